@@ -1,0 +1,5 @@
+"""Test an agent without keys or a network."""
+
+from claw_core.testing.sandbox import Fault, Sandbox
+
+__all__ = ["Fault", "Sandbox"]

@@ -1,0 +1,5 @@
+"""Arcade's Engine API."""
+
+from .api import ArcadeApi
+
+__all__ = ["ArcadeApi"]

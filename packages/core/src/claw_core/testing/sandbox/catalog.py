@@ -1,0 +1,140 @@
+"""The tools being served, and the few facts about each that the routes need."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Vendor = Literal["arcade", "composio"]
+
+
+@dataclass(frozen=True, slots=True)
+class ServedTool:
+    vendor: Vendor
+    name: str
+    toolkit: str
+    version: str
+    json: str
+    """The item as it was given, which is what a listing shows."""
+    provider: str | None
+    """What a user connects in order to call it; None if it needs no consent."""
+    scopes: tuple[str, ...]
+    tags: tuple[str, ...] = ()
+    other_versions: tuple[str, ...] = ()
+    deprecated: bool = False
+    missing_secrets: tuple[str, ...] = ()
+    built_in: bool = False
+
+    def has_version(self, version: str) -> bool:
+        return version == self.version or version in self.other_versions
+
+
+def served_tool(item: object, json: str) -> ServedTool | None:
+    """Read an item of either vendor. Only its name must be sound: tests serve broken tools on purpose."""
+    if name := _text(item, "qualified_name") or _text(item, "fully_qualified_name").partition("@")[0]:
+        return _arcade_tool(name, item, json)
+    if slug := _text(item, "slug"):
+        return _composio_tool(slug, item, json)
+    return None
+
+
+def _arcade_tool(name: str, item: object, json: str) -> ServedTool:
+    toolkit = _text(item, "toolkit", "name") or name.partition(".")[0]
+    authorization = _member(item, "requirements", "authorization")
+    provider = _text(authorization, "provider_id") or _text(authorization, "id") or toolkit.lower()
+    needs_consent = isinstance(authorization, dict) and bool(authorization)
+    secrets = _list(item, "requirements", "secrets")
+    return ServedTool(
+        vendor="arcade",
+        name=name,
+        toolkit=toolkit,
+        version=_text(item, "fully_qualified_name").partition("@")[2] or _text(item, "toolkit", "version"),
+        json=json,
+        provider=provider.removeprefix("arcade-") if needs_consent else None,
+        scopes=_texts(authorization, "oauth2", "scopes"),
+        missing_secrets=tuple(_text(secret, "key") for secret in secrets if _member(secret, "met") is False),
+    )
+
+
+def _composio_tool(slug: str, item: object, json: str) -> ServedTool:
+    toolkit = (_text(item, "toolkit", "slug") or slug.partition("_")[0]).lower()
+    return ServedTool(
+        vendor="composio",
+        name=slug,
+        toolkit=toolkit,
+        version=_text(item, "version"),
+        json=json,
+        provider=None if _member(item, "no_auth") is True else toolkit,
+        scopes=_texts(item, "scopes"),
+        tags=_texts(item, "tags"),
+        other_versions=_texts(item, "available_versions"),
+        deprecated=_member(item, "is_deprecated") is True,
+    )
+
+
+def _member(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _text(value: object, *path: str) -> str:
+    found = _member(value, *path)
+    return found if isinstance(found, str) else ""
+
+
+def _list(value: object, *path: str) -> list[object]:
+    found = _member(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def _texts(value: object, *path: str) -> tuple[str, ...]:
+    return tuple(entry for entry in _list(value, *path) if isinstance(entry, str))
+
+
+class Shelf:
+    """One vendor's tools. A tool may be there in several versions; the newest is the one listed."""
+
+    def __init__(self) -> None:
+        self.stock([])
+
+    def stock(self, tools: Iterable[ServedTool]) -> None:
+        self._versions: dict[str, dict[str, ServedTool]] = {}
+        for tool in tools:
+            self._versions.setdefault(tool.name, {})[tool.version] = tool
+        self._newest = {name: _newest(list(versions.values())) for name, versions in self._versions.items()}
+        self.tools = list(self._newest.values())
+        self.toolkits: dict[str, list[ServedTool]] = {}
+        for tool in self.tools:
+            self.toolkits.setdefault(tool.toolkit.lower(), []).append(tool)
+
+    def find(self, name: str, version: str | None = None) -> ServedTool | None:
+        if not version:
+            return self._newest.get(name)
+        versions = self._versions.get(name, {})
+        return versions.get(version) or next((t for t in versions.values() if t.has_version(version)), None)
+
+    def of_toolkit(self, toolkit: str | None) -> list[ServedTool]:
+        return self.tools if toolkit is None else self.toolkits.get(toolkit.lower(), [])
+
+
+def _newest(tools: list[ServedTool]) -> ServedTool:
+    if len(tools) == 1:
+        return tools[0]
+    return max(tools, key=lambda tool: [int(part) for part in re.findall(r"[0-9]{1,18}", tool.version)])
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.arcade = Shelf()
+        self.composio = Shelf()
+
+    def replace(self, tools: list[ServedTool]) -> None:
+        self.arcade.stock(tool for tool in tools if tool.vendor == "arcade")
+        self.composio.stock(tool for tool in tools if tool.vendor == "composio")
+
+    def tools(self, toolkit: str | None = None) -> list[ServedTool]:
+        return [*self.arcade.of_toolkit(toolkit), *self.composio.of_toolkit(toolkit)]
+
+    def toolkits(self) -> list[str]:
+        return sorted({*self.arcade.toolkits, *self.composio.toolkits})
