@@ -1,0 +1,43 @@
+"""`claw sandbox`"""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+# Fixed, so that settings which point at the sandbox still work after a restart.
+API_KEY = "arc_sandbox_key"
+DEFAULT_PORT = 8765
+
+
+def sandbox(
+    port: Annotated[int, typer.Option(help="The loopback port; 0 takes a free one.")] = DEFAULT_PORT,
+    catalog: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Serve this .json, .jsonl or .jsonl.gz file in place of the built-in tools. Repeatable.",
+        ),
+    ] = None,
+) -> None:
+    """Run a local stand-in for Arcade and Composio.
+
+    \b
+    Examples:
+      claw sandbox
+      claw sandbox --port 9000 --catalog arcade.jsonl.gz --catalog composio.json
+    """
+    from claw_core.testing import Sandbox
+
+    with suppress(KeyboardInterrupt), Sandbox(*catalog or [], port=port, api_key=API_KEY) as running:
+        typer.echo(f"The sandbox is listening on {running.url}. To use it, set:\n")
+        for vendor in ("ARCADE", "COMPOSIO"):
+            typer.echo(f"{vendor}_BASE_URL={running.url}\n{vendor}_API_KEY={running.api_key}")
+        typer.echo("\nPress Ctrl+C to stop.")
+        while True:
+            time.sleep(1)
+            # Nobody can read these records here, and they would grow for as long as it runs.
+            running.requests.clear()
+            running.executions.clear()
