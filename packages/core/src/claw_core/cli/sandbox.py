@@ -1,5 +1,6 @@
 """`claw sandbox`"""
 
+import signal
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -31,6 +32,8 @@ def sandbox(
     """
     from claw_core.testing import Sandbox
 
+    # A process manager's request to stop ends it as cleanly as Ctrl+C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), Sandbox(*catalog or [], port=port, api_key=API_KEY) as running:
         typer.echo(f"The sandbox is listening on {running.url}. To use it, set:\n")
         for vendor in ("ARCADE", "COMPOSIO"):
