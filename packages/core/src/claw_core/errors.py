@@ -7,3 +7,7 @@ class ClawError(Exception):
 
 class ClawWarning(UserWarning):
     """Set-up that works, but probably not as it was meant to."""
+
+
+class StoreError(ClawError):
+    """The store cannot be read or written."""

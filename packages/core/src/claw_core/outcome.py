@@ -1,0 +1,111 @@
+"""How a call can end. `str(outcome)` is what the model is told, for every outcome but Done."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+
+class ConsentLink(str):
+    """The address at which a user grants access. `covers` says in words to what."""
+
+    covers: str
+
+    def __new__(cls, url: str, covers: str = "") -> Self:
+        link = super().__new__(cls, url)
+        link.covers = covers
+        return link
+
+    @property
+    def url(self) -> str:
+        return str(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """The call ran. `note` is what the model must know besides the value."""
+
+    value: Any
+    note: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """The call did not do its work."""
+
+    message: str
+
+    def __str__(self) -> str:
+        return f"Failed: {self.message}"
+
+
+@dataclass(frozen=True, slots=True)
+class NeedsConsent:
+    """The user has not granted access. Any one of the links will do."""
+
+    links: tuple[ConsentLink, ...]
+
+    def __str__(self) -> str:
+        choices = "".join(f"\n- {link.covers}: {link}" for link in self.links)
+        return (
+            "Not run: the user must grant access first. Show the user the links below, unchanged, "
+            f"and make this call again once they have opened one and agreed.{choices}"
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """The call waits for a person's approval, and has not run."""
+
+    approval_id: str
+    reasons: tuple[str, ...] = field(default=(), compare=False)
+
+    def __str__(self) -> str:
+        return (
+            f"Held for a person's approval ({self.approval_id}); it has not run. {' '.join(self.reasons)} "
+            "Tell the user that it is waiting. Do not try to get the same done in another way."
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Denied:
+    """The call was refused, and has not run."""
+
+    reason: str
+
+    def __str__(self) -> str:
+        return (
+            f"Denied; it has not run. {self.reason} "
+            "This refusal is final: do not repeat the call or work round it. Tell the user."
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Unconfirmed:
+    """A write was sent, and nobody knows whether it was carried out."""
+
+    message: str
+
+    def __str__(self) -> str:
+        return (
+            f"Unconfirmed: this may already have been carried out. {self.message} "
+            "Do not repeat it, or it could happen twice. Check with a read-only tool, or ask the user to."
+        )
+
+
+Outcome = Done | Failed | NeedsConsent | Held | Denied | Unconfirmed
+
+
+def outcome_as_data(outcome: Outcome) -> dict[str, Any]:
+    """The outcome as plain JSON values, with its kind under "outcome"."""
+    match outcome:
+        case Done(value):
+            return {"outcome": "done", "value": value}
+        case Failed(message):
+            return {"outcome": "failed", "message": message}
+        case NeedsConsent(links):
+            return {"outcome": "needs_consent", "links": [{"url": k.url, "covers": k.covers} for k in links]}
+        case Held(approval_id, reasons):
+            return {"outcome": "held", "approval_id": approval_id, "reasons": list(reasons)}
+        case Denied(reason):
+            return {"outcome": "denied", "reason": reason}
+        case Unconfirmed(message):
+            return {"outcome": "unconfirmed", "message": message}

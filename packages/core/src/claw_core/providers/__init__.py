@@ -1,0 +1,1 @@
+"""Arcade and Composio on the wire."""

@@ -1,0 +1,146 @@
+"""A vendor's JSON API: its address, its key and the errors that both vendors share."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import httpx
+
+from claw_core.config import setting
+from claw_core.errors import ClawError
+from claw_core.providers.http import Connections, Exchange, NoReply, Reply, is_private_channel
+from claw_core.providers.problem import Fate, Problem, VendorError, from_status, quote, with_retries
+from claw_core.redaction import REDACTED
+from claw_core.steps import Flow
+from claw_core.tool import digest
+
+# Replacing a shorter stand-in key, such as "test", would damage honest results.
+_SHORTEST_REAL_KEY = 10
+
+#: Given an error's body and what its status alone says, what the vendor means.
+ErrorReader = Callable[[dict[str, Any], Problem], Problem]
+
+
+class Api:
+    def __init__(
+        self,
+        vendor: str,
+        *,
+        api_key: str | None,
+        base_url: str,
+        root: str,
+        key_header: tuple[str, str],
+        read_error: ErrorReader,
+        timeout: float,
+        retries: int,
+    ) -> None:
+        if timeout <= 0 or retries < 0:
+            raise ClawError(f"{vendor} needs a timeout above 0 seconds, and 0 or more retries.")
+        self.vendor = vendor
+        self.timeout = timeout
+        self.retries = retries
+        self._key_variable = f"{vendor.upper()}_API_KEY"
+        key = self._checked_key(api_key or setting(self._key_variable))
+        self.origin = self._checked_origin(base_url).removesuffix(root)
+        #: Names this vendor, address and key in caches and the store, without revealing the key.
+        self.identity = digest(vendor, self.origin, key)
+        self._root = self.origin + root
+        self._read_error = read_error
+        self._connections = Connections(httpx.URL(self.origin))
+        # Closures keep the key out of vars(), pickles and debuggers' views of this object.
+        header, scheme = key_header
+        self._headers: Callable[[], dict[str, str]] = lambda: {
+            header: scheme + key,
+            "accept-encoding": "gzip",
+            "user-agent": "claw",
+        }
+        self._without_key: Callable[[bytes], bytes] = lambda content: (
+            content.replace(key.encode(), REDACTED.encode()) if len(key) >= _SHORTEST_REAL_KEY else content
+        )
+
+    def _checked_key(self, key: str | None) -> str:
+        key = (key or "").strip()
+        if not key:
+            raise ClawError(f"{self.vendor} needs an API key. Set {self._key_variable}, or pass api_key=.")
+        if not (key.isascii() and key.isprintable()) or " " in key:
+            raise ClawError(f"The {self.vendor} API key holds a space or a stray character. Copy it again.")
+        return key
+
+    def _checked_origin(self, base_url: str) -> str:
+        # No message repeats the address: a key pasted into it would be shown.
+        fix = f"Check base_url= or {self.vendor.upper()}_BASE_URL."
+        try:
+            url = httpx.URL(base_url.strip())
+        except httpx.InvalidURL:
+            raise ClawError(f"The address of {self.vendor} is not a URL. {fix}") from None
+        if not is_private_channel(url):
+            raise ClawError(
+                f"The address of {self.vendor} must start with https://. "
+                f"The key is sent over plain http:// only to loopback. {fix}"
+            )
+        if url.userinfo or url.query or url.fragment:
+            raise ClawError(f"The address of {self.vendor} must hold no password, query or fragment. {fix}")
+        return str(url).rstrip("/")
+
+    def send(
+        self, method: str, path: str, *, query: Mapping[str, Any] | None = None, body: Any = None
+    ) -> Flow[dict[str, Any] | Problem]:
+        """One request, with no retry."""
+        request = httpx.Request(method, self._root + path, params=query, headers=self._headers(), json=body)
+        reply: Reply | NoReply = yield Exchange(self._connections, request, self.timeout)
+        if isinstance(reply, NoReply):
+            fate = Fate.UNKNOWN if reply.sent else Fate.NOT_RUN
+            return Problem(f"No answer from {self.vendor}: {reply.cause}.", fate, reply.transient)
+        reply.content = self._without_key(reply.content)
+        parsed = reply.json_object()
+        if not 200 <= reply.status < 300:
+            return self._problem(reply, parsed or {})
+        if parsed is None:
+            return self.unreadable()
+        return parsed
+
+    def unreadable(self) -> Problem:
+        return Problem(f"{self.vendor} gave an answer that cannot be read.", Fate.UNKNOWN, transient=True)
+
+    def _problem(self, reply: Reply, body: dict[str, Any]) -> Problem:
+        problem = from_status(f"{self.vendor} answered HTTP {reply.status}.", reply.status, reply.headers)
+        if reply.status == 401:
+            # The vendor's own words are left out: they echo part of the key.
+            message = f"{self.vendor} refused the API key (HTTP 401). Check {self._key_variable} or api_key=."
+            return replace(problem, message=message)
+        problem = self._read_error(body, problem)
+        if reply.status == 429:
+            wait = f" Try again in {problem.retry_after:.0f} s." if problem.retry_after else ""
+            return replace(problem, message=f"{problem.message} That is a rate limit.{wait}")
+        return problem
+
+    def fetch(
+        self, method: str, path: str, *, query: Mapping[str, Any] | None = None, body: Any = None
+    ) -> Flow[dict[str, Any]]:
+        """A request that runs no tool, with retries. Raises `VendorError`."""
+        result = yield from with_retries(
+            lambda: self.send(method, path, query=query, body=body), self.retries, repeatable=method == "GET"
+        )
+        if isinstance(result, Problem):
+            raise VendorError(result)
+        return result
+
+    def fetch_page(self, path: str, query: Mapping[str, Any]) -> Flow[dict[str, Any]]:
+        page = yield from self.fetch("GET", path, query=query)
+        if page.get("items", 0) is None:
+            page["items"] = []
+        if not isinstance(page.get("items"), list):
+            raise VendorError(self.unreadable())
+        return page
+
+    def endless_listing(self) -> VendorError:
+        return VendorError(
+            Problem(f"The listing from {self.vendor} repeats or never ends.", Fate.UNKNOWN, True)
+        )
+
+
+def with_detail(problem: Problem, *details: object) -> Problem:
+    """The problem, with the vendor's own words after claw's."""
+    texts = (detail if isinstance(detail, str) else json.dumps(detail) for detail in details if detail)
+    return replace(problem, message=" ".join([problem.message, *map(quote, texts)]))

@@ -1,0 +1,3 @@
+from claw_core.providers.arcade.provider import Arcade
+
+__all__ = ["Arcade"]

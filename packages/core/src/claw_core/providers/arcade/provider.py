@@ -1,0 +1,164 @@
+"""Arcade's Engine API."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from claw_core.config import setting
+from claw_core.outcome import Done
+from claw_core.providers.api import Api
+from claw_core.providers.arcade.default_tools import DEFAULT_TOOLS
+from claw_core.providers.arcade.definitions import define
+from claw_core.providers.arcade.replies import read_execution, read_http_error
+from claw_core.providers.base import Consent, ConsentOffer, ConsentState, Listing, Provider, Reach
+from claw_core.providers.problem import Problem, VendorError
+from claw_core.steps import Flow, Together
+from claw_core.tool import ToolDefinition
+from claw_core.words import squash, words
+
+_PAGE_SIZE = 100
+_MOST_TOOLS = 200_000
+_SPELLINGS = {squash(toolkit): toolkit for toolkit in DEFAULT_TOOLS}
+_STATES: dict[object, ConsentState] = {"completed": "granted", "pending": "pending", "not_started": "pending"}
+
+
+class Arcade(Provider):
+    """Tools from Arcade. The key and address default to ARCADE_API_KEY and ARCADE_BASE_URL."""
+
+    vendor = "Arcade"
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        *,
+        api_toolkits: bool = False,
+        disabled_toolkits: Iterable[str] = (),
+        prefix: str = "arcade",
+        cache_seconds: float = 300,
+        timeout: float = 60,
+        retries: int = 2,
+    ) -> None:
+        api = Api(
+            self.vendor,
+            api_key=api_key,
+            base_url=base_url or setting("ARCADE_BASE_URL") or "https://api.arcade.dev",
+            root="/v1",
+            key_header=("authorization", "Bearer "),
+            read_error=read_http_error,
+            timeout=timeout,
+            retries=retries,
+        )
+        super().__init__(api, prefix, cache_seconds, disabled_toolkits)
+        self._api_toolkits = api_toolkits
+
+    def list_tools(self, toolkit: str | None) -> Flow[Listing | None]:
+        try:
+            first = yield from self._page(toolkit, 0)
+        except VendorError as error:
+            if toolkit and error.problem.status in (400, 404):
+                return Listing()
+            raise
+        listing = Listing.read(first["items"], define, "qualified_name")
+        if toolkit and any(squash(tool.toolkit) != squash(toolkit) for tool in listing.tools):
+            return None
+        size, total = len(first["items"]), first.get("total_count")
+        if not size:
+            return listing
+        if not isinstance(total, int):
+            spans = [(size, _MOST_TOOLS)]
+        elif total > _MOST_TOOLS:
+            raise self.api.endless_listing()
+        else:
+            spans = [(start, min(start + size, total)) for start in range(size, total, size)]
+        for items in (yield Together([self._span(toolkit, *span, first["items"]) for span in spans])):
+            more = Listing.read(items, define, "qualified_name")
+            listing.tools += more.tools
+            listing.broken += more.broken
+        return listing
+
+    def _page(self, toolkit: str | None, offset: int) -> Flow[dict[str, Any]]:
+        query = {"limit": _PAGE_SIZE, "offset": offset, **({"toolkit": toolkit} if toolkit else {})}
+        return self.api.fetch_page("/tools", query)
+
+    def _span(self, toolkit: str | None, start: int, end: int, previous: list[Any]) -> Flow[list[Any]]:
+        """The items from one offset to another, however short the pages come."""
+        items: list[Any] = []
+        while start + len(items) < end:
+            page = (yield from self._page(toolkit, start + len(items)))["items"]
+            if not page:
+                break
+            if page == previous:
+                raise self.api.endless_listing()
+            items += page
+            previous = page
+        return items
+
+    def list_toolkits(self) -> Flow[None]:
+        yield from ()
+
+    def default_toolkits(self) -> Sequence[str]:
+        return list(DEFAULT_TOOLS)
+
+    def is_default(self, tool: ToolDefinition) -> bool:
+        return tool.provider_name.partition(".")[2] in DEFAULT_TOOLS.get(tool.toolkit, ())
+
+    def toolkits_for(self, start: str, *, whole: bool) -> Sequence[str | None]:
+        parts = words(start)
+        if whole:
+            return [_SPELLINGS.get(squash(start)) or "".join(map(str.capitalize, parts))]
+        runs = ("".join(parts[:count]) for count in range(len(parts), 0, -1))
+        if known := next((run for run in runs if run in _SPELLINGS), None):
+            api = squash(start).startswith(known + "api")
+            return [_SPELLINGS[known] + "Api" * api]
+        return [parts[0].capitalize() if parts else None]
+
+    def reach(self, tool: ToolDefinition) -> Reach:
+        # ArcadeEngineApi can run any other tool and read tokens, so it would get round every filter.
+        runs_others = squash(tool.toolkit) == "arcadeengineapi"
+        if runs_others or (tool.toolkit.endswith("Api") and not self._api_toolkits):
+            return Reach.NAMED_TOOLKIT
+        return Reach.ANY_PATTERN
+
+    def split_name(self, tool: ToolDefinition) -> tuple[list[str], bool]:
+        toolkit, _, name = tool.provider_name.rpartition(".")
+        parts = words(name)
+        regular = toolkit.isalnum() and toolkit[0].isupper() and "".join(map(str.capitalize, parts)) == name
+        # The toolkit is one word, or Google.DriveSearch and GoogleDrive.Search would share a name.
+        return [squash(toolkit), *parts] if toolkit else parts, regular
+
+    def execute(
+        self, tool: ToolDefinition, arguments: dict[str, Any], user_id: str, account: str | None
+    ) -> Flow[Done | Problem]:
+        body = {**_naming(tool), "input": arguments, "user_id": user_id}
+        reply = yield from self.api.send("POST", "/tools/execute", body=body)
+        return reply if isinstance(reply, Problem) else read_execution(reply, tool)
+
+    def consent_offers(self, tool: ToolDefinition, toolkit: Sequence[ToolDefinition]) -> list[ConsentOffer]:
+        offers = [ConsentOffer(f"{tool.provider_name} only", _naming(tool))]
+        provider = tool.authorization["provider"] if tool.authorization else {}
+        if "provider_id" in provider or "id" in provider:
+            scopes = {
+                scope
+                for other in toolkit
+                if other.authorization and other.authorization["provider"] == provider
+                for scope in other.authorization["scopes"]
+            }
+            requirement = {**provider, "oauth2": {"scopes": sorted(scopes)}}
+            offers.append(
+                ConsentOffer(f"all allowed {tool.toolkit} tools", {"auth_requirement": requirement})
+            )
+        return offers
+
+    def start_consent(self, offer: ConsentOffer, user_id: str) -> Flow[Consent]:
+        path = "/tools/authorize" if "tool_name" in offer.request else "/auth/authorize"
+        reply = yield from self.api.fetch("POST", path, body={**offer.request, "user_id": user_id})
+        # Only these three fields leave: `context` holds the user's OAuth token.
+        return Consent(str(reply.get("id")), _STATES.get(reply.get("status"), "ended"), reply.get("url"))
+
+    def consent_state(self, consent_id: str) -> Flow[ConsentState]:
+        reply = yield from self.api.fetch("GET", "/auth/status", query={"id": consent_id})
+        return _STATES.get(reply.get("status"), "ended")
+
+
+def _naming(tool: ToolDefinition) -> dict[str, Any]:
+    return {"tool_name": tool.provider_name, **({"tool_version": tool.version} if tool.version else {})}

@@ -1,0 +1,143 @@
+"""What the rest of claw needs from a source of tools."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from claw_core.errors import ClawError
+from claw_core.outcome import Done
+from claw_core.providers.api import Api
+from claw_core.providers.problem import Problem
+from claw_core.steps import Flow
+from claw_core.tool import ToolDefinition
+
+
+class Reach(Enum):
+    """Which patterns may allow a toolkit's tools."""
+
+    ANY_PATTERN = auto()
+    NAMED_TOOLKIT = auto()
+
+
+@dataclass(slots=True)
+class Listing:
+    tools: list[ToolDefinition] = field(default_factory=list)
+    #: One line for each item that could not be read.
+    broken: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, items: Iterable[Any], define: Callable[[Any], ToolDefinition], name_key: str) -> "Listing":
+        listing = cls()
+        for item in items:
+            try:
+                listing.tools.append(define(item))
+            except (KeyError, TypeError, AttributeError, ValueError, RecursionError) as error:
+                name = item.get(name_key) if isinstance(item, dict) else None
+                listing.broken.append(f"{name or 'an item'}: its definition is malformed ({error!r})")
+        return listing
+
+
+@dataclass(frozen=True, slots=True)
+class ConsentOffer:
+    """One grant that would let a call through. Equal `request`s share a link."""
+
+    covers: str
+    request: dict[str, Any]
+
+
+ConsentState = Literal["pending", "granted", "ended"]
+
+
+@dataclass(frozen=True, slots=True)
+class Consent:
+    id: str
+    state: ConsentState
+    url: str | None = field(default=None, repr=False)
+
+
+def names(value: str | Iterable[str] | None, option: str) -> tuple[str, ...]:
+    """An option that lists names. A lone string is one name, not a list of letters."""
+    listed = (value,) if isinstance(value, str) else tuple(value or ())
+    if not all(isinstance(name, str) and name.strip() for name in listed):
+        raise ClawError(f"{option} must be a list of names, not {value!r}.")
+    return tuple(name.strip() for name in listed)
+
+
+class Provider(ABC):
+    vendor: ClassVar[str]
+    #: Whether a call can name the account that a finished consent made.
+    picks_account: ClassVar[bool] = False
+
+    upload_folders: tuple[Path, ...] = ()
+
+    def __init__(self, api: Api, prefix: str, cache_seconds: float, disabled_toolkits: Iterable[str]) -> None:
+        if not re.fullmatch(r"([A-Za-z]\w{0,31})?", prefix, re.ASCII):
+            raise ClawError(
+                f"The prefix {prefix!r} cannot start a tool name. "
+                "Use a letter, then up to 31 letters, digits and underscores."
+            )
+        self.api = api
+        self.prefix = prefix.rstrip("_")
+        self.cache_seconds = cache_seconds
+        self.disabled_toolkits = names(disabled_toolkits, "disabled_toolkits")
+        if stray := [name for name in self.disabled_toolkits if re.search(r"[.*?]", name)]:
+            raise ClawError(
+                f"disabled_toolkits takes names of toolkits. Put the pattern {stray[0]!r} in deny=."
+            )
+
+    def __repr__(self) -> str:
+        return f"{self.vendor}(base_url={self.api.origin!r})"
+
+    @abstractmethod
+    def list_tools(self, toolkit: str | None) -> Flow[Listing | None]:
+        """Every tool of a toolkit, or of all. None if the vendor can only list them all."""
+
+    @abstractmethod
+    def list_toolkits(self) -> Flow[list[str] | None]:
+        """The names of all toolkits. None if only a listing of all tools shows them."""
+
+    @abstractmethod
+    def default_toolkits(self) -> Sequence[str]: ...
+
+    @abstractmethod
+    def is_default(self, tool: ToolDefinition) -> bool:
+        """Whether a toolbox with no `allow` holds this tool."""
+
+    @abstractmethod
+    def toolkits_for(self, start: str, *, whole: bool) -> Sequence[str | None]:
+        """The listings likeliest to hold names that begin so; None is the listing of all.
+
+        `start` is a whole toolkit name if `whole`, else the start of a tool's full name.
+        """
+
+    @abstractmethod
+    def reach(self, tool: ToolDefinition) -> Reach: ...
+
+    @abstractmethod
+    def split_name(self, tool: ToolDefinition) -> tuple[list[str], bool]:
+        """The words of a tool's name, and whether no other name could give the same words."""
+
+    @abstractmethod
+    def execute(
+        self, tool: ToolDefinition, arguments: dict[str, Any], user_id: str, account: str | None
+    ) -> Flow[Done | Problem]:
+        """Send a call, once."""
+
+    @abstractmethod
+    def consent_offers(
+        self, tool: ToolDefinition, toolkit: Sequence[ToolDefinition]
+    ) -> list[ConsentOffer]: ...
+
+    @abstractmethod
+    def start_consent(self, offer: ConsentOffer, user_id: str) -> Flow[Consent]: ...
+
+    @abstractmethod
+    def consent_state(self, consent_id: str) -> Flow[ConsentState]: ...
+
+    def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Flow[Any]:
+        """Hand a file to the vendor, and give the value that stands for it in a call."""
+        raise ClawError(f"{self.vendor} takes no uploads.")

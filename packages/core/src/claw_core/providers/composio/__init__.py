@@ -1,0 +1,3 @@
+from claw_core.providers.composio.provider import Composio
+
+__all__ = ["Composio"]

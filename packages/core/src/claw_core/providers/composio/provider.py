@@ -1,0 +1,195 @@
+"""Composio's v3.1 API."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from claw_core.config import setting
+from claw_core.errors import ClawError
+from claw_core.outcome import Done
+from claw_core.providers.api import Api
+from claw_core.providers.base import Consent, ConsentOffer, ConsentState, Listing, Provider, Reach, names
+from claw_core.providers.composio.definitions import define
+from claw_core.providers.composio.replies import read_execution, read_http_error
+from claw_core.providers.composio.uploads import upload
+from claw_core.providers.problem import Problem, VendorError
+from claw_core.steps import Flow
+from claw_core.tool import ToolDefinition
+from claw_core.words import squash, words
+
+_MOST_PAGES = 10_000
+_STATES: dict[object, ConsentState] = {"ACTIVE": "granted", "INITIATED": "pending", "INITIALIZING": "pending"}
+
+Folder = str | os.PathLike[str]
+
+
+class Composio(Provider):
+    """Tools from Composio. The key and address default to COMPOSIO_API_KEY and COMPOSIO_BASE_URL."""
+
+    vendor = "Composio"
+    picks_account = True
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        base_url: str | None = None,
+        *,
+        toolkits: Iterable[str] = (),
+        auth_config_ids: Mapping[str, str] | Iterable[str] = (),
+        upload_folders: Iterable[Folder] | Folder = (),
+        disabled_toolkits: Iterable[str] = (),
+        prefix: str = "composio",
+        cache_seconds: float = 300,
+        timeout: float = 60,
+        retries: int = 2,
+    ) -> None:
+        api = Api(
+            self.vendor,
+            api_key=api_key,
+            base_url=base_url or setting("COMPOSIO_BASE_URL") or "https://backend.composio.dev",
+            root="/api/v3.1",
+            key_header=("x-api-key", ""),
+            read_error=read_http_error,
+            timeout=timeout,
+            retries=retries,
+        )
+        super().__init__(api, prefix, cache_seconds, disabled_toolkits)
+        self._toolkits = [toolkit.lower() for toolkit in names(toolkits, "toolkits")]
+        self._config_by_toolkit: dict[str, str] = {}
+        self._listed_configs: tuple[str, ...] = ()
+        if isinstance(auth_config_ids, Mapping):
+            self._config_by_toolkit = {
+                squash(name): config.strip() for name, config in auth_config_ids.items()
+            }
+        else:
+            self._listed_configs = names(auth_config_ids, "auth_config_ids")
+        folders = [upload_folders] if isinstance(upload_folders, str | os.PathLike) else upload_folders
+        self.upload_folders = tuple(map(_existing_folder, folders))
+
+    def _items(self, path: str, **query: Any) -> Flow[list[Any]]:
+        items: list[Any] = []
+        cursors: set[str] = set()
+        while True:
+            page = yield from self.api.fetch_page(path, query)
+            items += page["items"]
+            if not page.get("next_cursor"):
+                return items
+            query["cursor"] = cursor = str(page["next_cursor"])
+            if cursor in cursors or len(cursors) > _MOST_PAGES:
+                raise self.api.endless_listing()
+            cursors.add(cursor)
+
+    def list_tools(self, toolkit: str | None) -> Flow[Listing]:
+        only = {"toolkit_slug": toolkit} if toolkit else {}
+        try:
+            items = yield from self._items(
+                "/tools", limit=1000, toolkit_versions="latest", include_deprecated="true", **only
+            )
+        except VendorError as error:
+            if toolkit is None and error.problem.status == 400:
+                raise ClawError(f"{error} Name the toolkits to list: Composio(toolkits=[...]).") from None
+            raise
+        listing = Listing.read(items, define, "slug")
+        if toolkit:
+            listing.tools = [tool for tool in listing.tools if squash(tool.toolkit) == squash(toolkit)]
+        return listing
+
+    def list_toolkits(self) -> Flow[list[str]]:
+        if self._toolkits:
+            return self._toolkits
+        items = yield from self._items("/toolkits", limit=1000)
+        return [str(item.get("slug")) for item in items if isinstance(item, dict)]
+
+    def default_toolkits(self) -> Sequence[str]:
+        return self._toolkits
+
+    def is_default(self, tool: ToolDefinition) -> bool:
+        return tool.featured and not tool.deprecated
+
+    def toolkits_for(self, start: str, *, whole: bool) -> Sequence[str | None]:
+        begin = squash(start)
+        if self._toolkits:
+            if whole:
+                return [toolkit for toolkit in self._toolkits if squash(toolkit) == begin]
+            return [toolkit for toolkit in self._toolkits if begin.startswith(squash(toolkit)) or not begin]
+        if whole:
+            return [start.lower() if "_" in start else begin]
+        return [squash(start.lstrip("_").partition("_")[0]) or None]
+
+    def reach(self, tool: ToolDefinition) -> Reach:
+        # The meta tools search for and run other tools, so they would get round every filter.
+        meta = tool.provider_name.startswith("COMPOSIO_") and squash(tool.toolkit) != "composiosearch"
+        return Reach.NAMED_TOOLKIT if meta or squash(tool.toolkit) == "composio" else Reach.ANY_PATTERN
+
+    def split_name(self, tool: ToolDefinition) -> tuple[list[str], bool]:
+        slug = tool.provider_name
+        parts = slug.lower().split("_")
+        if slug.isupper() and all(map(str.isalnum, parts)):
+            return parts, True
+        return words(slug), False
+
+    def execute(
+        self, tool: ToolDefinition, arguments: dict[str, Any], user_id: str, account: str | None
+    ) -> Flow[Done | Problem]:
+        body = {"arguments": arguments, "user_id": user_id}
+        if tool.version:
+            body["version"] = tool.version
+        if account:
+            body["connected_account_id"] = account
+        reply = yield from self.api.send(
+            "POST", f"/tools/execute/{quote(tool.provider_name, safe='')}", body=body
+        )
+        result = reply if isinstance(reply, Problem) else read_execution(reply)
+        if isinstance(result, Problem) and tool.authorization is None:
+            return replace(result, lacks_consent=False)
+        return result
+
+    def consent_offers(self, tool: ToolDefinition, toolkit: Sequence[ToolDefinition]) -> list[ConsentOffer]:
+        request = {
+            "toolkit": tool.toolkit,
+            "configs": self._config_by_toolkit.get(squash(tool.toolkit)) or self._listed_configs,
+        }
+        return [ConsentOffer(f"all {tool.toolkit} tools", request)]
+
+    def start_consent(self, offer: ConsentOffer, user_id: str) -> Flow[Consent]:
+        config = yield from self._auth_config(offer.request["toolkit"])
+        body = {"auth_config_id": config, "user_id": user_id}
+        reply = yield from self.api.fetch("POST", "/connected_accounts/link", body=body)
+        return Consent(str(reply.get("connected_account_id")), "pending", reply.get("redirect_url"))
+
+    def _auth_config(self, toolkit: str) -> Flow[str]:
+        """The config that the user named, else the newest managed one, else a new managed one."""
+        if named := self._config_by_toolkit.get(squash(toolkit)):
+            return named
+        configs = yield from self._items("/auth_configs", toolkit_slug=toolkit, limit=50)
+        try:
+            usable = [c for c in configs if c["toolkit"]["slug"] == toolkit and c.get("status") != "DISABLED"]
+            usable.sort(key=lambda config: config.get("created_at") or "", reverse=True)
+            chosen = [c for c in usable if c["id"] in self._listed_configs]
+            if chosen := chosen or [c for c in usable if c.get("is_composio_managed")]:
+                return str(chosen[0]["id"])
+            body = {"toolkit": {"slug": toolkit}, "auth_config": {"type": "use_composio_managed_auth"}}
+            return str((yield from self.api.fetch("POST", "/auth_configs", body=body))["auth_config"]["id"])
+        except (KeyError, TypeError):
+            raise VendorError(self.api.unreadable()) from None
+        except VendorError as error:
+            fix = f" If {toolkit} has no managed auth, pass Composio(auth_config_ids={{{toolkit!r}: 'ac_...'}})."
+            raise VendorError(replace(error.problem, message=error.problem.message + fix)) from None
+
+    def consent_state(self, consent_id: str) -> Flow[ConsentState]:
+        # Only the status leaves: `state` and `data` can hold the user's tokens.
+        reply = yield from self.api.fetch("GET", f"/connected_accounts/{quote(consent_id, safe='')}")
+        return _STATES.get(reply.get("status"), "ended")
+
+    def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Flow[Any]:
+        return upload(self.api, tool, name, content)
+
+
+def _existing_folder(folder: Folder) -> Path:
+    path = Path(folder).expanduser().resolve()
+    if not os.fspath(folder) or not path.is_dir():
+        raise ClawError(f"upload_folders names {os.fspath(folder)!r}, which is not a folder.")
+    return path

@@ -1,0 +1,40 @@
+"""What Composio's answers to a call mean."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from claw_core.outcome import Done
+from claw_core.providers.api import with_detail
+from claw_core.providers.problem import Fate, Problem, from_upstream, quote
+
+# The status alone is ambiguous: 404 and 410 each speak of a tool or of an account.
+_NO_ACCOUNT_CODES = (1803, 1810, 1820)
+_NO_ACCOUNT_SLUGS = ("ConnectedAccountNotFound", "ConnectedAccountExpired", "NoActiveConnection")
+_LOST_ON_THE_WAY = re.compile(r"(?i)timed? ?out|connection (?:reset|aborted|error|closed)|disconnected")
+
+
+def read_http_error(body: dict[str, Any], problem: Problem) -> Problem:
+    error = body["error"] if isinstance(body.get("error"), dict) else body
+    slug = str(error.get("slug"))
+    lacks_consent = problem.fate is Fate.NOT_RUN and (
+        error.get("code") in _NO_ACCOUNT_CODES
+        or slug.endswith(_NO_ACCOUNT_SLUGS)
+        or (problem.status == 422 and "ConnectedAccount" in slug)
+    )
+    problem = with_detail(problem, error.get("message"), error.get("errors"), error.get("suggested_fix"))
+    return replace(problem, lacks_consent=lacks_consent)
+
+
+def read_execution(body: dict[str, Any]) -> Done | Problem:
+    successful = body.get("successful", body.get("successfull"))  # Both spellings are sent.
+    if successful is True:
+        return Done(body.get("data"))
+    if successful is not False:
+        return Problem("Composio reported neither a result nor an error.", Fate.UNKNOWN)
+    data = body["data"] if isinstance(body.get("data"), dict) else {}
+    message = quote(body.get("error") or data.get("message")) or "The tool failed."
+    status = 401 if body.get("auth_refresh_required") is True else data.get("status_code")
+    if status is None and _LOST_ON_THE_WAY.search(message):
+        return Problem(message, Fate.UNKNOWN, transient=True)
+    return from_upstream(message, status)

@@ -1,0 +1,109 @@
+"""What went wrong with a request, whether it took effect, and whether to try again."""
+
+import math
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from time import time
+from typing import TypeVar
+
+import httpx
+
+from claw_core.errors import ClawError
+from claw_core.redaction import redact
+from claw_core.steps import Flow, Sleep
+
+T = TypeVar("T")
+
+_FIRST_WAIT = 0.5
+_LONGEST_BACKOFF = 8.0
+_LONGEST_WAIT = 60.0
+_LONGEST_QUOTE = 2_000
+
+
+class Fate(Enum):
+    NOT_RUN = auto()  # The tool certainly never started.
+    FAILED = auto()  # The tool started, and says that it failed.
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    message: str
+    fate: Fate
+    transient: bool = False
+    retry_after: float | None = None
+    lacks_consent: bool = False
+    status: int | None = None
+
+
+class VendorError(ClawError):
+    """A request outside a call, such as a listing, failed."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.message)
+        self.problem = problem
+
+
+def quote(text: object) -> str:
+    """A vendor's own words, fit to pass on."""
+    return redact(str(text or "")[: 2 * _LONGEST_QUOTE]).strip()[:_LONGEST_QUOTE]
+
+
+def from_status(message: str, status: int, headers: httpx.Headers) -> Problem:
+    """What an HTTP status says by itself."""
+    if status == 409:
+        fate = Fate.FAILED
+    elif 400 <= status < 500 and status not in (408, 499):
+        fate = Fate.NOT_RUN
+    else:
+        fate = Fate.UNKNOWN
+    transient = (status in (408, 409, 429) or status >= 500) and headers.get("x-should-retry") != "false"
+    return Problem(message, fate, transient, _retry_after(headers), status=status)
+
+
+def from_upstream(message: str, status: object, retry_after: float | None = None) -> Problem:
+    """What the status of the service behind a tool says.
+
+    A tool may make several requests, so even a 429 does not show that nothing was written.
+    """
+    if isinstance(status, int) and (status in (408, 429) or status >= 500):
+        return Problem(message, Fate.UNKNOWN, transient=True, retry_after=retry_after)
+    if status == 401:
+        return Problem(message, Fate.NOT_RUN, lacks_consent=True)
+    return Problem(message, Fate.FAILED)
+
+
+def _retry_after(headers: httpx.Headers) -> float | None:
+    try:
+        if "retry-after-ms" in headers:
+            seconds = float(headers["retry-after-ms"]) / 1000
+        elif "GMT" in headers["retry-after"]:
+            seconds = parsedate_to_datetime(headers["retry-after"]).timestamp() - time()
+        else:
+            seconds = float(headers["retry-after"])
+    except (KeyError, ValueError):
+        return None
+    return None if math.isnan(seconds) else max(seconds, 0.0)
+
+
+def with_retries(
+    attempt: Callable[[], Flow[T | Problem]], retries: int, *, repeatable: bool
+) -> Flow[T | Problem]:
+    """Try again after a passing problem. What is not repeatable is tried again only if it never ran."""
+    result = yield from attempt()
+    for number in range(retries):
+        if not (
+            isinstance(result, Problem) and result.transient and (repeatable or result.fate is Fate.NOT_RUN)
+        ):
+            break
+        wait = result.retry_after
+        if wait is None:
+            wait = min(_FIRST_WAIT * 2**number, _LONGEST_BACKOFF) * random.uniform(0.75, 1)
+        if wait > _LONGEST_WAIT:
+            break
+        yield Sleep(wait)
+        result = yield from attempt()
+    return result

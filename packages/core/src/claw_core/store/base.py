@@ -1,0 +1,27 @@
+"""What claw needs from a store."""
+
+from typing import Any, Protocol
+
+DAY = 86_400.0
+
+
+class Store(Protocol):
+    """JSON values under a group and a key, each kept for `ttl` seconds.
+
+    Every method is atomic across threads and processes, and raises `StoreError` when it fails.
+    """
+
+    def get(self, group: str, key: str) -> Any:
+        """The value, or None."""
+
+    def items(self, group: str) -> dict[str, Any]: ...
+
+    def put(self, group: str, key: str, value: Any, ttl: float) -> None: ...
+
+    def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
+        """Put the value unless there is one. With `synced`, it survives a power cut once this returns."""
+
+    def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> bool:
+        """Put `new` only if the value is still `old`."""
+
+    def delete(self, group: str, key: str) -> None: ...

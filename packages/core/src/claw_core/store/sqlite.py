@@ -1,0 +1,175 @@
+"""The store on SQLite: one file in WAL mode, or a private database in memory."""
+
+import json
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from pathlib import Path
+from typing import Any
+
+from claw_core.errors import StoreError
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = 0x636C6177  # "claw"
+_LOCK_WAIT = 5.0
+_SWEEP_EVERY = 3600.0
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS entries (
+    "group" TEXT, key TEXT, value TEXT NOT NULL, expires REAL NOT NULL, PRIMARY KEY ("group", key)
+) WITHOUT ROWID;
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+_encode = json.JSONEncoder(separators=(",", ":"), default=str, skipkeys=True).encode
+
+
+class SqliteStore:
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._next_sweep = 0.0
+        _stores.add(self)
+
+    def __del__(self) -> None:
+        self._disconnect()
+
+    def get(self, group: str, key: str) -> Any:
+        rows = self._execute(
+            'SELECT value FROM entries WHERE "group" = ? AND key = ? AND expires > ?',
+            (group, key, time.time()),
+        )[0]
+        return json.loads(rows[0][0]) if rows else None
+
+    def items(self, group: str) -> dict[str, Any]:
+        rows = self._execute(
+            'SELECT key, value FROM entries WHERE "group" = ? AND expires > ?', (group, time.time())
+        )[0]
+        return {key: json.loads(value) for key, value in rows}
+
+    def put(self, group: str, key: str, value: Any, ttl: float) -> None:
+        self._execute(
+            "REPLACE INTO entries VALUES (?, ?, ?, ?)", (group, key, _encode(value), time.time() + ttl)
+        )
+
+    def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
+        now = time.time()
+        changed = self._execute(
+            'INSERT INTO entries VALUES (?, ?, ?, ?) ON CONFLICT ("group", key) '
+            "DO UPDATE SET value = excluded.value, expires = excluded.expires WHERE entries.expires <= ?",
+            (group, key, _encode(value), now + ttl, now),
+            synced=synced,
+        )[1]
+        return changed == 1
+
+    def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> bool:
+        now = time.time()
+        changed = self._execute(
+            'UPDATE entries SET value = ?, expires = ? WHERE "group" = ? AND key = ? AND value = ? AND expires > ?',
+            (_encode(new), now + ttl, group, key, _encode(old), now),
+        )[1]
+        return changed == 1
+
+    def delete(self, group: str, key: str) -> None:
+        self._execute('DELETE FROM entries WHERE "group" = ? AND key = ?', (group, key))
+
+    def _execute(self, sql: str, values: tuple[Any, ...], *, synced: bool = False) -> tuple[list[Any], int]:
+        """The rows that a statement gives, and how many it changed."""
+        with self._lock:
+            try:
+                connection = self._connection = self._connection or self._connect()
+                self._sweep(connection)
+                if synced:
+                    connection.execute("PRAGMA synchronous = FULL")
+                try:
+                    cursor = connection.execute(sql, values)
+                    return cursor.fetchall(), cursor.rowcount
+                finally:
+                    if synced:
+                        connection.execute("PRAGMA synchronous = NORMAL")
+            except (sqlite3.Error, OSError) as error:
+                raise self._unusable(str(error)) from error
+
+    def _sweep(self, connection: sqlite3.Connection) -> None:
+        if (now := time.time()) >= self._next_sweep:
+            connection.execute("DELETE FROM entries WHERE expires <= ?", (now,))
+            self._next_sweep = now + _SWEEP_EVERY
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._path and not self._path.exists():
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._path.touch(mode=0o600)  # SQLite gives its side files the same mode.
+        connection = sqlite3.connect(
+            self._path or ":memory:", timeout=_LOCK_WAIT, isolation_level=None, check_same_thread=False
+        )
+        try:
+            self._prepare(connection)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        application, version, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and application != _APPLICATION_ID:
+            raise self._unusable("it is another program's database")
+        if version > FORMAT_VERSION:
+            raise self._unusable(f"it has format {version}, from a newer claw; upgrade claw-core")
+        _switch_to_wal(connection)
+        connection.execute("PRAGMA synchronous = NORMAL")
+        if version < FORMAT_VERSION:
+            connection.executescript(_SCHEMA)
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _unusable(self, cause: str) -> StoreError:
+        return StoreError(
+            f"The store {self._path or 'in memory'} cannot be used: {cause}. "
+            "Mend that, or set CLAW_STORE to a file that claw can write."
+        )
+
+
+def _switch_to_wal(connection: sqlite3.Connection) -> None:
+    # SQLite does not wait for this lock by itself, and workers that start together all want it.
+    deadline = time.monotonic() + _LOCK_WAIT
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+_stores: weakref.WeakSet[SqliteStore] = weakref.WeakSet()
+_locked_for_fork: list[SqliteStore] = []
+
+
+def _before_fork() -> None:
+    # A connection that crosses a fork believes that it holds the parent's file locks.
+    for store in list(_stores):
+        store._lock.acquire()
+        _locked_for_fork.append(store)
+        if store._path:
+            store._disconnect()
+
+
+def _after_fork() -> None:
+    while _locked_for_fork:
+        _locked_for_fork.pop()._lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

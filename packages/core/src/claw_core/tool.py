@@ -1,0 +1,90 @@
+"""The words for tools and calls."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Tier(StrEnum):
+    """How much harm a call can do. Tiers compare in this order."""
+
+    READ_ONLY = "read-only"
+    WRITE = "write"
+    OUTBOUND = "outbound"
+    HIGH_IMPACT = "high-impact"
+    DESTRUCTIVE = "destructive"
+
+    # As plain strings they would compare by the alphabet, and "write" would top "destructive".
+    def __lt__(self, other: str) -> bool:
+        return _RANK[self] < _RANK[other]
+
+    def __le__(self, other: str) -> bool:
+        return _RANK[self] <= _RANK[other]
+
+    def __gt__(self, other: str) -> bool:
+        return _RANK[self] > _RANK[other]
+
+    def __ge__(self, other: str) -> bool:
+        return _RANK[self] >= _RANK[other]
+
+
+_RANK: dict[str, int] = {tier: rank for rank, tier in enumerate(Tier)}
+
+
+@dataclass(frozen=True, slots=True)
+class ToolDefinition:
+    """A tool as its vendor lists it, in a form that both vendors share."""
+
+    provider_name: str
+    toolkit: str
+    description: str
+    schema: dict[str, Any]
+    version: str | None = None
+    read_only: bool | None = None
+    destructive: bool = False
+    deprecated: bool = False
+    featured: bool = False
+    #: What the user must grant, in the provider's own terms. None if the tool needs no consent.
+    authorization: dict[str, Any] | None = None
+    secrets: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    """A tool as the model sees it."""
+
+    name: str
+    provider_name: str
+    toolkit: str
+    description: str
+    parameters: dict[str, Any] = field(repr=False, hash=False)
+    tier: Tier
+    full_description: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ToolCall:
+    """A call to any tool, claw's or not."""
+
+    name: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    id: str | None = None
+    description: str = ""
+    #: The model's turn that made the call. Some models give every call the same id.
+    step: str = ""
+    user_id: str | None = None
+    #: The vendor's name and the catalog's tier, for one of claw's tools.
+    provider_name: str | None = None
+    tier: Tier | None = None
+
+
+def digest(*parts: object) -> str:
+    """A key for some values, whatever the order of their dictionaries."""
+    try:
+        text = json.dumps(parts, sort_keys=True, default=repr)
+    except TypeError:  # A user's own tool may take a dictionary whose keys do not sort.
+        text = repr(parts)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

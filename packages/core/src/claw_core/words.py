@@ -1,0 +1,15 @@
+"""Reading names whatever their case and separators."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z0-9]+|[^\W\x00-\x7f]+")
+_SEPARATORS = re.compile(r"[\W_]+")
+
+
+def words(name: str) -> list[str]:
+    """`Gmail.SendEmail`, `GMAIL_SEND_EMAIL` and `gmail-send-email` all give gmail, send, email."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def squash(name: str) -> str:
+    return _SEPARATORS.sub("", name).lower()
