@@ -1,0 +1,1 @@
+"""Which tools there are, and what the model is shown of them."""

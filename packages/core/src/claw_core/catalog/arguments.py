@@ -1,0 +1,168 @@
+"""From what the model sent to what the vendor gets."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from claw_core.catalog.schema.aliases import aliases
+from claw_core.catalog.schema.portable import declared_properties
+from claw_core.catalog.schema.references import RECURSION, Schema, SchemaError, inline
+from claw_core.catalog.schema.shape import admits_null, required_of, shape_of, types_of
+from claw_core.catalog.schema.validation import compile_validator
+from claw_core.catalog.schema.wording import as_json
+
+if TYPE_CHECKING:
+    from jsonschema_rs import ValidationError, Validator
+
+MAX_BYTES = 32 * 1024 * 1024
+MAX_DEPTH = 64
+_MOST_FAULTS = 8
+_LONGEST_FAULT = 600
+
+Place = tuple[str | int, ...]
+
+_strict_json = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
+
+
+class BadArguments(Exception):
+    """The message is for the model: which field, and why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Arguments:
+    values: dict[str, Any]
+    #: Where the values name a file to upload.
+    files: list[Place]
+
+    def holder(self, place: Place) -> tuple[Any, str | int]:
+        """The list or object that holds the value at a place, and the value's key there."""
+        holder: Any = self.values
+        for key in place[:-1]:
+            holder = holder[key]
+        return holder, place[-1]
+
+
+class ArgumentChecker:
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+
+    @cached_property
+    def _validator(self) -> "Validator":
+        return compile_validator(self._schema)
+
+    @cached_property
+    def _inlined(self) -> Schema:
+        return {**shape_of(inline(self._schema)), "type": "object"}
+
+    def check(self, sent: object) -> Arguments:
+        """Undo aliases, make the two repairs, and check the result against the vendor's schema."""
+        files: list[Place] = []
+        values = self._restore({} if sent is None else sent, self._inlined, (), files)
+        if not isinstance(values, dict):
+            raise BadArguments("The arguments must be one JSON object, with a key for each parameter.")
+        try:
+            size = len(_strict_json(values).encode())
+        except (TypeError, ValueError) as error:
+            raise BadArguments(f"The arguments are not plain JSON: {error}.") from None
+        if size > MAX_BYTES:
+            raise BadArguments(f"The arguments are over the limit of {MAX_BYTES >> 20} MiB.")
+        try:
+            validator = self._validator
+        except SchemaError as error:
+            raise BadArguments(f"This tool cannot be called, because {error}.") from None
+        if not validator.is_valid(values):
+            faults = (fault for error in validator.iter_errors(values) for fault in self._faults(error))
+            raise BadArguments("; ".join(islice(faults, _MOST_FAULTS)) + ".")
+        return Arguments(values, files)
+
+    def _shape(self, node: Any) -> Schema:
+        shape = shape_of(node)
+        return shape_of(inline(self._schema, shape[RECURSION])) if RECURSION in shape else shape
+
+    def _restore(self, value: Any, node: Any, place: Place, files: list[Place]) -> Any:
+        if len(place) > MAX_DEPTH:
+            raise BadArguments(f"The arguments are nested more than {MAX_DEPTH} levels deep.")
+        shape = self._shape(node)
+        if isinstance(value, str):
+            value = _decoded(value, types_of(shape))
+        if isinstance(value, str) and shape.get("file_uploadable"):
+            files.append(place)
+        if isinstance(value, list | tuple):
+            return [
+                self._restore(item, _item(shape, at), (*place, at), files) for at, item in enumerate(value)
+            ]
+        if isinstance(value, Mapping):
+            return self._restore_object(value, shape, place, files)
+        return value
+
+    def _restore_object(
+        self, sent: Mapping[Any, Any], shape: Schema, place: Place, files: list[Place]
+    ) -> Any:
+        properties = declared_properties(shape)
+        originals = {alias: name for name, alias in aliases(properties, top=not place).items()}
+        restored = {}
+        for key, value in sent.items():
+            if not isinstance(key, str):
+                raise BadArguments(f"The arguments are not plain JSON: the key {key!r} is not text.")
+            name = originals.get(key, key)
+            if name != key and name in sent:
+                raise BadArguments(f"{key} and {name} are the same field. Give only {key}.")
+            node = properties.get(name, shape.get("additionalProperties", True))
+            optional = name in properties and name not in required_of(shape)
+            if not (value is None and optional and not admits_null(shape_of(node))):
+                restored[name] = self._restore(value, node, (*place, name), files)
+        return restored
+
+    def _faults(self, error: "ValidationError") -> Iterator[str]:
+        place, kind, detail = list(error.instance_path), error.kind.name, error.kind.as_dict()
+        if kind == "required":
+            yield f"{self._field([*place, detail['property']])}: is required"
+        elif kind == "additionalProperties":
+            for key in detail["unexpected"]:
+                yield f"{self._field([*place, key])[:_LONGEST_FAULT]}: is not a parameter"
+        elif kind == "enum":
+            yield f"{self._field(place)}: must be one of {as_json(detail['options'])[:_LONGEST_FAULT]}"
+        elif kind in ("anyOf", "oneOf", "oneOfNotValid", "oneOfMultipleValid"):
+            choices = [next(self._faults(branch[0])) for branch in detail.get("context", ()) if branch]
+            if len(choices) == len(detail.get("context", ())) > 0:
+                yield f"{self._field(place)}: fits none of its alternatives ({' | '.join(choices)})"
+            else:
+                yield f"{self._field(place)}: fits more than one alternative, and must fit exactly one"
+        else:
+            message = error.message
+            half = _LONGEST_FAULT // 2  # The message starts with the whole value.
+            short = message if len(message) <= _LONGEST_FAULT else f"{message[:half]} ... {message[-half:]}"
+            yield f"{self._field(place)}: {short}"
+
+    def _field(self, place: Sequence[str | int]) -> str:
+        """A place in the arguments, under the names that the model knows."""
+        text, node = "", self._inlined
+        for depth, part in enumerate(place):
+            shape = self._shape(node)
+            if isinstance(part, int):
+                text, node = f"{text}[{part}]", _item(shape, part)
+            else:
+                properties = declared_properties(shape)
+                text += f".{aliases(properties, top=depth == 0).get(part, part)}"
+                node = properties.get(part, {})
+        return text.lstrip(".") or "the arguments"
+
+
+def _item(shape: Schema, position: int) -> Any:
+    items = shape.get("items", {})
+    leading, rest = (items, {}) if isinstance(items, list) else (shape.get("prefixItems", ()), items)
+    return leading[position] if position < len(leading) else rest
+
+
+def _decoded(text: str, types: list[str]) -> Any:
+    """JSON text, decoded where the schema wants a list or an object and takes no string."""
+    if "string" in types or not ("array" in types or "object" in types):
+        return text
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    return value if isinstance(value, list | dict) else text

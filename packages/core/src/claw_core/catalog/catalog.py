@@ -1,0 +1,113 @@
+"""The tools that a toolbox holds, found by any spelling of their names."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+
+from claw_core.catalog.checks import check_patterns
+from claw_core.catalog.entry import Entry
+from claw_core.catalog.fetching import Fetcher
+from claw_core.catalog.filter import Filter
+from claw_core.catalog.schema.references import SchemaError
+from claw_core.errors import ClawError, ClawWarning
+from claw_core.outcome import Denied, Failed
+from claw_core.providers.base import Provider
+from claw_core.steps import Flow
+from claw_core.tool import ToolDefinition, ToolSpec
+from claw_core.words import squash
+
+MODEL_TOOL_LIMIT = 128
+
+
+class Catalog:
+    def __init__(self, entries: Sequence[Entry], rules: Filter, show: Callable[[Entry], ToolSpec]) -> None:
+        self._rules = rules
+        self._allowed: dict[str, tuple[Entry, ToolSpec]] = {}
+        self._by_name: dict[str, list[Entry]] = {}
+        self._by_spelling: dict[str, list[Entry]] = {}
+        self._broken: dict[Entry, str] = {}
+        for entry in sorted(entries, key=lambda entry: (entry.name, entry.definition.provider_name)):
+            for name in {entry.name, entry.definition.provider_name}:
+                self._by_name.setdefault(name, []).append(entry)
+            for spelling in {entry.full_key, squash(entry.name)}:
+                self._by_spelling.setdefault(spelling, []).append(entry)
+            if rules.admits(entry):
+                self._admit(entry, show)
+
+    def _admit(self, entry: Entry, show: Callable[[Entry], ToolSpec]) -> None:
+        if entry.name in self._allowed:
+            other = self._allowed[entry.name][0]
+            if other.provider is not entry.provider:
+                raise ClawError(f"Two providers offer a tool named {entry.name}. Give each its own prefix=.")
+            self._broken[entry] = (
+                f"its name differs from {other.definition.provider_name} only in letter case"
+            )
+            return
+        try:
+            self._allowed[entry.name] = entry, show(entry)
+        except SchemaError as error:
+            self._broken[entry] = str(error)
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        return [spec for _, spec in self._allowed.values()]
+
+    def toolkit_of(self, entry: Entry) -> list[ToolDefinition]:
+        """The allowed tools of the entry's toolkit."""
+        return [
+            other.definition
+            for other, _ in self._allowed.values()
+            if other.provider is entry.provider and other.toolkit_key == entry.toolkit_key
+        ]
+
+    @property
+    def broken(self) -> list[str]:
+        return [f"{entry.definition.provider_name}: {cause}" for entry, cause in self._broken.items()]
+
+    def resolve(self, name: str) -> tuple[Entry, ToolSpec] | Failed | Denied:
+        """The one entry that a name means, if the filter admitted that entry."""
+        if name in self._allowed:
+            return self._allowed[name]
+        name = name[:200].partition("@")[0].strip()
+        found = self._by_name.get(name) or self._by_spelling.get(squash(name), [])
+        if len(found) > 1 and any(entry.name in self._allowed for entry in found):
+            return Failed(
+                f"{name!r} could mean {' or '.join(entry.name for entry in found)}. Use one of those."
+            )
+        if found and found[0] in self._broken:
+            return Failed(f"{name} cannot be called, because {self._broken[found[0]]}.")
+        if found and found[0].name in self._allowed and self._allowed[found[0].name][0] is found[0]:
+            return self._allowed[found[0].name]
+        if found or not self._rules.would_admit(name):
+            return Denied(f"{name!r} is not one of the allowed tools.{'' if found else self._hint(name)}")
+        return Failed(f"There is no tool named {name!r}.{self._hint(name)}")
+
+    def _hint(self, name: str) -> str:
+        nearest = get_close_matches(name.lower(), self._allowed, cutoff=0.5)
+        return f" The nearest are {', '.join(nearest)}." if nearest else ""
+
+
+def load(providers: Sequence[Provider], rules: Filter, show: Callable[[Entry], ToolSpec]) -> Flow[Catalog]:
+    fetcher = Fetcher(providers)
+    yield from fetcher.fetch_allowed(rules)
+    reports = yield from check_patterns(fetcher, providers, rules)
+    catalog = Catalog(fetcher.entries, rules, show)
+    if broken := [*dict.fromkeys(fetcher.broken), *catalog.broken]:
+        reports.append(f"These tools were left out: {'; '.join(broken)}.")
+    for report in reports:
+        warnings.warn(report, ClawWarning, stacklevel=1)
+    return catalog
+
+
+def warn_if_too_many(specs: Sequence[ToolSpec]) -> None:
+    if len(specs) > MODEL_TOOL_LIMIT:
+        counts = Counter(spec.toolkit for spec in specs).most_common()
+        largest = ", ".join(f"{toolkit} {count}" for toolkit, count in counts[:12])
+        others = f", and {len(counts) - 12} more toolkits" if len(counts) > 12 else ""
+        warnings.warn(
+            f"The toolbox holds {len(specs)} tools ({largest}{others}), and OpenAI's models take "
+            f"{MODEL_TOOL_LIMIT} at most. None was dropped. Narrow them with allow= or deny=.",
+            ClawWarning,
+            stacklevel=1,
+        )

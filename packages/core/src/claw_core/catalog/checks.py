@@ -1,0 +1,89 @@
+"""Finding the patterns and toolkit names that do not do what they were meant to."""
+
+from collections.abc import Sequence
+
+from claw_core.catalog.entry import Entry
+from claw_core.catalog.fetching import Fetcher
+from claw_core.catalog.filter import Filter, is_switched_off, selects
+from claw_core.catalog.pattern import NEAR_MISS, Pattern
+from claw_core.errors import ClawError
+from claw_core.providers.base import Provider
+from claw_core.providers.problem import VendorError
+from claw_core.steps import Flow
+from claw_core.words import squash
+
+
+def check_patterns(fetcher: Fetcher, providers: Sequence[Provider], rules: Filter) -> Flow[list[str]]:
+    """What to warn of. Raises `ClawError` for a typo that would leave a tool open."""
+    reports = []
+    try:
+        yield from fetcher.look_for([*(rules.allow or ()), *rules.deny])
+    except VendorError as error:
+        # What was fetched can still be judged, and an unmatched deny still errs on the safe side.
+        reports.append(f"Some patterns could not be looked up. {error}")
+    entries = fetcher.entries
+    allowed = [entry for entry in entries if rules.admits(entry)]
+    for pattern in rules.allow or ():
+        if not any(selects(pattern, entry) for entry in entries):
+            reports.append(_selects_nothing(pattern, entries))
+    for pattern in rules.deny:
+        if not any(map(pattern.matches, entries)):
+            _refuse_near_miss(f"deny={pattern.text!r}", pattern, allowed)
+            reports.append(f"deny={pattern.text!r} matches no tool.{_nearest(pattern, entries)}")
+    for provider in providers:
+        yield from _check_switches(
+            fetcher, provider, [entry for entry in allowed if entry.provider is provider]
+        )
+        if rules.allow is None:
+            reports += _empty_defaults(provider, entries)
+    return reports
+
+
+def _selects_nothing(pattern: Pattern, entries: Sequence[Entry]) -> str:
+    if passed_over := next(filter(pattern.allows, entries), None):
+        return (
+            f"allow={pattern.text!r} matches only tools that a wildcard leaves out, such as "
+            f"{passed_over.definition.provider_name}. Name a deprecated tool in full, and an *Api toolkit "
+            "by its name or with Arcade(api_toolkits=True)."
+        )
+    return f"allow={pattern.text!r} matches no tool.{_nearest(pattern, entries)}"
+
+
+def _nearest(pattern: Pattern, entries: Sequence[Entry]) -> str:
+    names = ", ".join(name for _, name in pattern.nearest(entries))
+    return f" The nearest names are {names}." if names else ""
+
+
+def _refuse_near_miss(setting: str, pattern: Pattern, allowed: Sequence[Entry]) -> None:
+    if near := [name for nearness, name in pattern.nearest(allowed) if nearness >= NEAR_MISS]:
+        raise ClawError(
+            f"{setting} matches no tool, but is close to {', '.join(near)}, which would stay allowed. "
+            "Correct it or remove it."
+        )
+
+
+def _check_switches(fetcher: Fetcher, provider: Provider, allowed: Sequence[Entry]) -> Flow[None]:
+    toolkits = {entry.definition.toolkit for entry in allowed}
+    for name in provider.disabled_toolkits:
+        pattern = Pattern(f"{name}.*")
+        # Only a suspect is fetched, to learn whether it is a toolkit in its own right.
+        suspect = any(pattern.could_mean(toolkit, provider) for toolkit in toolkits)
+        if suspect and (yield from fetcher.look_for([pattern])):
+            _refuse_near_miss(f"disabled_toolkits={name!r}", pattern, allowed)
+
+
+def _empty_defaults(provider: Provider, entries: Sequence[Entry]) -> list[str]:
+    if not provider.default_toolkits():
+        return [f"{provider.vendor} gives no tools until you name some, with toolkits= or allow=."]
+    served = {e.toolkit_key for e in entries if e.provider is provider and provider.is_default(e.definition)}
+    empty = [
+        toolkit
+        for toolkit in provider.default_toolkits()
+        if squash(toolkit) not in served and not is_switched_off(provider, toolkit)
+    ]
+    if not empty:
+        return []
+    return [
+        f"{provider.vendor} lists no default tool for {', '.join(empty)}. "
+        "Check the toolkit's name, or choose its tools with allow=."
+    ]

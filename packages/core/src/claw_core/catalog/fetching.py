@@ -1,0 +1,82 @@
+"""Fetching the toolkits that a filter needs, and no others."""
+
+from collections.abc import Iterable, Sequence
+
+from claw_core.catalog.cache import cached_listing
+from claw_core.catalog.entry import Entry
+from claw_core.catalog.filter import Filter, is_switched_off
+from claw_core.catalog.pattern import Pattern
+from claw_core.providers.base import Provider
+from claw_core.steps import Flow, Together
+
+Source = tuple[Provider, str | None]
+
+
+class Fetcher:
+    def __init__(self, providers: Sequence[Provider]) -> None:
+        self._providers = providers
+        self._fetched: set[Source] = set()
+        self._entries: dict[tuple[Provider, str], Entry] = {}
+        self.broken: list[str] = []
+
+    @property
+    def entries(self) -> list[Entry]:
+        return list(self._entries.values())
+
+    def fetch_allowed(self, rules: Filter) -> Flow[None]:
+        if rules.allow is None:
+            sources: list[Source] = [
+                (p, toolkit) for p in self._providers for toolkit in p.default_toolkits()
+            ]
+        else:
+            sources = self._likely(rules.allow)
+        yield from self._fetch((p, kit) for p, kit in sources if not (kit and is_switched_off(p, kit)))
+
+    def look_for(self, patterns: Sequence[Pattern]) -> Flow[list[Pattern]]:
+        """Search further for the patterns that match nothing so far. Gives those that still do not."""
+        missing = self._unmatched(patterns)
+        yield from self._fetch(source for source in self._likely(missing) if source[1])
+        for provider in self._providers:
+            missing = self._unmatched(missing)
+            if strays := [pattern for pattern in missing if self._may_be_elsewhere(pattern, provider)]:
+                yield from self._search(provider, strays)
+        return self._unmatched(missing)
+
+    def _search(self, provider: Provider, patterns: Sequence[Pattern]) -> Flow[None]:
+        toolkits = yield from provider.list_toolkits()
+        if toolkits is None:
+            yield from self._fetch([(provider, None)])
+        else:
+            likely = (
+                kit for kit in toolkits if any(pattern.could_mean(kit, provider) for pattern in patterns)
+            )
+            yield from self._fetch((provider, toolkit) for toolkit in likely)
+
+    def _may_be_elsewhere(self, pattern: Pattern, provider: Provider) -> bool:
+        """False when the pattern's toolkit is a wildcard, or is here and lacks the tool."""
+        if None in pattern.toolkits(provider) or (provider, None) in self._fetched:
+            return False
+        here = {entry.toolkit_key for entry in self._entries.values() if entry.provider is provider}
+        return pattern.toolkit_key not in here
+
+    def _likely(self, patterns: Iterable[Pattern]) -> list[Source]:
+        return [
+            (p, toolkit) for pattern in patterns for p in self._providers for toolkit in pattern.toolkits(p)
+        ]
+
+    def _unmatched(self, patterns: Sequence[Pattern]) -> list[Pattern]:
+        return [pattern for pattern in patterns if not any(map(pattern.matches, self._entries.values()))]
+
+    def _fetch(self, wanted: Iterable[Source]) -> Flow[None]:
+        sources = [source for source in dict.fromkeys(wanted) if source not in self._fetched]
+        covered = self._fetched.union(sources)
+        sources = [(p, toolkit) for p, toolkit in sources if toolkit is None or (p, None) not in covered]
+        self._fetched.update(sources)
+        listings = yield Together([cached_listing(*source) for source in sources])
+        for (provider, _), listing in zip(sources, listings, strict=True):
+            if listing is None:
+                yield from self._fetch([(provider, None)])
+                continue
+            self.broken += listing.broken
+            for tool in listing.tools:
+                self._entries.setdefault((provider, tool.provider_name), Entry(provider, tool))

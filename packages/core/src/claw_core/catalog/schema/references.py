@@ -1,0 +1,87 @@
+"""Walking a schema, and inlining its references."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote
+
+MAX_DEPTH = 40
+MAX_NODES = 20_000
+#: Stands where a reference points back at a schema that holds it.
+RECURSION = "x-claw-recursion"
+
+Schema = dict[str, Any]
+
+_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"})
+_LISTS = frozenset({"allOf", "anyOf", "oneOf", "prefixItems", "items"})
+_SINGLE = frozenset(
+    {"items", "additionalProperties", "additionalItems", "unevaluatedProperties", "unevaluatedItems"}
+    | {"not", "if", "then", "else", "contains", "propertyNames"}
+)
+
+
+class SchemaError(ValueError):
+    """A schema that cannot be shown or checked."""
+
+
+class Budget:
+    """Stops a schema that nests or expands without reason."""
+
+    def __init__(self) -> None:
+        self._nodes = 0
+
+    def spend(self, depth: int) -> None:
+        self._nodes += 1
+        if depth > MAX_DEPTH:
+            raise SchemaError(f"its schema is nested more than {MAX_DEPTH} levels deep")
+        if self._nodes > MAX_NODES:
+            raise SchemaError(f"its schema expands to more than {MAX_NODES:,} parts")
+
+
+def map_children(node: Schema, change: Callable[[Any], Any]) -> Schema:
+    """A copy with each schema directly inside changed. Data, such as a default, is left alone."""
+    copy = dict(node)
+    for keyword, value in node.items():
+        if keyword in _MAPS and isinstance(value, dict):
+            copy[keyword] = {name: change(child) for name, child in value.items()}
+        elif keyword in _LISTS and isinstance(value, list):
+            copy[keyword] = [change(child) for child in value]
+        elif keyword in _SINGLE:
+            copy[keyword] = change(value)
+    return copy
+
+
+def inline(root: Schema, reference: str = "#") -> Any:
+    """The schema that a reference names, with no reference left in it."""
+    if reference == "#" and "$ref" not in repr(root):
+        return root
+    budget = Budget()
+
+    def expand(node: Any, trail: tuple[str, ...], depth: int) -> Any:
+        if not isinstance(node, dict):
+            return node
+        budget.spend(depth)
+        own = {key: value for key, value in node.items() if key not in ("$ref", "$defs", "definitions")}
+        own = map_children(own, lambda child: expand(child, trail, depth + 1))
+        if "$ref" not in node:
+            return own
+        pointer = node["$ref"]
+        target = _look_up(root, pointer)
+        if pointer in trail:
+            kind = target.get("type", "object")
+            return {"type": kind, **own, RECURSION: pointer}
+        target = expand(target, (*trail, pointer), depth + 1)
+        return {**own, "allOf": [target, *own.get("allOf", ())]} if own else target
+
+    return expand(_look_up(root, reference), (reference,), 0)
+
+
+def _look_up(root: Schema, pointer: object) -> Any:
+    if not isinstance(pointer, str) or not (pointer == "#" or pointer.startswith("#/")):
+        raise SchemaError(f"its schema refers to {pointer!r}, outside itself")
+    node: Any = root
+    try:
+        for part in unquote(pointer).split("/")[1:]:
+            node = node[int(part) if isinstance(node, list) else part.replace("~1", "/").replace("~0", "~")]
+    except (LookupError, TypeError, ValueError):
+        raise SchemaError(f"its schema refers to {pointer!r}, which it does not define") from None
+    return node
