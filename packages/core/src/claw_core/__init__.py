@@ -1,0 +1,67 @@
+"""Arcade and Composio tools for agents: called as the right user, supervised before they run."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from claw_core.auth.identity import acting_as
+    from claw_core.errors import ClawError, ClawWarning
+    from claw_core.outcome import ConsentLink, Denied, Done, Failed, Held, NeedsConsent, Outcome, Unconfirmed
+    from claw_core.providers.arcade import Arcade
+    from claw_core.providers.composio import Composio
+    from claw_core.supervision.approvals import Approval
+    from claw_core.supervision.supervisor import Supervisor
+    from claw_core.supervision.verdict import Action, Decision, Verdict
+    from claw_core.tool import Tier, ToolCall, ToolSpec
+    from claw_core.toolbox.toolbox import Toolbox
+
+__all__ = [
+    "Action",
+    "Approval",
+    "Arcade",
+    "ClawError",
+    "ClawWarning",
+    "Composio",
+    "ConsentLink",
+    "Decision",
+    "Denied",
+    "Done",
+    "Failed",
+    "Held",
+    "NeedsConsent",
+    "Outcome",
+    "Supervisor",
+    "Tier",
+    "ToolCall",
+    "ToolSpec",
+    "Toolbox",
+    "Unconfirmed",
+    "Verdict",
+    "acting_as",
+]
+
+# Each name is imported on first use, so that `claw --help` does not pay for httpx.
+_HOMES = {
+    "auth.identity": "acting_as",
+    "errors": "ClawError ClawWarning",
+    "outcome": "ConsentLink Denied Done Failed Held NeedsConsent Outcome Unconfirmed",
+    "providers.arcade": "Arcade",
+    "providers.composio": "Composio",
+    "supervision.approvals": "Approval",
+    "supervision.supervisor": "Supervisor",
+    "supervision.verdict": "Action Decision Verdict",
+    "tool": "Tier ToolCall ToolSpec",
+    "toolbox.toolbox": "Toolbox",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = value = getattr(import_module(f"claw_core.{module}"), name)
+                return value
+        raise AttributeError(f"module 'claw_core' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""As whom a call is made, and with whose consent."""

@@ -1,0 +1,144 @@
+"""The record of each call that asked, and of its answer."""
+
+import secrets
+import time
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from claw_core.errors import ClawError
+from claw_core.store import DAY, Store
+from claw_core.supervision.claims import KEPT_FOR
+from claw_core.supervision.keys import replay_key, twin_key
+from claw_core.supervision.verdict import Decision, Verdict
+from claw_core.tool import Tier, ToolCall, digest
+
+State = Literal["pending", "approved", "rejected", "used", "withdrawn"]
+
+# With no conversation claw cannot see a turn end, so a refusal bars repeats for this long.
+_BLIND_TURN = 600.0
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """A call that waits, or waited, for a person."""
+
+    id: str
+    user_id: str | None
+    session_id: str
+    tool: str
+    arguments: dict[str, Any]
+    tier: Tier
+    reasons: list[str]
+    created: float
+    expires: float
+    state: State = "pending"
+    message: str = ""
+    edited_arguments: dict[str, Any] | None = None
+    call_id: str | None = None
+    turn: str = ""
+    twin: str = ""
+    used_by: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("pending", "approved") and time.time() < self.expires
+
+
+class Approvals:
+    def __init__(self, store: Store, lifetime: float = DAY) -> None:
+        self._store = store
+        self._lifetime = lifetime
+
+    def get(self, approval_id: str | None) -> Approval | None:
+        record = approval_id and self._store.get("approvals", approval_id)
+        return _read(record) if record else None
+
+    def pending(self) -> list[Approval]:
+        approvals = map(_read, self._store.items("approvals").values())
+        return sorted((a for a in approvals if a.state == "pending" and a.is_open), key=lambda a: a.created)
+
+    def of_call(self, session_id: str, call: ToolCall) -> Approval | None:
+        """The approval that an earlier run of this very call asked for."""
+        return self.get(self._store.get("approval-of-call", replay_key(session_id, call)))
+
+    def of_twin(self, call: ToolCall) -> Approval | None:
+        """An open approval that waits for the same call to be made again."""
+        approval = self.get(self._store.get("approval-of-twin", twin_key(call)))
+        return approval if approval and approval.is_open else None
+
+    def refusal(self, session_id: str, turn: str, call: ToolCall) -> Approval | None:
+        """The answer that bars this call for the rest of the turn."""
+        return self.get(self._store.get("refusals", digest(session_id, turn, twin_key(call))))
+
+    def open(self, session_id: str, turn: str, call: ToolCall, verdict: Verdict) -> Approval:
+        now = time.time()
+        approval = Approval(
+            id=f"ap_{secrets.token_hex(8)}",
+            user_id=call.user_id,
+            session_id=session_id,
+            tool=call.name,
+            arguments=dict(call.arguments),
+            tier=verdict.tier,
+            reasons=list(verdict.reasons),
+            created=now,
+            expires=now + self._lifetime,
+            call_id=call.id,
+            turn=turn,
+            twin=twin_key(call),
+        )
+        self._store.put("approvals", approval.id, _write(approval), KEPT_FOR)
+        self.bind(approval, session_id, call)
+        return self.get(approval.id) or approval
+
+    def bind(self, approval: Approval, session_id: str, call: ToolCall) -> None:
+        self._store.put("approval-of-call", replay_key(session_id, call), approval.id, KEPT_FOR)
+
+    def await_twin(self, approval: Approval, call: ToolCall) -> None:
+        self._store.put("approval-of-twin", twin_key(call), approval.id, approval.expires - time.time())
+
+    def decide(self, approval_id: str, decision: Decision) -> Approval:
+        """Raises `ClawError` unless the approval can still take this answer."""
+        while approval := self.get(approval_id):
+            if not approval.is_open:
+                now = "expired" if approval.state in ("pending", "approved") else approval.state
+                raise ClawError(f"The approval {approval_id} can no longer be answered: it is {now}.")
+            edited = None if decision.arguments is None else dict(decision.arguments)
+            if approval.state == "approved" and decision.approved and edited is None:
+                return approval
+            state = "approved" if decision.approved else "rejected"
+            if decided := self._change(
+                approval, state=state, message=decision.message, edited_arguments=edited
+            ):
+                if not decision.approved:
+                    self.bar_repeats(decided)
+                return decided
+        raise ClawError(f"There is no approval {approval_id!r} in this supervisor's store.")
+
+    def bar_repeats(self, approval: Approval) -> None:
+        key = digest(approval.session_id, approval.turn, approval.twin)
+        self._store.put("refusals", key, approval.id, KEPT_FOR if approval.turn else _BLIND_TURN)
+
+    def use(self, approval: Approval, claim_key: str) -> Approval | None:
+        """Spend the approval on one call. None if another call was quicker."""
+        return self._change(approval, state="used", used_by=claim_key)
+
+    def give_back(self, approval: Approval) -> Approval | None:
+        """The approved call never ran, so its approval holds for the next try."""
+        return self._change(approval, state="approved", used_by="")
+
+    def withdraw(self, approval_id: str) -> None:
+        if (approval := self.get(approval_id)) and approval.is_open:
+            self._change(approval, state="withdrawn")
+
+    def _change(self, approval: Approval, **changes: Any) -> Approval | None:
+        changed = replace(approval, **changes)
+        swapped = self._store.swap("approvals", approval.id, _write(approval), _write(changed), KEPT_FOR)
+        return changed if swapped else None
+
+
+def _read(record: dict[str, Any]) -> Approval:
+    return Approval(**{**record, "tier": Tier(record["tier"])})
+
+
+def _write(approval: Approval) -> dict[str, Any]:
+    return {name: getattr(approval, name) for name in Approval.__slots__}

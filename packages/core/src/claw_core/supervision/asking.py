@@ -1,0 +1,131 @@
+"""Getting a person's answer to a call that asks."""
+
+import logging
+from dataclasses import dataclass
+from typing import Protocol
+
+from claw_core.errors import ClawError, StoreError
+from claw_core.outcome import Denied, Held
+from claw_core.steps import Call, Flow
+from claw_core.supervision.approvals import Approval, Approvals
+from claw_core.supervision.session import Session
+from claw_core.supervision.verdict import Action, Decision, Verdict
+from claw_core.tool import ToolCall
+
+logger = logging.getLogger("claw")
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    approval: Approval
+    call: ToolCall
+    session: Session
+    editable: bool
+
+
+class Pause(Protocol):
+    """A framework's way to stop a run until a person answers."""
+
+    def __call__(self, question: Question, /) -> Flow[None]:
+        """Record the answer with `answer`, or raise the framework's signal for a pause."""
+
+
+def answer(session: Session, approval_id: str, decision: Decision) -> None:
+    """Record a person's answer. One to an approval that has closed meanwhile changes nothing."""
+    try:
+        session.supervisor.approvals.decide(approval_id, decision)
+    except StoreError:
+        raise
+    except ClawError as error:
+        logger.debug("%s", error)
+
+
+class Asker:
+    """Finds or asks for the approval of one call."""
+
+    def __init__(self, session: Session, call: ToolCall, claim_key: str, *, editable: bool) -> None:
+        self._session = session
+        self._approvals: Approvals = session.supervisor.approvals
+        self._call = call
+        self._claim_key = claim_key
+        self._editable = editable
+
+    def permission(self, verdict: Verdict, pause: Pause | None) -> Flow[Approval | Held | Denied | None]:
+        """The approval that this call has now spent, or why it may not run. None if it needs none."""
+        approval = self._earlier(verdict, pause)
+        if isinstance(approval, Denied) or (approval is None and verdict.action is Action.ALLOW):
+            return approval
+        while True:
+            if approval is None or not (approval.is_open or self._is_final(approval)):
+                reasons = verdict.reasons if approval is None else tuple(approval.reasons)
+                verdict = Verdict(Action.ASK, verdict.tier, verdict.reasons or reasons)
+                approval = self._approvals.open(self._session.id, self._session.turn, self._call, verdict)
+            if self._session.supervisor.approver and approval.state == "pending":
+                if failure := (yield from self._ask_approver(approval, verdict)):
+                    return failure
+            elif pause:
+                yield from pause(Question(approval, self._call, self._session, self._editable))
+            approval = self._approvals.get(approval.id)
+            if approval is None:
+                continue
+            if approval.state == "rejected":
+                return _rejected(approval)
+            if self._is_final(approval):
+                return approval
+            if approval.is_open and approval.state == "pending":
+                return self._hold(approval)
+            if approval.is_open and (used := self._approvals.use(approval, self._claim_key)):
+                return used
+
+    def _is_final(self, approval: Approval) -> bool:
+        return approval.state == "rejected" or (
+            approval.state == "used" and approval.used_by == self._claim_key
+        )
+
+    def _earlier(self, verdict: Verdict, pause: Pause | None) -> Approval | Denied | None:
+        session, call = self._session, self._call
+        if (call.id or pause) and (own := self._approvals.of_call(session.id, call)):
+            return own
+        twin = self._approvals.of_twin(call)
+        if not (twin and twin.state == "approved"):
+            turn = session.turn
+            if refusal := self._approvals.refusal(session.id, turn, call):
+                return _rejected(refusal)
+            # A conversation that now justifies the call outweighs a question left over from another turn.
+            if twin is None or (verdict.action is Action.ALLOW and turn and turn != twin.turn):
+                return None
+        self._approvals.bind(twin, session.id, call)
+        return twin
+
+    def _ask_approver(self, approval: Approval, verdict: Verdict) -> Flow[Denied | None]:
+        approver = self._session.supervisor.approver
+        assert approver is not None
+        try:
+            reply = yield Call(
+                approver, self._call, Verdict(Action.ASK, verdict.tier, tuple(approval.reasons))
+            )
+            if not isinstance(reply, bool | Decision):
+                raise TypeError(f"an approver returns True, False or a Decision, not {type(reply).__name__}")
+        except Exception as error:
+            logger.exception("The approver failed, so %s was refused.", self._call.name)
+            self._approvals.withdraw(approval.id)
+            return Denied(f"It needs approval, and the approver failed with {type(error).__name__}.")
+        answer(self._session, approval.id, Decision(reply) if isinstance(reply, bool) else reply)
+        return None
+
+    def _hold(self, approval: Approval) -> Held:
+        self._approvals.await_twin(approval, self._call)
+        logger.warning(
+            "Held %s (%s), as nobody can be asked. Set Supervisor(approver=...), let the agent pause "
+            "(in LangChain, with a checkpointer), or answer with supervisor.approve(%r).",
+            self._call.name,
+            approval.tier,
+            approval.id,
+        )
+        return Held(approval.id, tuple(approval.reasons))
+
+
+def _rejected(approval: Approval) -> Denied:
+    if approval.state != "rejected":
+        return Denied("A person already changed this call's arguments, and it ran with theirs.")
+    return Denied(f"A person rejected this call{f': {approval.message}' if approval.message else '.'}")

@@ -1,0 +1,120 @@
+"""A write is claimed before it is sent, so that it is sent at most once."""
+
+import time
+from dataclasses import dataclass
+from uuid import uuid4
+
+from claw_core.outcome import Done, Failed, Unconfirmed
+from claw_core.steps import Call, Flow, Sleep
+from claw_core.store import DAY, Store
+from claw_core.supervision.keys import replay_key, twin_key
+from claw_core.tool import ToolCall, digest
+
+Result = Done | Failed | Unconfirmed
+
+KEPT_FOR = 30 * DAY
+_WAIT_FOR_FIRST = 5.0
+# A claim that is still open after this long belongs to a worker that died.
+_LONGEST_WRITE = 120.0
+
+_NO_WORD = Unconfirmed("The same call was started before, and is still running or was cut off.")
+
+
+def _step_group(session_id: str, step: str) -> str:
+    return f"claims:{digest(session_id, step)}"
+
+
+def _result(record: dict[str, object]) -> Result | None:
+    match record:
+        case {"state": "done", "value": value, "note": str(note)}:
+            return Done(value, note)
+        case {"state": "failed", "message": str(message)}:
+            return Failed(message)
+        case {"state": "unconfirmed", "message": str(message)}:
+            return Unconfirmed(message)
+    return None
+
+
+def results_of_step(store: Store, session_id: str, step: str) -> dict[str, Result]:
+    """What became of each write of one model step, by call id."""
+    records = store.items(_step_group(session_id, step)).values()
+    return {record["call_id"]: _result(record) or _NO_WORD for record in records}
+
+
+def _doubt_group(session_id: str, call: ToolCall) -> str:
+    return f"doubts:{digest(session_id, twin_key(call))}"
+
+
+def is_in_doubt(store: Store, session_id: str, call: ToolCall) -> bool:
+    """Whether the same write, earlier in this session, came to no known end."""
+    return any(since <= time.time() for since in store.items(_doubt_group(session_id, call)).values())
+
+
+@dataclass(slots=True)
+class Claim:
+    store: Store
+    session_id: str
+    call: ToolCall
+    key: str
+
+    @classmethod
+    def on(cls, store: Store, session_id: str, call: ToolCall) -> "Claim":
+        return cls(store, session_id, call, replay_key(session_id, call) if call.id else uuid4().hex)
+
+    @property
+    def _group(self) -> str:
+        return _step_group(self.session_id, self.call.step)
+
+    def first_result(self) -> Flow[Result | None]:
+        """The result of an earlier run of this very call, if there was one."""
+        while record := self.store.get(self._group, self.key):
+            if result := _result(record):
+                return result
+            if not 0 <= time.time() - record["at"] < _WAIT_FOR_FIRST:
+                self._doubt(since=0)
+                return _NO_WORD
+            yield Sleep(0.02)
+        return None
+
+    def take(self) -> Flow[Result | None]:
+        """None if the write is now ours to send, else the result of whoever had it."""
+        while not (yield Call(self._add)):
+            if result := (yield from self.first_result()):
+                return result
+        return None
+
+    def _add(self) -> bool:
+        record = {"state": "sending", "call_id": self.call.id, "at": time.time()}
+        if not self.store.add(self._group, self.key, record, KEPT_FOR, synced=True):
+            return False
+        self._doubt(since=time.time() + _LONGEST_WRITE)
+        return True
+
+    def _doubt(self, since: float) -> None:
+        self.store.put(_doubt_group(self.session_id, self.call), self.key, since, KEPT_FOR)
+
+    def release(self) -> None:
+        """Nothing was carried out."""
+        self.store.delete(_doubt_group(self.session_id, self.call), self.key)
+        self.store.delete(self._group, self.key)
+
+    def settle(self, result: Result) -> None:
+        if not self.call.id:
+            self.store.delete(self._group, self.key)  # It cannot be replayed, so its result is not kept.
+        elif isinstance(result, Done):
+            self._keep(state="done", value=result.value, note=result.note)
+        else:
+            self._keep(
+                state="failed" if isinstance(result, Failed) else "unconfirmed", message=result.message
+            )
+        if isinstance(result, Unconfirmed):
+            self._doubt(since=0)
+            return
+        group = _doubt_group(self.session_id, self.call)
+        for key, since in self.store.items(group).items():
+            # A repeat that a person approved, and that worked, ends the earlier doubts too.
+            if key == self.key or (isinstance(result, Done) and since <= time.time()):
+                self.store.delete(group, key)
+
+    def _keep(self, **record: object) -> None:
+        self.store.put(self._group, self.key, {**record, "call_id": self.call.id}, KEPT_FOR)

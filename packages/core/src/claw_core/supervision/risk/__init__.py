@@ -1,0 +1,1 @@
+"""How much harm a call can do."""

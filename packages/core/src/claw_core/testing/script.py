@@ -1,0 +1,44 @@
+"""What a scripted model says, whichever framework it speaks through."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from uuid import uuid4
+
+from claw_core.errors import ClawError
+from claw_core.tool import ToolCall
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One message of a prompt. `role` is "system", "user", "assistant" or "tool"."""
+
+    role: str
+    text: str
+
+
+Reply = str | ToolCall | Sequence[ToolCall]
+Turn = Reply | Callable[[list[Message]], Reply]
+
+
+class Script:
+    """A list of turns, played in order, or one function that gives every turn from the prompt."""
+
+    def __init__(self, turns: Iterable[Turn] | Callable[[list[Message]], Reply]) -> None:
+        self._every_turn = turns if callable(turns) else None
+        self._turns = iter(() if callable(turns) else turns)
+        self._lock = threading.Lock()
+        self.prompts: list[list[Message]] = []
+
+    def play(self, prompt: list[Message]) -> tuple[str, list[ToolCall]]:
+        """The next answer or tool calls. A call with no id is given one."""
+        with self._lock:
+            self.prompts.append(prompt)
+            turn = self._every_turn or next(self._turns, None)
+        if turn is None:
+            raise ClawError(f"The script has run out. The model was last told: {prompt[-1].text[:500]}")
+        reply = turn(prompt) if callable(turn) else turn
+        if isinstance(reply, str):
+            return reply, []
+        calls = [reply] if isinstance(reply, ToolCall) else reply
+        return "", [replace(call, id=call.id or f"call_{uuid4().hex[:12]}") for call in calls]
