@@ -1,0 +1,66 @@
+"""Letting a thread go on when a new message came in place of an answer to an interrupt.
+
+The paused step's calls then have no results, and model vendors refuse such a history.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, ToolMessage
+
+from claw_core import Approval, Done, Supervisor
+from claw_core.catalog.results import fit
+from claw_core.supervision.claims import KEPT_FOR, results_of_step
+from claw_core.supervision.session import Session
+from claw_langchain.graph import step_of
+
+_BUDGET = 4_000
+_NOT_RUN = "Not run: it needed approval, and the conversation moved on without one."
+_NO_RESULT = "This call has no result: the conversation moved on while its step was paused."
+
+
+def note_pause(session: Session, step: str, approval: Approval) -> None:
+    record = {"session_id": session.id, "call_id": approval.call_id}
+    session.supervisor.store.put(f"paused:{step}", approval.id, record, KEPT_FOR)
+
+
+def with_missing_results(messages: Sequence[Any], supervisor: Supervisor) -> list[Any] | None:
+    """The history with a result for each call that claw paused and nobody resumed. None if it is whole."""
+    mended: list[Any] | None = None
+    for position, end, missing in reversed(list(_gaps(messages))):
+        step = step_of(messages, position)
+        if paused := supervisor.store.items(f"paused:{step}"):
+            mended = mended or list(messages)
+            mended[end:end] = _results(supervisor, step, paused, missing)
+    return mended
+
+
+def _gaps(messages: Sequence[Any]) -> Iterator[tuple[int, int, list[Any]]]:
+    """Each model message with unanswered calls that the history has passed, and where its results end."""
+    for position, message in enumerate(messages):
+        if isinstance(message, AIMessage) and message.tool_calls:
+            end, answered = position + 1, set()
+            while end < len(messages) and isinstance(messages[end], ToolMessage):
+                answered.add(messages[end].tool_call_id)
+                end += 1
+            missing = [call for call in message.tool_calls if call["id"] not in answered]
+            if missing and end < len(messages):
+                yield position, end, missing
+
+
+def _results(
+    supervisor: Supervisor, step: str, paused: dict[str, Any], calls: list[Any]
+) -> Iterator[ToolMessage]:
+    for approval_id in paused:
+        supervisor.approvals.withdraw(approval_id)
+    waited = {record["call_id"] for record in paused.values()}
+    finished = results_of_step(supervisor.store, next(iter(paused.values()))["session_id"], step)
+    for call in calls:
+        result = finished.get(call["id"]) or (_NOT_RUN if call["id"] in waited else _NO_RESULT)
+        yield ToolMessage(
+            fit(result.value, _BUDGET) if isinstance(result, Done) else str(result),
+            id=f"claw-{step}-{call['id']}",
+            tool_call_id=call["id"],
+            name=call["name"],
+            status="success" if isinstance(result, Done) else "error",
+        )

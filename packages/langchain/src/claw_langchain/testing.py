@@ -1,0 +1,42 @@
+"""A chat model that follows a script, for testing an agent without a language model."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from pydantic import PrivateAttr
+
+from claw_core.testing.script import Message, Reply, Script, Turn
+
+_ROLES = {"human": "user", "ai": "assistant"}
+
+
+class ScriptedModel(BaseChatModel):
+    """Each turn is an answer, a `ToolCall`, a list of parallel calls, or a function from the prompt to one."""
+
+    _script: Script = PrivateAttr()
+
+    def __init__(self, turns: Iterable[Turn] | Callable[[list[Message]], Reply]) -> None:
+        super().__init__()
+        self._script = Script(turns)
+
+    @property
+    def prompts(self) -> list[list[Message]]:
+        """What the model has been sent, call by call."""
+        return self._script.prompts
+
+    @property
+    def _llm_type(self) -> str:
+        return "scripted"
+
+    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Self:
+        return self
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        text, calls = self._script.play([Message(_ROLES.get(m.type, m.type), str(m.text)) for m in messages])
+        tool_calls = [{"name": call.name, "args": dict(call.arguments), "id": call.id} for call in calls]
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(text, tool_calls=tool_calls))])

@@ -1,0 +1,63 @@
+"""One hosted tool."""
+
+from typing import Any, Literal, Self
+
+from langchain_core.messages import ToolMessage
+from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel, ConfigDict, PrivateAttr
+
+from claw_core import Done, Toolbox, ToolSpec, steps
+from claw_core.outcome import outcome_as_data
+from claw_langchain.runs import GATES_ITSELF, run_of_tool
+
+
+class _AnyArguments(BaseModel):
+    """Stands in for every tool's input model: LangChain would otherwise build one for each."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class HostedTool(BaseTool):
+    response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
+
+    _toolbox: Toolbox = PrivateAttr()
+    _spec: ToolSpec = PrivateAttr()
+
+    @classmethod
+    def of(cls, toolbox: Toolbox, spec: ToolSpec) -> Self:
+        metadata = {GATES_ITSELF: spec.provider_name, "claw_tier": spec.tier.value}
+        if spec.full_description != spec.description:
+            metadata["claw_full_description"] = spec.full_description
+        tool = cls(
+            name=spec.name, description=spec.description, args_schema=spec.parameters, metadata=metadata
+        )
+        tool._toolbox, tool._spec = toolbox, spec
+        return tool
+
+    def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
+        return _AnyArguments
+
+    def _to_args_and_kwargs(self, tool_input: Any, tool_call_id: str | None) -> tuple[Any, dict[str, Any]]:
+        # As one value, not as keywords: LangChain takes some keywords for itself, and hides the call's id.
+        return (tool_input, tool_call_id), {}
+
+    def _run(self, arguments: object, call_id: str | None) -> tuple[Any, Any]:
+        return steps.run(self._call(arguments, call_id))
+
+    async def _arun(self, arguments: object, call_id: str | None) -> tuple[Any, Any]:
+        return await steps.arun(self._call(arguments, call_id))
+
+    def _call(self, arguments: object, call_id: str | None) -> steps.Flow[tuple[Any, Any]]:
+        run = run_of_tool(ensure_config(), call_id)
+        outcome = yield from self._toolbox.call_in(run, self._spec.name, arguments, call_id)
+        text = self._toolbox.render(outcome)
+        if isinstance(outcome, Done):
+            return text, outcome.value
+        if call_id is None:
+            return text, None
+        # Plain data, so that any checkpointer can store it.
+        artifact = outcome_as_data(outcome)
+        return ToolMessage(
+            text, tool_call_id=call_id, name=self.name, status="error", artifact=artifact
+        ), None
