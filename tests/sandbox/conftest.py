@@ -1,21 +1,11 @@
 """The sandbox is judged by the vendors' own clients, which validate every reply against their specs."""
 
-import os
 import time
-from pathlib import Path
 
 import arcadepy
 import composio_client
 import httpx
 import pytest
-
-from claw_core.testing import Sandbox
-
-
-@pytest.fixture
-def sandbox():
-    with Sandbox() as running:
-        yield running
 
 
 @pytest.fixture
@@ -60,13 +50,6 @@ def composio_tools(composio):
         return tools
 
     return listed
-
-
-@pytest.fixture
-def corpus():
-    if not os.environ.get("CLAW_CORPUS"):
-        pytest.skip("set CLAW_CORPUS to the folder that holds the vendors' catalogs")
-    return Path(os.environ["CLAW_CORPUS"])
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from pydantic import PrivateAttr
 
 from claw_core.testing.script import Message, Reply, Script, Turn
 
+__all__ = ["ScriptedModel"]
+
 _ROLES = {"human": "user", "ai": "assistant"}
 
 

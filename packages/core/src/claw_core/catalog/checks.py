@@ -16,17 +16,18 @@ from claw_core.words import squash
 def check_patterns(fetcher: Fetcher, providers: Sequence[Provider], rules: Filter) -> Flow[list[str]]:
     """What to warn of. Raises `ClawError` for a typo that would leave a tool open."""
     reports = []
+    allow, deny = (_in_force(patterns or (), providers) for patterns in (rules.allow, rules.deny))
     try:
-        yield from fetcher.look_for([*(rules.allow or ()), *rules.deny])
+        yield from fetcher.look_for([*allow, *deny])
     except VendorError as error:
         # What was fetched can still be judged, and an unmatched deny still errs on the safe side.
         reports.append(f"Some patterns could not be looked up. {error}")
     entries = fetcher.entries
     allowed = [entry for entry in entries if rules.admits(entry)]
-    for pattern in rules.allow or ():
+    for pattern in allow:
         if not any(selects(pattern, entry) for entry in entries):
             reports.append(_selects_nothing(pattern, entries))
-    for pattern in rules.deny:
+    for pattern in deny:
         if not any(map(pattern.matches, entries)):
             _refuse_near_miss(f"deny={pattern.text!r}", pattern, allowed)
             reports.append(f"deny={pattern.text!r} matches no tool.{_nearest(pattern, entries)}")
@@ -37,6 +38,15 @@ def check_patterns(fetcher: Fetcher, providers: Sequence[Provider], rules: Filte
         if rules.allow is None:
             reports += _empty_defaults(provider, entries)
     return reports
+
+
+def _in_force(patterns: Sequence[Pattern], providers: Sequence[Provider]) -> list[Pattern]:
+    """Less those for a toolkit that is switched off, and so was not fetched."""
+    return [
+        pattern
+        for pattern in patterns
+        if not any(kit and is_switched_off(p, kit) for p in providers for kit in pattern.toolkits(p))
+    ]
 
 
 def _selects_nothing(pattern: Pattern, entries: Sequence[Entry]) -> str:

@@ -1,6 +1,7 @@
 """Getting a person's answer to a call that asks."""
 
 import logging
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -102,7 +103,7 @@ class Asker:
         assert approver is not None
         try:
             reply = yield Call(
-                approver, self._call, Verdict(Action.ASK, verdict.tier, tuple(approval.reasons))
+                approver, deepcopy(self._call), Verdict(Action.ASK, verdict.tier, tuple(approval.reasons))
             )
             if not isinstance(reply, bool | Decision):
                 raise TypeError(f"an approver returns True, False or a Decision, not {type(reply).__name__}")

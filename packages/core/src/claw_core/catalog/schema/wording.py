@@ -120,4 +120,5 @@ def cut(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     ends = [end.end() for end in _SENTENCE_END.finditer(text[: limit + 1]) if 0 < end.end() <= limit]
-    return text[: ends[-1]].rstrip() if ends else text[: limit + 1].rsplit(None, 1)[0][:limit]
+    end = ends[-1] if ends else text.rfind(" ", 0, limit + 1)
+    return text[: end if end > 0 else limit].rstrip()

@@ -1,7 +1,5 @@
 """The tier of a tool, whatever its arguments."""
 
-from collections.abc import Sequence
-
 from claw_core.supervision.risk.vocabulary import (
     ALSO_NOUNS,
     INTERPRETERS,
@@ -15,7 +13,7 @@ from claw_core.tool import Tier
 _CONJUNCTIONS = ("and", "or", "then")
 
 
-def tool_tier(name: Sequence[str], *, read_only: bool | None = None, destructive: bool = False) -> Tier:
+def tool_tier(name: list[str], *, read_only: bool | None = None, destructive: bool = False) -> Tier:
     """From the words of the name and the vendor's metadata, which never lowers what the name says."""
     if destructive:
         return Tier.DESTRUCTIVE
@@ -25,14 +23,20 @@ def tool_tier(name: Sequence[str], *, read_only: bool | None = None, destructive
     return max(tier, Tier.WRITE) if read_only is False else tier
 
 
-def verbs_of(name: Sequence[str]) -> list[str]:
+def verbs_of(name: list[str]) -> list[str]:
     """The words of a name that say what is done: the first verb, and those that cannot be its object."""
     known = [at for at, word in enumerate(name) if word in VERB_TIERS]
     if not known:
         return []
     first, last = known[0], len(name) - 1
     places = {first}
-    if name[first] in ALSO_NOUNS:
+    if name[first] in ("execute", "run") and name[first + 1 : first + 2] in (
+        ["select"],
+        ["search"],
+        ["read"],
+    ):
+        places = {first + 1}
+    elif name[first] in ALSO_NOUNS:
         # In email_search and order_list the verb comes after the thing.
         later = [at for at in known[1:] if name[at] not in ALSO_NOUNS or (at == last and name[at] == "list")]
         if later and (later[0] == first + 1 or VERB_TIERS[name[first]] is Tier.READ_ONLY):
@@ -43,7 +47,7 @@ def verbs_of(name: Sequence[str]) -> list[str]:
     return [name[at] for at in sorted(places)]
 
 
-def _tier_of_name(name: Sequence[str]) -> Tier | None:
+def _tier_of_name(name: list[str]) -> Tier | None:
     verbs = verbs_of(name)
     if not verbs:
         return Tier.HIGH_IMPACT if INTERPRETERS.intersection(name) else None

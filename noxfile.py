@@ -1,0 +1,101 @@
+"""The project's checks. Run one with `python dev.py NAME`, or with `nox -s NAME`."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv"
+nox.options.reuse_venv = "yes"
+nox.options.sessions = ["lint", "types", "tests", "packaging"]
+
+ROOT = Path(__file__).parent
+PROJECT = nox.project.load_toml("pyproject.toml")
+PACKAGES = sorted(path.parent.name for path in ROOT.glob("packages/*/pyproject.toml"))
+
+# For each adapter: its example, and what that needs besides.
+EXAMPLES = {"langchain": ("inbox_agent.py", ["langchain"])}
+
+
+def install(session, *groups, packages=PACKAGES):
+    editable = [argument for name in packages for argument in ("-e", f"packages/{name}")]
+    session.install(*editable, *nox.project.dependency_groups(PROJECT, *groups))
+
+
+@nox.session
+def example(session):
+    """Run the inbox example. Pass --model PROVIDER:NAME to run it for real."""
+    install(session, packages=["core", "langchain"])
+    session.install("langchain", *(["langchain-openai", "langchain-anthropic"] if session.posargs else []))
+    session.run("python", "examples/inbox_agent.py", *session.posargs)
+
+
+@nox.session
+def tests(session):
+    """Run the tests. Arguments go to pytest."""
+    install(session, "test")
+    session.run(
+        "pytest", *(session.posargs or ["-q", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"])
+    )
+
+
+@nox.session
+def lint(session):
+    """Check style, format and which part imports which."""
+    install(session, "lint", packages=["core"])
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("lint-imports")
+
+
+@nox.session
+def types(session):
+    """Check the source with strict mypy."""
+    install(session, "types")
+    session.run("mypy")
+
+
+@nox.session
+def packaging(session):
+    """Install each adapter outside the checkout, from wheels and from a git URL, and run its example."""
+    session.install("uv")
+    with tempfile.TemporaryDirectory() as name:
+        outside = Path(name)
+        repository = snapshot(session, outside / "repository")
+        session.run("uv", "build", "--quiet", "--all-packages", "--out-dir", outside / "dist")
+        shutil.copytree(ROOT / "examples", outside / "examples")
+        with session.chdir(outside):
+            for adapter in EXAMPLES:
+                names = ("core", adapter)
+                wheels = [next(outside.glob(f"dist/claw_{name}-*.whl")) for name in names]
+                urls = [
+                    f"claw-{name} @ git+{repository.as_uri()}#subdirectory=packages/{name}" for name in names
+                ]
+                for source, requirements in (("wheels", wheels), ("git", urls)):
+                    try_example(session, outside / f"{adapter}-{source}", adapter, requirements)
+
+
+def snapshot(session, folder):
+    """A git repository of the packages as they are now, committed or not."""
+    shutil.copytree(ROOT / "packages", folder / "packages", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "pyproject.toml", folder)
+    git = ["git", "-C", folder, "-c", "user.name=claw", "-c", "user.email=claw@example.com"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-q", "--no-gpg-sign", "-m", "Snapshot"]):
+        subprocess.run([*git, *command], check=True)
+    return folder
+
+
+def try_example(session, environment, adapter, requirements):
+    script, extras = EXAMPLES[adapter]
+    session.run("uv", "venv", "--quiet", environment)
+    python = environment / Path(session.bin).name / "python"
+    for wanted in (requirements, extras):  # The adapter must import before the extras are there.
+        if wanted:
+            session.run("uv", "pip", "install", "--quiet", "--python", python, *wanted)
+        session.run(python, "-c", f"from claw_{adapter} import *", external=True)
+    session.run(python.with_name("claw"), "--version", external=True)
+    printed = session.run(python, f"examples/{script}", external=True, silent=True)
+    if "1 sent, 0 deleted" not in printed:
+        session.error(f"{script} printed:\n{printed}")

@@ -1,0 +1,62 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from claw_core import Supervisor
+from claw_core.providers import problem
+from claw_core.testing import Sandbox
+from support.catalogs import USER
+
+settings.register_profile(
+    "claw", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("claw")
+
+SETTINGS = ("CLAW_", "ARCADE_", "COMPOSIO_", "ARC_", "LANGSMITH_", "LANGCHAIN_", "OPENAI_", "ANTHROPIC_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the developer's keys, store or cache, and none sends telemetry."""
+    for name in os.environ:
+        if name.startswith(SETTINGS) and name != "CLAW_CORPUS":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("CLAW_HOME", str(tmp_path / "claw"))
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    return tmp_path / "claw"
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox() as running:
+        yield running
+
+
+@pytest.fixture
+def granted(sandbox):
+    """A sandbox in which USER has consented to everything."""
+    sandbox.grant(USER)
+    return sandbox
+
+
+@pytest.fixture
+def permissive():
+    return Supervisor(store="memory", approver=lambda call, verdict: True)
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses between retries, noted and skipped."""
+    noted = []
+    sleep = problem.Sleep
+    monkeypatch.setattr(problem, "Sleep", lambda seconds: noted.append(seconds) or sleep(0))
+    return noted
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not os.environ.get("CLAW_CORPUS"):
+        pytest.skip("set CLAW_CORPUS to the folder that holds the vendors' catalogs")
+    return Path(os.environ["CLAW_CORPUS"])

@@ -1,0 +1,42 @@
+"""Every test in this folder runs against every framework and kind of agent."""
+
+import pytest
+
+from claw_core import Toolbox
+from support.catalogs import USER
+from support.langchain_harness import LangChain
+
+FRAMEWORKS = {
+    "langchain-sync": LangChain(use_async=False),
+    "langchain-async": LangChain(use_async=True),
+}
+
+
+@pytest.fixture(params=FRAMEWORKS)
+def framework(request):
+    return FRAMEWORKS[request.param]
+
+
+@pytest.fixture(params=[name for name in FRAMEWORKS if FRAMEWORKS[name].parallel_calls])
+def parallel_framework(request):
+    return FRAMEWORKS[request.param]
+
+
+@pytest.fixture
+def gmail(granted):
+    return Toolbox(granted.arcade(), allow=["Gmail.*"], user_id=USER)
+
+
+@pytest.fixture
+def deleted():
+    return []
+
+
+@pytest.fixture
+def delete_page(deleted):
+    def delete_page(page: int) -> str:
+        """Delete a page of the wiki."""
+        deleted.append(page)
+        return f"Page {page} is gone."
+
+    return delete_page

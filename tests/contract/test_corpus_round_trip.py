@@ -1,0 +1,39 @@
+import random
+
+import pytest
+
+from support.catalogs import CATALOGS, read_catalog, whole_catalog
+from support.langchain_harness import LangChain
+from support.schemas import as_model_sends, assert_fits_profile, losses, original_schema, same_json, sample
+
+pytestmark = pytest.mark.filterwarnings("ignore:The toolbox holds")
+
+# Each adapter once. One sends every optional argument, and the others only the required ones.
+ADAPTERS = {
+    "langchain": (LangChain(use_async=False), True),
+    "langchain-async": (LangChain(use_async=True), False),
+}
+
+
+@pytest.mark.parametrize("catalog", CATALOGS)
+@pytest.mark.parametrize("adapter", ADAPTERS)
+async def test_every_tool_loads_whole_and_its_arguments_arrive(corpus, sandbox, permissive, catalog, adapter):
+    framework, full = ADAPTERS[adapter]
+    items = {item.get("slug") or item["qualified_name"]: item for item in read_catalog(corpus, catalog)}
+    toolbox = whole_catalog(sandbox, list(items.values()), permissive)
+    specs, chance = toolbox.tools(), random.Random(7)
+    assert {spec.provider_name for spec in specs} == set(items)
+    assert len({spec.name for spec in specs}) == len(items)
+
+    faults = []
+    for spec, native in zip(specs, framework.tools(toolbox), strict=True):
+        shown, original = framework.shown(native), original_schema(items[spec.provider_name])
+        assert_fits_profile(shown["name"], shown["description"], shown["parameters"])
+        faults += [f"{spec.name} loses {loss}" for loss in losses(original, shown["parameters"])]
+        arguments = sample(original, chance, full=full) if original.get("properties") else {}
+        sandbox.requests.clear()
+        result = await framework.call(native, as_model_sends(arguments, shown["parameters"]))
+        bodies = [request.body for request in sandbox.requests]
+        if len(bodies) != 1 or not same_json(bodies[0].get("input", bodies[0].get("arguments")), arguments):
+            faults.append(f"{spec.name} was sent as {bodies}: {result.text}")
+    assert faults == []

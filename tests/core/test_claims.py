@@ -1,0 +1,132 @@
+import asyncio
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from claw_core import Done, Held, NeedsConsent, Supervisor, Toolbox, Unconfirmed
+from claw_core.supervision import claims
+from claw_core.testing import Fault
+from support.catalogs import MAIL, USER, executes
+
+SEND = "Gmail.SendEmail"
+WORKER = """
+import json, sys
+from claw_core import Arcade, Toolbox
+toolbox = Toolbox(Arcade(sys.argv[1], sys.argv[2]), allow=["Gmail.*"], user_id=sys.argv[3])
+print(type(toolbox.call("Gmail.SendEmail", json.loads(sys.argv[4]), call_id="1")).__name__)
+"""
+
+
+def worker(sandbox):
+    command = [sys.executable, "-c", WORKER, sandbox.api_key, sandbox.url, USER, str(MAIL).replace("'", '"')]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture(params=[None, "memory"])
+def toolbox(granted, request):
+    return Toolbox(granted.arcade(), allow=["Gmail.*"], supervisor=Supervisor(store=request.param))
+
+
+def send(toolbox, call_id="1", arguments=MAIL, user_id=USER, **options):
+    return toolbox.call(SEND, arguments, user_id=user_id, call_id=call_id, **options)
+
+
+def test_a_replay_gives_the_first_outcome(toolbox, granted):
+    first = send(toolbox)
+
+    assert send(toolbox, arguments=dict(reversed(MAIL.items()))) == first
+    assert toolbox.call("arcade_gmail_send_email", MAIL, user_id=USER, call_id="1") == first
+    assert len(granted.executions) == 1
+
+
+def test_each_part_of_the_key_makes_a_new_call(toolbox, granted):
+    granted.grant("other")
+
+    send(toolbox)
+    send(toolbox, "2")
+    send(toolbox, arguments={**MAIL, "body": "Other."})
+    send(toolbox, user_id="other")
+    send(toolbox, session_id="another")
+    send(toolbox, None)
+    send(toolbox, None)
+
+    assert len(granted.executions) == 7
+
+
+def test_a_read_is_never_answered_from_the_store(toolbox, granted):
+    for _ in range(2):
+        toolbox.call("Gmail.ListEmails", user_id=USER, call_id="1")
+
+    assert len(granted.executions) == 2
+
+
+def test_a_claim_is_released_when_nothing_was_carried_out(toolbox, granted):
+    assert isinstance(send(toolbox, user_id="new"), NeedsConsent)
+    granted.grant("new")
+
+    assert isinstance(send(toolbox, user_id="new"), Done)
+
+
+@pytest.mark.parametrize("call_id", ["1", None])
+def test_after_unconfirmed_the_same_write_asks(toolbox, granted, call_id):
+    granted.inject(Fault.reset(after_commit=True))
+    first = send(toolbox, call_id, session_id="s")
+    held = send(toolbox, "2", session_id="s")
+
+    assert (type(first), type(held), len(executes(granted))) == (Unconfirmed, Held, 1)
+    assert call_id is None or send(toolbox, session_id="s") == first
+    assert isinstance(send(toolbox, "3", {**MAIL, "body": "Other."}, session_id="s"), Done)
+
+    toolbox.supervisor.approve(held.approval_id)
+    assert [type(send(toolbox, number, session_id="s")) for number in "45"] == [Done, Done]
+
+
+def test_racing_threads_send_one_write(toolbox, granted):
+    granted.inject(Fault.delay(0.1))
+
+    with ThreadPoolExecutor(8) as pool:
+        outcomes = list(pool.map(lambda _: send(toolbox), range(8)))
+
+    assert len(granted.executions) == 1
+    assert all(isinstance(outcome, Done | Unconfirmed) for outcome in outcomes)
+
+
+def test_racing_processes_send_one_write(granted):
+    printed = [process.communicate()[0].strip() for process in [worker(granted) for _ in range(4)]]
+
+    assert "Done" in printed
+    assert set(printed) <= {"Done", "Unconfirmed"}
+    assert len(granted.executions) == 1
+
+
+def test_a_worker_killed_in_mid_write_leaves_it_unconfirmed(granted, monkeypatch):
+    monkeypatch.setattr(claims, "_WAIT_FOR_FIRST", 0)
+    granted.inject(Fault.delay(60, after_commit=True))
+    with worker(granted) as process:
+        until(lambda: granted.executions)
+        process.kill()
+    toolbox = Toolbox(granted.arcade(), allow=["Gmail.*"])
+
+    assert [type(send(toolbox, number)) for number in "12"] == [Unconfirmed, Held]
+    assert len(granted.executions) == 1
+
+
+async def test_a_cancelled_write_is_unconfirmed(toolbox, granted):
+    granted.inject(Fault.delay(60, after_commit=True))
+    task = asyncio.create_task(toolbox.acall(SEND, MAIL, user_id=USER, call_id="1"))
+    await asyncio.to_thread(until, lambda: granted.executions)
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
+
+    assert isinstance(send(toolbox), Unconfirmed)
+    assert len(granted.executions) == 1

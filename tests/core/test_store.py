@@ -1,0 +1,95 @@
+import os
+import sqlite3
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from claw_core.errors import ClawError, StoreError
+from claw_core.store import open_store
+
+
+@pytest.fixture(params=["memory", "sqlite"])
+def store(request, tmp_path):
+    return open_store("memory" if request.param == "memory" else tmp_path / "new" / "store")
+
+
+def test_values_come_back_by_group_and_key(store):
+    store.put("a", "1", {"text": "é\ud83d", "big": 2**70}, 60)
+    store.put("a", "2", [None], 60)
+    store.put("b", "1", 0, 60)
+    store.delete("a", "2")
+
+    assert store.items("a") == {"1": {"text": "é\ud83d", "big": 2**70}}
+    assert (store.get("b", "1"), store.get("b", "2")) == (0, None)
+
+
+def test_what_has_expired_is_gone(store):
+    store.put("a", "1", "old", -1)
+
+    assert (store.get("a", "1"), store.items("a"), store.swap("a", "1", "old", "new", 60)) == (
+        None,
+        {},
+        False,
+    )
+    assert store.add("a", "1", "new", 60)
+
+
+def test_of_racing_writers_one_wins(store):
+    with ThreadPoolExecutor(8) as pool:
+        added = list(pool.map(lambda n: store.add("a", "1", "first", 60, synced=n % 2), range(16)))
+        swapped = list(pool.map(lambda n: store.swap("a", "1", "first", n, 60), range(16)))
+
+    assert (sum(added), sum(swapped)) == (1, 1)
+    assert store.get("a", "1") == swapped.index(True)
+
+
+def test_memory_stores_are_private():
+    open_store("memory").put("a", "1", 1, 60)
+
+    assert open_store("memory").get("a", "1") is None
+
+
+@pytest.mark.skipif(os.name != "posix", reason="file modes are POSIX's")
+def test_only_the_owner_can_read_the_files(tmp_path):
+    store = open_store(tmp_path / "new" / "store")
+    store.put("a", "1", 1, 60)
+
+    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*")}
+    assert modes == {"new": 0o700, "store": 0o600, "store-wal": 0o600, "store-shm": 0o600}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:This process")
+def test_a_forked_child_shares_the_file(tmp_path):
+    store = open_store(tmp_path / "store")
+    store.put("a", "parent", 1, 60)
+
+    if (child := os.fork()) == 0:
+        os._exit(not store.add("a", "child", 2, 60))
+
+    assert os.waitpid(child, 0)[1] == 0
+    assert store.items("a") == {"parent": 1, "child": 2}
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [("CREATE TABLE mine (x)", "another program's"), ("PRAGMA user_version = 99", "newer claw")],
+)
+def test_a_file_that_is_not_ours_is_left_alone(tmp_path, statement, cause):
+    with closing(sqlite3.connect(tmp_path / "store")) as connection:
+        connection.execute(statement)
+    before = (tmp_path / "store").read_bytes()
+
+    with pytest.raises(StoreError, match=cause):
+        open_store(tmp_path / "store").get("a", "1")
+
+    assert (tmp_path / "store").read_bytes() == before
+
+
+def test_an_unknown_kind_of_store_is_refused_without_showing_its_password():
+    with pytest.raises(ClawError, match="CLAW_STORE") as raised:
+        open_store("postgres://me:hunter2@127.0.0.1/db")
+
+    assert "hunter2" not in str(raised.value)

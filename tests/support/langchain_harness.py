@@ -1,0 +1,80 @@
+import asyncio
+from uuid import uuid4
+
+from langchain.agents import create_agent
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import tool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from claw_langchain import ClawToolkit, SupervisionHandler
+from claw_langchain.testing import ScriptedModel
+from support.harness import Question, Result, Turn
+
+
+class LangChain:
+    parallel_calls = True
+
+    def __init__(self, use_async):
+        self.use_async = use_async
+
+    def tools(self, toolbox):
+        return ClawToolkit(toolbox).get_tools() if toolbox else []
+
+    def shown(self, native):
+        return convert_to_openai_tool(native)["function"]
+
+    async def run(self, runnable, *arguments):
+        if self.use_async:
+            return await runnable.ainvoke(*arguments)
+        return await asyncio.to_thread(runnable.invoke, *arguments)
+
+    async def call(self, native, arguments):
+        request = {"type": "tool_call", "name": native.name, "args": arguments, "id": uuid4().hex}
+        return _result(await native.ainvoke(request) if self.use_async else native.invoke(request))
+
+    def agent(self, toolbox, script, *, own=(), supervisor=None, supervised=True, pause=False):
+        model = ScriptedModel(script)
+        tools = [*self.tools(toolbox), *map(tool, own)]
+        graph = create_agent(model, tools, checkpointer=InMemorySaver() if pause else None)
+        if supervised:
+            graph = graph.with_config(callbacks=[SupervisionHandler(supervisor)])
+        return Agent(self, graph, model)
+
+
+def _result(message):
+    return Result(message.text, message.status == "error", message.artifact)
+
+
+class Agent:
+    def __init__(self, framework, graph, model):
+        self.framework, self.graph, self.model = framework, graph, model
+        self.histories = {}
+
+    async def say(self, text, *, user=None, session="thread"):
+        config = {"configurable": {"thread_id": session, **({"user_id": user} if user else {})}}
+        history = self.histories.get((user, session), [])
+        self.paused = config, (user, session), len(history)
+        messages = [*([] if self.graph.checkpointer else history), ("user", text)]
+        return await self._run({"messages": messages}, *self.paused)
+
+    async def resume(self, answers):
+        """Answers are pairs of a question and True, False, a message that rejects, or new arguments."""
+        resume = {question.handle: _decision(question, given) for question, given in answers}
+        return await self._run(Command(resume=resume), *self.paused)
+
+    async def _run(self, start, config, key, seen):
+        state = await self.framework.run(self.graph, start, config)
+        self.histories[key] = messages = state["messages"]
+        questions = [Question(i.value["name"], i.value["args"], i.id) for i in state.get("__interrupt__", ())]
+        results = [_result(message) for message in messages[seen:] if isinstance(message, ToolMessage)]
+        return Turn(results, questions, None if questions else messages[-1].text)
+
+
+def _decision(question, given):
+    if isinstance(given, dict):
+        return {"type": "edit", "edited_action": {"name": question.tool, "args": given}}
+    if isinstance(given, str):
+        return {"type": "reject", "message": given}
+    return {"type": "approve" if given else "reject"}

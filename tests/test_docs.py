@@ -1,0 +1,57 @@
+import ast
+import importlib
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+
+from claw_langchain.testing import ScriptedModel
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+def blocks(page):
+    return re.findall(r"```python\n(.*?)```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.filterwarnings("error::claw_core.ClawWarning")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+async def test_the_examples_run(page, sandbox, monkeypatch, tmp_path):
+    for vendor in ("ARCADE", "COMPOSIO"):
+        monkeypatch.setenv(f"{vendor}_API_KEY", sandbox.api_key)
+        monkeypatch.setenv(f"{vendor}_BASE_URL", sandbox.url)
+    monkeypatch.chdir(tmp_path)
+    sandbox.grant("you@example.com")
+    namespace = {"__name__": "example", "model": ScriptedModel([]), "checkpointer": InMemorySaver()}
+
+    for block in blocks(page):
+        result = eval(compile(block, page, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), namespace)
+        if inspect.iscoroutine(result):
+            await result
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page].read_text(encoding="utf-8")
+    ):
+        path = PAGES[page].parent / (target or page)
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_public_names_are_the_documented_ones():
+    rows = re.findall(
+        r"^\| `(claw_[\w.]+)` \|(.*)", PAGES["development.md"].read_text(encoding="utf-8"), re.MULTILINE
+    )
+
+    assert rows
+    for name, listed in rows:
+        module = importlib.import_module(name)
+        assert set(module.__all__) == set(re.findall(r"`(\w+)`", listed))
+        assert all(hasattr(module, public) for public in module.__all__)

@@ -1,0 +1,49 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.catalogs import USER
+from support.harness import call
+from support.openai_server import openai_server
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+INBOXES = {"inbox_agent.py": "openai:gpt-4o"}
+
+
+def run(example, *arguments, typed=""):
+    command = [sys.executable, EXAMPLES / example, *arguments]
+    return subprocess.run(command, input=typed, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("example", INBOXES)
+def test_the_inbox_example_tells_its_story(example):
+    finished = run(example)
+
+    places = [
+        finished.stdout.index(part)
+        for part in ("SCRIPTED", "NEEDS CONSENT", "done", "HELD", "1 sent, 0 deleted")
+    ]
+    assert places == sorted(places)
+    assert (finished.returncode, finished.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("example", INBOXES)
+def test_the_inbox_example_takes_a_model_and_keys(example, granted, monkeypatch):
+    with openai_server([call("arcade_gmail_list_emails"), "You have four mails."]) as (url, _):
+        settings = {
+            "OPENAI_BASE_URL": url,
+            "OPENAI_API_BASE": url,
+            "OPENAI_API_KEY": "none",
+            "ARCADE_USER_ID": USER,
+        }
+        for name, value in {**settings, "ARCADE_BASE_URL": granted.url}.items():
+            monkeypatch.setenv(name, value)
+        without_key = run(example, "--model", INBOXES[example])
+        monkeypatch.setenv("ARCADE_API_KEY", granted.api_key)
+        finished = run(example, "--model", INBOXES[example], typed="List my mail.\n")
+
+    assert without_key.stderr == "Arcade needs an API key. Set ARCADE_API_KEY, or pass api_key=.\n"
+    assert "You have four mails." in finished.stdout
+    assert [execution.tool for execution in granted.executions] == ["Gmail.ListEmails"]
