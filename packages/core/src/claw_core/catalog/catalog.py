@@ -21,7 +21,14 @@ MODEL_TOOL_LIMIT = 128
 
 
 class Catalog:
-    def __init__(self, entries: Sequence[Entry], rules: Filter, show: Callable[[Entry], ToolSpec]) -> None:
+    def __init__(
+        self,
+        providers: Sequence[Provider],
+        entries: Sequence[Entry],
+        rules: Filter,
+        show: Callable[[Entry], ToolSpec],
+    ) -> None:
+        self._providers = providers
         self._rules = rules
         self._allowed: dict[str, tuple[Entry, ToolSpec]] = {}
         self._by_name: dict[str, list[Entry]] = {}
@@ -79,7 +86,7 @@ class Catalog:
             return Failed(f"{name} cannot be called, because {self._broken[found[0]]}.")
         if found and found[0].name in self._allowed and self._allowed[found[0].name][0] is found[0]:
             return self._allowed[found[0].name]
-        if found or not self._rules.would_admit(name):
+        if found or not self._rules.would_admit(name, self._providers):
             return Denied(f"{name!r} is not one of the allowed tools.{'' if found else self._hint(name)}")
         return Failed(f"There is no tool named {name!r}.{self._hint(name)}")
 
@@ -92,7 +99,7 @@ def load(providers: Sequence[Provider], rules: Filter, show: Callable[[Entry], T
     fetcher = Fetcher(providers)
     yield from fetcher.fetch_allowed(rules)
     reports = yield from check_patterns(fetcher, providers, rules)
-    catalog = Catalog(fetcher.entries, rules, show)
+    catalog = Catalog(providers, fetcher.entries, rules, show)
     if broken := [*dict.fromkeys(fetcher.broken), *catalog.broken]:
         reports.append(f"These tools were left out: {'; '.join(broken)}.")
     for report in reports:

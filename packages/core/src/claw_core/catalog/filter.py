@@ -20,8 +20,14 @@ class Filter:
             return entry.provider.is_default(entry.definition)
         return any(selects(pattern, entry) for pattern in self.allow)
 
-    def would_admit(self, name: str) -> bool:
+    def would_admit(self, name: str, providers: Iterable[Provider]) -> bool:
         """Whether a tool of this name would be allowed, if there were one."""
+        if any(
+            squash(toolkit) in squash(name)
+            for provider in providers
+            for toolkit in provider.disabled_toolkits
+        ):
+            return False
         allowed = any(pattern.matches_name(name) for pattern in self.allow or ())
         return allowed and not any(pattern.matches_name(name) for pattern in self.deny)
 
