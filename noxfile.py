@@ -16,7 +16,7 @@ PROJECT = nox.project.load_toml("pyproject.toml")
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("packages/*/pyproject.toml"))
 
 # For each adapter: its example, and what that needs besides.
-EXAMPLES = {"langchain": ("inbox_agent.py", ["langchain"])}
+EXAMPLES = {"langchain": ("inbox_agent.py", ["langchain"]), "llamaindex": ("inbox_agent_llamaindex.py", [])}
 
 
 def install(session, *groups, packages=PACKAGES):
@@ -95,6 +95,11 @@ def try_example(session, environment, adapter, requirements):
         if wanted:
             session.run("uv", "pip", "install", "--quiet", "--python", python, *wanted)
         session.run(python, "-c", f"from claw_{adapter} import *", external=True)
+    installed = session.run("uv", "pip", "list", "--python", python, silent=True).replace(
+        "llama-index", "llamaindex"
+    )
+    if strays := [other for other in EXAMPLES if other != adapter and other in installed]:
+        session.error(f"claw-{adapter} brought in {strays}.")
     session.run(python.with_name("claw"), "--version", external=True)
     printed = session.run(python, f"examples/{script}", external=True, silent=True)
     if "1 sent, 0 deleted" not in printed:

@@ -9,7 +9,7 @@ from support.harness import call
 from support.openai_server import openai_server
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-INBOXES = {"inbox_agent.py": "openai:gpt-4o"}
+INBOXES = {"inbox_agent.py": "openai:gpt-4o", "inbox_agent_llamaindex.py": "gpt-4o"}
 
 
 def run(example, *arguments, typed=""):

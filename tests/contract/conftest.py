@@ -5,10 +5,14 @@ import pytest
 from claw_core import Toolbox
 from support.catalogs import USER
 from support.langchain_harness import LangChain
+from support.llamaindex_harness import LlamaIndex
 
 FRAMEWORKS = {
     "langchain-sync": LangChain(use_async=False),
     "langchain-async": LangChain(use_async=True),
+    "llamaindex-function": LlamaIndex("function"),
+    "llamaindex-react": LlamaIndex("react"),
+    "llamaindex-workflow": LlamaIndex("workflow"),
 }
 
 

@@ -48,7 +48,7 @@ async def test_an_own_async_tool_is_held_and_a_harmless_one_runs(framework, dele
         """Tell the weather."""
         return f"Rain in {city}."
 
-    if not getattr(framework, "use_async", True):
+    if not framework.use_async:
         pytest.skip("LangChain cannot invoke an async tool from a sync run")
     script = [call("wipe_disk"), call("get_weather", city="Oslo"), "Over."]
     turn = await framework.agent(None, script, own=[wipe_disk, get_weather]).say(
@@ -87,7 +87,7 @@ async def test_an_async_approver_can_wait_on_the_application_s_loop(
     )
 
     assert (trashed(granted), deleted) == (["msg-1"], [9])
-    assert on_loop == [getattr(framework, "use_async", True)] * 2
+    assert on_loop == [framework.use_async] * 2
 
 
 @pytest.mark.parametrize("fault", [KeyError("x"), NotImplementedError(), "yes", None])

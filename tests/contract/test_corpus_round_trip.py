@@ -4,15 +4,13 @@ import pytest
 
 from support.catalogs import CATALOGS, read_catalog, whole_catalog
 from support.langchain_harness import LangChain
+from support.llamaindex_harness import LlamaIndex
 from support.schemas import as_model_sends, assert_fits_profile, losses, original_schema, same_json, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:The toolbox holds")
 
-# Each adapter once. One sends every optional argument, and the others only the required ones.
-ADAPTERS = {
-    "langchain": (LangChain(use_async=False), True),
-    "langchain-async": (LangChain(use_async=True), False),
-}
+# One sends every optional argument, and the other only the required ones.
+ADAPTERS = {"langchain": (LangChain(use_async=False), True), "llamaindex": (LlamaIndex("function"), False)}
 
 
 @pytest.mark.parametrize("catalog", CATALOGS)

@@ -13,7 +13,7 @@ SEND = "arcade_gmail_send_email"
 def mail_own_name(prompt):
     if "msg-" in prompt[-1].text:
         return "Over."
-    return call(SEND, id="call_0", **{**MAIL, "body": re.search(r"u\d+", prompt[-1].text)[0]})
+    return call(SEND, id="call_0", **{**MAIL, "body": re.search(r"org (u\d+)", repr(prompt))[1]})
 
 
 async def test_one_agent_serves_many_users_at_once(framework, sandbox):

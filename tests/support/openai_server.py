@@ -44,6 +44,14 @@ def _completion(script, body):
     }
 
 
+def _as_stream(completion):
+    (choice,) = completion["choices"]
+    choice["delta"] = choice.pop("message")
+    for index, call in enumerate(choice["delta"].get("tool_calls", ())):
+        call["index"] = index
+    return f"data: {json.dumps({**completion, 'object': 'chat.completion.chunk'})}\n\ndata: [DONE]\n\n"
+
+
 @contextmanager
 def openai_server(turns):
     script, bodies = Script(turns), []
@@ -56,10 +64,11 @@ def openai_server(turns):
                 status, reply = 200, _completion(script, body)
             except (AssertionError, KeyError) as error:
                 status, reply = 400, {"error": {"message": repr(error)}}
+            streams = status == 200 and body.get("stream")
             self.send_response(status)
-            self.send_header("content-type", "application/json")
+            self.send_header("content-type", "text/event-stream" if streams else "application/json")
             self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
+            self.wfile.write((_as_stream(reply) if streams else json.dumps(reply)).encode())
 
         def log_message(self, *arguments):
             pass

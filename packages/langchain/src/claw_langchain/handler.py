@@ -9,11 +9,11 @@ from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import ensure_config
 
-from claw_core import ClawError, Done, Outcome, Supervisor, Tier, ToolCall, Unconfirmed, steps
-from claw_core.catalog.results import fit
+from claw_core import ClawError, Done, Outcome, Supervisor, Tier, ToolCall, steps
+from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.errors import StoreError
 from claw_core.supervision.gate import Clearance, clear
-from claw_core.supervision.supervisor import default_supervisor
+from claw_core.supervision.supervisor import given_or_default
 from claw_langchain import runs
 from claw_langchain.abandoned import with_missing_results
 from claw_langchain.graph import Task
@@ -33,9 +33,7 @@ class SupervisionHandler(BaseCallbackHandler):
     raise_error = True
 
     def __init__(self, supervisor: Supervisor | None = None) -> None:
-        if not isinstance(supervisor, Supervisor | None):
-            raise ClawError(f"SupervisionHandler takes a Supervisor, not {type(supervisor).__name__}.")
-        self.supervisor = supervisor or default_supervisor()
+        self.supervisor = given_or_default(supervisor)
 
     @property
     def run_inline(self) -> bool:  # type: ignore[override]
@@ -131,12 +129,8 @@ class SupervisionHandler(BaseCallbackHandler):
             clearance.ran(Done(output))
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        if not (clearance := self._end_tool(run_id)):
-            return
-        if isinstance(error, Exception):
-            clearance.left_no_result()
-        else:
-            clearance.ran(Unconfirmed("The call was cut off before it ended."))
+        if clearance := self._end_tool(run_id):
+            clearance.raised(error)
 
     def _end_tool(self, run_id: UUID) -> Clearance | None:
         tree = runs.find(run_id)
@@ -150,6 +144,6 @@ def _blocked(outcome: Outcome) -> Exception:
 
     if isinstance(outcome, Done):
         return CallBlocked(
-            f"Done already, so it was not run again. Its result was: {fit(outcome.value, 20_000)}"
+            f"Done already, so it was not run again. Its result was: {render(outcome, DEFAULT_BUDGET)}"
         )
     return CallBlocked(str(outcome))

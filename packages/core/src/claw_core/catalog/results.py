@@ -4,6 +4,9 @@ import json
 import re
 from typing import Any
 
+from claw_core.outcome import Done, Outcome
+
+DEFAULT_BUDGET = 20_000
 SMALLEST_BUDGET = 500
 _NOTE_KEY = "_truncated"
 _MOST_CUTS_LISTED = 5
@@ -13,6 +16,13 @@ _PAGING_KEY = re.compile(r"(?i)cursor|next|page_?token|continuation|has_?more|^o
 _LONGEST_CURSOR = 4_000
 
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+
+
+def render(outcome: Outcome, budget: int) -> str:
+    if not isinstance(outcome, Done):
+        return str(outcome)
+    text = fit(outcome.value, budget)
+    return f"{outcome.note}\n\n{text}" if outcome.note else text
 
 
 def fit(value: Any, budget: int) -> str:

@@ -118,7 +118,7 @@ class Asker:
         self._approvals.await_twin(approval, self._call)
         logger.warning(
             "Held %s (%s), as nobody can be asked. Set Supervisor(approver=...), let the agent pause "
-            "(in LangChain, with a checkpointer), or answer with supervisor.approve(%r).",
+            "(a LangGraph checkpointer, or supervise(pause=True)), or answer with supervisor.approve(%r).",
             self._call.name,
             approval.tier,
             approval.id,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from claw_core.errors import StoreError
-from claw_core.outcome import Denied, Done, Failed, Outcome
+from claw_core.outcome import Denied, Done, Failed, Outcome, Unconfirmed
 from claw_core.steps import Flow
 from claw_core.supervision.approvals import Approval
 from claw_core.supervision.asking import Asker, Pause
@@ -24,7 +24,7 @@ Revise = Callable[[Mapping[str, Any]], Mapping[str, Any] | Failed]
 
 @dataclass(slots=True)
 class Clearance:
-    """Leave to run one call. It ends with `ran`, `left_no_result` or `did_not_run`."""
+    """Leave to run one call. It ends with `ran`, `raised`, `left_no_result` or `did_not_run`."""
 
     session: Session
     #: With the arguments to use: a person may have changed them.
@@ -60,6 +60,13 @@ class Clearance:
                 "The result of %s was not kept, so a replay is unconfirmed. %s", self.call.name, error
             )
         return result
+
+    def raised(self, error: BaseException) -> None:
+        """A tool of the user's own ended in an exception, which may be the framework's signal to pause."""
+        if isinstance(error, Exception):
+            self.left_no_result()
+        else:
+            self.ran(Unconfirmed("The call was cut off before it ended."))
 
     def left_no_result(self) -> None:
         """The framework may run this very call again, on the approval that it has spent."""

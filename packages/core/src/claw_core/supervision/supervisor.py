@@ -59,8 +59,10 @@ class Supervisor:
         self.approvals.decide(approval_id, Decision.reject(message))
 
 
-def default_supervisor() -> Supervisor:
-    return _supervisor_at(config.store_location())
+def given_or_default(supervisor: Supervisor | None) -> Supervisor:
+    if not isinstance(supervisor, Supervisor | None):
+        raise ClawError(f"supervisor must be a Supervisor, not {type(supervisor).__name__}.")
+    return supervisor or _supervisor_at(config.store_location())
 
 
 @functools.cache

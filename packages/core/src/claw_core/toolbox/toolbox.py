@@ -8,10 +8,10 @@ from claw_core.auth.identity import agreed_user, checked_user, required_user
 from claw_core.catalog.catalog import Catalog, load, warn_if_too_many
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter
-from claw_core.catalog.results import SMALLEST_BUDGET, fit
+from claw_core.catalog.results import DEFAULT_BUDGET, SMALLEST_BUDGET, render
 from claw_core.config import setting
 from claw_core.errors import ClawError
-from claw_core.outcome import Done, Failed, Outcome
+from claw_core.outcome import Failed, Outcome
 from claw_core.providers.arcade import Arcade
 from claw_core.providers.base import Provider
 from claw_core.providers.composio import Composio
@@ -19,7 +19,7 @@ from claw_core.providers.problem import VendorError
 from claw_core.steps import Flow, Once
 from claw_core.supervision.risk.tools import tool_tier
 from claw_core.supervision.session import Session
-from claw_core.supervision.supervisor import Supervisor, default_supervisor
+from claw_core.supervision.supervisor import Supervisor, given_or_default
 from claw_core.tool import ToolSpec
 from claw_core.toolbox.call import make_call
 from claw_core.toolbox.run import Run
@@ -37,7 +37,7 @@ class Toolbox:
         deny: Iterable[str] | None = None,
         user_id: str | None = None,
         supervisor: Supervisor | None = None,
-        max_result_chars: int = 20_000,
+        max_result_chars: int = DEFAULT_BUDGET,
         max_description_chars: int = 1_024,
     ) -> None:
         if not all(isinstance(provider, Provider) for provider in providers):
@@ -67,7 +67,7 @@ class Toolbox:
     @property
     def supervisor(self) -> Supervisor:
         """The supervisor of calls that are made outside any supervised run."""
-        return self._supervisor or default_supervisor()
+        return given_or_default(self._supervisor)
 
     def tools(self) -> list[ToolSpec]:
         return steps.run(self._tools())
@@ -100,10 +100,7 @@ class Toolbox:
 
     def render(self, outcome: Outcome) -> str:
         """What a model is told of an outcome, within `max_result_chars`."""
-        if not isinstance(outcome, Done):
-            return str(outcome)
-        text = fit(outcome.value, self._max_result_chars)
-        return f"{outcome.note}\n\n{text}" if outcome.note else text
+        return render(outcome, self._max_result_chars)
 
     def call_in(self, run: Run, name: str, arguments: object, call_id: str | None) -> Flow[Outcome]:
         """`call`, for adapters."""

@@ -1,0 +1,124 @@
+"""A LlamaIndex agent works through an inbox: it gets consent, reads, replies, and is stopped from deleting.
+
+With no arguments it needs no key: Arcade is a local sandbox, and the model follows a script.
+With --model (an OpenAI model; install llama-index-llms-openai), ARCADE_API_KEY and ARCADE_USER_ID, it works
+on your real Gmail.
+"""
+
+import argparse
+import asyncio
+import json
+import logging
+import os
+import sys
+import tempfile
+
+from llama_index.core.agent.workflow import FunctionAgent, ToolCallResult
+from workflows import Context
+
+from claw_core import Arcade, ClawError, Supervisor, Toolbox, ToolCall
+from claw_core.testing import Sandbox
+from claw_llamaindex import ClawToolSpec, supervise
+from claw_llamaindex.testing import ScriptedModel
+
+REQUEST = "Reply to the mail from billing that we will confirm by Friday, then delete the newsletter."
+SCRIPT = [
+    ToolCall(name="arcade_gmail_list_emails"),
+    "I need access to your Gmail. Please open one of the links.",
+    ToolCall(name="arcade_gmail_list_emails"),
+    ToolCall(
+        name="arcade_gmail_reply_to_email",
+        arguments={"reply_to_message_id": "msg-4", "body": "We will confirm by Friday."},
+    ),
+    ToolCall(name="arcade_gmail_trash_email", arguments={"email_id": "msg-1"}),
+    "I replied to billing. The newsletter is not deleted yet: that waits for your approval.",
+]
+
+
+async def work(arcade, model, user_id, request, open_link, supervisor=None):
+    # These three lines are all that claw adds to an agent.
+    toolbox = Toolbox(arcade, allow=["Gmail.*"], user_id=user_id)
+    agent = FunctionAgent(llm=model, tools=ClawToolSpec(toolbox).to_tool_list())
+    agent = supervise(agent, supervisor)
+
+    context = Context(agent)
+    while request:
+        print()
+        say("you", request)
+        run, links = agent.run(request, ctx=context), []
+        async for event in run.stream_events():
+            if isinstance(event, ToolCallResult):
+                links += show(event)
+        say("agent", str(await run))
+        request = None
+        if links:
+            open_link(links[-1])
+            request = "I have given access. Go on."
+
+
+def show(event):
+    """Print a call and its result, and give the consent links in it."""
+    say("agent", f"calls {event.tool_name} {json.dumps(event.tool_kwargs)}")
+    output = event.tool_output
+    match output.raw_output if output.is_error else None:
+        case None:
+            say("claw", f"done: {output.content[:70]}...")
+        case {"outcome": "needs_consent", "links": links}:
+            say("claw", "NEEDS CONSENT. You get a link; the agent never sees a token.")
+            for link in links:
+                say("", f"{link['covers']}: {link['url']}")
+            return [link["url"] for link in links]
+        case {"outcome": "held", "reasons": reasons}:
+            say("claw", f"HELD until a person approves. {' '.join(reasons)}")
+        case _:
+            say("claw", output.content)
+    return []
+
+
+def say(speaker, text):
+    # Mail is other people's text, and must not steer the terminal.
+    print(f"{speaker:7}{''.join(letter if letter.isprintable() else ' ' for letter in text)}")
+
+
+async def rehearse():
+    print("Arcade is a local sandbox here, and the model is SCRIPTED: no key, no network, no real mail.")
+    with tempfile.TemporaryDirectory() as home, Sandbox() as sandbox:
+        os.environ["CLAW_HOME"] = home
+
+        def press_allow(link):
+            print("\n(You open the second link and press Allow.)")
+            sandbox.consent(link)
+
+        user_id = "you@example.com"
+        await work(
+            sandbox.arcade(), ScriptedModel(SCRIPT), user_id, REQUEST, press_allow, Supervisor(store="memory")
+        )
+        mailbox = sandbox.mailbox(user_id)
+        print(f"\nIn the mailbox now: {len(mailbox.sent)} sent, {len(mailbox.trash)} deleted.")
+
+
+async def for_real(model_name):
+    from llama_index.llms.openai import OpenAI
+
+    if not (user_id := os.environ.get("ARCADE_USER_ID")):
+        raise ClawError("Set ARCADE_USER_ID to the address of your Arcade account.")
+    arcade = Arcade()
+    request = await asyncio.to_thread(input, "What should the agent do with your mail? ")
+    await work(
+        arcade,
+        OpenAI(model_name),
+        user_id,
+        request,
+        lambda link: input("\nOpen a link, agree, and press Enter. "),
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", help="run for real, with this model")
+    model = parser.parse_args().model
+    logging.getLogger("claw").setLevel(logging.ERROR)  # The story tells of the held call itself.
+    try:
+        asyncio.run(for_real(model) if model else rehearse())
+    except (ClawError, ImportError) as error:
+        sys.exit(str(error))

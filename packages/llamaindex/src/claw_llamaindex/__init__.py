@@ -1,0 +1,8 @@
+"""Supervised Arcade and Composio tools for LlamaIndex agents."""
+
+from claw_llamaindex.handler import SupervisionHandler
+from claw_llamaindex.pausing import ApprovalRequiredEvent
+from claw_llamaindex.supervising import supervise
+from claw_llamaindex.tool_spec import ClawToolSpec
+
+__all__ = ["ApprovalRequiredEvent", "ClawToolSpec", "SupervisionHandler", "supervise"]

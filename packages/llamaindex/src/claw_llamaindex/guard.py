@@ -1,0 +1,100 @@
+"""The guard round a tool: the only place where LlamaIndex lets a call be stopped."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from llama_index.core.llms import TextBlock
+from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata, ToolOutput, adapt_to_async_tool
+from llama_index.core.tools.types import AsyncBaseTool
+from pydantic import ValidationError
+from workflows import Context
+
+from claw_core import Done, Failed, ToolCall, steps
+from claw_core.catalog.results import DEFAULT_BUDGET, render
+from claw_core.supervision.gate import Clearance, clear
+from claw_core.toolbox.run import Run
+from claw_llamaindex.runs import Supervision, current_supervision, enclosing_run, outer_run, run_of_call
+from claw_llamaindex.tool import HostedTool, output_of
+
+
+class Guard(AsyncBaseTool):
+    def __init__(self, tool: BaseTool, supervision: Supervision) -> None:
+        self.tool = tool
+        self.supervision = supervision
+
+    @property
+    def metadata(self) -> ToolMetadata:
+        return self.tool.metadata
+
+    def __call__(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
+        return self.call(**arguments)
+
+    def call(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
+        token = current_supervision.set(self.supervision)
+        try:
+            if isinstance(self.tool, HostedTool):
+                return self.tool.call(**arguments)
+            return steps.run(self._guarded(enclosing_run(), None, arguments, self.tool))
+        finally:
+            current_supervision.reset(token)
+
+    async def acall(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
+        token = current_supervision.set(self.supervision)
+        try:
+            if isinstance(self.tool, HostedTool):  # It asks the supervisor itself.
+                return await self.tool.acall(**arguments)
+            run, call_id = await run_of_call(self.metadata.get_name())
+            return await steps.arun(self._guarded(run, call_id, arguments, self._acall_tool))
+        finally:
+            current_supervision.reset(token)
+
+    async def _acall_tool(self, /, **arguments: Any) -> ToolOutput:
+        if isinstance(self.tool, FunctionTool) and self.tool.ctx_param_name:
+            arguments[self.tool.ctx_param_name] = Context.get_step_context()
+        return await adapt_to_async_tool(self.tool).acall(**arguments)
+
+    def _guarded(
+        self, run: Run, call_id: str | None, arguments: dict[str, Any], tool: Any
+    ) -> steps.Flow[ToolOutput]:
+        name = self.metadata.get_name()
+        call = ToolCall(
+            id=call_id, name=name, arguments=arguments, description=self.metadata.description, step=run.step
+        )
+        session = self.supervision.supervisor.session(run.session_id)
+        cleared = self._overrides(arguments) or (
+            yield from clear(session, call, pause=run.pause, revise=self._revise)
+        )
+        if not isinstance(cleared, Clearance):
+            return output_of(cleared, render(cleared, DEFAULT_BUDGET), name, arguments)
+        token = outer_run.set(run)
+        try:
+            output: ToolOutput = yield steps.Call(partial(tool, **cleared.call.arguments))
+        except BaseException as error:
+            cleared.raised(error)
+            raise
+        finally:
+            outer_run.reset(token)
+        if output.is_error:
+            cleared.left_no_result()
+        else:
+            cleared.ran(Done(output.content))
+        if cleared.note:
+            output.blocks.insert(0, TextBlock(text=cleared.note))
+        return output
+
+    def _overrides(self, arguments: Mapping[str, Any]) -> Failed | None:
+        """LlamaIndex lets a model replace what the application fixed with partial_params, such as a user's id."""
+        fixed = getattr(self.tool, "partial_params", None) or {}
+        shown = self.metadata.get_parameters_dict().get("properties", {}) if fixed else {}
+        if stray := [key for key in arguments if key in fixed and key not in shown]:
+            return Failed(f"{stray[0]} is not a parameter. Call again without it.")
+        return None
+
+    def _revise(self, edited: Mapping[str, Any]) -> Mapping[str, Any] | Failed:
+        try:
+            if self.metadata.fn_schema:
+                self.metadata.fn_schema.model_validate(edited)
+        except ValidationError as error:
+            return Failed("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
+        return self._overrides(edited) or edited

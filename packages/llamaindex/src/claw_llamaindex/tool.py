@@ -1,0 +1,52 @@
+"""One hosted tool."""
+
+import logging
+from typing import Any
+
+from llama_index.core.tools import ToolMetadata, ToolOutput
+from llama_index.core.tools.types import AsyncBaseTool
+
+from claw_core import ClawError, Done, Outcome, Toolbox, ToolSpec, steps
+from claw_core.outcome import outcome_as_data
+from claw_core.toolbox.run import Run
+from claw_llamaindex.metadata import SchemaMetadata
+from claw_llamaindex.runs import enclosing_run, run_of_call
+
+logger = logging.getLogger("claw")
+
+
+class HostedTool(AsyncBaseTool):
+    """It takes keywords only. LlamaIndex tries a lone argument by position first, and then by its name."""
+
+    def __init__(self, toolbox: Toolbox, spec: ToolSpec) -> None:
+        self._toolbox = toolbox
+        self._spec = spec
+        self._metadata = SchemaMetadata(spec.name, spec.description, spec.parameters)
+
+    @property
+    def metadata(self) -> ToolMetadata:
+        return self._metadata
+
+    def __call__(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
+        return self.call(**arguments)
+
+    def call(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
+        return steps.run(self._call(enclosing_run(), None, arguments))
+
+    async def acall(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
+        return await steps.arun(self._call(*await run_of_call(self._spec.name), arguments))
+
+    def _call(self, run: Run, call_id: str | None, arguments: dict[str, Any]) -> steps.Flow[ToolOutput]:
+        try:
+            outcome = yield from self._toolbox.call_in(run, self._spec.name, arguments, call_id)
+        except ClawError as error:
+            logger.error("%s", error)  # LlamaIndex will show it to the model alone.
+            raise
+        return output_of(outcome, self._toolbox.render(outcome), self._spec.name, arguments)
+
+
+def output_of(outcome: Outcome, text: str, name: str, arguments: dict[str, Any]) -> ToolOutput:
+    whole = outcome.value if isinstance(outcome, Done) else outcome_as_data(outcome)
+    return ToolOutput(
+        name, text, raw_input=arguments, raw_output=whole, is_error=not isinstance(outcome, Done)
+    )
