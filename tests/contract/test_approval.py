@@ -161,3 +161,17 @@ async def test_two_agents_keep_to_their_own_supervisors(framework, gmail, grante
     await asyncio.gather(lenient.say("Delete msg-1."), strict.say("Delete msg-2."))
 
     assert trashed(granted) == ["msg-1"]
+
+
+async def test_with_no_user_an_approval_stays_in_its_session(framework, delete_page, deleted):
+    attempt, supervisor = call("delete_page", page=9), Supervisor()
+    agent = framework.agent(
+        None, [attempt, "It waits."] * 2 + [attempt, "Over."], own=[delete_page], supervisor=supervisor
+    )
+    await agent.say("Delete page 9.", session="first")
+    supervisor.approve(supervisor.pending()[0].id)
+
+    await agent.say("Delete page 9.", session="second")
+    assert deleted == []
+    await agent.say("Delete page 9.", session="first")
+    assert deleted == [9]

@@ -246,6 +246,23 @@ def test_what_is_no_pattern_is_refused(shop, patterns):
         Toolbox(shop.arcade(), deny=patterns)
 
 
+@pytest.mark.filterwarnings("ignore::claw_core.ClawWarning")
+def test_a_deny_opens_nothing_and_an_allow_closes_nothing(shop):
+    assert Toolbox(shop.composio(), deny=["SLACK_LIST_USERS"]).tools() == []
+    alone = names(shop.arcade(), allow=["Google_*"])
+
+    assert (
+        alone
+        == names(shop.arcade(), allow=["Google_*", "GoogleDocs.*"])
+        == {"GoogleDrive.SearchFiles", "GoogleDocs.SearchDocuments"}
+    )
+    assert (
+        names(shop.composio(toolkits=["google_admin"]), allow=["GOOGLE_*"])
+        == names(shop.composio(), allow=["GOOGLE_*"])
+        != set()
+    )
+
+
 def test_only_the_toolkits_needed_are_fetched(shop):
     names(
         shop.arcade(), shop.composio(toolkits=["slack", "slackbot"]), allow=["Gmail.*", "GitHub.*", "Slack.*"]

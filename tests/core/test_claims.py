@@ -63,6 +63,23 @@ def test_each_part_of_the_key_makes_a_new_call(toolbox, granted):
     assert len(granted.executions) == 7
 
 
+def test_another_address_is_another_call(toolbox, granted):
+    send(toolbox)
+    with type(granted)() as production:
+        production.grant(USER)
+        send(Toolbox(production.arcade(), allow=["Gmail.*"], supervisor=toolbox.supervisor))
+
+        assert len(production.executions) == 1
+
+
+def test_a_tool_that_started_and_failed_keeps_its_claim(toolbox, granted):
+    error = {"kind": "UPSTREAM_RUNTIME_AUTH_ERROR", "message": "No.", "status_code": 401}
+    granted.inject(Fault.reply(200, {"success": False, "output": {"error": error}}, after_commit=True))
+
+    assert send(toolbox) == send(toolbox)
+    assert len(granted.executions) == 1
+
+
 def test_a_read_is_never_answered_from_the_store(toolbox, granted):
     for _ in range(2):
         toolbox.call("Gmail.ListEmails", user_id=USER, call_id="1")

@@ -44,6 +44,16 @@ def test_a_list_keeps_whole_leading_items_and_says_how_many():
     assert kept["nextPageToken"] == "t" * 600
 
 
+def test_a_cursor_at_the_end_of_a_list_is_kept_and_next_steps_are_no_cursor():
+    assert json.loads(fit([{"t": "x" * 200}] * 99 + [{"next_cursor": "C"}], 2000))["result"][-1] == {
+        "next_cursor": "C"
+    }
+    assert (
+        json.loads(fit({**{f"next_step_{n}": "x" * 3000 for n in range(10)}, "cursor": "C"}, 2000))["cursor"]
+        == "C"
+    )
+
+
 def test_one_long_mail_does_not_hide_the_next():
     kept = json.loads(fit([{"id": 1, "body": "x" * 50_000}, {"id": 2, "body": "short"}], 2_000))["result"]
 

@@ -146,6 +146,33 @@ def test_json_text_is_decoded_only_where_no_string_fits(sandbox):
     assert sent(sandbox, schema, json.dumps(arguments)) == {**arguments, "tags": [{"a": "[1]"}]}
 
 
+def test_what_fits_is_not_repaired(sandbox):
+    schema = obj(m={"anyOf": [obj(a=TEXT), {"type": "object"}]})
+
+    assert sent(sandbox, schema, {"m": {"a": None}}) == {"m": {"a": None}}
+
+
+def test_a_keyword_whose_value_is_null_says_nothing(sandbox):
+    schema = obj(
+        m={"type": "object", "additionalProperties": None},
+        t={"type": "string", "enum": None, "maxLength": None},
+    )
+
+    assert shown(schema)["properties"]["t"] == TEXT
+    assert sent(sandbox, schema, {"m": {"a": 1}, "t": "x"}) == {"m": {"a": 1}, "t": "x"}
+
+
+def test_a_fault_deep_in_a_recursive_union_is_refused_in_few_words(sandbox):
+    branches = [obj(["op"], op={"const": name}, arg={"$ref": "#/$defs/f"}) for name in ("and", "or")]
+    value = {"op": "bad"}
+    for _ in range(40):
+        value = {"op": "and", "arg": value}
+
+    toolbox = toolbox_for(sandbox, {**obj(f={"$ref": "#/$defs/f"}), "$defs": {"f": {"anyOf": branches}}})
+
+    assert "nested parts" in toolbox.call("DEMO_SAVE", {"f": value}).message
+
+
 DEEP = json.loads("[" * 100 + "]" * 100)
 
 

@@ -95,8 +95,10 @@ def test_racing_calls_spend_an_approval_once(granted):
 def test_a_rejected_call_stays_rejected(granted):
     toolbox = gmail(granted)
     held = toolbox.call(*TRASH, user_id=USER, call_id="1")
+    toolbox.call(*TRASH, user_id=USER, session_id="second")
     toolbox.supervisor.reject(held.approval_id, "Not that one.")
 
+    assert isinstance(toolbox.call(*TRASH, user_id=USER, session_id="second"), Denied)
     for call_id in ("1", "2", None):
         assert toolbox.call(*TRASH, user_id=USER, call_id=call_id) == Denied(
             "A person rejected this call: Not that one."

@@ -5,6 +5,7 @@ import logging
 import pickle
 import time
 from copy import deepcopy
+from typing import Annotated
 
 import pytest
 from langchain.agents import create_agent
@@ -15,12 +16,13 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
+from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command, interrupt
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from claw_core import ClawError, Supervisor, Toolbox
+from claw_core.testing import Fault
 from claw_langchain import ClawToolkit, SupervisionHandler, runs
 from claw_langchain.testing import ScriptedModel
 from support.catalogs import MAIL, USER
@@ -105,6 +107,97 @@ def test_retry_middleware_does_not_ask_again(invoke, tools, done):
     invoke(supervised(agent, Supervisor(approver=lambda *_: bool(asked.append(1)))), REQUEST)
 
     assert (asked, done) == ([1], [])
+
+
+def test_retry_middleware_repeats_a_flaky_tool_but_not_a_payment(invoke, done, permissive):
+    @tool
+    def pay_invoice() -> str:
+        """Pay it."""
+        done.append("paid")
+        raise TimeoutError
+
+    @tool
+    def weather() -> str:
+        """The weather."""
+        done.append("looked")
+        raise TimeoutError
+
+    retry = ToolRetryMiddleware(max_retries=1, initial_delay=0)
+    invoke(
+        supervised(
+            agent_of([pay_invoice, weather], call("pay_invoice"), call("weather"), middleware=[retry]),
+            permissive,
+        ),
+        REQUEST,
+    )
+
+    assert sorted(done) == ["looked", "looked", "paid"]
+
+
+def test_a_catch_all_tool_node_still_says_that_a_refusal_is_final(invoke, tools):
+    graph = one_tool_node(tools, call("delete_page", id="a", page=1), handle_tool_errors=True)
+    invoke(graph, REQUEST)
+
+    assert "final" in results(invoke(graph, Command(resume=REJECT)))["a"].text
+
+
+def test_a_hand_written_node_that_gives_no_ids_repeats_nothing(invoke, tools, granted):
+    by_name = {native.name: native for native in tools}
+
+    def work(state):
+        by_name[SEND].invoke(MAIL)
+        by_name[SEND].invoke(MAIL)
+        by_name[TRASH].invoke({"email_id": "msg-1"})
+        by_name[TRASH].invoke({"email_id": "msg-2"})
+
+    graph = supervised(
+        StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile(InMemorySaver())
+    )
+    invoke(graph, REQUEST)
+    invoke(graph, Command(resume=APPROVE))
+
+    assert "__interrupt__" not in invoke(graph, Command(resume=APPROVE))
+    assert [run.tool for run in granted.executions] == ["Gmail.SendEmail"] * 2 + ["Gmail.TrashEmail"] * 2
+
+
+def test_a_result_that_a_checkpointer_cannot_store_does_not_end_the_thread(invoke, tools, granted):
+    granted.inject(
+        Fault.reply(200, {"success": True, "output": {"value": {"wei": 10**20, "text": "\ud83d"}}})
+    )
+
+    state = invoke(supervised(agent_of(tools, call(SEND, id="a", **MAIL))), REQUEST)
+
+    assert results(state)["a"].artifact == {"wei": str(10**20), "text": "?"}
+
+
+@pytest.mark.parametrize("as_model", [False, True])
+def test_an_abandoned_pause_is_mended_in_any_graph_that_has_messages(invoke, tools, as_model):
+    class State(BaseModel):
+        messages: Annotated[list, add_messages]
+
+    model = ScriptedModel([call(TRASH, email_id="msg-1"), "Fine.", "Yes."])
+
+    def think(state):
+        messages = state.messages if as_model else state["messages"]
+        return {"messages": [*messages, model.invoke(messages)]}
+
+    graph = StateGraph(State if as_model else MessagesState).add_node(think).add_node(ToolNode(tools))
+    graph = supervised(
+        graph.add_edge(START, "think")
+        .add_conditional_edges("think", tools_condition)
+        .compile(InMemorySaver())
+    )
+    for text in ("Delete msg-1.", "Never mind.", "Still there?"):
+        invoke(graph, {"messages": [("user", text)]})
+
+    assert [message.role for message in model.prompts[-1]] == [
+        "user",
+        "assistant",
+        "tool",
+        "user",
+        "assistant",
+        "user",
+    ]
 
 
 def test_not_implemented_error_in_supervision_does_not_let_the_tool_run(invoke, tools, done, monkeypatch):

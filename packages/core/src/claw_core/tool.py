@@ -76,7 +76,8 @@ class ToolCall:
     #: The model's turn that made the call. Some models give every call the same id.
     step: str = ""
     user_id: str | None = None
-    #: The vendor's name and the catalog's tier, for one of claw's tools.
+    #: For one of claw's tools: the vendor's address, its name for the tool, and the catalog's tier.
+    origin: str | None = None
     provider_name: str | None = None
     tier: Tier | None = None
 

@@ -24,15 +24,27 @@ def note_pause(session: Session, step: str, approval: Approval) -> None:
     session.supervisor.store.put(f"paused:{step}", approval.id, record, KEPT_FOR)
 
 
-def with_missing_results(messages: Sequence[Any], supervisor: Supervisor) -> list[Any] | None:
-    """The history with a result for each call that claw paused and nobody resumed. None if it is whole."""
+def mend_history(state: Any, supervisor: Supervisor) -> None:
+    """Put a result after each call that claw paused and nobody resumed, in one node's own view of the state."""
+    messages = state.get("messages") if isinstance(state, dict) else getattr(state, "messages", None)
+    if not isinstance(messages, list):
+        return
     mended: list[Any] | None = None
+    added: list[ToolMessage] = []
     for position, end, missing in reversed(list(_gaps(messages))):
         step = step_of(messages, position)
         if paused := supervisor.store.items(f"paused:{step}"):
             mended = mended or list(messages)
-            mended[end:end] = _results(supervisor, step, paused, missing)
-    return mended
+            mended[end:end] = results = list(_results(supervisor, step, paused, missing))
+            added += results
+    if mended:
+        # A node that returns its whole view leaves copies of these at the end of the stored history.
+        own = {message.id: message for message in added}
+        mended = [message for message in mended if own.get(getattr(message, "id", None), message) is message]
+        if isinstance(state, dict):
+            state["messages"] = mended
+        else:
+            object.__setattr__(state, "messages", mended)
 
 
 def _gaps(messages: Sequence[Any]) -> Iterator[tuple[int, int, list[Any]]]:

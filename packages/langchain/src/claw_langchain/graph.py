@@ -1,7 +1,9 @@
 """What claw reads from a running LangGraph task. The keys are LangGraph's own, and tests pin each one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
@@ -12,6 +14,14 @@ from claw_core.tool import digest
 def step_of(messages: Sequence[BaseMessage], position: int) -> str:
     """Names a model's message. The one before it counts too, as scripted and cached models repeat ids."""
     return digest([message.id for message in messages[max(position - 1, 0) : position + 1]])
+
+
+def is_pause(error: BaseException) -> bool:
+    """Whether this is LangGraph's control flow, such as an interrupt. LangGraph need not be installed."""
+    return any(kind.__name__ == "GraphBubbleUp" for kind in type(error).__mro__)
+
+
+_calls_seen: WeakKeyDictionary[Any, dict[str, Iterator[int]]] = WeakKeyDictionary()
 
 
 class Task:
@@ -51,6 +61,16 @@ class Task:
     @property
     def can_pause(self) -> bool:
         return bool(self._settings.get("__pregel_checkpointer")) and "__pregel_scratchpad" in self._settings
+
+    def stand_in_id(self, name: str, arguments: object) -> str | None:
+        """An id for a call that has none, which the same call gets again when a pause replays the task."""
+        if not self.can_pause:
+            return None
+        this_pass = self._settings[
+            "__pregel_scratchpad"
+        ].get_null_resume  # Made anew for each pass of a task.
+        call = digest(name, arguments)
+        return f"{call[:12]}-{next(_calls_seen.setdefault(this_pass, {}).setdefault(call, count()))}"
 
     @property
     def answers(self) -> list[Any]:

@@ -9,14 +9,13 @@ from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import ensure_config
 
-from claw_core import ClawError, Done, Outcome, Supervisor, Tier, ToolCall, steps
-from claw_core.catalog.results import DEFAULT_BUDGET, render
+from claw_core import ClawError, Done, Failed, Outcome, Supervisor, ToolCall, steps
 from claw_core.errors import StoreError
 from claw_core.supervision.gate import Clearance, clear
 from claw_core.supervision.supervisor import given_or_default
 from claw_langchain import runs
-from claw_langchain.abandoned import with_missing_results
-from claw_langchain.graph import Task
+from claw_langchain.abandoned import mend_history
+from claw_langchain.graph import Task, is_pause
 
 logger = logging.getLogger("claw")
 
@@ -55,12 +54,9 @@ class SupervisionHandler(BaseCallbackHandler):
     ) -> None:
         runs.join(run_id, parent_run_id, self.supervisor)
         is_node = kwargs.get("name") == (kwargs.get("metadata") or {}).get("langgraph_node")
-        if is_node and isinstance(inputs, dict) and isinstance(inputs.get("messages"), list):
+        if is_node:
             try:
-                # A node's input is its own view of the state, so the thread's history stays as it is.
-                inputs["messages"] = (
-                    with_missing_results(inputs["messages"], self.supervisor) or inputs["messages"]
-                )
+                mend_history(inputs, self.supervisor)
             except StoreError as error:
                 logger.error("%s", error)
 
@@ -118,18 +114,23 @@ class SupervisionHandler(BaseCallbackHandler):
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
         if not (clearance := self._end_tool(run_id)):
             return
-        if isinstance(output, ToolMessage):
-            if output.status == "error":
-                clearance.left_no_result()
-            else:
-                clearance.ran(Done(output.content))
-        elif isinstance(output, ToolOutputMixin) and clearance.tier < Tier.OUTBOUND:
-            clearance.left_no_result()  # A Command changes the graph's state, which a replay must do again.
+        if isinstance(output, ToolMessage) and output.status == "error":
+            clearance.fell_short(Failed(str(output.text)))
+        elif isinstance(output, ToolMessage):
+            clearance.ran(Done(output.content))
+        elif isinstance(output, ToolOutputMixin):
+            clearance.fell_short(
+                Done(None)
+            )  # A Command changes the graph's state, which a replay must do again.
         else:
             clearance.ran(Done(output))
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        if clearance := self._end_tool(run_id):
+        if not (clearance := self._end_tool(run_id)):
+            return
+        if is_pause(error):
+            clearance.left_no_result()
+        else:
             clearance.raised(error)
 
     def _end_tool(self, run_id: UUID) -> Clearance | None:
@@ -140,10 +141,6 @@ class SupervisionHandler(BaseCallbackHandler):
 
 
 def _blocked(outcome: Outcome) -> Exception:
-    from claw_langchain.blocking import CallBlocked
+    from claw_langchain.blocking import CallBlocked  # It imports langgraph, which is slow.
 
-    if isinstance(outcome, Done):
-        return CallBlocked(
-            f"Done already, so it was not run again. Its result was: {render(outcome, DEFAULT_BUDGET)}"
-        )
-    return CallBlocked(str(outcome))
+    return CallBlocked(outcome)

@@ -65,8 +65,7 @@ def describe_run(task: Task, tree: Tree | None) -> Run:
     return Run(task.user_id, session_id, task.step, tree.supervisor if tree else None, pause)
 
 
-def run_of_tool(config: RunnableConfig, call_id: str | None) -> Run:
-    """The run as seen from inside a tool, whose config names the tool's run as the parent."""
+def tree_of_tool(config: RunnableConfig) -> Tree | None:
+    """From inside a tool, whose config names the tool's run as the parent."""
     callbacks = config.get("callbacks")
-    tree = find(callbacks.parent_run_id) if isinstance(callbacks, BaseCallbackManager) else None
-    return describe_run(Task(config, call_id), tree)
+    return find(callbacks.parent_run_id) if isinstance(callbacks, BaseCallbackManager) else None

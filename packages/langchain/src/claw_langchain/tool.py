@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from claw_core import Done, Toolbox, ToolSpec, steps
 from claw_core.outcome import outcome_as_data
-from claw_langchain.runs import GATES_ITSELF, run_of_tool
+from claw_langchain.graph import Task
+from claw_langchain.runs import GATES_ITSELF, describe_run, tree_of_tool
 
 
 class _AnyArguments(BaseModel):
@@ -49,11 +50,14 @@ class HostedTool(BaseTool):
         return await steps.arun(self._call(arguments, call_id))
 
     def _call(self, arguments: object, call_id: str | None) -> steps.Flow[tuple[Any, Any]]:
-        run = run_of_tool(ensure_config(), call_id)
-        outcome = yield from self._toolbox.call_in(run, self._spec.name, arguments, call_id)
+        config = ensure_config()
+        task = Task(config, call_id)
+        run = describe_run(task, tree_of_tool(config))
+        known_id = call_id or task.stand_in_id(self.name, arguments)
+        outcome = yield from self._toolbox.call_in(run, self._spec.name, arguments, known_id)
         text = self._toolbox.render(outcome)
         if isinstance(outcome, Done):
-            return text, outcome.value
+            return text, _storable(outcome.value) if task.can_pause else outcome.value
         if call_id is None:
             return text, None
         # Plain data, so that any checkpointer can store it.
@@ -61,3 +65,14 @@ class HostedTool(BaseTool):
         return ToolMessage(
             text, tool_call_id=call_id, name=self.name, status="error", artifact=artifact
         ), None
+
+
+def _storable(value: Any) -> Any:
+    """A checkpointer fails on an integer over 64 bits or half an emoji, and the thread could never go on."""
+    if isinstance(value, dict):
+        return {_storable(key): _storable(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    return str(value) if isinstance(value, int) and not -(2**63) <= value < 2**64 else value

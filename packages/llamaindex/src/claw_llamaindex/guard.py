@@ -9,6 +9,7 @@ from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata, ToolOut
 from llama_index.core.tools.types import AsyncBaseTool
 from pydantic import ValidationError
 from workflows import Context
+from workflows.runtime.types.results import WaitingForEvent
 
 from claw_core import Done, Failed, ToolCall, steps
 from claw_core.catalog.results import DEFAULT_BUDGET, render
@@ -70,13 +71,16 @@ class Guard(AsyncBaseTool):
         token = outer_run.set(run)
         try:
             output: ToolOutput = yield steps.Call(partial(tool, **cleared.call.arguments))
+        except WaitingForEvent:
+            cleared.left_no_result()
+            raise
         except BaseException as error:
             cleared.raised(error)
             raise
         finally:
             outer_run.reset(token)
         if output.is_error:
-            cleared.left_no_result()
+            cleared.fell_short(Failed(output.content))
         else:
             cleared.ran(Done(output.content))
         if cleared.note:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAX_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 64
 _MOST_FAULTS = 8
+_DEEPEST_EXPLAINED = 8
 _LONGEST_FAULT = 600
 
 Place = tuple[str | int, ...]
@@ -45,6 +46,12 @@ class Arguments:
         return holder, place[-1]
 
 
+@dataclass(slots=True)
+class _Walk:
+    repair: bool
+    files: list[Place] = field(default_factory=list)
+
+
 class ArgumentChecker:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
@@ -58,9 +65,25 @@ class ArgumentChecker:
         return {**shape_of(inline(self._schema)), "type": "object"}
 
     def check(self, sent: object) -> Arguments:
-        """Undo aliases, make the two repairs, and check the result against the vendor's schema."""
-        files: list[Place] = []
-        values = self._restore({} if sent is None else sent, self._inlined, (), files)
+        """Undo aliases, and check against the vendor's schema. Only what does not fit is repaired."""
+        sent = {} if sent is None else sent
+        try:
+            arguments = self._prepared(sent, repair=False)
+            if not self._validator.is_valid(arguments.values):
+                arguments = self._prepared(sent, repair=True)
+                if not self._validator.is_valid(arguments.values):
+                    raise BadArguments(self._explain(arguments.values))
+        except SchemaError as error:
+            raise BadArguments(
+                f"No arguments will do: this tool cannot be called, because {error}."
+            ) from None
+        return arguments
+
+    def _prepared(self, sent: object, *, repair: bool) -> Arguments:
+        walk = _Walk(repair)
+        values = self._restore(
+            _decoded(sent, ["object"]) if isinstance(sent, str) else sent, self._inlined, (), walk
+        )
         if not isinstance(values, dict):
             raise BadArguments("The arguments must be one JSON object, with a key for each parameter.")
         try:
@@ -69,38 +92,36 @@ class ArgumentChecker:
             raise BadArguments(f"The arguments are not plain JSON: {error}.") from None
         if size > MAX_BYTES:
             raise BadArguments(f"The arguments are over the limit of {MAX_BYTES >> 20} MiB.")
-        try:
-            validator = self._validator
-        except SchemaError as error:
-            raise BadArguments(f"This tool cannot be called, because {error}.") from None
-        if not validator.is_valid(values):
-            faults = (fault for error in validator.iter_errors(values) for fault in self._faults(error))
-            raise BadArguments("; ".join(islice(faults, _MOST_FAULTS)) + ".")
-        return Arguments(values, files)
+        return Arguments(values, walk.files)
+
+    def _explain(self, values: dict[str, Any]) -> str:
+        # Listing the faults in a recursive union doubles in cost with each level of the value.
+        if RECURSION in repr(self._inlined) and _depth(values) > _DEEPEST_EXPLAINED:
+            return "The arguments do not fit the schema, somewhere in their nested parts."
+        faults = (fault for error in self._validator.iter_errors(values) for fault in self._faults(error))
+        return "; ".join(fault[: 3 * _LONGEST_FAULT] for fault in islice(faults, _MOST_FAULTS)) + "."
 
     def _shape(self, node: Any) -> Schema:
         shape = shape_of(node)
         return shape_of(inline(self._schema, shape[RECURSION])) if RECURSION in shape else shape
 
-    def _restore(self, value: Any, node: Any, place: Place, files: list[Place]) -> Any:
+    def _restore(self, value: Any, node: Any, place: Place, walk: _Walk) -> Any:
         if len(place) > MAX_DEPTH:
             raise BadArguments(f"The arguments are nested more than {MAX_DEPTH} levels deep.")
         shape = self._shape(node)
-        if isinstance(value, str):
+        if isinstance(value, str) and walk.repair:
             value = _decoded(value, types_of(shape))
         if isinstance(value, str) and shape.get("file_uploadable"):
-            files.append(place)
+            walk.files.append(place)
         if isinstance(value, list | tuple):
             return [
-                self._restore(item, _item(shape, at), (*place, at), files) for at, item in enumerate(value)
+                self._restore(item, _item(shape, at), (*place, at), walk) for at, item in enumerate(value)
             ]
         if isinstance(value, Mapping):
-            return self._restore_object(value, shape, place, files)
+            return self._restore_object(value, shape, place, walk)
         return value
 
-    def _restore_object(
-        self, sent: Mapping[Any, Any], shape: Schema, place: Place, files: list[Place]
-    ) -> Any:
+    def _restore_object(self, sent: Mapping[Any, Any], shape: Schema, place: Place, walk: _Walk) -> Any:
         properties = declared_properties(shape)
         originals = {alias: name for name, alias in aliases(properties, top=not place).items()}
         restored = {}
@@ -110,10 +131,10 @@ class ArgumentChecker:
             name = originals.get(key, key)
             if name != key and name in sent:
                 raise BadArguments(f"{key} and {name} are the same field. Give only {key}.")
-            node = properties.get(name, shape.get("additionalProperties", True))
+            node = properties.get(name, shape.get("additionalProperties") or {})
             optional = name in properties and name not in required_of(shape)
-            if not (value is None and optional and not admits_null(shape_of(node))):
-                restored[name] = self._restore(value, node, (*place, name), files)
+            if not (value is None and walk.repair and optional and not admits_null(self._shape(node))):
+                restored[name] = self._restore(value, node, (*place, name), walk)
         return restored
 
     def _faults(self, error: "ValidationError") -> Iterator[str]:
@@ -151,8 +172,13 @@ class ArgumentChecker:
         return text.lstrip(".") or "the arguments"
 
 
+def _depth(value: Any) -> int:
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max(map(_depth, members), default=-1)
+
+
 def _item(shape: Schema, position: int) -> Any:
-    items = shape.get("items", {})
+    items = shape.get("items") or {}
     leading, rest = (items, {}) if isinstance(items, list) else (shape.get("prefixItems", ()), items)
     return leading[position] if position < len(leading) else rest
 

@@ -98,8 +98,8 @@ class Catalog:
 def load(providers: Sequence[Provider], rules: Filter, show: Callable[[Entry], ToolSpec]) -> Flow[Catalog]:
     fetcher = Fetcher(providers)
     yield from fetcher.fetch_allowed(rules)
-    reports = yield from check_patterns(fetcher, providers, rules)
-    catalog = Catalog(providers, fetcher.entries, rules, show)
+    entries, reports = yield from check_patterns(fetcher, providers, rules)
+    catalog = Catalog(providers, entries, rules, show)
     if broken := [*dict.fromkeys(fetcher.broken), *catalog.broken]:
         reports.append(f"These tools were left out: {'; '.join(broken)}.")
     for report in reports:

@@ -13,31 +13,39 @@ from claw_core.steps import Flow
 from claw_core.words import squash
 
 
-def check_patterns(fetcher: Fetcher, providers: Sequence[Provider], rules: Filter) -> Flow[list[str]]:
-    """What to warn of. Raises `ClawError` for a typo that would leave a tool open."""
-    reports = []
+def check_patterns(
+    fetcher: Fetcher, providers: Sequence[Provider], rules: Filter
+) -> Flow[tuple[list[Entry], list[str]]]:
+    """The entries for the catalog, and what to warn of. Raises `ClawError` for a typo that leaves a tool open."""
+    reports: list[str] = []
     allow, deny = (_in_force(patterns or (), providers) for patterns in (rules.allow, rules.deny))
-    try:
-        yield from fetcher.look_for([*allow, *deny])
-    except VendorError as error:
-        # What was fetched can still be judged, and an unmatched deny still errs on the safe side.
-        reports.append(f"Some patterns could not be looked up. {error}")
-    entries = fetcher.entries
+    reports += yield from _look_for(fetcher, allow)
+    entries = fetcher.entries  # What is fetched after this only proves a deny, and must open nothing.
+    reports += yield from _look_for(fetcher, deny)
     allowed = [entry for entry in entries if rules.admits(entry)]
     for pattern in allow:
         if not any(selects(pattern, entry) for entry in entries):
             reports.append(_selects_nothing(pattern, entries))
     for pattern in deny:
-        if not any(map(pattern.matches, entries)):
+        if not any(map(pattern.matches, fetcher.entries)):
             _refuse_near_miss(f"deny={pattern.text!r}", pattern, allowed)
-            reports.append(f"deny={pattern.text!r} matches no tool.{_nearest(pattern, entries)}")
+            reports.append(f"deny={pattern.text!r} matches no tool.{_nearest(pattern, fetcher.entries)}")
     for provider in providers:
         yield from _check_switches(
             fetcher, provider, [entry for entry in allowed if entry.provider is provider]
         )
         if rules.allow is None:
             reports += _empty_defaults(provider, entries)
-    return reports
+    return entries, reports
+
+
+def _look_for(fetcher: Fetcher, patterns: Sequence[Pattern]) -> Flow[list[str]]:
+    try:
+        yield from fetcher.look_for(patterns)
+    except VendorError as error:
+        # What was fetched can still be judged, and an unmatched deny still errs on the safe side.
+        return [f"Some patterns could not be looked up. {error}"]
+    return []
 
 
 def _in_force(patterns: Sequence[Pattern], providers: Sequence[Provider]) -> list[Pattern]:

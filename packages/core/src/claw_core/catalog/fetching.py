@@ -34,13 +34,11 @@ class Fetcher:
 
     def look_for(self, patterns: Sequence[Pattern]) -> Flow[list[Pattern]]:
         """Search further for the patterns that match nothing so far. Gives those that still do not."""
-        missing = self._unmatched(patterns)
-        yield from self._fetch(source for source in self._likely(missing) if source[1])
+        yield from self._fetch(source for source in self._likely(self._unplaced(patterns)) if source[1])
         for provider in self._providers:
-            missing = self._unmatched(missing)
-            if strays := [pattern for pattern in missing if self._may_be_elsewhere(pattern, provider)]:
+            if strays := [p for p in self._unplaced(patterns) if self._may_be_elsewhere(p, provider)]:
                 yield from self._search(provider, strays)
-        return self._unmatched(missing)
+        return [pattern for pattern in patterns if not any(map(pattern.matches, self._entries.values()))]
 
     def _search(self, provider: Provider, patterns: Sequence[Pattern]) -> Flow[None]:
         toolkits = yield from provider.list_toolkits()
@@ -64,8 +62,12 @@ class Fetcher:
             (p, toolkit) for pattern in patterns for p in self._providers for toolkit in pattern.toolkits(p)
         ]
 
-    def _unmatched(self, patterns: Sequence[Pattern]) -> list[Pattern]:
-        return [pattern for pattern in patterns if not any(map(pattern.matches, self._entries.values()))]
+    def _unplaced(self, patterns: Sequence[Pattern]) -> list[Pattern]:
+        """Those whose toolkit is not known yet. GOOGLE_* names none, whatever it happens to match so far."""
+        entries = self._entries.values()
+        return [
+            p for p in patterns if not any(p.matches(entry) and p.names_toolkit(entry) for entry in entries)
+        ]
 
     def _fetch(self, wanted: Iterable[Source]) -> Flow[None]:
         sources = [source for source in dict.fromkeys(wanted) if source not in self._fetched]

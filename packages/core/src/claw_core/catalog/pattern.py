@@ -102,6 +102,8 @@ class Pattern:
         key = squash(toolkit)
         if self._toolkit_text is not None:
             return self._similarity(self._toolkit, key) >= NEAR_MISS
+        if not self.is_exact and key.startswith(squash(self._start(provider))):
+            return True
         readings = words(self._start(provider)), words(self._name)
         starts = ("".join(parts[:count]) for parts in readings for count in range(1, len(parts) + 1))
         return any(self._similarity(start, key) >= NEAR_MISS for start in starts)

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from claw_core.outcome import Done, Outcome
+from claw_core.outcome import Done, Failed, Outcome
 
 DEFAULT_BUDGET = 20_000
 SMALLEST_BUDGET = 500
@@ -12,15 +12,19 @@ _NOTE_KEY = "_truncated"
 _MOST_CUTS_LISTED = 5
 _SMALLEST_SHARE = 60
 _DEEPEST = 50
-_PAGING_KEY = re.compile(r"(?i)cursor|next|page_?token|continuation|has_?more|^offset$|^after$")
+_PAGING_KEY = re.compile(
+    r"(?i)cursor|page_?token|continuation|has_?more|next[_-]?(?:$|page|token|link|ur[il]|offset|marker|id)|^(?:offset|after|marker)$"
+)
 _LONGEST_CURSOR = 4_000
 
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 
 def render(outcome: Outcome, budget: int) -> str:
+    if isinstance(outcome, Failed):  # The other outcomes are claw's own words, and links must stay whole.
+        return _encodable(str(outcome)[:budget])
     if not isinstance(outcome, Done):
-        return str(outcome)
+        return _encodable(str(outcome))
     text = fit(outcome.value, budget)
     return f"{outcome.note}\n\n{text}" if outcome.note else text
 
@@ -30,6 +34,10 @@ def fit(value: Any, budget: int) -> str:
     text = value if isinstance(value, str) else _dumps(value)
     if len(text) > budget:
         text = _shortened(_structured(value), len(text), budget)
+    return _encodable(text)
+
+
+def _encodable(text: str) -> str:
     # Half an emoji, which services that cut UTF-16 leave behind, cannot be sent to a model.
     return text.encode(errors="replace").decode()
 
@@ -103,6 +111,8 @@ def _shrink(value: Any, room: int, place: str, cuts: list[str], depth: int) -> A
 def _shrink_list(items: list[Any], room: int, place: str, cuts: list[str], depth: int) -> list[Any]:
     """The leading items. None takes all the room, so one long mail does not hide the next."""
     share = room // min(len(items), 4)
+    trailer = _cursors(items[-1], 0)  # Some lists carry their cursor in the last item.
+    room -= len(_dumps(trailer))
     kept: list[Any] = []
     inner: list[str] = []
     for position, item in enumerate(items):
@@ -111,6 +121,7 @@ def _shrink_list(items: list[Any], room: int, place: str, cuts: list[str], depth
         room -= len(_dumps(short)) + 1
         if room < 1 and kept:
             cuts.append(f"{place}: kept {len(kept)} of {len(items)} items")
+            kept += [trailer] if trailer else []
             break
         kept.append(short)
         inner += item_cuts

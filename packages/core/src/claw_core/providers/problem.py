@@ -71,9 +71,7 @@ def from_upstream(message: str, status: object, retry_after: float | None = None
     """
     if isinstance(status, int) and (status in (408, 429) or status >= 500):
         return Problem(message, Fate.UNKNOWN, transient=True, retry_after=retry_after)
-    if status == 401:
-        return Problem(message, Fate.NOT_RUN, lacks_consent=True)
-    return Problem(message, Fate.FAILED)
+    return Problem(message, Fate.FAILED, lacks_consent=status == 401)
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:

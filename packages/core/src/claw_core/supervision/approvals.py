@@ -36,7 +36,7 @@ class Approval:
     edited_arguments: dict[str, Any] | None = None
     call_id: str | None = None
     turn: str = ""
-    twin: str = ""
+    answered: float = 0.0
     used_by: str = ""
 
     @property
@@ -61,14 +61,20 @@ class Approvals:
         """The approval that an earlier run of this very call asked for."""
         return self.get(self._store.get("approval-of-call", replay_key(session_id, call)))
 
-    def of_twin(self, call: ToolCall) -> Approval | None:
+    def of_twin(self, session_id: str, call: ToolCall) -> Approval | None:
         """An open approval that waits for the same call to be made again."""
-        approval = self.get(self._store.get("approval-of-twin", twin_key(call)))
+        approval = self.get(self._store.get("approval-of-twin", twin_key(session_id, call)))
         return approval if approval and approval.is_open else None
 
     def refusal(self, session_id: str, turn: str, call: ToolCall) -> Approval | None:
         """The answer that bars this call for the rest of the turn."""
-        return self.get(self._store.get("refusals", digest(session_id, turn, twin_key(call))))
+        approval = self.get(
+            self._store.get("approval-of-turn", digest(session_id, turn, twin_key(session_id, call)))
+        )
+        if approval is None or (not turn and time.time() > approval.answered + _BLIND_TURN):
+            return None
+        was_edited = approval.state == "used" and approval.edited_arguments not in (None, approval.arguments)
+        return approval if approval.state == "rejected" or was_edited else None
 
     def open(self, session_id: str, turn: str, call: ToolCall, verdict: Verdict) -> Approval:
         now = time.time()
@@ -84,17 +90,24 @@ class Approvals:
             expires=now + self._lifetime,
             call_id=call.id,
             turn=turn,
-            twin=twin_key(call),
         )
         self._store.put("approvals", approval.id, _write(approval), KEPT_FOR)
-        self.bind(approval, session_id, call)
+        self.bind(approval, session_id, turn, call)
         return self.get(approval.id) or approval
 
-    def bind(self, approval: Approval, session_id: str, call: ToolCall) -> None:
+    def bind(self, approval: Approval, session_id: str, turn: str, call: ToolCall) -> None:
         self._store.put("approval-of-call", replay_key(session_id, call), approval.id, KEPT_FOR)
+        self._store.put(
+            "approval-of-turn", digest(session_id, turn, twin_key(session_id, call)), approval.id, KEPT_FOR
+        )
 
     def await_twin(self, approval: Approval, call: ToolCall) -> None:
-        self._store.put("approval-of-twin", twin_key(call), approval.id, approval.expires - time.time())
+        self._store.put(
+            "approval-of-twin",
+            twin_key(approval.session_id, call),
+            approval.id,
+            approval.expires - time.time(),
+        )
 
     def decide(self, approval_id: str, decision: Decision) -> Approval:
         """Raises `ClawError` unless the approval can still take this answer."""
@@ -106,17 +119,10 @@ class Approvals:
             if approval.state == "approved" and decision.approved and edited is None:
                 return approval
             state = "approved" if decision.approved else "rejected"
-            if decided := self._change(
-                approval, state=state, message=decision.message, edited_arguments=edited
-            ):
-                if not decision.approved:
-                    self.bar_repeats(decided)
+            answer = {"message": decision.message, "edited_arguments": edited, "answered": time.time()}
+            if decided := self._change(approval, state=state, **answer):
                 return decided
         raise ClawError(f"There is no approval {approval_id!r} in this supervisor's store.")
-
-    def bar_repeats(self, approval: Approval) -> None:
-        key = digest(approval.session_id, approval.turn, approval.twin)
-        self._store.put("refusals", key, approval.id, KEPT_FOR if approval.turn else _BLIND_TURN)
 
     def use(self, approval: Approval, claim_key: str) -> Approval | None:
         """Spend the approval on one call. None if another call was quicker."""

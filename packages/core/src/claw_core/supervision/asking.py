@@ -87,15 +87,15 @@ class Asker:
         session, call = self._session, self._call
         if (call.id or pause) and (own := self._approvals.of_call(session.id, call)):
             return own
-        twin = self._approvals.of_twin(call)
+        twin = self._approvals.of_twin(session.id, call)
+        turn = session.turn
         if not (twin and twin.state == "approved"):
-            turn = session.turn
             if refusal := self._approvals.refusal(session.id, turn, call):
                 return _rejected(refusal)
             # A conversation that now justifies the call outweighs a question left over from another turn.
             if twin is None or (verdict.action is Action.ALLOW and turn and turn != twin.turn):
                 return None
-        self._approvals.bind(twin, session.id, call)
+        self._approvals.bind(twin, session.id, turn, call)
         return twin
 
     def _ask_approver(self, approval: Approval, verdict: Verdict) -> Flow[Denied | None]:

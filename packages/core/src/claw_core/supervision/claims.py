@@ -42,7 +42,7 @@ def results_of_step(store: Store, session_id: str, step: str) -> dict[str, Resul
 
 
 def _doubt_group(session_id: str, call: ToolCall) -> str:
-    return f"doubts:{digest(session_id, twin_key(call))}"
+    return f"doubts:{digest(session_id, twin_key(session_id, call))}"
 
 
 def is_in_doubt(store: Store, session_id: str, call: ToolCall) -> bool:

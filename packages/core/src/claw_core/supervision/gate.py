@@ -24,7 +24,7 @@ Revise = Callable[[Mapping[str, Any]], Mapping[str, Any] | Failed]
 
 @dataclass(slots=True)
 class Clearance:
-    """Leave to run one call. It ends with `ran`, `raised`, `left_no_result` or `did_not_run`."""
+    """Leave to run one call. One of its methods says how the call ended."""
 
     session: Session
     #: With the arguments to use: a person may have changed them.
@@ -53,8 +53,6 @@ class Clearance:
         try:
             if self.claim:
                 self.claim.settle(result)
-            if self.approval and note:
-                self.session.supervisor.approvals.bar_repeats(self.approval)
         except StoreError as error:
             logger.error(
                 "The result of %s was not kept, so a replay is unconfirmed. %s", self.call.name, error
@@ -62,14 +60,21 @@ class Clearance:
         return result
 
     def raised(self, error: BaseException) -> None:
-        """A tool of the user's own ended in an exception, which may be the framework's signal to pause."""
-        if isinstance(error, Exception):
+        """A tool of the user's own ended in an exception that is no pause."""
+        if isinstance(error, TimeoutError | ConnectionError) or not isinstance(error, Exception):
+            self.fell_short(Unconfirmed(f"It was cut off by {type(error).__name__}."))
+        else:
+            self.fell_short(Failed(f"It was made once already, and raised {type(error).__name__}."))
+
+    def fell_short(self, result: Result) -> None:
+        """An own tool left no result to replay. A mere write may be a flaky read, so it may run again."""
+        if self.tier < Tier.OUTBOUND and self.approval is None:
             self.left_no_result()
         else:
-            self.ran(Unconfirmed("The call was cut off before it ended."))
+            self.ran(result)
 
     def left_no_result(self) -> None:
-        """The framework may run this very call again, on the approval that it has spent."""
+        """The framework may run this very call again, as after a pause, on the approval that it has spent."""
         try:
             if self.claim:
                 self.claim.release()

@@ -32,7 +32,7 @@ def make_call(
     try:
         arguments = entry.check(sent)
     except BadArguments as error:
-        return Failed(f"Nothing was sent. Correct the arguments and call again. {error}")
+        return Failed(f"Nothing was sent, because of the arguments. {error}")
 
     def revise(edited: Mapping[str, Any]) -> Mapping[str, Any] | Failed:
         nonlocal arguments
@@ -49,6 +49,7 @@ def make_call(
         description=spec.description,
         step=step,
         user_id=user_id,
+        origin=entry.provider.api.origin,
         provider_name=spec.provider_name,
         tier=spec.tier,
     )

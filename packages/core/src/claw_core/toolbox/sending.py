@@ -91,5 +91,7 @@ class Sending:
     def _attempt(self, values: dict[str, Any], account: str | None) -> Flow[Done | Problem]:
         self._may_have_run = True
         result = yield from self._provider.execute(self._tool, values, self._user_id, account)
-        self._may_have_run = not (isinstance(result, Problem) and result.fate is Fate.NOT_RUN)
+        self._may_have_run = not (
+            isinstance(result, Problem) and (result.fate is Fate.NOT_RUN or result.lacks_consent)
+        )
         return result

@@ -77,7 +77,7 @@ def _show(node: Any, budget: Budget, depth: int) -> Schema:
     _add_properties(parts, shape, budget, depth)
     if kind != "object" and parts.get("properties"):
         notes.append(f"As an object it fits this schema: {as_json(parts)}.")
-    items = shape.get("items", {})
+    items = shape.get("items") or {}
     if isinstance(items, list):  # Draft 7's form of prefixItems.
         shape, items = {**shape, "prefixItems": items}, {}
     if kind == "array":

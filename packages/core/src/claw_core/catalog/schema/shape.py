@@ -50,7 +50,7 @@ def admits_null(shape: Schema) -> bool:
     if shape.get("nullable") is True:
         return True
     types = types_of(shape)
-    return (not types or "null" in types) and None in shape.get("enum", [None])
+    return (not types or "null" in types) and None in (shape.get("enum") or [None])
 
 
 def unique(values: Iterable[Any]) -> list[Any]:

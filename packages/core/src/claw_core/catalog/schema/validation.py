@@ -25,7 +25,10 @@ def _standardize(node: Any) -> Any:
     """OpenAPI and older drafts, rewritten as draft 2020-12."""
     if not isinstance(node, dict):
         return node
-    node = map_children({key: value for key, value in node.items() if key not in _ANNOTATIONS}, _standardize)
+    stated = {key: value for key, value in node.items() if value is not None or key == "const"}
+    node = map_children(
+        {key: value for key, value in stated.items() if key not in _ANNOTATIONS}, _standardize
+    )
     if "required" in node:
         node["required"] = required_of(node)
     declared = node.pop("type", None)

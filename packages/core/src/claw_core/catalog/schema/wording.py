@@ -37,7 +37,7 @@ _PHRASES: dict[str, Callable[[Any], str]] = {
     "enum": lambda values: f"One of: {_listed(values)}.",
     "examples": lambda values: f"Examples: {_listed(values)}." if values else "",
     "example": lambda value: f"Example: {as_json(value)}.",
-    "default": lambda value: "" if value is None else f"Default: {as_json(value)}.",
+    "default": lambda value: f"Default: {as_json(value)}.",
     "format": _plain("Format: {}."),
     "pattern": _plain("Matches {} ."),
     "minimum": _plain("At least {}."),
@@ -81,7 +81,11 @@ _ORDER = {keyword: position for position, keyword in enumerate(_PHRASES)}
 
 def constraints_in_words(shape: Schema, shown: Container[str] = ()) -> list[str]:
     """A sentence for each constraint that is not shown as a keyword."""
-    keywords = [keyword for keyword in shape if keyword in _PHRASES and keyword not in shown]
+    keywords = [
+        keyword
+        for keyword in shape
+        if keyword in _PHRASES and keyword not in shown and shape[keyword] is not None
+    ]
     keywords.sort(key=_ORDER.__getitem__)
     return [phrase for keyword in keywords if (phrase := _PHRASES[keyword](shape[keyword]))]
 

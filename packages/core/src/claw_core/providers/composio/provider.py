@@ -107,14 +107,18 @@ class Composio(Provider):
         return self._toolkits
 
     def is_default(self, tool: ToolDefinition) -> bool:
-        return tool.featured and not tool.deprecated
+        return tool.featured and not tool.deprecated and squash(tool.toolkit) in map(squash, self._toolkits)
 
     def toolkits_for(self, start: str, *, whole: bool) -> Sequence[str | None]:
         begin = squash(start)
         if self._toolkits:
             if whole:
                 return [toolkit for toolkit in self._toolkits if squash(toolkit) == begin]
-            return [toolkit for toolkit in self._toolkits if begin.startswith(squash(toolkit)) or not begin]
+            return [
+                kit
+                for kit in self._toolkits
+                if begin.startswith(squash(kit)) or squash(kit).startswith(begin)
+            ]
         if whole:
             return [start.lower() if "_" in start else begin]
         return [squash(start.lstrip("_").partition("_")[0]) or None]

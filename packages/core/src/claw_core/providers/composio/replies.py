@@ -11,7 +11,12 @@ from claw_core.providers.problem import Fate, Problem, from_upstream, quote
 # The status alone is ambiguous: 404 and 410 each speak of a tool or of an account.
 _NO_ACCOUNT_CODES = (1803, 1810, 1820)
 _NO_ACCOUNT_SLUGS = ("ConnectedAccountNotFound", "ConnectedAccountExpired", "NoActiveConnection")
-_LOST_ON_THE_WAY = re.compile(r"(?i)timed? ?out|connection (?:reset|aborted|error|closed)|disconnected")
+# With no status, only its words tell a crash or a lost request from a refusal.
+_BROKE_DOWN = re.compile(
+    r"(?i:timed? ?out|connection (?:reset|aborted|error|closed)|disconnected|internal (?:server )?error"
+    r"|bad gateway|service unavailable|unexpected error|traceback|object has no attribute)"
+    r"|\b(?:Key|Type|Index|Attribute|Runtime|JSONDecode)Error\b|Exception\b"
+)
 
 
 def read_http_error(body: dict[str, Any], problem: Problem) -> Problem:
@@ -34,7 +39,16 @@ def read_execution(body: dict[str, Any]) -> Done | Problem:
         return Problem("Composio reported neither a result nor an error.", Fate.UNKNOWN)
     data = body["data"] if isinstance(body.get("data"), dict) else {}
     message = quote(body.get("error") or data.get("message")) or "The tool failed."
-    status = 401 if body.get("auth_refresh_required") is True else data.get("status_code")
-    if status is None and _LOST_ON_THE_WAY.search(message):
+    status = 401 if body.get("auth_refresh_required") is True else _status(body, data, message)
+    if status is None and _BROKE_DOWN.search(message):
         return Problem(message, Fate.UNKNOWN, transient=True)
     return from_upstream(message, status)
+
+
+def _status(body: dict[str, Any], data: dict[str, Any], message: str) -> int | None:
+    """The status that the service behind the tool gave, from wherever Composio put it."""
+    for stated in (data.get("status_code"), body.get("mercury_last_http_status_code")):
+        if re.fullmatch(r"[45][0-9][0-9]", str(stated)):
+            return int(str(stated))
+    quoted = re.search(r"\b([45][0-9][0-9]) (?:Client|Server) Error", f"{data.get('http_error')} {message}")
+    return int(quoted[1]) if quoted else None
