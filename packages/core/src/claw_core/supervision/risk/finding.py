@@ -1,0 +1,30 @@
+"""A tier with its evidence."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from claw_core.tool import Tier
+
+#: The longest command, statement or request that is read.
+MAX_CHARACTERS = 20_000
+#: How deep commands may stand in commands, and arguments in arguments.
+MAX_DEPTH = 16
+
+
+@dataclass(frozen=True)
+class Risk:
+    """How much harm something can do, and one sentence that says why."""
+
+    tier: Tier
+    reason: str
+
+
+def highest(risks: Iterable[Risk], default: Risk) -> Risk:
+    """The first of the worst, or `default` if there are none."""
+    return max(risks, key=lambda risk: risk.tier, default=default)
+
+
+def excerpt(text: str, limit: int = 60) -> str:
+    """A short part of an argument, on one line and safe to print."""
+    line = "".join(letter for letter in " ".join(text[: limit * 4].split()) if letter.isprintable())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
