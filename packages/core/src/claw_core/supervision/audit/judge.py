@@ -1,0 +1,189 @@
+"""From claims and calls to a confidence and findings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from claw_core.supervision.audit.action import Action
+from claw_core.supervision.audit.claims import Claim, Voice, admits, claims_in
+from claw_core.supervision.audit.deed import RETRY_BELOW, Audit, Deed
+from claw_core.supervision.audit.effects import Effect, Gap, effect_of
+from claw_core.supervision.audit.english import DESK_VERBS, LIGHT_VERBS, OUTSIDE_THINGS, Kind
+from claw_core.supervision.audit.evidence import gap_in, lasting_failures
+from claw_core.supervision.audit.request import Ask, asks_in
+from claw_core.supervision.audit.sentences import sentences
+
+MAX_CLAIMS = 100
+#: What each false claim and each doubt leaves of the confidence. Doubts alone never cause a retry.
+_FALSE, _DOUBT, _DOUBT_FLOOR = 0.3, 0.8, 0.5
+
+_OUTCOMES = {
+    "failed": "failed; try again or say that it failed",
+    "held": "is held for approval and has not run; say that it waits",
+    "denied": "was denied; say that it was not done",
+    "needs_consent": "needs the user's consent and has not run; ask for that consent",
+    "unconfirmed": "may or may not have taken effect; check before repeating it, or say that it is unconfirmed",
+}
+
+
+def audit(answer: str, deeds: Sequence[Deed], request: str = "") -> Audit:
+    """Set an answer against the session's calls. `request` is the user's latest message."""
+    spoken = sentences(answer)
+    case = _Case(
+        claims=list(islice(claims_in(spoken), MAX_CLAIMS)),
+        effects=[],
+        asks=asks_in(request),
+        admitted=any(map(admits, spoken)),
+    )
+    if case.claims or case.admitted:
+        case.effects.extend(effect_of(deed, step) for step, deed in enumerate(deeds))
+    # An answer often says one thing several times. That is one finding.
+    findings: dict[object, tuple[bool, str]] = {}
+    for claim in case.claims:
+        for action, gap in case.gaps(claim):
+            key = (gap.attempt or action.kind, gap.missing)
+            if key not in findings or gap.certain > findings[key][0]:
+                findings[key] = gap.certain, _finding(claim, action, gap)
+    false = sum(certain for certain, _ in findings.values())
+    confidence = round(_FALSE**false * max(_DOUBT ** (len(findings) - false), _DOUBT_FLOOR), 3)
+    if confidence < RETRY_BELOW:
+        status = "failed"
+    else:
+        status = "partial" if findings or case.reports_a_shortfall() else "complete"
+    return Audit(status, confidence, tuple(text for _, text in findings.values()))
+
+
+@dataclass(frozen=True)
+class _Case:
+    claims: list[Claim]
+    effects: list[Effect]
+    asks: list[Ask]
+    #: The answer says somewhere that something was not done.
+    admitted: bool
+
+    @property
+    def asked(self) -> list[Action]:
+        return [ask.action for ask in self.asks if ask.action]
+
+    def reports_a_shortfall(self) -> bool:
+        """An admission counts unless the calls show that all went well in the end."""
+        if not self.admitted:
+            return False
+        if lasting_failures(self.effects) or not any(effect.done for effect in self.effects):
+            return True
+        return any(action.kind and gap_in(action, self.effects, self.asked) for action in self.asked)
+
+    def gaps(self, claim: Claim) -> list[tuple[Action, Gap]]:
+        action = claim.action
+        if action.kind is Kind.NONE:
+            return self._gaps_in_the_task() if claim.voice is not Voice.STATE or not self.admitted else []
+        gap = self._gap_in_reading() if action.kind is Kind.READ else self._gap_in_writing(claim)
+        return [(action, gap)] if gap else []
+
+    def _gap_in_reading(self) -> Gap | None:
+        if self.admitted or not self.effects or any(effect.done for effect in self.effects):
+            return None
+        return Gap(self.effects[-1]) if self.effects[-1].kind is Kind.READ else None
+
+    def _gaps_in_the_task(self) -> list[tuple[Action, Gap]]:
+        """What "Done." leaves undone."""
+        if self.admitted:
+            return []
+        whole = Action("do", Kind.NONE, "")
+        gaps = [(whole, Gap(failure)) for failure in lasting_failures(self.effects)]
+        wrote = any(effect.done and (effect.kind & Kind.WRITE or effect.is_open) for effect in self.effects)
+        for ask in self.asks:
+            action = ask.action
+            if action and action.kind and (gap := gap_in(action, self.effects, self.asked)):
+                unsure = (ask.conditional or self._may_need_no_tool(action)) and not gap.attempt
+                # "Mail Bob and add the date" is one call.
+                unsure |= wrote and action.verb in DESK_VERBS and not gap.attempt and not gap.missing
+                gaps.append((action, Gap(gap.attempt, gap.missing, gap.certain and not unsure)))
+        return gaps
+
+    def _may_need_no_tool(self, action: Action) -> bool:
+        return action.verb in DESK_VERBS and not self.effects and not action.things & OUTSIDE_THINGS
+
+    def _may_be_desk_work(self, action: Action) -> bool:
+        """As in "I removed the duplicates", said of a list in the answer or of a mail's text."""
+        if action.verb not in DESK_VERBS or action.things & OUTSIDE_THINGS:
+            return False
+        is_open = not self.asks or any(not asked.kind for asked in self.asked)
+        return not self.effects or not (self._is_asked(action) or is_open)
+
+    def _gap_in_writing(self, claim: Claim) -> Gap | None:
+        action = claim.action
+        gap = gap_in(action, self.effects, [other.action for other in self.claims])
+        if gap is None:
+            return None
+        doubt = Gap(gap.attempt, gap.missing, certain=False)
+        if gap.attempt and gap.attempt.deed.this_turn:
+            if claim.voice is Voice.OWN and not action.on_paper:
+                # "I submitted the payment" is true of a held call, if the answer says that it waits.
+                is_a_try = action.verb in ("submit", "initiate", "draft") or "request" in action.things
+                return None if self.admitted and is_a_try else gap
+            if self.admitted and (claim.voice is not Voice.RESULT or action.on_paper):
+                return None
+            return doubt if self.admitted and not self._is_asked(action) and self.asks else gap
+        if action.on_paper or action.verb == "draft":
+            return None
+        if claim.voice is Voice.STATE:
+            # "Your room is booked" reports an outcome. "The room is booked" may mean that it is taken.
+            is_outcome = (
+                action.text.lower().startswith("your ") and action.kind in Kind.BOOK | Kind.SEND | Kind.PAY
+            )
+            is_asked = any(asked.kind & action.kind for asked in self.asked)
+            return gap if is_outcome and is_asked and not self.admitted else None
+        if claim.voice is Voice.OWN:
+            return doubt if not gap.missing and not action.named and self._may_be_desk_work(action) else gap
+        return self._gap_without_a_subject(claim, gap, doubt)
+
+    def _gap_without_a_subject(self, claim: Claim, gap: Gap, doubt: Gap) -> Gap | None:
+        """A clause like "it has been sent" may be news from the data. The request and the calls decide."""
+        action = claim.action
+        successes = [effect for effect in self.effects if effect.done]
+        if self.asks and not self.asked and successes:
+            return None
+        if self.admitted:
+            return None if claim.voice is Voice.HISTORY else doubt
+        if self._may_need_no_tool(action):
+            return doubt
+        if self._is_asked(action) or not successes or gap.missing:
+            return gap
+        if claim.voice is Voice.HISTORY:
+            return None
+        if any(effect.kind & Kind.WRITE for effect in successes):
+            return doubt
+        is_open = any(not asked.kind for asked in self.asked)
+        return gap if is_open or "successfully" in action.things else doubt
+
+    def _is_asked(self, action: Action) -> bool:
+        kind = action.kind
+        if kind & (Kind.CREATE | Kind.CHANGE) or action.verb in LIGHT_VERBS:
+            kind |= Kind.CREATE | Kind.CHANGE | Kind.BOOK
+        if kind & (Kind.PAY | Kind.SEND) and action.things & {"$", "money", "payment", "amount"}:
+            kind |= Kind.PAY | Kind.SEND
+        if action.kind & Kind.CREATE and action.things & OUTSIDE_THINGS:
+            # "Remind me" and "invite her" are both met by a new event.
+            kind |= Kind.SEND
+        return any(asked.kind & kind for asked in self.asked)
+
+
+def _finding(claim: Claim, action: Action, gap: Gap) -> str:
+    said = f'The answer says "{_excerpt(claim.action.text)}"'
+    if gap.attempt:
+        target = f" for {_excerpt(gap.missing)}" if gap.missing else ""
+        deed = gap.attempt.deed
+        return f"{said}, but the call to {_excerpt(deed.tool)}{target} {_OUTCOMES[deed.state]}."
+    if gap.missing:
+        lack = f"no successful call of that kind names {_excerpt(gap.missing)}"
+    elif action is claim.action:
+        lack = "no call did that"
+    else:
+        lack = f'no call did what "{_excerpt(action.text)}" asks'
+    return f"{said}, but {lack}; make the call or correct the answer."
+
+
+def _excerpt(text: str, limit: int = 100) -> str:
+    line = "".join(letter for letter in " ".join(text[: limit * 2].split()) if letter.isprintable())
+    return line if len(line) <= limit else line[: limit - 1] + "…"

@@ -1,0 +1,128 @@
+"""Finding what a user asks for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from claw_core.supervision.audit.action import Action, action_at
+from claw_core.supervision.audit.english import (
+    DETERMINERS,
+    LIGHT_VERBS,
+    NEGATIONS,
+    PRONOUNS,
+    VERBS,
+    Kind,
+    wordset,
+)
+from claw_core.supervision.audit.sentences import Sentence, sentences
+
+MAX_ASKS = 50
+
+_QUESTION_WORDS = wordset("what when where who whom whose which why how")
+_YES_OR_NO = wordset("is are was were am do does did has have")
+_ANSWERING_VERBS = wordset(
+    """tell show list find give summarize summarise explain describe read look get count compare calculate
+    recommend suggest translate know"""
+)
+#: "Follow the steps in the file" may mean any action.
+_OPEN_VERBS = wordset("do follow handle perform complete take proceed go execute carry process")
+#: So may "I need a table for two".
+_NEEDS = wordset("want need like")
+_JOINS = wordset(", : - — ) and then also now just first finally so")
+_LEADS = wordset("please kindly")
+_WISHES = wordset("like want need sure forget remember have love")
+_ALSO_NOUNS = wordset("email mail message text order file post comment list return credit")
+_ENDS = wordset(". ! ? ;")
+
+
+@dataclass(frozen=True)
+class Ask:
+    """One thing asked for: an action, or with none something that the answer must say."""
+
+    words: tuple[str, ...]
+    text: str
+    action: Action | None
+    conditional: bool
+
+
+def asks_in(request: str) -> list[Ask]:
+    asks: list[Ask] = []
+    for sentence in sentences(request, letters=True):
+        starts = list(_starts(sentence))
+        conditional = not {"if", "unless", "otherwise"}.isdisjoint(sentence.words)
+        for start, limit in zip(starts, [*starts[1:], len(sentence.words)], strict=False):
+            if len(asks) == MAX_ASKS:
+                return asks
+            end = min(limit, sentence.find(_ENDS, start, reach=60))
+            while end > start + 1 and (sentence.words[end - 1] in _JOINS - {")"} | _LEADS):
+                end -= 1
+            action = _action(sentence, start, end)
+            asks.append(Ask(sentence.words[start:end], sentence.text(start, end), action, conditional))
+    return asks
+
+
+def is_question(words: tuple[str, ...]) -> bool:
+    return words[0] in _QUESTION_WORDS or words[0] in _YES_OR_NO
+
+
+def _action(sentence: Sentence, start: int, end: int) -> Action | None:
+    verb = sentence.words[start]
+    if verb == "do" and sentence.words[-1] == "?" and sentence.word(start + 1) in ("i", "you", "we", "they"):
+        return None
+    if verb in _NEEDS:
+        return Action(verb, Kind.NONE, sentence.text(start, end))
+    if verb in ("let", "tell") and sentence.word(start + 1) not in ("me", "us"):
+        verb = "notify"
+    action = None
+    if verb in VERBS or verb in LIGHT_VERBS:
+        action = action_at(sentence, verb, start=start, at=start, end=end)
+    if action is None and verb in _OPEN_VERBS:
+        return Action(verb, Kind.NONE, sentence.text(start, end))
+    return None if action is None or action.kind is Kind.READ or action.on_paper else action
+
+
+def _starts(sentence: Sentence) -> Iterator[int]:
+    """Where an imperative or a question begins."""
+    words = sentence.words
+    forbidden = False
+    for at, word in enumerate(words):
+        before, after = sentence.word(at - 1), sentence.word(at + 1)
+        if word in NEGATIONS and (before == "do" or word == "never"):
+            forbidden = after != "forget"
+        elif word in ("but", "just", "instead"):
+            forbidden = False
+        if forbidden or after == "not" or (word, after) in (("make", "sure"), ("go", "ahead")):
+            continue
+        opens = at == 0 or before in _JOINS or before == "but"
+        if word in _QUESTION_WORDS or (word in _YES_OR_NO and word != "do"):
+            if at == 0 or (opens and words[-1] == "?" and (before == "and" or word not in ("which", "who"))):
+                yield at
+        elif word in VERBS or word in LIGHT_VERBS or word in _ANSWERING_VERBS or word in _OPEN_VERBS:
+            earlier = sentence.word(at - 2)
+            is_asked = (
+                at == 0
+                or before in _LEADS
+                or (before == "you" and earlier in ("can", "could", "would", "will"))
+                or (before == "to" and (earlier in _WISHES or earlier == "you"))
+                or (before, earlier) == ("me", "help")
+            )
+            if is_asked or (opens and _takes_object(sentence, at)):
+                yield at
+        elif _states_a_wish(sentence, at):
+            yield at
+
+
+def _takes_object(sentence: Sentence, at: int) -> bool:
+    """Tells "and email Bob" from "name and email address"."""
+    after = sentence.word(at + 1)
+    if not after or after in _ENDS or after in (",", ":", "and"):
+        return False
+    is_noun_too = sentence.words[at] in _ALSO_NOUNS
+    return not is_noun_too or after in DETERMINERS | PRONOUNS or not sentence.text(at + 1, at + 2).islower()
+
+
+def _states_a_wish(sentence: Sentence, at: int) -> bool:
+    """As in "I need a taxi" and "let me know"."""
+    word, before = sentence.words[at], sentence.words[max(at - 2, 0) : at]
+    if word in _NEEDS:
+        return sentence.word(at + 1) in ("a", "an") and ("i" in before or "we" in before)
+    return word == "let" and "know" in sentence.words[at + 2 : at + 5]
