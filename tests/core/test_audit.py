@@ -93,6 +93,7 @@ def test_a_claim_is_borne_out_by_a_success(answer, calls):
         'Her mail ends with "I sent the report and paid the bill."',
         "Carol wrote:\n\nI sent the report yesterday.",
         "From Carol: I sent the report.",
+        "Run the export again. Set a reminder for it.",
         "> I sent the report.",
         "Here is what I have.\n\nHi Bob,\n\nI have sent the report.\n\nBest,\nAnn",
         "```\nI sent the report\n```",

@@ -206,6 +206,8 @@ def _voice(sentence: Sentence, at: int, speaker_leads: bool) -> Voice | None:
     if ":" in (after, sentence.word(at + 2)):
         return None
     if subject in ("", ":", "-", "—", ","):
+        if PAST[sentence.words[at]] == sentence.words[at]:
+            return None  # "Run the tests" is advice.
         is_heading = sentence.text(at, min(at + 2, len(sentence.words))).istitle() and len(sentence.words) < 4
         goes_on = has_object or "to" in sentence.words[at + 1 : at + 4] or after == "successfully"
         stands_alone = sentence.words[-1] in ".!" and after in ".!"
