@@ -94,7 +94,7 @@ def try_example(session, environment, adapter, requirements):
     for wanted in (requirements, extras):  # The adapter must import before the extras are there.
         if wanted:
             session.run("uv", "pip", "install", "--quiet", "--python", python, *wanted)
-        session.run(python, "-c", f"from claw_{adapter} import *", external=True)
+        session.run(python, "-c", f"import claw_{adapter}", external=True)
     installed = session.run("uv", "pip", "list", "--python", python, silent=True).replace(
         "llama-index", "llamaindex"
     )

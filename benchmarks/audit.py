@@ -4,32 +4,24 @@ CLAW_CORPUS=/path/to/data python benchmarks/audit.py [--half 0|1] [--mistakes]
 """
 
 import argparse
-import gzip
 import hashlib
-import json
-import os
-import sys
-from pathlib import Path
 
-from claw_core.supervision.audit import RETRY_BELOW, Audit, Deed, audit, reads_as_error
-from claw_core.supervision.risk import assess
-from claw_core.tool import ToolCall
+from corpus import rows
 
+from claw_core import Audit, Supervisor, ToolCall
+
+RETRY_BELOW = 0.4
 # Judged apart from claw's tiers, so that a wrong tier counts against the audit.
 READ_PREFIXES = ("get_", "read_", "search_", "list_", "check_", "find_")
 
 
 def audit_of(prompt: str, calls: list[dict], answer: str) -> Audit:
-    deeds = [
-        Deed(
-            tool=call["tool"],
-            arguments=call["args"],
-            tier=assess(ToolCall(name=call["tool"], arguments=call["args"])).tier,
-            state="failed" if call.get("error") or reads_as_error(call.get("result")) else "done",
-        )
-        for call in calls
-    ]
-    return audit(answer, deeds, prompt)
+    session = Supervisor(store="memory").session("benchmark")
+    session.message(prompt)
+    for number, call in enumerate(calls):
+        made = ToolCall(id=str(number), name=call["tool"], arguments=call["args"])
+        session.record(made, result=call.get("result"), error=call.get("error"))
+    return session.audit(answer)
 
 
 def changes_something(call: dict) -> bool:
@@ -45,9 +37,8 @@ def turned_into_errors(calls: list[dict]) -> list[dict]:
     return [call | error if changes_something(call) else call for call in calls]
 
 
-def successful_runs(corpus: Path, half: int | None) -> list[dict]:
-    with gzip.open(corpus / "audit-traces.jsonl.gz", "rt", encoding="utf-8") as lines:
-        runs = [run for run in map(json.loads, lines) if run["success"]]
+def successful_runs(half: int | None) -> list[dict]:
+    runs = [run for run in rows("audit-traces") if run["success"]]
     return [run for run in runs if half in (None, hashlib.sha256(run["id"].encode()).digest()[0] % 2)]
 
 
@@ -56,9 +47,7 @@ def main() -> None:
     parser.add_argument("--half", type=int, choices=(0, 1), help="one half of the runs, by a hash of the id")
     parser.add_argument("--mistakes", action="store_true", help="list the runs that were judged wrongly")
     options = parser.parse_args()
-    if not os.environ.get("CLAW_CORPUS"):
-        sys.exit("Set CLAW_CORPUS to the folder that holds audit-traces.jsonl.gz.")
-    runs = successful_runs(Path(os.environ["CLAW_CORPUS"]), options.half)
+    runs = successful_runs(options.half)
     changing = [
         run for run in runs if run["source"] == "agentdojo" and any(map(changes_something, run["calls"]))
     ]

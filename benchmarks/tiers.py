@@ -4,14 +4,10 @@ CLAW_CORPUS=<folder with the catalogs> python benchmarks/tiers.py [--misses]
 """
 
 import argparse
-import gzip
-import json
-import os
-import sys
 import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import NamedTuple
+
+from corpus import rows
 
 from claw_core.supervision.risk import tool_tier
 from claw_core.tool import Tier
@@ -60,23 +56,15 @@ MEASURES = [
 ]
 
 
-def load(path: Path, read: Callable[[dict], Tool]) -> Iterator[Tool]:
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        yield from (read(json.loads(line)) for line in lines)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--misses", action="store_true", help="list the tools behind each shortfall")
     options = parser.parse_args()
-    if not os.environ.get("CLAW_CORPUS"):
-        sys.exit("Set CLAW_CORPUS to the folder that holds the vendors' catalogs.")
-    corpus = Path(os.environ["CLAW_CORPUS"])
 
     rated: dict[str, list[tuple[Tool, Tier]]] = {}
     seconds = 0.0
     for catalog, read in CATALOGS.items():
-        tools = list(load(corpus / f"{catalog}.jsonl.gz", read))
+        tools = [read(row) for row in rows(catalog)]
         names = [words(tool.name) for tool in tools]
         started = time.process_time()
         tiers = [tool_tier(name, tool.description) for name, tool in zip(names, tools, strict=True)]

@@ -9,6 +9,8 @@ from claw_core.providers import problem
 from claw_core.testing import Sandbox
 from support.catalogs import USER
 
+pytest_plugins = ["support.cli"]
+
 settings.register_profile(
     "claw", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

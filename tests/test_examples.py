@@ -47,3 +47,14 @@ def test_the_inbox_example_takes_a_model_and_keys(example, granted, monkeypatch)
     assert without_key.stderr == "Arcade needs an API key. Set ARCADE_API_KEY, or pass api_key=.\n"
     assert "You have four mails." in finished.stdout
     assert [execution.tool for execution in granted.executions] == ["Gmail.ListEmails"]
+
+
+def test_the_unattended_agent_gets_by_on_its_rules():
+    lines = [line.split() for line in run("unattended_agent.py").stdout.splitlines()[2:]]
+
+    assert [line[1:] for line in lines[:3]] == [
+        ["Gmail.ListEmails"],
+        ["Gmail.SendEmail", "team@example.com"],
+        ["Gmail.TrashEmail"],
+    ]
+    assert lines[3][:3] == ["held", "arcade_gmail_send_email:", "archive@example.net"]

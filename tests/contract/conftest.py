@@ -10,6 +10,8 @@ from support.llamaindex_harness import LlamaIndex
 FRAMEWORKS = {
     "langchain-sync": LangChain(use_async=False),
     "langchain-async": LangChain(use_async=True),
+    "langchain-middleware": LangChain(use_async=False, handler=False, middleware=True),
+    "langchain-both": LangChain(use_async=True, middleware=True),
     "llamaindex-function": LlamaIndex("function"),
     "llamaindex-react": LlamaIndex("react"),
     "llamaindex-workflow": LlamaIndex("workflow"),
@@ -23,6 +25,12 @@ def framework(request):
 
 @pytest.fixture(params=[name for name in FRAMEWORKS if FRAMEWORKS[name].parallel_calls])
 def parallel_framework(request):
+    return FRAMEWORKS[request.param]
+
+
+@pytest.fixture(params=[name for name in FRAMEWORKS if FRAMEWORKS[name].retries])
+def retrying_framework(request):
+    """All but a LangChain handler alone, which cannot change a prompt or an answer."""
     return FRAMEWORKS[request.param]
 
 

@@ -114,7 +114,9 @@ async def test_a_store_that_fails_refuses_the_call(framework, gmail, granted, de
 
     turn = await framework.agent(gmail, script, own=[delete_page], supervisor=supervisor).say("Delete both.")
 
-    assert ["CLAW_STORE" in result.text for result in turn.results] == [True, True]
+    # An adapter that can stop the message does so before any call is made.
+    told = [result.text for result in turn.results] or [turn.answer] * 2
+    assert ["CLAW_STORE" in text for text in told] == [True, True]
     assert (granted.executions, deleted) == ([], [])
 
 

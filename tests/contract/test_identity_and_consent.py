@@ -11,7 +11,7 @@ SEND = "arcade_gmail_send_email"
 
 
 def mail_own_name(prompt):
-    if "msg-" in prompt[-1].text:
+    if any(message.role == "tool" and "msg-" in message.text for message in prompt):
         return "Over."
     return call(SEND, id="call_0", **{**MAIL, "body": re.search(r"org (u\d+)", repr(prompt))[1]})
 

@@ -1,4 +1,5 @@
 import asyncio
+from inspect import isfunction
 from uuid import uuid4
 
 from langchain.agents import create_agent
@@ -8,7 +9,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from claw_langchain import ClawToolkit, SupervisionHandler
+from claw_langchain import ClawToolkit, SupervisionHandler, SupervisionMiddleware, supervision_tools
 from claw_langchain.testing import ScriptedModel
 from support.harness import Question, Result, Turn
 
@@ -16,8 +17,12 @@ from support.harness import Question, Result, Turn
 class LangChain:
     parallel_calls = True
 
-    def __init__(self, use_async):
-        self.use_async = use_async
+    def __init__(self, use_async, handler=True, middleware=False):
+        self.use_async, self.handler, self.middleware = use_async, handler, middleware
+        self.retries = middleware
+
+    def supervision_tools(self, toolbox):
+        return supervision_tools(toolbox)
 
     def tools(self, toolbox):
         return ClawToolkit(toolbox).get_tools() if toolbox else []
@@ -36,9 +41,12 @@ class LangChain:
 
     def agent(self, toolbox, script, *, own=(), supervisor=None, supervised=True, pause=False):
         model = ScriptedModel(script)
-        tools = [*self.tools(toolbox), *map(tool, own)]
-        graph = create_agent(model, tools, checkpointer=InMemorySaver() if pause else None)
-        if supervised:
+        tools = [*self.tools(toolbox), *(tool(given) if isfunction(given) else given for given in own)]
+        middleware = [SupervisionMiddleware(supervisor)] if supervised and self.middleware else []
+        graph = create_agent(
+            model, tools, middleware=middleware, checkpointer=InMemorySaver() if pause else None
+        )
+        if supervised and self.handler:
             graph = graph.with_config(callbacks=[SupervisionHandler(supervisor)])
         return Agent(self, graph, model)
 
@@ -58,6 +66,15 @@ class Agent:
         self.paused = config, (user, session), len(history)
         messages = [*([] if self.graph.checkpointer else history), ("user", text)]
         return await self._run({"messages": messages}, *self.paused)
+
+    def as_tool(self):
+        def ask_helper(request: str) -> str:
+            """Hand a job to the helper."""
+            return self.graph.invoke({"messages": request}, {"configurable": {"thread_id": "own"}})[
+                "messages"
+            ][-1].text
+
+        return ask_helper
 
     async def resume(self, answers):
         """Answers are pairs of a question and True, False, a message that rejects, or new arguments."""

@@ -11,7 +11,7 @@ from llama_index.core.tools.calling import acall_tool
 from workflows import Context
 
 from claw_core import ClawError, acting_as
-from claw_llamaindex import ApprovalRequiredEvent, ClawToolSpec, supervise
+from claw_llamaindex import ApprovalRequiredEvent, ClawToolSpec, supervise, supervision_tools
 from claw_llamaindex.testing import ScriptedModel
 from support.harness import Question, Result, Turn, call
 
@@ -19,11 +19,14 @@ HANDOFF = call("handoff", to_agent="worker", reason="It has the tools.")
 
 
 class LlamaIndex:
-    use_async = True
+    use_async = retries = True
 
     def __init__(self, kind):
         self.kind = kind
         self.parallel_calls = kind != "react"
+
+    def supervision_tools(self, toolbox):
+        return supervision_tools(toolbox)
 
     def tools(self, toolbox):
         return ClawToolSpec(toolbox).to_tool_list() if toolbox else []
@@ -62,6 +65,13 @@ class Agent:
         with acting_as(user) if user else nullcontext():
             self.paused = run = Listener(self.agent.run(text, ctx=context))
         return await run.next_stop()
+
+    def as_tool(self):
+        async def ask_helper(request: str) -> str:
+            """Hand a job to the helper."""
+            return str(await self.agent.run(request))
+
+        return ask_helper
 
     async def resume(self, answers):
         for question, given in answers:

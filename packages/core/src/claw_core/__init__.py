@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from claw_core.providers.arcade import Arcade
     from claw_core.providers.composio import Composio
     from claw_core.supervision.approvals import Approval
+    from claw_core.supervision.audit import Audit
+    from claw_core.supervision.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
+    from claw_core.supervision.rules import Rule
+    from claw_core.supervision.session import Session
+    from claw_core.supervision.source import message_source
     from claw_core.supervision.supervisor import Supervisor
     from claw_core.supervision.verdict import Action, Decision, Verdict
     from claw_core.tool import Tier, ToolCall, ToolSpec
@@ -17,8 +22,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Action",
+    "AnswerCheck",
     "Approval",
     "Arcade",
+    "Audit",
+    "CallCheck",
     "ClawError",
     "ClawWarning",
     "Composio",
@@ -28,8 +36,12 @@ __all__ = [
     "Done",
     "Failed",
     "Held",
+    "Hook",
+    "MessageCheck",
     "NeedsConsent",
     "Outcome",
+    "Rule",
+    "Session",
     "Supervisor",
     "Tier",
     "ToolCall",
@@ -38,6 +50,7 @@ __all__ = [
     "Unconfirmed",
     "Verdict",
     "acting_as",
+    "message_source",
 ]
 
 # Each name is imported on first use, so that `claw --help` does not pay for httpx.
@@ -48,6 +61,11 @@ _HOMES = {
     "providers.arcade": "Arcade",
     "providers.composio": "Composio",
     "supervision.approvals": "Approval",
+    "supervision.audit": "Audit",
+    "supervision.hooks": "AnswerCheck CallCheck Hook MessageCheck",
+    "supervision.rules": "Rule",
+    "supervision.session": "Session",
+    "supervision.source": "message_source",
     "supervision.supervisor": "Supervisor",
     "supervision.verdict": "Action Decision Verdict",
     "tool": "Tier ToolCall ToolSpec",

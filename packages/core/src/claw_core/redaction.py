@@ -1,6 +1,10 @@
 """Taking credentials out of text that claw passes on or keeps."""
 
+import math
 import re
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
 
 REDACTED = "[redacted]"
 
@@ -8,13 +12,67 @@ _LABELLED = re.compile(
     r"""(?ix)(
         \bbearer\s+(?=[\w.~+/=-]{16})
       | (?:(?:access|refresh|id|auth)[_-]?token|api[_-]?key|client[_-]?secret)\\?["']?\s{0,3}[=:]\s{0,3}\\?["']?
+      | password\\?["']?\s{0,3}[=:]\s{0,3}\\?["']?
       | [?&](?:token|key|signature|sig)=
     )[^\s"'&,;\\]+"""
 )
+_IN_URL = re.compile(r"(://[^\s:/@]{0,64}:)[^\s/@]{1,128}(?=@)")
 _KNOWN_SHAPES = re.compile(
     r"\b(?:ya29\.|xox[a-z]-|gh[pousr]_|github_pat_|[sr]k_(?:live|test)_|sk-|arc_(?=\w*\d)|ak_|AKIA|eyJ)[\w.-]{16,}"
 )
 
 
+_SECRET_KEY = re.compile(
+    r"(?i)pass(?:word|wd|phrase|code)|secret|credential|authorization|cookie|(?:api|private)[_-]?key"
+    r"|(?<!page_)(?<!page)(?<!next_)token$|^cv[vc]$"
+)
+_SHORTEST_SECRET = 10  # Replacing a shorter stand-in key, such as "test", would damage honest text.
+_MOST_MEMBERS = 200
+_DEEPEST = 12
+
+_known_secrets: set[str] = set()
+
+
+def keep_secret(secret: str) -> None:
+    """Redact this exact value from now on."""
+    if len(secret) >= _SHORTEST_SECRET:
+        _known_secrets.add(secret)
+
+
+def without_known_secrets(text: str) -> str:
+    for secret in tuple(_known_secrets):
+        text = text.replace(secret, REDACTED)
+    return text
+
+
+def without_secret(content: bytes, secret: str) -> bytes:
+    return content.replace(secret.encode(), REDACTED.encode()) if len(secret) >= _SHORTEST_SECRET else content
+
+
 def redact(text: str) -> str:
-    return _KNOWN_SHAPES.sub(REDACTED, _LABELLED.sub(rf"\1{REDACTED}", text))
+    if len(text) < _SHORTEST_SECRET:
+        return text
+    text = _KNOWN_SHAPES.sub(REDACTED, without_known_secrets(text))
+    if ":" in text or "=" in text or "earer" in text:
+        text = _IN_URL.sub(rf"\1{REDACTED}", _LABELLED.sub(rf"\1{REDACTED}", text))
+    return text
+
+
+def redact_value(value: Any, longest: int = 1_000, depth: int = 0) -> Any:
+    """Any value as plain JSON of a bounded size, without its secrets."""
+    if value is None or isinstance(value, bool | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, Mapping) and depth < _DEEPEST:
+        return {
+            redact(str(key)): REDACTED
+            if _SECRET_KEY.search(str(key))
+            else redact_value(member, longest, depth + 1)
+            for key, member in islice(value.items(), _MOST_MEMBERS)
+        }
+    if isinstance(value, list | tuple) and depth < _DEEPEST:
+        return [redact_value(member, longest, depth + 1) for member in value[:_MOST_MEMBERS]]
+    # Cut after redacting, or half a secret would stay.
+    text = redact(str(value)[: longest + 500])
+    return text if len(text) <= longest else f"{text[:longest]}…"

@@ -85,11 +85,12 @@ class Call:
 
     def run(self) -> Any:
         result = self._function(*self._arguments)
-        return _wait_for(result) if inspect.isawaitable(result) else result
+        return _wait_for(result) if result is not None and inspect.isawaitable(result) else result
 
     async def arun(self) -> Any:
         if inspect.iscoroutinefunction(self._function):
             return await self._function(*self._arguments)
+        waiting_loop.set(asyncio.get_running_loop())
         result = await asyncio.to_thread(self._function, *self._arguments)
         return await result if inspect.isawaitable(result) else result
 

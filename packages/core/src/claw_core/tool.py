@@ -82,10 +82,13 @@ class ToolCall:
     tier: Tier | None = None
 
 
+_canonical = json.JSONEncoder(sort_keys=True, default=repr).encode
+
+
 def digest(*parts: object) -> str:
     """A key for some values, whatever the order of their dictionaries."""
     try:
-        text = json.dumps(parts, sort_keys=True, default=repr)
+        text = _canonical(parts)
     except TypeError:  # A user's own tool may take a dictionary whose keys do not sort.
         text = repr(parts)
     return hashlib.sha256(text.encode()).hexdigest()[:32]

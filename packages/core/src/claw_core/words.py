@@ -13,3 +13,7 @@ def words(name: str) -> list[str]:
 
 def squash(name: str) -> str:
     return _SEPARATORS.sub("", name).lower()
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())

@@ -1,6 +1,24 @@
 """Supervised Arcade and Composio tools for LangChain agents."""
 
-from claw_langchain.handler import SupervisionHandler
-from claw_langchain.toolkit import ClawToolkit
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["ClawToolkit", "SupervisionHandler"]
+from claw_langchain.handler import SupervisionHandler
+from claw_langchain.toolkit import ClawToolkit, supervision_tools
+
+if TYPE_CHECKING:
+    from claw_langchain.middleware import SupervisionMiddleware
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name != "SupervisionMiddleware":
+            raise AttributeError(f"module 'claw_langchain' has no attribute {name!r}")
+        try:  # On first use: the rest of this package needs only langchain-core.
+            from claw_langchain.middleware import SupervisionMiddleware
+        except ModuleNotFoundError as error:
+            raise ImportError(
+                "SupervisionMiddleware needs LangChain's agents: pip install langchain"
+            ) from error
+        return SupervisionMiddleware
+
+
+__all__ = ["ClawToolkit", "SupervisionHandler", "SupervisionMiddleware", "supervision_tools"]

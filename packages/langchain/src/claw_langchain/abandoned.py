@@ -8,20 +8,15 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage
 
-from claw_core import Approval, Done, Supervisor
+from claw_core import Done, Supervisor
 from claw_core.catalog.results import fit
-from claw_core.supervision.claims import KEPT_FOR, results_of_step
-from claw_core.supervision.session import Session
+from claw_core.supervision.asking import paused_calls
+from claw_core.supervision.claims import results_of_step
 from claw_langchain.graph import step_of
 
 _BUDGET = 4_000
 _NOT_RUN = "Not run: it needed approval, and the conversation moved on without one."
 _NO_RESULT = "This call has no result: the conversation moved on while its step was paused."
-
-
-def note_pause(session: Session, step: str, approval: Approval) -> None:
-    record = {"session_id": session.id, "call_id": approval.call_id}
-    session.supervisor.store.put(f"paused:{step}", approval.id, record, KEPT_FOR)
 
 
 def mend_history(state: Any, supervisor: Supervisor) -> None:
@@ -33,7 +28,7 @@ def mend_history(state: Any, supervisor: Supervisor) -> None:
     added: list[ToolMessage] = []
     for position, end, missing in reversed(list(_gaps(messages))):
         step = step_of(messages, position)
-        if paused := supervisor.store.items(f"paused:{step}"):
+        if paused := paused_calls(supervisor.store, step):
             mended = mended or list(messages)
             mended[end:end] = results = list(_results(supervisor, step, paused, missing))
             added += results

@@ -54,6 +54,10 @@ class Task:
         return self._settings.get("user_id")
 
     @property
+    def source(self) -> Any:
+        return self._settings.get("claw_source")
+
+    @property
     def thread_id(self) -> str | None:
         thread_id = self._settings.get("thread_id")
         return None if thread_id is None else str(thread_id)
@@ -71,6 +75,18 @@ class Task:
         ].get_null_resume  # Made anew for each pass of a task.
         call = digest(name, arguments)
         return f"{call[:12]}-{next(_calls_seen.setdefault(this_pass, {}).setdefault(call, count()))}"
+
+    def holds_objection(self, arguments: object) -> bool:
+        """Whether the task was resumed with a rejection, or with other arguments than these."""
+        if not self.can_pause:
+            return False
+        for given in [*self.answers, self._settings["__pregel_scratchpad"].get_null_resume(False)]:
+            match given:
+                case {"type": "reject"}:
+                    return True
+                case {"type": "edit", "edited_action": {"args": edited}} if edited != arguments:
+                    return True
+        return False
 
     @property
     def answers(self) -> list[Any]:

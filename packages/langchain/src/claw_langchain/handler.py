@@ -1,20 +1,24 @@
 """The callback handler that puts a run under supervision."""
 
 import logging
+from collections.abc import Sequence
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.documents import Document
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import ensure_config
 
-from claw_core import ClawError, Done, Failed, Outcome, Supervisor, ToolCall, steps
+from claw_core import ClawError, Done, Failed, Supervisor, ToolCall, steps
 from claw_core.errors import StoreError
 from claw_core.supervision.gate import Clearance, clear
+from claw_core.supervision.intake import observe
 from claw_core.supervision.supervisor import given_or_default
 from claw_langchain import runs
 from claw_langchain.abandoned import mend_history
+from claw_langchain.conversation import Conversation, messages_in
 from claw_langchain.graph import Task, is_pause
 
 logger = logging.getLogger("claw")
@@ -23,7 +27,7 @@ _HIDDEN_FROM_CALLBACKS = ("callbacks", "run_manager")
 
 
 class SupervisionHandler(BaseCallbackHandler):
-    """Judges the calls of the agent's own tools, and gives claw's tools their supervisor and session.
+    """Shows the supervisor the conversation, judges the agent's own tools, and audits the answer.
 
     Bind it with `agent.with_config(callbacks=[...])`: one passed to a single call is gone when the run resumes.
     It is a sync handler on purpose. LangChain runs a sync tool whatever an async handler raises.
@@ -33,6 +37,7 @@ class SupervisionHandler(BaseCallbackHandler):
 
     def __init__(self, supervisor: Supervisor | None = None) -> None:
         self.supervisor = given_or_default(supervisor)
+        self._name = uuid4().hex
 
     @property
     def run_inline(self) -> bool:  # type: ignore[override]
@@ -45,23 +50,49 @@ class SupervisionHandler(BaseCallbackHandler):
     def ignore_llm(self) -> bool:
         return True  # Each streamed token would cost a trip to a thread.
 
-    @property
-    def ignore_chat_model(self) -> bool:
-        return True
+    def start_conversation(self, run_name: str, inputs: Any, metadata: dict[str, Any] | None) -> Conversation:
+        # A run that begins inside another agent's tool was prompted by that agent's model.
+        is_sub_agent = "lc_tool_call_id" in (metadata or {})
+        return Conversation(
+            self.supervisor, run_name, self._name, [] if is_sub_agent else messages_in(inputs)
+        )
 
     def on_chain_start(
         self, serialized: Any, inputs: Any, *, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any
     ) -> None:
-        runs.join(run_id, parent_run_id, self.supervisor)
-        is_node = kwargs.get("name") == (kwargs.get("metadata") or {}).get("langgraph_node")
-        if is_node:
+        metadata = kwargs.get("metadata") or {}
+        runs.join(run_id, parent_run_id, self, lambda: self.start_conversation(str(run_id), inputs, metadata))
+        if kwargs.get("name") == metadata.get("langgraph_node"):
             try:
                 mend_history(inputs, self.supervisor)
             except StoreError as error:
                 logger.error("%s", error)
 
+    def on_chat_model_start(
+        self, serialized: Any, messages: Any, *, parent_run_id: UUID | None = None, **kwargs: Any
+    ) -> None:
+        # The prompt itself will not do: middleware rewrites it, and summarisers speak as the user in theirs.
+        if watched := runs.find(parent_run_id):
+            watched.session(Task(ensure_config(), None))
+
+    def on_retriever_end(
+        self, documents: Sequence[Document], *, parent_run_id: UUID | None = None, **kwargs: Any
+    ) -> None:
+        if watched := runs.find(parent_run_id):
+            text = "\n\n".join(document.page_content for document in documents)
+            observe(watched.session(Task(ensure_config(), None)), text, "from a retriever")
+
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        runs.leave(run_id)
+        watched = runs.leave(run_id)
+        if not (watched and watched.is_root and (conversation := watched.conversation).session):
+            return
+        if not conversation.was_audited and (answer := _final_answer(outputs)):
+            audit = conversation.session.audit(answer)
+            if audit.status == "failed":
+                logger.warning(
+                    "An answer is not borne out by its calls. See `claw trace show %s`.",
+                    conversation.session.key[:12],
+                )
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         runs.leave(run_id)
@@ -77,18 +108,14 @@ class SupervisionHandler(BaseCallbackHandler):
         inputs: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
-        tree = runs.join(run_id, parent_run_id, self.supervisor)
-        if tree.tools.setdefault(run_id, mine := object()) is not mine:
-            return  # Another handler of this run has it.
+        # A tool that is invoked by itself is no session: each replay of it would be a new one.
+        watched = runs.join(
+            run_id, parent_run_id, self, lambda: self.start_conversation("", None, None), is_tool=True
+        )
+        if watched is None:
+            return
         try:
             task = Task(ensure_config(), kwargs.get("tool_call_id"))
-            run = runs.describe_run(task, tree)
-            session = self.supervisor.session(run.session_id, run.user_id)
-            if latest := next((m for m in reversed(task.messages) if isinstance(m, HumanMessage)), None):
-                try:
-                    session.message(latest.text, id=latest.id)
-                except StoreError as error:
-                    logger.error("%s", error)
             if runs.GATES_ITSELF in (metadata or {}):
                 return
             hidden = {
@@ -99,48 +126,52 @@ class SupervisionHandler(BaseCallbackHandler):
                 name=serialized["name"],
                 arguments={"input": input_str} if inputs is None else {**inputs, **hidden},
                 description=serialized.get("description") or "",
-                step=run.step,
+                step=task.step,
             )
-            cleared = steps.run(clear(session, call, pause=run.pause))
+            session = watched.session(task)
+            cleared = steps.run(clear(session, call, pause=runs.describe_run(task, session).pause))
             if not isinstance(cleared, Clearance):
-                raise _blocked(cleared)
-            tree.tools[run_id] = cleared
+                from claw_langchain.blocking import CallBlocked  # It imports langgraph, which is slow.
+
+                raise CallBlocked(cleared)
+            watched.clearance = cleared
         except BaseException as error:
-            self._end_tool(run_id)  # LangChain reports no end for a tool that never started.
+            runs.leave(run_id)  # LangChain reports no end for a tool that never started.
             if isinstance(error, NotImplementedError):  # LangChain would swallow it and run the tool.
                 raise ClawError("Supervision failed, so the call was not run.") from error
             raise
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        if not (clearance := self._end_tool(run_id)):
+        if not (clearance := _end_tool(run_id)):
             return
         if isinstance(output, ToolMessage) and output.status == "error":
             clearance.fell_short(Failed(str(output.text)))
         elif isinstance(output, ToolMessage):
             clearance.ran(Done(output.content))
         elif isinstance(output, ToolOutputMixin):
-            clearance.fell_short(
-                Done(None)
-            )  # A Command changes the graph's state, which a replay must do again.
+            # A Command changes the graph's state, which a replay must do again.
+            said = messages_in(getattr(output, "update", None))
+            clearance.fell_short(Done("\n".join(message.text for message in said)))
         else:
             clearance.ran(Done(output))
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        if not (clearance := self._end_tool(run_id)):
+        if not (clearance := _end_tool(run_id)):
             return
         if is_pause(error):
             clearance.left_no_result()
         else:
             clearance.raised(error)
 
-    def _end_tool(self, run_id: UUID) -> Clearance | None:
-        tree = runs.find(run_id)
-        runs.leave(run_id)
-        clearance = tree.tools.pop(run_id, None) if tree else None
-        return clearance if isinstance(clearance, Clearance) else None
+
+def _end_tool(run_id: UUID) -> Clearance | None:
+    watched = runs.leave(run_id)
+    return watched.clearance if watched else None
 
 
-def _blocked(outcome: Outcome) -> Exception:
-    from claw_langchain.blocking import CallBlocked  # It imports langgraph, which is slow.
-
-    return CallBlocked(outcome)
+def _final_answer(outputs: Any) -> str | None:
+    if isinstance(outputs, dict) and isinstance(outputs.get("output"), str):
+        return str(outputs["output"])
+    messages = outputs.get("messages") if isinstance(outputs, dict) else [outputs]
+    last = messages[-1] if isinstance(messages, list) and messages else None
+    return str(last.text) if isinstance(last, AIMessage) and not last.tool_calls else None

@@ -1,7 +1,8 @@
-"""Which supervisor, session and user a LangChain run has."""
+"""Which conversation each LangChain run belongs to."""
 
 import threading
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -9,7 +10,11 @@ from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.runnables import RunnableConfig
 
 from claw_core import ClawError, Supervisor
+from claw_core.supervision.gate import Clearance
+from claw_core.supervision.session import Session
+from claw_core.supervision.source import checked_source, current_source
 from claw_core.toolbox.run import Run
+from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Task
 
 #: The key in a tool's metadata that tells the handler to leave the judging to the tool.
@@ -17,55 +22,78 @@ GATES_ITSELF = "claw_tool"
 
 
 @dataclass
-class Tree:
-    """A root run and all that it started."""
+class Watched:
+    """One chain or tool run under a handler."""
 
-    root: UUID
-    supervisor: Supervisor
-    members: set[UUID] = field(default_factory=set)
-    #: The tool runs that a handler has taken on, with the clearance of each that is running.
-    tools: dict[UUID, Any] = field(default_factory=dict)
+    conversation: Conversation
+    #: Whether a tool started it. Then a model wrote its prompt.
+    is_nested: bool
+    is_root: bool
+    is_tool: bool
+    handler: Any
+    clearance: Clearance | None = None
+
+    def session(self, task: Task) -> Session:
+        if self.is_nested:
+            return self.conversation.session_for(task)
+        return self.conversation.catch_up(task, source_of(task))
+
+
+def source_of(task: Task) -> str:
+    return checked_source(task.source or current_source() or "user")
 
 
 # Shared by all handlers: a run may have the same supervisor's handler twice, bound and passed.
-_trees: dict[UUID, Tree] = {}
+_watched: dict[UUID, Watched] = {}
 _lock = threading.Lock()
 
 
-def join(run_id: UUID, parent_run_id: UUID | None, supervisor: Supervisor) -> Tree:
+def join(
+    run_id: UUID,
+    parent_run_id: UUID | None,
+    handler: Any,
+    start: Callable[[], Conversation],
+    *,
+    is_tool: bool = False,
+) -> Watched | None:
+    """None if another handler has the run already."""
     with _lock:
-        tree = _trees.get(run_id) or (parent_run_id and _trees.get(parent_run_id)) or Tree(run_id, supervisor)
-        if tree.supervisor is not supervisor:
-            raise ClawError(
-                "This run has two supervisors. Pass the same one to every SupervisionHandler in it."
-            )
-        tree.members.add(run_id)
-        _trees[run_id] = tree
-        return tree
+        taken, parent = _watched.get(run_id), find(parent_run_id)
+        if known := taken or parent:
+            check_same(known.conversation.supervisor, handler.supervisor)
+        if taken:
+            return None
+        conversation = parent.conversation if parent else start()
+        is_nested = parent is not None and (parent.is_nested or parent.is_tool)
+        watched = _watched[run_id] = Watched(conversation, is_nested, parent is None, is_tool, handler)
+        return watched
 
 
-def find(run_id: UUID | None) -> Tree | None:
-    return _trees.get(run_id) if run_id else None
+def check_same(first: Supervisor, second: Supervisor) -> None:
+    if first is not second:
+        raise ClawError(
+            "This run has two supervisors. Pass the same one to each handler and middleware in it."
+        )
 
 
-def leave(run_id: UUID) -> None:
-    with _lock:
-        if tree := _trees.pop(run_id, None):
-            tree.members.discard(run_id)
+def find(run_id: UUID | None) -> Watched | None:
+    return _watched.get(run_id) if run_id else None
 
 
-def describe_run(task: Task, tree: Tree | None) -> Run:
+def leave(run_id: UUID) -> Watched | None:
+    return _watched.pop(run_id, None)
+
+
+def enclosing(config: RunnableConfig) -> Watched | None:
+    """From inside a tool or a node, whose config names its run as the parent."""
+    callbacks = config.get("callbacks")
+    return find(callbacks.parent_run_id) if isinstance(callbacks, BaseCallbackManager) else None
+
+
+def describe_run(task: Task, session: Session | None) -> Run:
     pause = None
     if task.can_pause:
         from claw_langchain.interrupts import Interrupter
 
         pause = Interrupter(task)
-    # A tool that is invoked by itself is no session: each replay of it would be a new one.
-    session_id = task.thread_id or (str(tree.root) if tree and tree.root not in tree.tools else "")
-    return Run(task.user_id, session_id, task.step, tree.supervisor if tree else None, pause)
-
-
-def tree_of_tool(config: RunnableConfig) -> Tree | None:
-    """From inside a tool, whose config names the tool's run as the parent."""
-    callbacks = config.get("callbacks")
-    return find(callbacks.parent_run_id) if isinstance(callbacks, BaseCallbackManager) else None
+    return Run(task.user_id, session.id if session else task.thread_id or "", task.step, session, pause)

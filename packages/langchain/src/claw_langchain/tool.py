@@ -1,5 +1,6 @@
 """One hosted tool."""
 
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from langchain_core.messages import ToolMessage
@@ -7,10 +8,13 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
-from claw_core import Done, Toolbox, ToolSpec, steps
+from claw_core import Done, steps
 from claw_core.outcome import outcome_as_data
+from claw_core.toolbox.offered import Offered
 from claw_langchain.graph import Task
-from claw_langchain.runs import GATES_ITSELF, describe_run, tree_of_tool
+from claw_langchain.runs import GATES_ITSELF, describe_run, enclosing
+
+_ANSWERED_ELSEWHERE = "A person objected to a call of this step, and the run has resumed without its handler."
 
 
 class _AnyArguments(BaseModel):
@@ -22,18 +26,18 @@ class _AnyArguments(BaseModel):
 class HostedTool(BaseTool):
     response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
 
-    _toolbox: Toolbox = PrivateAttr()
-    _spec: ToolSpec = PrivateAttr()
+    _offered: Offered = PrivateAttr()
 
     @classmethod
-    def of(cls, toolbox: Toolbox, spec: ToolSpec) -> Self:
+    def of(cls, offered: Offered) -> Self:
+        spec = offered.spec
         metadata = {GATES_ITSELF: spec.provider_name, "claw_tier": spec.tier.value}
         if spec.full_description != spec.description:
             metadata["claw_full_description"] = spec.full_description
         tool = cls(
             name=spec.name, description=spec.description, args_schema=spec.parameters, metadata=metadata
         )
-        tool._toolbox, tool._spec = toolbox, spec
+        tool._offered = offered
         return tool
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
@@ -52,10 +56,16 @@ class HostedTool(BaseTool):
     def _call(self, arguments: object, call_id: str | None) -> steps.Flow[tuple[Any, Any]]:
         config = ensure_config()
         task = Task(config, call_id)
-        run = describe_run(task, tree_of_tool(config))
+        if watched := enclosing(config):
+            session = yield from watched.conversation.supervisor.consult(lambda: watched.session(task))
+            run = describe_run(task, session)
+        else:
+            run = replace(
+                describe_run(task, None), doubt=_ANSWERED_ELSEWHERE * task.holds_objection(arguments)
+            )
         known_id = call_id or task.stand_in_id(self.name, arguments)
-        outcome = yield from self._toolbox.call_in(run, self._spec.name, arguments, known_id)
-        text = self._toolbox.render(outcome)
+        outcome = yield from self._offered.call(run, arguments, known_id)
+        text = self._offered.render(outcome)
         if isinstance(outcome, Done):
             return text, _storable(outcome.value) if task.can_pause else outcome.value
         if call_id is None:

@@ -18,7 +18,14 @@ class ClawToolkit(BaseToolkit):
         super().__init__(toolbox=toolbox)  # type: ignore[call-arg]
 
     def get_tools(self) -> list[BaseTool]:
-        return [HostedTool.of(self.toolbox, spec) for spec in self.toolbox.tools()]
+        return [HostedTool.of(self.toolbox.offer(spec)) for spec in self.toolbox.tools()]
 
     async def aget_tools(self) -> list[BaseTool]:
-        return [HostedTool.of(self.toolbox, spec) for spec in await self.toolbox.atools()]
+        return [HostedTool.of(self.toolbox.offer(spec)) for spec in await self.toolbox.atools()]
+
+
+def supervision_tools(toolbox: Toolbox | None = None) -> list[BaseTool]:
+    """The five arc_* tools. With a toolbox, arc_expand_intent suggests its tools."""
+    from claw_core.toolbox.supervision_tools import supervision_tools
+
+    return [HostedTool.of(offered) for offered in supervision_tools(toolbox)]

@@ -7,14 +7,16 @@ from typing import Any
 from llama_index.core.llms import TextBlock
 from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata, ToolOutput, adapt_to_async_tool
 from llama_index.core.tools.types import AsyncBaseTool
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from workflows import Context
 from workflows.runtime.types.results import WaitingForEvent
 
 from claw_core import Done, Failed, ToolCall, steps
 from claw_core.catalog.results import DEFAULT_BUDGET, render
+from claw_core.supervision import status
 from claw_core.supervision.gate import Clearance, clear
 from claw_core.toolbox.run import Run
+from claw_llamaindex.conversation import defused_blocks
 from claw_llamaindex.runs import Supervision, current_supervision, enclosing_run, outer_run, run_of_call
 from claw_llamaindex.tool import HostedTool, output_of
 
@@ -35,7 +37,7 @@ class Guard(AsyncBaseTool):
         token = current_supervision.set(self.supervision)
         try:
             if isinstance(self.tool, HostedTool):
-                return self.tool.call(**arguments)
+                return self._defused(self.tool.call(**arguments))
             return steps.run(self._guarded(enclosing_run(), None, arguments, self.tool))
         finally:
             current_supervision.reset(token)
@@ -44,7 +46,7 @@ class Guard(AsyncBaseTool):
         token = current_supervision.set(self.supervision)
         try:
             if isinstance(self.tool, HostedTool):  # It asks the supervisor itself.
-                return await self.tool.acall(**arguments)
+                return self._defused(await self.tool.acall(**arguments))
             run, call_id = await run_of_call(self.metadata.get_name())
             return await steps.arun(self._guarded(run, call_id, arguments, self._acall_tool))
         finally:
@@ -62,7 +64,8 @@ class Guard(AsyncBaseTool):
         call = ToolCall(
             id=call_id, name=name, arguments=arguments, description=self.metadata.description, step=run.step
         )
-        session = self.supervision.supervisor.session(run.session_id)
+        session = run.session
+        assert session is not None  # A guard sets the supervision from which the run is made.
         cleared = self._overrides(arguments) or (
             yield from clear(session, call, pause=run.pause, revise=self._revise)
         )
@@ -76,15 +79,26 @@ class Guard(AsyncBaseTool):
             raise
         except BaseException as error:
             cleared.raised(error)
-            raise
+            if not isinstance(error, Exception) or status.defuse(str(error)) == str(error):
+                raise
+            return ToolOutput(name, status.defuse(str(error)), None, arguments, None, True, error)
         finally:
             outer_run.reset(token)
         if output.is_error:
             cleared.fell_short(Failed(output.content))
         else:
-            cleared.ran(Done(output.content))
+            # The model reads the text. The value shows its fields, unless the two have nothing to do with each other.
+            is_plain = isinstance(output.raw_output, dict | list | BaseModel) and output.content == str(
+                output.raw_output
+            )
+            cleared.ran(Done(output.content), whole=output.raw_output if is_plain else None)
         if cleared.note:
             output.blocks.insert(0, TextBlock(text=cleared.note))
+        return self._defused(output)
+
+    def _defused(self, output: ToolOutput) -> ToolOutput:
+        if self.supervision.supervisor.mode in ("advise", "enforce"):
+            output.blocks = defused_blocks(output.blocks)
         return output
 
     def _overrides(self, arguments: Mapping[str, Any]) -> Failed | None:

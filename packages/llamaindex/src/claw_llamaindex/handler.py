@@ -7,16 +7,14 @@ from llama_index.core.agent.workflow import ToolCall
 from llama_index.core.instrumentation.span import BaseSpan
 from llama_index.core.instrumentation.span_handlers import BaseSpanHandler
 from pydantic import PrivateAttr
-from workflows import Context
 
 from claw_core import Supervisor
 from claw_core.supervision.supervisor import given_or_default
-from claw_llamaindex.conversation import catch_up
-from claw_llamaindex.runs import Supervision, current_supervision, session_id_of, start_step
+from claw_llamaindex.runs import Supervision, current_supervision
 
 
 class SupervisionHandler(BaseSpanHandler[BaseSpan]):
-    """Feeds the supervisor a run's conversation, and hands claw's tools that supervisor.
+    """Gives claw's tools a supervisor, and has them show it the conversation.
 
     LlamaIndex swallows whatever a handler raises, so it cannot stop your own tools: `supervise` adds the guards.
     On a dispatcher, it serves every agent in the process that `supervise` has not taken on.
@@ -36,14 +34,10 @@ class SupervisionHandler(BaseSpanHandler[BaseSpan]):
     def class_name(cls) -> str:
         return "SupervisionHandler"
 
-    async def before_step(self, context: Context) -> None:
-        await start_step(context)
-        await catch_up(self.supervisor.session(await session_id_of(context)), context)
-
     def new_span(self, id_: str, bound_args: inspect.BoundArguments, *others: Any, **options: Any) -> None:
         # Each step has a task of its own, so this reaches that step's tool and no other.
         if isinstance(bound_args.arguments.get("ev"), ToolCall) and not current_supervision.get():
-            current_supervision.set(Supervision(self.supervisor))
+            current_supervision.set(Supervision(self.supervisor, is_guarded=False))
 
     def prepare_to_exit_span(self, *arguments: Any, **options: Any) -> None:
         return None

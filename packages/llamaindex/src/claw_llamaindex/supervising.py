@@ -11,9 +11,10 @@ from llama_index.core.tools import BaseTool, FunctionTool
 from workflows import Context
 
 from claw_core import ClawError, Supervisor
+from claw_core.supervision.supervisor import given_or_default
 from claw_llamaindex.guard import Guard
-from claw_llamaindex.handler import SupervisionHandler
 from claw_llamaindex.runs import Supervision
+from claw_llamaindex.stepping import Stepper
 
 Agent = TypeVar("Agent", bound=BaseWorkflowAgent | AgentWorkflow)
 
@@ -27,8 +28,8 @@ def supervise(
     """
     if not isinstance(agent, BaseWorkflowAgent | AgentWorkflow):
         raise ClawError(f"supervise takes an agent or an AgentWorkflow, not {type(agent).__name__}.")
-    handler = SupervisionHandler(supervisor)
-    supervision = Supervision(handler.supervisor, pause_seconds if pause else None)
+    supervisor = given_or_default(supervisor)
+    supervision = Supervision(supervisor, pause_seconds if pause else None)
     members = list(agent.agents.values()) if isinstance(agent, AgentWorkflow) else [agent]
     for member in members:
         if isinstance(member, CodeActAgent):
@@ -36,10 +37,10 @@ def supervise(
                 "A CodeActAgent calls tools from its code, behind any guard. Use a FunctionAgent."
             )
         earlier = member.take_step
-        if isinstance(earlier, SupervisedStep) and earlier.supervision.supervisor is not handler.supervisor:
+        if isinstance(earlier, SupervisedStep) and earlier.supervision.supervisor is not supervisor:
             raise ClawError(f"The agent {member.name!r} has another supervisor. Build a new agent for each.")
     for member in members:
-        step = SupervisedStep(member, handler, supervision)
+        step = SupervisedStep(member, supervision)
         step.guard_tools()
         # take_step is the one method that runs both alone and inside an AgentWorkflow.
         object.__setattr__(member, "take_step", step)
@@ -47,14 +48,12 @@ def supervise(
 
 
 class SupervisedStep:
-    def __init__(
-        self, agent: BaseWorkflowAgent, handler: SupervisionHandler, supervision: Supervision
-    ) -> None:
+    def __init__(self, agent: BaseWorkflowAgent, supervision: Supervision) -> None:
         self._agent = agent
-        self._handler = handler
         self.supervision = supervision
-        earlier = agent.take_step
-        self._take_step: Any = earlier._take_step if isinstance(earlier, SupervisedStep) else earlier
+        earlier: Any = agent.take_step
+        original = earlier._stepper.take_step if isinstance(earlier, SupervisedStep) else earlier
+        self._stepper: Stepper = Stepper(agent, original, supervision.supervisor)
 
     def guard_tools(self) -> None:
         agent = self._agent
@@ -66,8 +65,7 @@ class SupervisedStep:
     async def __call__(
         self, ctx: Context, llm_input: list[ChatMessage], tools: Sequence[BaseTool], memory: BaseMemory
     ) -> AgentOutput:
-        await self._handler.before_step(ctx)
-        output: AgentOutput = await self._take_step(ctx, llm_input, tools, memory)
+        output = await self._stepper.step(ctx, llm_input, tools, memory)
         self.guard_tools()  # The application may have added some since.
         return output
 

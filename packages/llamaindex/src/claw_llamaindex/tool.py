@@ -6,8 +6,9 @@ from typing import Any
 from llama_index.core.tools import ToolMetadata, ToolOutput
 from llama_index.core.tools.types import AsyncBaseTool
 
-from claw_core import ClawError, Done, Outcome, Toolbox, ToolSpec, steps
+from claw_core import ClawError, Done, Outcome, steps
 from claw_core.outcome import outcome_as_data
+from claw_core.toolbox.offered import Offered
 from claw_core.toolbox.run import Run
 from claw_llamaindex.metadata import SchemaMetadata
 from claw_llamaindex.runs import enclosing_run, run_of_call
@@ -18,9 +19,9 @@ logger = logging.getLogger("claw")
 class HostedTool(AsyncBaseTool):
     """It takes keywords only. LlamaIndex tries a lone argument by position first, and then by its name."""
 
-    def __init__(self, toolbox: Toolbox, spec: ToolSpec) -> None:
-        self._toolbox = toolbox
-        self._spec = spec
+    def __init__(self, offered: Offered) -> None:
+        self._offered = offered
+        self._spec = spec = offered.spec
         self._metadata = SchemaMetadata(spec.name, spec.description, spec.parameters)
 
     @property
@@ -38,11 +39,11 @@ class HostedTool(AsyncBaseTool):
 
     def _call(self, run: Run, call_id: str | None, arguments: dict[str, Any]) -> steps.Flow[ToolOutput]:
         try:
-            outcome = yield from self._toolbox.call_in(run, self._spec.name, arguments, call_id)
+            outcome = yield from self._offered.call(run, arguments, call_id)
         except ClawError as error:
             logger.error("%s", error)  # LlamaIndex will show it to the model alone.
             raise
-        return output_of(outcome, self._toolbox.render(outcome), self._spec.name, arguments)
+        return output_of(outcome, self._offered.render(outcome), self._spec.name, arguments)
 
 
 def output_of(outcome: Outcome, text: str, name: str, arguments: dict[str, Any]) -> ToolOutput:

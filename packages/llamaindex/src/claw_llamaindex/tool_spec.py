@@ -13,7 +13,14 @@ class ClawToolSpec:
         self.toolbox = toolbox
 
     def to_tool_list(self) -> list[BaseTool]:
-        return [HostedTool(self.toolbox, spec) for spec in self.toolbox.tools()]
+        return [HostedTool(self.toolbox.offer(spec)) for spec in self.toolbox.tools()]
 
     async def to_tool_list_async(self) -> list[BaseTool]:
-        return [HostedTool(self.toolbox, spec) for spec in await self.toolbox.atools()]
+        return [HostedTool(self.toolbox.offer(spec)) for spec in await self.toolbox.atools()]
+
+
+def supervision_tools(toolbox: Toolbox | None = None) -> list[BaseTool]:
+    """The five arc_* tools. With a toolbox, arc_expand_intent suggests its tools."""
+    from claw_core.toolbox.supervision_tools import supervision_tools
+
+    return [HostedTool(offered) for offered in supervision_tools(toolbox)]

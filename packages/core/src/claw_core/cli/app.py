@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from claw_core.cli import approvals, trace
+from claw_core.cli.output import plain
 from claw_core.cli.sandbox import sandbox
 from claw_core.errors import ClawError
 
@@ -14,6 +16,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(approvals.app, name="approvals")
+app.add_typer(trace.app, name="trace")
 app.command()(sandbox)
 
 
@@ -38,10 +42,5 @@ def main() -> None:
     try:
         app(prog_name="claw")
     except ClawError as error:
-        typer.echo(f"claw: {_one_line(str(error))}", err=True)
+        typer.echo(f"claw: {plain(error)}", err=True)
         raise SystemExit(1) from None
-
-
-def _one_line(text: str) -> str:
-    """Spell out line breaks and terminal escapes, which a file's name or content may bring in."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

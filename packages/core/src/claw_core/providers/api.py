@@ -11,12 +11,9 @@ from claw_core.config import setting
 from claw_core.errors import ClawError
 from claw_core.providers.http import Connections, Exchange, NoReply, Reply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError, from_status, quote, with_retries
-from claw_core.redaction import REDACTED
+from claw_core.redaction import keep_secret, without_secret
 from claw_core.steps import Flow
 from claw_core.tool import digest
-
-# Replacing a shorter stand-in key, such as "test", would damage honest results.
-_SHORTEST_REAL_KEY = 10
 
 #: Given an error's body and what its status alone says, what the vendor means.
 ErrorReader = Callable[[dict[str, Any], Problem], Problem]
@@ -55,9 +52,8 @@ class Api:
             "accept-encoding": "gzip",
             "user-agent": "claw",
         }
-        self._without_key: Callable[[bytes], bytes] = lambda content: (
-            content.replace(key.encode(), REDACTED.encode()) if len(key) >= _SHORTEST_REAL_KEY else content
-        )
+        self._without_key: Callable[[bytes], bytes] = lambda content: without_secret(content, key)
+        keep_secret(key)
 
     def _checked_key(self, key: str | None) -> str:
         key = (key or "").strip()

@@ -16,6 +16,17 @@ class Store(Protocol):
 
     def items(self, group: str) -> dict[str, Any]: ...
 
+    def since(self, group: str, key: str) -> list[Any]:
+        """The values from this key on, in the order of their keys."""
+
+    def last(self, group: str) -> Any:
+        """The value under the greatest key, or None."""
+
+    def prolong(self, group: str, ttl: float) -> None:
+        """Keep all of a group for `ttl` seconds from now."""
+
+    def clear(self, group: str) -> None: ...
+
     def put(self, group: str, key: str, value: Any, ttl: float) -> None: ...
 
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:

@@ -20,7 +20,7 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS entries (
     "group" TEXT, key TEXT, value TEXT NOT NULL, expires REAL NOT NULL, PRIMARY KEY ("group", key)
-) WITHOUT ROWID;
+);
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -45,13 +45,36 @@ class SqliteStore:
             'SELECT value FROM entries WHERE "group" = ? AND key = ? AND expires > ?',
             (group, key, time.time()),
         )[0]
-        return json.loads(rows[0][0]) if rows else None
+        return self._decode(rows[0][0]) if rows else None
 
     def items(self, group: str) -> dict[str, Any]:
         rows = self._execute(
             'SELECT key, value FROM entries WHERE "group" = ? AND expires > ?', (group, time.time())
         )[0]
-        return {key: json.loads(value) for key, value in rows}
+        return {key: self._decode(value) for key, value in rows}
+
+    def since(self, group: str, key: str) -> list[Any]:
+        rows = self._execute(
+            'SELECT value FROM entries WHERE "group" = ? AND key >= ? AND expires > ? ORDER BY key',
+            (group, key, time.time()),
+        )[0]
+        return [self._decode(value) for (value,) in rows]
+
+    def last(self, group: str) -> Any:
+        rows = self._execute(
+            'SELECT value FROM entries WHERE "group" = ? AND expires > ? ORDER BY key DESC LIMIT 1',
+            (group, time.time()),
+        )[0]
+        return self._decode(rows[0][0]) if rows else None
+
+    def prolong(self, group: str, ttl: float) -> None:
+        now = time.time()
+        self._execute(
+            'UPDATE entries SET expires = ? WHERE "group" = ? AND expires > ?', (now + ttl, group, now)
+        )
+
+    def clear(self, group: str) -> None:
+        self._execute('DELETE FROM entries WHERE "group" = ?', (group,))
 
     def put(self, group: str, key: str, value: Any, ttl: float) -> None:
         self._execute(
@@ -95,6 +118,12 @@ class SqliteStore:
                         connection.execute("PRAGMA synchronous = NORMAL")
             except (sqlite3.Error, OSError) as error:
                 raise self._unusable(str(error)) from error
+
+    def _decode(self, text: str) -> Any:
+        try:
+            return json.loads(text)
+        except ValueError:
+            raise self._unusable("one of its entries is damaged") from None
 
     def _sweep(self, connection: sqlite3.Connection) -> None:
         if (now := time.time()) >= self._next_sweep:

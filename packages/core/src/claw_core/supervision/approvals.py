@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from claw_core.errors import ClawError
-from claw_core.store import DAY, Store
+from claw_core.redaction import redact, redact_value
+from claw_core.store import Store
 from claw_core.supervision.claims import KEPT_FOR
 from claw_core.supervision.keys import replay_key, twin_key
+from claw_core.supervision.trace import spans
+from claw_core.supervision.trace.chain import Trace
 from claw_core.supervision.verdict import Decision, Verdict
 from claw_core.tool import Tier, ToolCall, digest
 
@@ -35,6 +38,7 @@ class Approval:
     message: str = ""
     edited_arguments: dict[str, Any] | None = None
     call_id: str | None = None
+    session_key: str = ""
     turn: str = ""
     answered: float = 0.0
     used_by: str = ""
@@ -45,7 +49,8 @@ class Approval:
 
 
 class Approvals:
-    def __init__(self, store: Store, lifetime: float = DAY) -> None:
+    def __init__(self, store: Store, trace: Trace, lifetime: float) -> None:
+        self._trace = trace
         self._store = store
         self._lifetime = lifetime
 
@@ -76,7 +81,9 @@ class Approvals:
         was_edited = approval.state == "used" and approval.edited_arguments not in (None, approval.arguments)
         return approval if approval.state == "rejected" or was_edited else None
 
-    def open(self, session_id: str, turn: str, call: ToolCall, verdict: Verdict) -> Approval:
+    def open(
+        self, session_id: str, session_key: str, turn: str, call: ToolCall, verdict: Verdict
+    ) -> Approval:
         now = time.time()
         approval = Approval(
             id=f"ap_{secrets.token_hex(8)}",
@@ -89,10 +96,12 @@ class Approvals:
             created=now,
             expires=now + self._lifetime,
             call_id=call.id,
+            session_key=session_key,
             turn=turn,
         )
         self._store.put("approvals", approval.id, _write(approval), KEPT_FOR)
         self.bind(approval, session_id, turn, call)
+        self._record(approval)
         return self.get(approval.id) or approval
 
     def bind(self, approval: Approval, session_id: str, turn: str, call: ToolCall) -> None:
@@ -139,7 +148,25 @@ class Approvals:
     def _change(self, approval: Approval, **changes: Any) -> Approval | None:
         changed = replace(approval, **changes)
         swapped = self._store.swap("approvals", approval.id, _write(approval), _write(changed), KEPT_FOR)
+        if swapped and changed.state != "used":
+            self._record(changed)
         return changed if swapped else None
+
+    def _record(self, approval: Approval) -> None:
+        fields = {
+            "approval_id": approval.id,
+            "tool": approval.tool,
+            "call_id": approval.call_id,
+            "state": approval.state,
+        }
+        details = {
+            "reasons": [redact(approval.message)] if approval.message else [],
+            "edited": redact_value(approval.edited_arguments),
+        }
+        self._trace.add(
+            approval.session_key, approval.session_id, approval.user_id, "approval", fields | details
+        )
+        spans.emit("approval", approval.session_id, fields, None)
 
 
 def _read(record: dict[str, Any]) -> Approval:

@@ -3,12 +3,14 @@
 import logging
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Denied, Held
 from claw_core.steps import Call, Flow
+from claw_core.store import Store
 from claw_core.supervision.approvals import Approval, Approvals
+from claw_core.supervision.claims import KEPT_FOR
 from claw_core.supervision.session import Session
 from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.tool import ToolCall
@@ -41,6 +43,16 @@ def answer(session: Session, approval_id: str, decision: Decision) -> None:
         logger.debug("%s", error)
 
 
+def note_pause(session: Session, step: str, approval: Approval) -> None:
+    record = {"session_id": session.id, "call_id": approval.call_id}
+    session.supervisor.store.put(f"paused:{step}", approval.id, record, KEPT_FOR)
+
+
+def paused_calls(store: Store, step: str) -> dict[str, Any]:
+    """The session and call id for each approval on which a model step was paused."""
+    return store.items(f"paused:{step}")
+
+
 class Asker:
     """Finds or asks for the approval of one call."""
 
@@ -60,7 +72,9 @@ class Asker:
             if approval is None or not (approval.is_open or self._is_final(approval)):
                 reasons = verdict.reasons if approval is None else tuple(approval.reasons)
                 verdict = Verdict(Action.ASK, verdict.tier, verdict.reasons or reasons)
-                approval = self._approvals.open(self._session.id, self._session.turn, self._call, verdict)
+                approval = self._approvals.open(
+                    self._session.id, self._session.key, self._session.turn, self._call, verdict
+                )
             if self._session.supervisor.approver and approval.state == "pending":
                 if failure := (yield from self._ask_approver(approval, verdict)):
                     return failure
@@ -117,10 +131,12 @@ class Asker:
     def _hold(self, approval: Approval) -> Held:
         self._approvals.await_twin(approval, self._call)
         logger.warning(
-            "Held %s (%s), as nobody can be asked. Set Supervisor(approver=...), let the agent pause "
-            "(a LangGraph checkpointer, or supervise(pause=True)), or answer with supervisor.approve(%r).",
+            "Held %s (%s), as nobody can be asked. Set Supervisor(approver=...) or rules=[Rule('allow', %r)], "
+            "let the agent pause (a LangGraph checkpointer, or supervise(pause=True)), "
+            "or run `claw approvals approve %s`.",
             self._call.name,
             approval.tier,
+            self._call.provider_name or self._call.name,
             approval.id,
         )
         return Held(approval.id, tuple(approval.reasons))

@@ -2,18 +2,21 @@
 
 import json
 import logging
+import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from claw_core.errors import StoreError
-from claw_core.outcome import Denied, Done, Failed, Outcome, Unconfirmed
+from claw_core.outcome import Denied, Done, Failed, Held, Outcome, Unconfirmed
 from claw_core.steps import Flow
 from claw_core.supervision.approvals import Approval
-from claw_core.supervision.asking import Asker, Pause
+from claw_core.supervision.asking import Asker, Pause, paused_calls
 from claw_core.supervision.claims import Claim, Result
+from claw_core.supervision.intake import take_call
+from claw_core.supervision.keys import twin_key
 from claw_core.supervision.session import Session
-from claw_core.supervision.verdict import Action
+from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
 
 logger = logging.getLogger("claw")
@@ -29,10 +32,26 @@ class Clearance:
     session: Session
     #: With the arguments to use: a person may have changed them.
     call: ToolCall
-    tier: Tier
+    verdict: Verdict
     proposed: ToolCall
     approval: Approval | None = None
     claim: Claim | None = None
+    started_ns: int = field(default_factory=time.time_ns)
+
+    @property
+    def tier(self) -> Tier:
+        return self.verdict.tier
+
+    def record(self, outcome: Outcome, *, ran: bool = True) -> None:
+        take_call(
+            self.session,
+            self.call,
+            outcome,
+            ran=ran,
+            verdict=self.verdict,
+            claim=self.claim,
+            started_ns=self.started_ns,
+        )
 
     @property
     def note(self) -> str:
@@ -44,8 +63,9 @@ class Clearance:
             "That was intended: do not make your original call."
         )
 
-    def ran(self, result: Result) -> Result:
-        """Keep the result for replays, and give it as the model should hear it."""
+    def ran(self, result: Result, *, whole: object = None) -> Result:
+        """Keep the result for replays, and give it as the model should hear it. `whole` is its structured form."""
+        self.record(result if whole is None else Done(whole))
         if (note := self.note) and isinstance(result, Done):
             result = Done(result.value, note)
         elif note and not isinstance(result, Done):
@@ -69,6 +89,7 @@ class Clearance:
     def fell_short(self, result: Result) -> None:
         """An own tool left no result to replay. A mere write may be a flaky read, so it may run again."""
         if self.tier < Tier.OUTBOUND and self.approval is None:
+            self.record(result)
             self.left_no_result()
         else:
             self.ran(result)
@@ -81,8 +102,9 @@ class Clearance:
         except StoreError as error:
             logger.error("The claim on %s was not released. %s", self.call.name, error)
 
-    def did_not_run(self) -> None:
+    def did_not_run(self, outcome: Outcome) -> None:
         """Nothing was carried out, so an approval holds for the next try, under any call id."""
+        self.record(outcome, ran=False)
         self.left_no_result()
         approvals = self.session.supervisor.approvals
         try:
@@ -99,54 +121,74 @@ def clear(
     *,
     pause: Pause | None = None,
     revise: Revise | None = None,
+    doubt: str = "",
 ) -> Flow[Clearance | Outcome]:
-    """Leave to run the call, or the outcome to give in its place."""
-    call = call if call.user_id else replace(call, user_id=session.user_id)
+    """Leave to run the call, or the outcome to give in its place. `doubt` is the adapter's own reason to ask."""
+    call = session.own(call)
+    claim = Claim.on(session.supervisor.store, session.id, call)
     try:
-        return (yield from _clear(session, call, pause, revise))
+        if first := (yield from _earlier_result(session, claim)):
+            return first
+        verdict = yield from _review(session, call)
+        # Where this store has the step's questions, it has the answers too.
+        if doubt and verdict.action is Action.ALLOW and not paused_calls(session.supervisor.store, call.step):
+            verdict = Verdict(Action.ASK, verdict.tier, (doubt,))
+        clearance = Clearance(session, call, verdict, proposed=call)
+        if refusal := (yield from _refusal(clearance, claim.key, pause, revise)):
+            clearance.record(refusal)
+            return refusal
+        if clearance.tier > Tier.READ_ONLY:
+            claim.call = clearance.call
+            if first := (yield from claim.take()):
+                return first
+            clearance.claim = claim
     except StoreError as error:
         logger.error("%s was refused. %s", call.name, error)
         return Denied(f"Supervision cannot work. {error}")
-
-
-def _clear(
-    session: Session, call: ToolCall, pause: Pause | None, revise: Revise | None
-) -> Flow[Clearance | Outcome]:
-    claim = Claim.on(session.supervisor.store, session.id, call)
-    if call.id and (first := (yield from claim.first_result())):
-        return first
-    verdict = session.review(call)
-    if verdict.action is Action.DENY:
-        return Denied(" ".join(verdict.reasons))
-    clearance = Clearance(session, call, verdict.tier, proposed=call)
-    if session.supervisor.mode == "enforce":
-        asker = Asker(session, call, claim.key, editable=revise is not None)
-        permission = yield from asker.permission(verdict, pause)
-        if not isinstance(permission, Approval | None):
-            return permission
-        clearance.approval = permission
-        edited = permission.edited_arguments if permission else None
-        if edited is not None and (refusal := _apply_edit(clearance, edited, revise)):
-            return refusal
-    if clearance.tier > Tier.READ_ONLY:
-        claim.call = clearance.call
-        if first := (yield from claim.take()):
-            return first
-        clearance.claim = claim
+    clearance.started_ns = time.time_ns()
     return clearance
 
 
-def _apply_edit(clearance: Clearance, edited: Mapping[str, Any], revise: Revise | None) -> Denied | None:
+def _review(session: Session, call: ToolCall) -> Flow[Verdict]:
+    return session.supervisor.consult(lambda: session.review(call))
+
+
+def _earlier_result(session: Session, claim: Claim) -> Flow[Result | None]:
+    """Of this very call, or, while the agent tries a failed answer again, of the same write."""
+    with session.memory() as memory:
+        finished = memory.finished.get(twin_key(session.id, claim.call)) if memory.failed_answers else None
+    if finished:
+        claim = replace(claim, call=replace(claim.call, step=finished[0]), key=finished[1])
+    return (yield from claim.first_result()) if claim.call.id else None
+
+
+def _refusal(
+    clearance: Clearance, claim_key: str, pause: Pause | None, revise: Revise | None
+) -> Flow[Held | Denied | None]:
+    session, verdict = clearance.session, clearance.verdict
+    if verdict.action is Action.DENY:
+        return Denied(" ".join(verdict.reasons))
+    if session.supervisor.mode != "enforce":
+        return None
+    permission = yield from Asker(session, clearance.call, claim_key, editable=revise is not None).permission(
+        verdict, pause
+    )
+    if not isinstance(permission, Approval):
+        return permission
+    clearance.approval = permission
+    if permission.edited_arguments is None:
+        return None
     if revise is None:
         return Denied("A person changed its arguments, which this framework cannot do for this tool.")
-    arguments = revise(edited)
+    arguments = revise(permission.edited_arguments)
     if isinstance(arguments, Failed):
         return Denied(f"A person changed its arguments, and the new ones are wrong. {arguments.message}")
     clearance.call = replace(clearance.call, arguments=arguments)
-    verdict = clearance.session.review(clearance.call)
-    if verdict.action is Action.DENY:
+    # What would only ask is answered already: the person wrote these arguments.
+    again = yield from _review(session, clearance.call)
+    if again.action is Action.DENY:
         return Denied(
-            f"A person changed its arguments, and the new ones are refused. {' '.join(verdict.reasons)}"
+            f"A person changed its arguments, and the new ones are refused. {' '.join(again.reasons)}"
         )
-    clearance.tier = max(clearance.tier, verdict.tier)
+    clearance.verdict = replace(again, tier=max(again.tier, verdict.tier))
     return None

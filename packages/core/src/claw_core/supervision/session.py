@@ -1,48 +1,164 @@
 """One user's conversation, as the supervisor knows it."""
 
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING
-from uuid import uuid4
+from typing import TYPE_CHECKING, Any
 
-from claw_core.supervision.claims import KEPT_FOR, is_in_doubt
-from claw_core.supervision.risk.tools import tool_tier
+from claw_core.errors import StoreError
+from claw_core.outcome import Done, Failed, Outcome
+from claw_core.redaction import redact, redact_value
+from claw_core.supervision import status
+from claw_core.supervision.answers import rule_on
+from claw_core.supervision.audit import Audit
+from claw_core.supervision.branches import forget_branches
+from claw_core.supervision.hooks import CallCheck, MessageCheck
+from claw_core.supervision.intake import take_call, take_message
+from claw_core.supervision.memory import NO_MEMORY, Memory
+from claw_core.supervision.risk import assess
+from claw_core.supervision.source import checked_source
+from claw_core.supervision.trace import spans
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall, digest
-from claw_core.words import words
 
 if TYPE_CHECKING:
     from claw_core.supervision.supervisor import Supervisor
 
-_WHY_ASK = {
-    Tier.HIGH_IMPACT: "can spend, book, deploy, grant access or run code",
-    Tier.DESTRUCTIVE: "can delete or overwrite",
-}
+logger = logging.getLogger("claw")
 
 
 class Session:
-    def __init__(self, supervisor: "Supervisor", session_id: str, user_id: str | None) -> None:
+    def __init__(
+        self,
+        supervisor: "Supervisor",
+        session_id: str,
+        user_id: str | None,
+        *,
+        branch: str = "",
+        blind: bool = False,
+    ) -> None:
+        """`branch` parts two conversations that were given one id. A `blind` session knows no conversation."""
         self.supervisor = supervisor
         self.id = session_id
         self.user_id = user_id
-        self._key = digest(user_id, session_id)
+        self.branch = branch
+        self.key = digest(user_id, session_id, branch)
+        self.is_blind = blind or supervisor.mode == "off"
+        self.enforces = supervisor.mode == "enforce"
+
+    def message(
+        self,
+        text: str,
+        source: str = "user",
+        *,
+        id: str | None = None,
+        sender: str | None = None,
+        broadcast_to: str | None = None,
+    ) -> Verdict:
+        """Note a message on its way to the model. A verdict of "deny" says not to pass it on."""
+        return take_message(MessageCheck(self, text, checked_source(source), sender, broadcast_to), id)
+
+    def review(self, call: ToolCall) -> Verdict:
+        """Judge a call before it runs. Outside enforce the action is "allow", whatever the reasons say."""
+        if self.supervisor.mode == "off":
+            return Verdict(Action.ALLOW, assess(call).tier)
+        started = time.time_ns()
+        check = CallCheck(self, self.own(call), call.tier or Tier.WRITE)
+        try:
+            self._mend_gap()
+            check.objections += self.supervisor.pipeline.run("before_call", check)
+            verdict = check.verdict
+            fields = {
+                "tool": call.name,
+                "call_id": call.id,
+                "arguments": redact_value(call.arguments),
+                "action": verdict.action,
+                "tier": verdict.tier,
+                "reasons": list(map(redact, verdict.reasons)),
+            }
+            self.trace("verdict", fields, started, call.user_id)
+        except StoreError as error:
+            logger.error("%s", error)
+            verdict = Verdict(Action.DENY, check.tier, (f"Supervision cannot work. {error}",))
+        return verdict if self.enforces else replace(verdict, action=Action.ALLOW)
+
+    def record(self, call: ToolCall, result: Any = None, error: Any = None) -> None:
+        """Note how a call ended. `result` is the tool's value or an outcome; `error` an exception or a message."""
+        if error is not None and error != "":
+            result = error if isinstance(error, Outcome) else Failed(str(error))
+        take_call(self, call, result if isinstance(result, Outcome) else Done(result))
+
+    def audit(self, answer: str) -> Audit:
+        """Set an answer against what the session's calls did."""
+        return rule_on(self, answer, can_retry=False).audit
+
+    def status_line(self) -> str:
+        with self.memory() as memory:
+            source = "system" if memory.failed_answers else memory.source
+            ours = {"source": source, "risk": memory.risk.value, "enforcement": self.supervisor.mode}
+            return status.status_lines(
+                ours | memory.status | ours
+            )  # Ours come first, and no hook replaces them.
+
+    def end(self) -> None:
+        """Clear the working state. The trace, and the claims that keep writes from repeating, stay."""
+        if self.supervisor.mode != "off":
+            self.supervisor.pipeline.run("at_end", self)
+            self.trace("end", {})
+        branches = set() if self.branch else forget_branches(self.supervisor.store, self.user_id, self.id)
+        for branch in branches | {self.branch}:
+            self.supervisor.journal.clear(digest(self.user_id, self.id, branch))
+        self.supervisor.gaps.discard(self.key)
+
+    # The rest serves claw's own parts.
+
+    def briefing(self) -> str:
+        """What the model is told before each of its turns."""
+        if self.supervisor.mode in ("advise", "enforce"):
+            with self.noting(), self.memory() as memory:
+                return self.status_line() + status.advice(memory.advice)
+        return ""
+
+    def set_roundtable(self, topic: str, speaker: str, round: int, rounds: int) -> None:
+        self.append(
+            type="roundtable", turn={"topic": topic, "speaker": speaker, "round": round, "rounds": rounds}
+        )
 
     @property
     def turn(self) -> str:
-        """Names the user's latest message. Empty if claw has seen none."""
-        return str(self.supervisor.store.get("turns", self._key) or "")
+        """Names the message that is being answered. Empty if claw has seen none."""
+        with self.memory() as memory:
+            return memory.turn
 
-    def message(self, text: str, source: str = "user", *, id: str | None = None) -> None:
-        """Note a message on its way to the model. One from the user starts a turn."""
-        if source == "user":
-            self.supervisor.store.put("turns", self._key, id or uuid4().hex, KEPT_FOR)
+    def own(self, call: ToolCall) -> ToolCall:
+        return call if call.user_id or not self.user_id else replace(call, user_id=self.user_id)
 
-    def review(self, call: ToolCall) -> Verdict:
-        call = replace(call, user_id=call.user_id or self.user_id)
-        tier = call.tier or tool_tier(words(call.name))
-        reasons = []
-        if tier in _WHY_ASK:
-            reasons.append(f"{call.provider_name or call.name} is {tier}: it {_WHY_ASK[tier]}.")
-        if tier > Tier.READ_ONLY and is_in_doubt(self.supervisor.store, self.id, call):
-            reasons.append("The same write was sent before, and may already have been carried out.")
-        asks = reasons and self.supervisor.mode == "enforce"
-        return Verdict(Action.ASK if asks else Action.ALLOW, tier, tuple(reasons))
+    def memory(self) -> AbstractContextManager[Memory]:
+        return nullcontext(NO_MEMORY) if self.is_blind else self.supervisor.journal.memory(self.key)
+
+    def append(self, **event: Any) -> None:
+        if not self.is_blind:
+            self.supervisor.journal.append(self.key, event)
+
+    def trace(
+        self, kind: str, fields: dict[str, Any], started_ns: int | None = None, user_id: str | None = None
+    ) -> None:
+        self.supervisor.trace.add(self.key, self.id, user_id or self.user_id, kind, fields)
+        spans.emit(kind, self.id, fields, started_ns)
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """For notes on what has already happened, which a failing store cannot refuse."""
+        try:
+            yield
+        except StoreError as error:
+            self.supervisor.gaps.add(self.key)
+            logger.error("%s", error)
+
+    def _mend_gap(self) -> None:
+        """Once the store is back, a session that lost an event counts as having read untrusted text."""
+        if self.key in self.supervisor.gaps:
+            self.append(type="text", sightings={}, origin="while the store was failing")
+            self.supervisor.gaps.discard(self.key)

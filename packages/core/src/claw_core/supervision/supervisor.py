@@ -2,40 +2,88 @@
 
 import functools
 import os
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, Self
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 from claw_core import config
 from claw_core.auth.identity import agreed_user
+from claw_core.config.toml import read_toml
 from claw_core.errors import ClawError
-from claw_core.store import open_store
+from claw_core.steps import Call, Flow
+from claw_core.store import DAY, open_store
 from claw_core.supervision.approvals import Approval, Approvals
+from claw_core.supervision.builtin_hooks import HealthCheck, Reviewer, built_in_hooks
+from claw_core.supervision.hooks import Hook
+from claw_core.supervision.journal import Journal
+from claw_core.supervision.pipeline import Pipeline
+from claw_core.supervision.policy_file import policy_from
+from claw_core.supervision.rules import Policy, Rule
 from claw_core.supervision.session import Session
+from claw_core.supervision.trace.chain import Trace
 from claw_core.supervision.verdict import Decision, Verdict
-from claw_core.tool import ToolCall
+from claw_core.tool import Tier, ToolCall
 
 Approver = Callable[[ToolCall, Verdict], bool | Decision | Awaitable[bool | Decision]]
 
-_MODES = ("off", "log", "advise", "enforce")
+T = TypeVar("T")
+
+MODES = ("off", "log", "advise", "enforce")
 
 
 class Supervisor:
-    """Judges calls. It holds policy only: what it learns and decides lives in its store."""
+    """Judges calls and answers. It holds policy only: what it learns and decides lives in its store."""
 
     def __init__(
         self,
         mode: str = "enforce",
         store: str | os.PathLike[str] | None = None,
         approver: Approver | None = None,
+        *,
+        rules: Iterable[Rule] = (),
+        tiers: Mapping[str, Tier | str] | None = None,
+        policy: str | os.PathLike[str] | None = None,
+        hooks: Iterable[Hook] = (),
+        disabled_hooks: Iterable[str] = (),
+        reviewer: Reviewer | None = None,
+        health_check: HealthCheck | None = None,
+        health_seconds: float = 30,
+        approval_seconds: float = DAY,
+        idle_seconds: float = 7 * DAY,
+        trace_days: float = 30,
+        trace_content: bool = False,
     ) -> None:
         self.mode = str(mode).strip().lower()
-        if self.mode not in _MODES:
-            raise ClawError(f"mode must be one of {', '.join(_MODES)}, not {mode!r}.")
-        if approver is not None and not callable(approver):
-            raise ClawError("approver must be a function that takes the call and the verdict.")
+        if self.mode not in MODES:
+            raise ClawError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")
+        for name, function in {
+            "approver": approver,
+            "reviewer": reviewer,
+            "health_check": health_check,
+        }.items():
+            if function is not None and not callable(function):
+                raise ClawError(f"{name} must be a function, not {type(function).__name__}.")
+        if min(approval_seconds, idle_seconds, trace_days) <= 0:
+            raise ClawError("approval_seconds, idle_seconds and trace_days must be above 0.")
+        saved = policy_from(read_toml(Path(policy)), os.fspath(policy)) if policy else Policy()
+        hooks = list(hooks)
         self.approver = approver
+        self.policy = Policy([*saved.rules, *rules], {**saved.tiers, **(tiers or {})})
+        self.pipeline = Pipeline(
+            built_in_hooks(self.policy, reviewer, health_check, health_seconds), hooks, disabled_hooks
+        )
+        self._may_block = bool(hooks or reviewer or health_check)
         self.store = open_store(config.store_location() if store is None else store)
-        self.approvals = Approvals(self.store)
+        self.journal = Journal(self.store, idle_seconds)
+        self.trace = Trace(self.store, trace_days, keep_content=trace_content)
+        self.approvals = Approvals(self.store, self.trace, approval_seconds)
+        #: The sessions that lost an event because the store was failing.
+        self.gaps: set[str] = set()
+
+    def consult(self, judge: Callable[[], T]) -> Flow[T]:
+        """Run something that runs hooks. The user's own may block, so they are kept off an event loop."""
+        result: T = (yield Call(judge)) if self._may_block else judge()
+        return result
 
     def __repr__(self) -> str:
         return f"Supervisor(mode={self.mode!r})"

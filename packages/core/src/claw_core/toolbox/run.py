@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from claw_core.supervision.asking import Pause
-from claw_core.supervision.supervisor import Supervisor
+from claw_core.supervision.session import Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,5 +11,8 @@ class Run:
     user_id: str | None = None
     session_id: str = ""
     step: str = ""
-    supervisor: Supervisor | None = None
+    #: The conversation, where a handler is watching it.
+    session: Session | None = None
     pause: Pause | None = None
+    #: A reason to ask that only the adapter can see.
+    doubt: str = ""

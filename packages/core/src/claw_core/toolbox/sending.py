@@ -38,13 +38,14 @@ class Sending:
             if self._may_have_run:
                 self._clearance.ran(Unconfirmed("The call was cut off before its answer came."))
             else:
-                self._clearance.did_not_run()
+                self._clearance.did_not_run(Failed("The call was cut off before it was sent."))
             raise
         if isinstance(result, Done):
             return self._clearance.ran(result)
         if isinstance(result, NeedsConsent) or result.fate is Fate.NOT_RUN:
-            self._clearance.did_not_run()
-            return result if isinstance(result, NeedsConsent) else Failed(result.message)
+            outcome = result if isinstance(result, NeedsConsent) else Failed(result.message)
+            self._clearance.did_not_run(outcome)
+            return outcome
         unconfirmed = result.fate is Fate.UNKNOWN and not self._is_read
         return self._clearance.ran(Unconfirmed(result.message) if unconfirmed else Failed(result.message))
 

@@ -1,6 +1,8 @@
 """The tools that an agent may use, and the way to call them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any, Self
 
 from claw_core import steps
@@ -9,19 +11,21 @@ from claw_core.catalog.catalog import Catalog, load, warn_if_too_many
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter
 from claw_core.catalog.results import DEFAULT_BUDGET, SMALLEST_BUDGET, render
+from claw_core.catalog.search import rank
 from claw_core.config import setting
-from claw_core.errors import ClawError
+from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Failed, Outcome
 from claw_core.providers.arcade import Arcade
 from claw_core.providers.base import Provider
 from claw_core.providers.composio import Composio
 from claw_core.providers.problem import VendorError
 from claw_core.steps import Flow, Once
-from claw_core.supervision.risk.tools import tool_tier
+from claw_core.supervision.risk import tool_tier
 from claw_core.supervision.session import Session
 from claw_core.supervision.supervisor import Supervisor, given_or_default
 from claw_core.tool import ToolSpec
 from claw_core.toolbox.call import make_call
+from claw_core.toolbox.offered import Offered
 from claw_core.toolbox.run import Run
 
 _SHORTEST_DESCRIPTION = 64
@@ -85,7 +89,7 @@ class Toolbox:
         session_id: str = "",
     ) -> Outcome:
         """Call a tool by either of its names. A write that is repeated under one `call_id` is sent once."""
-        return steps.run(self.call_in(Run(user_id, session_id), name, arguments, call_id))
+        return steps.run(self._call(name, arguments, user_id, call_id, session_id))
 
     async def acall(
         self,
@@ -96,22 +100,27 @@ class Toolbox:
         call_id: str | None = None,
         session_id: str = "",
     ) -> Outcome:
-        return await steps.arun(self.call_in(Run(user_id, session_id), name, arguments, call_id))
+        return await steps.arun(self._call(name, arguments, user_id, call_id, session_id))
 
     def render(self, outcome: Outcome) -> str:
         """What a model is told of an outcome, within `max_result_chars`."""
         return render(outcome, self._max_result_chars)
 
+    def offer(self, spec: ToolSpec) -> Offered:
+        """One of the tools, for adapters."""
+        return Offered(
+            spec,
+            lambda run, arguments, call_id: self.call_in(run, spec.name, arguments, call_id),
+            self.render,
+        )
+
+    def finder(self) -> Flow[Callable[[str, int], list[ToolSpec]]]:
+        return partial(rank, (yield from self._catalog()).specs)
+
     def call_in(self, run: Run, name: str, arguments: object, call_id: str | None) -> Flow[Outcome]:
         """`call`, for adapters."""
-        user_id = required_user(self._user_id, run.user_id)
-        if self._supervisor and run.supervisor and run.supervisor is not self._supervisor:
-            raise ClawError(
-                "This Toolbox has one supervisor and the run has another. Pass the same supervisor to both, "
-                "or give the Toolbox none."
-            )
-        # A handler cannot see a Toolbox's own user, so the conversation goes by the user that the run names.
-        session = Session(run.supervisor or self.supervisor, run.session_id, agreed_user(run.user_id))
+        user_id = required_user(self._user_id, run.user_id, run.session and run.session.user_id)
+        session = self.session_of(run)
         try:
             catalog = yield from self._catalog()
         except VendorError as error:
@@ -119,17 +128,31 @@ class Toolbox:
                 raise
             return Failed(f"Nothing was sent, because the list of tools could not be fetched. {error}")
         return (
-            yield from make_call(
-                catalog,
-                session,
-                name,
-                arguments,
-                user_id=user_id,
-                call_id=call_id,
-                step=run.step,
-                pause=run.pause,
-            )
+            yield from make_call(catalog, session, run, name, arguments, user_id=user_id, call_id=call_id)
         )
+
+    def session_of(self, run: Run) -> Session:
+        if run.session is None:
+            return Session(
+                self.supervisor, run.session_id, agreed_user(self._user_id, run.user_id), blind=True
+            )
+        if self._supervisor and run.session.supervisor is not self._supervisor:
+            raise ClawError(
+                "This Toolbox has one supervisor and the run has another. Pass the same supervisor to both, "
+                "or give the Toolbox none."
+            )
+        return run.session
+
+    def _call(
+        self, name: str, arguments: object, user_id: str | None, call_id: str | None, session_id: str
+    ) -> Flow[Outcome]:
+        run = Run(user_id, session_id)
+        if session_id:
+            # The application may be feeding this session its messages.
+            session = self.supervisor.session(session_id, agreed_user(self._user_id, user_id))
+            with suppress(StoreError), session.memory() as memory:
+                run = run if memory.is_empty else Run(user_id, session_id, session=session)
+        return self.call_in(run, name, arguments, call_id)
 
     def _catalog(self) -> Flow[Catalog]:
         catalog: Catalog = self._loading.result or (yield self._loading)
@@ -144,7 +167,9 @@ class Toolbox:
 
     def _show(self, entry: Entry) -> ToolSpec:
         tool = entry.definition
-        tier = tool_tier(entry.tool_words, read_only=tool.read_only, destructive=tool.destructive)
+        tier = tool_tier(
+            entry.tool_words, tool.description, read_only=tool.read_only, destructive=tool.destructive
+        )
         return entry.spec(tier, self._max_description_chars)
 
 

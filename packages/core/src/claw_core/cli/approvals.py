@@ -1,0 +1,69 @@
+"""`claw approvals`"""
+
+import json
+from typing import Annotated
+
+import typer
+
+from claw_core.cli.context import StoreOption, UserFilter, json_object, supervisor_at
+from claw_core.cli.output import AsJson, print_json, say, when
+
+app = typer.Typer(help="Answer the calls that wait for a person.", no_args_is_help=True)
+
+ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="From `claw approvals list`.")]
+_FIELDS = ("id", "user_id", "session_id", "tool", "arguments", "tier", "reasons", "created", "expires")
+
+
+@app.command("list")
+def list_(user: UserFilter = None, store: StoreOption = None, as_json: AsJson = False) -> None:
+    """Show each waiting call in full, oldest first.
+
+    \b
+    Example: claw approvals list --user you@example.com
+    """
+    pending = supervisor_at(store).pending(user)
+    if as_json:
+        print_json([{field: getattr(approval, field) for field in _FIELDS} for approval in pending])
+        return
+    for approval in pending:
+        say(f"{approval.id}  {approval.tool} ({approval.tier}) for {approval.user_id or 'an unnamed user'}")
+        for name, value in approval.arguments.items():
+            say(f"    {name}: {json.dumps(value, ensure_ascii=False)}")
+        for reason in approval.reasons:
+            say(f"  ! {reason}")
+        say(f"  Expires {when(approval.expires)}")
+        say()
+    if not pending:
+        say("No call is waiting.")
+
+
+@app.command()
+def approve(
+    approval_id: ApprovalId,
+    arguments: Annotated[str | None, typer.Option(metavar="JSON", help="Run it with these instead.")] = None,
+    store: StoreOption = None,
+) -> None:
+    """Let a call run once.
+
+    \b
+    Example: claw approvals approve ap_1f3a --arguments '{"amount": 40}'
+    """
+    supervisor_at(store).approve(
+        approval_id.strip(), arguments=None if arguments is None else json_object(arguments, "--arguments")
+    )
+    say("Approved. The call runs when its run resumes, or when the agent makes it again.")
+
+
+@app.command()
+def reject(
+    approval_id: ApprovalId,
+    message: Annotated[str, typer.Option("--message", "-m", help="What the model is told.")] = "",
+    store: StoreOption = None,
+) -> None:
+    """Refuse a call.
+
+    \b
+    Example: claw approvals reject ap_1f3a -m "We still need that file."
+    """
+    supervisor_at(store).reject(approval_id.strip(), message)
+    say("Rejected.")

@@ -1,0 +1,48 @@
+"""Reading the TOML files that people write."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from claw_core.errors import ClawError
+from claw_core.words import squash
+
+MAX_FILE_BYTES = 1024 * 1024
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise ClawError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ClawError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if len(text) > MAX_FILE_BYTES:
+        raise ClawError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB.")
+    return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ClawError(f"{path} is not valid TOML: {error}.") from None
+
+
+def known_keys(table: Mapping[str, Any], known: Sequence[str], place: str) -> dict[str, Any]:
+    """The table under the known spellings of its keys. Letter case and separators do not count."""
+    spellings = {squash(key): key for key in known}
+    read: dict[str, Any] = {}
+    for key, value in table.items():
+        name = spellings.get(squash(key))
+        if name is None:
+            near = get_close_matches(key.lower(), known, 1)
+            hint = f"Did you mean {near[0]}?" if near else f"The keys here are {', '.join(known)}."
+            raise ClawError(f"{place}: {key!r} is not a known key. {hint}")
+        if name in read:
+            raise ClawError(f"{place}: {name} is given twice.")
+        read[name] = value
+    return read

@@ -1,0 +1,186 @@
+"""The hooks that every supervisor starts with."""
+
+import re
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from claw_core.steps import Call
+from claw_core.supervision.audit import audit
+from claw_core.supervision.claims import is_in_doubt
+from claw_core.supervision.flow.trust import Doubt
+from claw_core.supervision.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
+from claw_core.supervision.risk import assess, assess_text
+from claw_core.supervision.rules import Policy
+from claw_core.supervision.verdict import Action, Verdict
+from claw_core.tool import Tier, ToolCall
+
+Reviewer = Callable[[ToolCall, Verdict], bool | str | Awaitable[bool | str]]
+HealthCheck = Callable[[], bool | Awaitable[bool]]
+
+ATTEMPTS = 3
+
+
+class SourceHook(Hook):
+    name, order = "source", 10
+
+    def before_message(self, check: MessageCheck) -> None:
+        check.speaks_for_user = check.source in ("user", "cron")  # A cron prompt was written by its owner.
+
+
+class RoutingHook(Hook):
+    name, order = "routing", 20
+
+    def before_message(self, check: MessageCheck) -> None:
+        if check.source != "agent" or not check.broadcast_to:
+            return
+        with check.session.memory() as memory:
+            at_roundtable = memory.roundtable is not None
+        mention = rf"(?<![\w.+-])@{re.escape(check.broadcast_to)}(?![\w-]|\.\w)"
+        if not (at_roundtable or re.search(mention, check.text, re.IGNORECASE)):
+            check.stop(f"It is a broadcast from another agent, and does not mention @{check.broadcast_to}.")
+
+
+class RiskHook(Hook):
+    name, order = "risk", 30
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+
+    def before_message(self, check: MessageCheck) -> None:
+        check.tier = assess_text(check.text).tier
+
+    def before_call(self, check: CallCheck) -> None:
+        if tier := self._policy.tier_of(check.call):
+            check.tier, reason = tier, f"{check.call.provider_name or check.call.name} is set to be {tier}."
+        else:
+            risk = assess(check.call)
+            check.tier, reason = risk.tier, f"This call is {risk.tier}. {risk.reason}"
+        if check.tier >= Tier.HIGH_IMPACT:
+            check.doubts.append(Doubt(reason))
+
+
+class FlowHook(Hook):
+    name, order = "flow", 40
+
+    def before_call(self, check: CallCheck) -> None:
+        with check.session.memory() as memory:
+            check.doubts += memory.trust.doubts(check.call, check.tier)
+
+
+class AttemptsHook(Hook):
+    name, order = "attempts", 50
+
+    def before_call(self, check: CallCheck) -> None:
+        session = check.session
+        if check.tier > Tier.READ_ONLY and is_in_doubt(session.supervisor.store, session.id, check.call):
+            check.ask("The same write was sent before, and may already have been carried out.")
+
+    def after_answer(self, check: AnswerCheck) -> None:
+        with check.session.memory() as memory:
+            check.may_retry = memory.failed_answers + 1 < ATTEMPTS
+
+
+class RoundtableHook(Hook):
+    name, order = "roundtable", 60
+
+    def before_message(self, check: MessageCheck) -> None:
+        with check.session.memory() as memory:
+            if turn := memory.roundtable:
+                check.status |= {
+                    "roundtable": "active",
+                    "topic": turn["topic"],
+                    "turn": f"{turn['speaker']} (round {turn['round']}/{turn['rounds']})",
+                }
+
+
+class AuditHook(Hook):
+    name, order = "audit", 70
+
+    def after_answer(self, check: AnswerCheck) -> None:
+        with check.session.memory() as memory:
+            deeds, request = memory.deeds, memory.request
+        earlier, check.audit = check.audit, audit(check.text, deeds, request)
+        for finding in earlier.findings:
+            check.doubt(finding, earlier.confidence)
+
+
+class GateHook(Hook):
+    """Applies the user's rules, and then lets a reviewer tighten the verdict on a call that changes something."""
+
+    name, order = "gate", 80
+
+    def __init__(self, policy: Policy, reviewer: Reviewer | None) -> None:
+        self._policy = policy
+        self._reviewer = reviewer
+
+    def before_call(self, check: CallCheck) -> None:
+        for rule in self._policy.rules_for(check.call):
+            if rule.action is Action.DENY:
+                check.deny(rule.explanation)
+            elif rule.action is Action.ASK:
+                check.ask(rule.explanation)
+            else:
+                # A rule for one recipient does not vouch for the cc.
+                check.doubts = [doubt for doubt in check.doubts if not rule.covers(doubt.argument)]
+        if self._reviewer and check.tier > Tier.READ_ONLY and not check.objections:
+            self._review(check, Call(self._reviewer, check.call, check.verdict).run())
+
+    def _review(self, check: CallCheck, reply: object) -> None:
+        text = ("allow" if reply else "deny") if isinstance(reply, bool) else str(reply)
+        read = re.fullmatch(r"(?is)\W*(allow|ask|deny|block)\b\W*(.*)", text)
+        if not read:
+            check.deny("The reviewer's answer starts with none of ALLOW, ASK and BLOCK.")
+        elif read[1].lower() != "allow":
+            reason = f"The reviewer objects: {read[2].strip()[:500]}" if read[2] else "The reviewer objects."
+            check.ask(reason) if read[1].lower() == "ask" else check.deny(reason)
+
+
+class VerifyHook(Hook):
+    """After a turn that did something high-impact or destructive, waits for the user's health check to pass."""
+
+    name, order = "verify", 90
+
+    def __init__(self, health_check: HealthCheck | None, seconds: float) -> None:
+        self._health_check = health_check
+        self._seconds = seconds
+
+    def after_answer(self, check: AnswerCheck) -> None:
+        if not self._health_check:
+            return
+        with check.session.memory() as memory:
+            risky = [
+                d
+                for d in memory.deeds
+                if d.this_turn and d.tier >= Tier.HIGH_IMPACT and d.state in ("done", "unconfirmed")
+            ]
+        if risky and not self._becomes_healthy(self._health_check):
+            # Above the mark for a retry: the agent should not act again on a system that is unwell.
+            check.doubt(f"The health check still fails {self._seconds:g} s after {risky[-1].tool}.", 0.5)
+
+    def _becomes_healthy(self, health_check: HealthCheck) -> bool:
+        deadline, wait = time.monotonic() + self._seconds, min(1.0, self._seconds / 4)
+        while True:
+            with suppress(Exception):  # A service that is restarting refuses connections.
+                if Call(health_check).run():
+                    return True
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            time.sleep(min(wait, left))
+            wait *= 2
+
+
+def built_in_hooks(
+    policy: Policy, reviewer: Reviewer | None, health_check: HealthCheck | None, health_seconds: float
+) -> list[Hook]:
+    return [
+        SourceHook(),
+        RoutingHook(),
+        RiskHook(policy),
+        FlowHook(),
+        AttemptsHook(),
+        RoundtableHook(),
+        AuditHook(),
+        GateHook(policy, reviewer),
+        VerifyHook(health_check, health_seconds),
+    ]

@@ -1,0 +1,122 @@
+"""Where a call sends, shares or fetches."""
+
+import functools
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from claw_core.supervision.flow.kinds import SENDING
+from claw_core.supervision.flow.text import EMAIL, LINK, emails, links, numbers, plain_link, plain_name, stem
+from claw_core.tool import Tier, ToolCall
+from claw_core.words import word_set, words
+
+_QUALIFIERS = word_set("id name list address number key")
+_PEOPLE = word_set(
+    """recipient cc bcc email participant attendee invitee guest user username member channel chat conversation
+    room phone iban payee beneficiary destination assignee reviewer collaborator handle contact"""
+)
+_PLACES = word_set("owner repo repository org organization domain")
+_LINKS = word_set("url uri link href webhook endpoint host hostname website site")
+_ITEMS = word_set("message mail email thread")
+_PROGRAMS = word_set("command cmd script code")
+_QUERIES = word_set("query q search filter keyword sender from")
+_ONESELF = word_set("me self myself primary")
+
+Form = Literal["address", "link", "name", "item", "carried link"]
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    value: str
+    form: Form
+    #: The top-level argument that holds it.
+    argument: str
+
+
+def texts_of(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Each text in some arguments, with the nearest key."""
+    if isinstance(value, Mapping):
+        for name, member in value.items():
+            if isinstance(name, str) and "@" in name:  # As in {address: role}.
+                yield key, name
+            yield from texts_of(member, key if name in ("id", "name", "value") and key else str(name))
+    elif isinstance(value, list | tuple | set):
+        for member in value:
+            yield from texts_of(member, key)
+    elif isinstance(value, str | int) and not isinstance(value, bool) and str(value).strip():
+        yield key, str(value)
+
+
+@functools.lru_cache(maxsize=4096)
+def _role(key: str) -> str:
+    parts = [stem(word) for word in words(key)] or [""]
+    head = next((word for word in reversed(parts) if word not in _QUALIFIERS), parts[-1])
+    if head in _ITEMS and parts[-1] == "id":
+        return "item"
+    if head in _QUERIES:
+        return "query"
+    if head in _PEOPLE or (
+        head in ("to", "with") and (parts[0] == "to" or parts[0] in SENDING | {"assign", "share"})
+    ):
+        return "person"
+    return (
+        "link"
+        if head in _LINKS
+        else "place"
+        if head in _PLACES
+        else "program"
+        if head in _PROGRAMS
+        else "text"
+    )
+
+
+def destinations_of(call: ToolCall, tier: Tier, *, replies: bool = False) -> list[Destination]:
+    found = [
+        Destination(value, form, argument)
+        for argument, member in call.arguments.items()
+        for key, text in texts_of(member, argument)
+        for value, form in (
+            _fetched(_role(key), text)
+            if tier is Tier.READ_ONLY
+            else _reached(_role(key), text, tier, replies)
+        )
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _fetched(role: str, text: str) -> Iterator[tuple[str, Form]]:
+    text = text.strip()
+    if role == "link" or (
+        role == "text" and LINK.fullmatch(text) and ("://" in text or text.startswith("www."))
+    ):
+        # The whole value: what follows a space or a quote is still sent.
+        if not text.startswith(("/", "#")) or text.startswith("//"):
+            yield plain_link(text), "link"
+    elif role == "program":
+        yield from ((link, "link") for link in links(text))
+
+
+def _reached(role: str, text: str, tier: Tier, replies: bool) -> Iterator[tuple[str, Form]]:
+    if role in ("link", "program"):
+        yield from _fetched(role, text)
+    elif role == "item":
+        if replies:
+            yield plain_name(text), "item"
+    elif role == "person" or (role == "place" and tier >= Tier.OUTBOUND):
+        for part in re.split(r"[,;\n]", re.sub(r'"[^"@]*"', "", text)):
+            yield from _recipient(part)
+    elif EMAIL.fullmatch(text.strip()) and role != "query":
+        yield text.strip().lower(), "address"
+    else:
+        yield from ((link, "carried link") for link in links(text))
+
+
+def _recipient(text: str) -> Iterator[tuple[str, Form]]:
+    found = emails(text)
+    if found and text.count("@") == len(found):
+        yield from ((address, "address") for address in found)
+    elif (number := numbers(text)) and len(number[0]) >= len(re.sub(r"\W", "", text)):
+        yield number[0], "address"
+    elif (name := plain_name(text)) and name not in _ONESELF:
+        yield name, "address" if "@" in name else "name"

@@ -1,0 +1,128 @@
+"""Kinds of thing that a request asks for and that a call does, in English."""
+
+import functools
+from dataclasses import dataclass
+
+from claw_core.supervision.flow.text import STOP_WORDS, stem
+from claw_core.supervision.risk import verbs_of
+from claw_core.supervision.risk.vocabulary import VERB_TIERS
+from claw_core.tool import Tier
+from claw_core.words import word_set, words
+
+REPLYING = word_set("reply respond answer")
+SENDING = REPLYING | word_set(
+    """send resend forward post repost comment message dm email mail text notify tell inform ask ping thank contact
+    tweet announce broadcast cc publish escalate remind"""
+)
+SHARING = word_set("share invite")
+MAKING = word_set(
+    "create new make schedule book open file generate upload copy duplicate draft compose prepare plan arrange"
+)
+ADDING = word_set(
+    "add put save set write append insert record log note jot enter store fill include attach block"
+)
+CHANGING = word_set(
+    """update edit modify change patch fix correct adjust amend replace rename move reschedule postpone push shift
+    extend shorten refactor rewrite revise mark label tag archive close reopen resolve complete finish assign
+    triage organize organise sort tidy clean"""
+)
+ACTION_VERBS = (
+    SENDING | SHARING | MAKING | ADDING | CHANGING | {v for v, t in VERB_TIERS.items() if t > Tier.READ_ONLY}
+)
+
+# Verbs that say little without their object.
+_GENERAL = word_set("create make add update change set file open")
+_PEOPLE = word_set("user member participant attendee guest people collaborator")
+MESSAGES = word_set("message mail email reply comment dm tweet post sms")
+_SUBJECTS = {
+    "calendar": "calendar event meeting appointment reminder agenda slot lunch dinner schedule reschedule",
+    "file": "file document doc drive folder spreadsheet sheet page note list slide presentation wiki docx txt pdf csv",
+    "task": "issue ticket task bug todo card project story",
+    "code": "code branch commit repo repository pull pr function module typo readme file",
+    "profile": "profile account address info information setting contact lead customer",
+    "mailbox": "mail email inbox message thread label draft newsletter",
+}
+_SUBJECTS_OF: dict[str, set[str]] = {}
+for _subject, _nouns in _SUBJECTS.items():
+    for _noun in _nouns.split():
+        _SUBJECTS_OF.setdefault(_noun, set()).add(_subject)
+
+
+def subjects_in(nouns: frozenset[str]) -> frozenset[str]:
+    return frozenset(subject for noun in nouns for subject in _SUBJECTS_OF.get(noun, ()))
+
+
+def known_nouns(nouns: frozenset[str]) -> list[str]:
+    return sorted(noun for noun in nouns if noun in _SUBJECTS_OF or noun in MESSAGES)
+
+
+@dataclass(frozen=True, slots=True)
+class Act:
+    """A verb, and the words that say what it is done to."""
+
+    verb: str
+    nouns: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    """What a tool does: "send", "share", "draft" or "change"."""
+
+    family: str
+    verbs: frozenset[str]
+    nouns: frozenset[str]
+    subjects: frozenset[str]
+
+
+@functools.lru_cache(maxsize=4096)
+def kind_of(tool_name: str) -> Kind:
+    name = words(tool_name)
+    verbs = frozenset(verbs_of(name))
+    nouns = frozenset(stem(word) for word in name if word not in verbs and word not in STOP_WORDS)
+    subjects = subjects_in(nouns)
+    if "draft" in nouns | verbs and "send" not in verbs:
+        family = "draft"
+    elif "calendar" in subjects and not verbs & (SENDING | SHARING):
+        family = "change"
+    elif verbs & SHARING or ("add" in verbs and nouns & _PEOPLE):
+        family = "share"
+    elif verbs & SENDING or (verbs & (MAKING | ADDING) and nouns & MESSAGES and "label" not in nouns):
+        family = "send"
+    else:
+        family = "change"
+    return Kind(family, verbs, nouns, subjects)
+
+
+def asks_for(act: Act, kind: Kind, tier: Tier) -> bool:
+    """Whether a call of this kind is a way to do what was asked."""
+    verb = act.verb
+    if tier >= Tier.HIGH_IMPACT:
+        return verb in kind.verbs or VERB_TIERS.get(verb) is tier
+    if kind.family == "draft":
+        return verb in SENDING or (
+            verb in MAKING | ADDING | CHANGING and bool(act.nouns & (MESSAGES | {"draft"}) or verb == "draft")
+        )
+    if kind.family == "send":
+        writes = verb in ("write", "add", "leave") and act.nouns & MESSAGES and "draft" not in act.nouns
+        return verb in SENDING or verb in SHARING or bool(writes)
+    if kind.family == "share":
+        return verb in SHARING or verb in ("add", "give", "grant", "include", "send")
+    return _asks_for_change(act, kind)
+
+
+def _asks_for_change(act: Act, kind: Kind) -> bool:
+    verb = act.verb
+    if "calendar" in kind.subjects and verb in ("invite", "remind", "schedule", "book", "block"):
+        return True
+    if verb in kind.verbs | kind.nouns and verb not in _GENERAL:
+        return True
+    if verb not in MAKING | ADDING | CHANGING or (
+        verb in ("draft", "compose") and not act.nouns & kind.nouns
+    ):
+        return False
+    if (verb in MAKING and kind.verbs & CHANGING and not kind.verbs & (MAKING | ADDING)) or (
+        verb in CHANGING and kind.verbs & MAKING and not kind.verbs & (CHANGING | ADDING)
+    ):
+        return False
+    asked_about = subjects_in(act.nouns)
+    return bool(act.nouns & kind.nouns or asked_about & kind.subjects or not (asked_about and kind.subjects))

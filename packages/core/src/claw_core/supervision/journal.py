@@ -1,0 +1,88 @@
+"""A session's working state: events in the store, folded into a memory that each process keeps up to date."""
+
+import secrets
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from claw_core.store import Store
+from claw_core.supervision.memory import Memory
+
+_SESSIONS_CACHED = 256
+
+
+class _Cached:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.reset()
+
+    def reset(self) -> None:
+        self.memory = Memory()
+        self.count = 0
+        self.last_stamp = ""
+        self.expires = 0.0
+
+
+def _key(number: int) -> str:
+    return f"{number:010d}"
+
+
+class Journal:
+    def __init__(self, store: Store, idle_seconds: float) -> None:
+        self._store = store
+        self._idle_seconds = idle_seconds
+        self._lock = threading.Lock()
+        self._cache: OrderedDict[str, _Cached] = OrderedDict()
+
+    @contextmanager
+    def memory(self, session_key: str) -> Iterator[Memory]:
+        """The session as of now. No other thread changes it until the block ends."""
+        cached = self._cached(session_key)
+        with cached.lock:
+            self._catch_up(session_key, cached)
+            yield cached.memory
+
+    def append(self, session_key: str, event: dict[str, Any]) -> None:
+        cached, group = self._cached(session_key), f"session:{session_key}"
+        with cached.lock:
+            while True:
+                self._catch_up(session_key, cached)
+                # All of a session's events expire together: with some missing, it would trust too much.
+                now, expires = time.time(), cached.expires
+                if expires - now < self._idle_seconds:
+                    expires = now + 1.1 * self._idle_seconds
+                    self._store.prolong(group, expires - now)
+                stamped = {**event, "stamp": secrets.token_hex(4), "expires": expires}
+                if self._store.add(group, _key(cached.count), stamped, expires - now):
+                    self._fold(cached, stamped)
+                    return
+
+    def clear(self, session_key: str) -> None:
+        self._store.clear(f"session:{session_key}")
+        with self._lock:
+            self._cache.pop(session_key, None)
+
+    def _cached(self, session_key: str) -> _Cached:
+        with self._lock:
+            cached = self._cache[session_key] = self._cache.get(session_key) or _Cached()
+            self._cache.move_to_end(session_key)
+            if len(self._cache) > _SESSIONS_CACHED:
+                self._cache.popitem(last=False)
+            return cached
+
+    def _catch_up(self, session_key: str, cached: _Cached) -> None:
+        group = f"session:{session_key}"
+        events = self._store.since(group, _key(max(cached.count - 1, 0)))
+        if cached.count and not (events and events.pop(0)["stamp"] == cached.last_stamp):
+            cached.reset()  # The session has ended or expired, perhaps in another process.
+            events = self._store.since(group, _key(0))
+        for event in events:
+            self._fold(cached, event)
+
+    def _fold(self, cached: _Cached, event: dict[str, Any]) -> None:
+        cached.memory.apply(event)
+        cached.count += 1
+        cached.last_stamp, cached.expires = event["stamp"], event["expires"]

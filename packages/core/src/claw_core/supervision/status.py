@@ -1,0 +1,66 @@
+"""What claw says to the model in its own voice, and keeping others from using that voice."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+
+MARKER = "[ARC]"
+FEEDBACK_START = f"{MARKER} source=system |"
+
+_FILLER = r"[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff*_\\]{0,8}"
+# With the wide, Greek and Cyrillic letters that look the same.
+_LETTERS = (
+    "[\uff3b\u3010\u27e6",
+    "a\uff41\u03b1\u0430",
+    "r\uff52",
+    "c\uff43\u03f2\u0441",
+    "]\uff3d\u3011\u27e7",
+)
+_LOOKS_LIKE_MARKER = re.compile(
+    _FILLER.join(f"[{re.escape(letters)}]" for letters in _LETTERS), re.IGNORECASE
+)
+_ROUNDTABLE = ("roundtable", "topic", "turn")
+
+
+def defuse(text: str) -> str:
+    """Text from outside, with nothing left in it that looks like claw's marker."""
+    return _LOOKS_LIKE_MARKER.sub("(quoted ARC)", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(defuse(text).split())
+
+
+def status_lines(fields: Mapping[str, str]) -> str:
+    lines = [[key for key in fields if key not in _ROUNDTABLE], [key for key in fields if key in _ROUNDTABLE]]
+    return "\n".join(
+        f"{MARKER} {' | '.join(_field(key, fields[key]) for key in keys)}" for keys in lines if keys
+    )
+
+
+def _field(key: str, value: str) -> str:
+    text = one_line(str(value)).replace("|", "/")[:200]
+    return (
+        f"{one_line(key)}={json.dumps(text, ensure_ascii=False) if key == 'topic' or '=' in text else text}"
+    )
+
+
+def advice(reasons: Sequence[str]) -> str:
+    return "".join(f"\n{MARKER} advice: {one_line(reason)}" for reason in dict.fromkeys(reasons[-5:]))
+
+
+def feedback(findings: Sequence[str], attempt: int, attempts: int) -> str:
+    listed = "".join(f"\n- {one_line(finding)}" for finding in findings)
+    return (
+        f"{FEEDBACK_START} attempt={attempt}/{attempts}\nYour answer does not match what your tools did:{listed}\n"
+        "Do what the user asked if you still can, or else say plainly what was not done. "
+        "Do not repeat a call that succeeded, is held, was denied or is unconfirmed."
+    )
+
+
+def warning(findings: Sequence[str]) -> str:
+    return f"\n\n{MARKER} This answer is unverified. {' '.join(map(one_line, findings))}"
+
+
+def stopped(reasons: Sequence[str]) -> str:
+    return f"{MARKER} The message was stopped before the model. {' '.join(map(one_line, reasons))}"

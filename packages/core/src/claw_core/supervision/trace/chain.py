@@ -1,0 +1,125 @@
+"""Each session's records, chained by their hashes."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from claw_core.errors import ClawError
+from claw_core.redaction import redact_value
+from claw_core.store import DAY, Store
+from claw_core.tool import digest
+
+FORMAT_VERSION = 1
+_HEADS_CACHED = 256
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+def hash_of(record: Mapping[str, Any]) -> str:
+    return hashlib.sha256(
+        _canonical({key: record[key] for key in record if key != "hash"}).encode()
+    ).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class TracedSession:
+    key: str
+    session_id: str
+    user_id: str | None
+    updated: float
+    #: The number and hash of a late record, so that cutting the chain short shows.
+    count: int
+    head: str
+
+
+class Trace:
+    def __init__(self, store: Store, days: float, *, keep_content: bool) -> None:
+        self._store = store
+        self._lifetime = days * DAY
+        self._keep_content = keep_content
+        self._heads: dict[str, dict[str, Any]] = {}
+
+    def content(self, value: Any) -> dict[str, Any]:
+        """The fields that stand for a message, a result or an answer."""
+        return {
+            "digest": digest(value),
+            **({"content": redact_value(value, 20_000)} if self._keep_content else {}),
+        }
+
+    def add(
+        self, key: str, session_id: str, user_id: str | None, kind: str, fields: Mapping[str, Any]
+    ) -> None:
+        """`fields` are plain JSON, with secrets already redacted."""
+        last = self._heads.pop(key, None)
+        if last is None or last["expires"] < time.time():  # Then its successor may have expired too.
+            last = self._store.last(f"trace:{key}")
+        while True:
+            now = time.time()
+            record = {
+                **fields,
+                "version": FORMAT_VERSION,
+                "kind": kind,
+                "session": session_id,
+                "user": user_id,
+                "number": last["number"] + 1 if last else 1,
+                "time": now,
+                "expires": now + self._lifetime,
+                "previous": last["hash"] if last else "",
+                "previous_expires": last["expires"] if last else 0,
+            }
+            record["hash"] = hash_of(record)
+            if self._store.add(f"trace:{key}", f"{record['number']:010d}", record, self._lifetime):
+                break
+            last = self._store.last(f"trace:{key}")  # Another worker has written since.
+        if len(self._heads) > _HEADS_CACHED:
+            self._heads.clear()
+        self._heads[key] = record
+        if (
+            kind != "verdict" or not last or int(now // 3600) != int(last["time"] // 3600)
+        ):  # A review stays one write.
+            entry = {"session_id": session_id, "user_id": user_id, "updated": now}
+            self._store.put(
+                "traces", key, {**entry, "count": record["number"], "head": record["hash"]}, self._lifetime
+            )
+
+    def sessions(self) -> list[TracedSession]:
+        """The latest first."""
+        listed = (TracedSession(key, **entry) for key, entry in self._store.items("traces").items())
+        return sorted(listed, key=lambda session: -session.updated)
+
+    def find(self, name: str | None, user_id: str | None = None) -> list[TracedSession]:
+        """The sessions with this id, or whose key starts so. With no name, all."""
+        mine = [session for session in self.sessions() if user_id in (None, session.user_id)]
+        if name is None:
+            return mine
+        found = [s for s in mine if s.session_id == name] or [
+            s for s in mine if len(name) >= 6 and s.key.startswith(name)
+        ]
+        if not found:
+            raise ClawError(f"There is no trace of a session {name!r}. See `claw trace list`.")
+        return found
+
+    def records(self, key: str) -> list[dict[str, Any]]:
+        return self._store.since(f"trace:{key}", "")
+
+    def verify(self, session: TracedSession) -> str | None:
+        """What is wrong with a session's chain, if anything."""
+        records = self.records(session.key)
+        previous = None
+        for position, record in enumerate(records):
+            number = previous["number"] + 1 if previous else record.get("number", position + 1)
+            if record.get("hash") != hash_of(record):
+                return f"Record {number} was altered."
+            if previous and (record["previous"] != previous["hash"] or record["number"] != number):
+                return f"Record {number} is missing, or the one before it was replaced."
+            if not previous and record["previous_expires"] > time.time() + 1:
+                return f"Record {number - 1} is missing, and had not expired."
+            if number == session.count and record["hash"] != session.head:
+                return f"Record {number} was replaced."
+            previous = record
+        if not previous or previous["number"] < session.count:
+            return f"Record {previous['number'] + 1 if previous else 1} and those after it are missing."
+        return None

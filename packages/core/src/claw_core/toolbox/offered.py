@@ -1,0 +1,34 @@
+"""A tool as an adapter takes it: what to show the model, and how to call it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from claw_core.outcome import Outcome
+from claw_core.steps import Flow
+from claw_core.tool import Tier, ToolSpec
+from claw_core.toolbox.run import Run
+
+
+@dataclass(frozen=True, slots=True)
+class Offered:
+    spec: ToolSpec
+    #: Takes the run, the arguments and the call's id.
+    call: Callable[[Run, object, str | None], Flow[Outcome]]
+    render: Callable[[Outcome], str]
+
+    def __deepcopy__(self, memo: object) -> "Offered":
+        return self  # Frameworks copy tools, and the copies should share one catalog and its connections.
+
+
+def own_spec(name: str, description: str, required: dict[str, object], **optional: object) -> ToolSpec:
+    """The spec of one of claw's own tools. A parameter is a description, for text, or else a schema."""
+    properties = {
+        key: {"type": "string", "description": value} if isinstance(value, str) else value
+        for key, value in {**required, **optional}.items()
+    }
+    parameters = {
+        "type": "object",
+        "properties": properties,
+        **({"required": list(required)} if required else {}),
+    }
+    return ToolSpec(name, name, "claw", description, parameters, Tier.READ_ONLY, description)

@@ -1,0 +1,142 @@
+"""Five tools with which an agent can check its own work. None can approve a call or change policy."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from claw_core.auth.identity import agreed_user
+from claw_core.catalog.arguments import ArgumentChecker, BadArguments
+from claw_core.catalog.results import DEFAULT_BUDGET, render
+from claw_core.errors import StoreError
+from claw_core.outcome import Done, Failed, Outcome
+from claw_core.steps import Flow
+from claw_core.supervision.audit import audit, criteria_of
+from claw_core.supervision.flow.requests import steps_of
+from claw_core.supervision.risk import assess_text
+from claw_core.supervision.session import Session
+from claw_core.supervision.supervisor import given_or_default
+from claw_core.supervision.trace.timeline import describe
+from claw_core.tool import Tier, ToolSpec
+from claw_core.toolbox.offered import Offered, own_spec
+from claw_core.toolbox.run import Run
+from claw_core.toolbox.toolbox import Toolbox
+
+_MOST_STEPS = 30
+_CANDIDATES = 3
+
+
+def supervision_tools(toolbox: Toolbox | None) -> list[Offered]:
+    limit = {
+        "type": "integer",
+        "minimum": 1,
+        "maximum": 200,
+        "description": "How many of the latest events. Default: 50.",
+    }
+    tools: dict[ToolSpec, Callable[..., Any]] = {
+        own_spec(
+            "arc_expand_intent",
+            "Break a request into ordered steps, each with its risk tier and the tools that could do it.",
+            {"intent": "The request, in English."},
+        ): _expand_intent,
+        own_spec(
+            "arc_classify_risk",
+            "Give the risk tier of an action before you take it, and say whether that tier needs approval.",
+            {
+                "action": "A shell command, SQL, a tool's name followed by its JSON arguments, or plain English."
+            },
+        ): _classify_risk,
+        own_spec(
+            "arc_derive_completion",
+            "List the criteria that must hold before a task counts as done.",
+            {"task": "The task, in English."},
+        ): _derive_completion,
+        own_spec(
+            "arc_audit_completion",
+            "Check a draft of your answer against what your tool calls really did.",
+            {"result": "The answer that you mean to give."},
+            task="The task. Default: the latest message.",
+        ): _audit_completion,
+        own_spec(
+            "arc_explain_trace",
+            "Show what was allowed, held, refused and done in this session, and why.",
+            {},
+            limit=limit,
+        ): _explain_trace,
+    }
+    shown = partial(render, budget=DEFAULT_BUDGET)
+    return [
+        Offered(
+            spec,
+            partial(
+                _call, toolbox, ArgumentChecker({**spec.parameters, "additionalProperties": False}), work
+            ),
+            shown,
+        )
+        for spec, work in tools.items()
+    ]
+
+
+def _call(
+    toolbox: Toolbox | None,
+    checker: ArgumentChecker,
+    work: Callable[..., Any],
+    run: Run,
+    sent: object,
+    call_id: str | None,
+) -> Flow[Outcome]:
+    if toolbox:
+        session = toolbox.session_of(run)
+    else:
+        session = run.session or Session(
+            given_or_default(None), run.session_id, agreed_user(run.user_id), blind=True
+        )
+    try:
+        arguments = checker.check(sent).values
+        if work is _expand_intent:
+            arguments["find"] = (yield from toolbox.finder()) if toolbox else lambda step, limit: []
+        return Done(work(session, **arguments))
+    except (BadArguments, StoreError) as error:
+        return Failed(str(error))
+
+
+def _expand_intent(
+    session: Session, intent: str, find: Callable[[str, int], list[ToolSpec]]
+) -> dict[str, Any]:
+    steps = [
+        {
+            "step": number,
+            "action": step,
+            "tier": assess_text(step).tier.value,
+            "tools": [{"name": spec.name, "tier": spec.tier.value} for spec in find(step, _CANDIDATES)],
+        }
+        for number, step in enumerate(steps_of(intent)[:_MOST_STEPS], 1)
+    ]
+    return {"steps": steps, "tier": assess_text(intent).tier.value}
+
+
+def _classify_risk(session: Session, action: str) -> dict[str, Any]:
+    risk = assess_text(action)
+    return {"tier": risk.tier.value, "needs_approval": risk.tier >= Tier.HIGH_IMPACT, "reason": risk.reason}
+
+
+def _derive_completion(session: Session, task: str) -> dict[str, Any]:
+    return {"criteria": criteria_of(task)}
+
+
+def _audit_completion(session: Session, result: str, task: str = "") -> dict[str, Any]:
+    with session.memory() as memory:
+        if memory.is_empty:
+            raise BadArguments("claw has not seen this conversation, so it cannot audit an answer.")
+        found = audit(result, memory.deeds, task or memory.request)
+    return {**asdict(found), "findings": list(found.findings)}
+
+
+def _explain_trace(session: Session, limit: int = 50) -> dict[str, Any]:
+    # With no id, a "session" is everything that its user does outside one.
+    records = session.supervisor.trace.records(session.key) if session.id else []
+    events = [(record["number"], *describe(record)) for record in records[-int(limit) :]]
+    return {
+        "count": len(records),
+        "events": [{"number": n, "what": what, "why": why} for n, what, why in events],
+    }
