@@ -16,6 +16,7 @@ settings.register_profile(
 )
 settings.load_profile("claw")
 
+CORPUS = Path(os.environ.get("CLAW_CORPUS", "")).absolute()
 SETTINGS = ("CLAW_", "ARCADE_", "COMPOSIO_", "ARC_", "LANGSMITH_", "LANGCHAIN_", "OPENAI_", "ANTHROPIC_")
 
 
@@ -26,6 +27,10 @@ def home(tmp_path, monkeypatch):
         if name.startswith(SETTINGS) and name != "CLAW_CORPUS":
             monkeypatch.delenv(name)
     monkeypatch.setenv("CLAW_HOME", str(tmp_path / "claw"))
+    monkeypatch.setenv("CLAW_PROFILE", "")  # A command may set these two.
+    monkeypatch.setenv("CLAW_CONFIG", "")
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     return tmp_path / "claw"
 
@@ -61,4 +66,4 @@ def waits(monkeypatch):
 def corpus():
     if not os.environ.get("CLAW_CORPUS"):
         pytest.skip("set CLAW_CORPUS to the folder that holds the vendors' catalogs")
-    return Path(os.environ["CLAW_CORPUS"])
+    return CORPUS

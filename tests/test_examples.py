@@ -44,7 +44,10 @@ def test_the_inbox_example_takes_a_model_and_keys(example, granted, monkeypatch)
         monkeypatch.setenv("ARCADE_API_KEY", granted.api_key)
         finished = run(example, "--model", INBOXES[example], typed="List my mail.\n")
 
-    assert without_key.stderr == "Arcade needs an API key. Set ARCADE_API_KEY, or pass api_key=.\n"
+    assert (
+        without_key.stderr
+        == "Arcade needs an API key. Run `claw credentials setup`, or set ARCADE_API_KEY.\n"
+    )
     assert "You have four mails." in finished.stdout
     assert [execution.tool for execution in granted.executions] == ["Gmail.ListEmails"]
 

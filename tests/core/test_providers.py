@@ -346,7 +346,7 @@ def test_a_key_or_token_that_the_vendor_echoes_goes_no_further(granted, vendor, 
 
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file()).decode("latin-1")
     everything = (
-        repr([outcomes, toolbox, vars(toolbox), vars(toolbox._providers[0].api)]) + caplog.text + stored
+        repr([outcomes, toolbox, vars(toolbox), vars(toolbox.providers[0].api)]) + caplog.text + stored
     )
     assert "Bad request from" in everything
     assert granted.api_key not in everything

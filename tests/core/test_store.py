@@ -56,7 +56,9 @@ def test_only_the_owner_can_read_the_files(tmp_path):
     store = open_store(tmp_path / "new" / "store")
     store.put("a", "1", 1, 60)
 
-    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*")}
+    modes = {
+        path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("*") if path.name != "project"
+    }
     assert modes == {"new": 0o700, "store": 0o600, "store-wal": 0o600, "store-shm": 0o600}
 
 

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from claw_core.auth.connection import Access, Connection, Login
     from claw_core.auth.identity import acting_as
+    from claw_core.catalog.catalog import Changes
     from claw_core.errors import ClawError, ClawWarning
     from claw_core.outcome import ConsentLink, Denied, Done, Failed, Held, NeedsConsent, Outcome, Unconfirmed
     from claw_core.providers.arcade import Arcade
@@ -21,15 +23,18 @@ if TYPE_CHECKING:
     from claw_core.toolbox.toolbox import Toolbox
 
 __all__ = [
+    "Access",
     "Action",
     "AnswerCheck",
     "Approval",
     "Arcade",
     "Audit",
     "CallCheck",
+    "Changes",
     "ClawError",
     "ClawWarning",
     "Composio",
+    "Connection",
     "ConsentLink",
     "Decision",
     "Denied",
@@ -37,6 +42,7 @@ __all__ = [
     "Failed",
     "Held",
     "Hook",
+    "Login",
     "MessageCheck",
     "NeedsConsent",
     "Outcome",
@@ -55,6 +61,8 @@ __all__ = [
 
 # Each name is imported on first use, so that `claw --help` does not pay for httpx.
 _HOMES = {
+    "auth.connection": "Access Connection Login",
+    "catalog.catalog": "Changes",
     "auth.identity": "acting_as",
     "errors": "ClawError ClawWarning",
     "outcome": "ConsentLink Denied Done Failed Held NeedsConsent Outcome Unconfirmed",

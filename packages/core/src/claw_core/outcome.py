@@ -8,10 +8,11 @@ class ConsentLink(str):
     """The address at which a user grants access. `covers` says in words to what."""
 
     covers: str
+    consent_id: str
 
-    def __new__(cls, url: str, covers: str = "") -> Self:
+    def __new__(cls, url: str, covers: str = "", consent_id: str = "") -> Self:
         link = super().__new__(cls, url)
-        link.covers = covers
+        link.covers, link.consent_id = covers, consent_id
         return link
 
     @property
@@ -44,6 +45,8 @@ class NeedsConsent:
     links: tuple[ConsentLink, ...]
 
     def __str__(self) -> str:
+        if not self.links:
+            return "Not run: the user has not connected this app. Ask them to connect it, then make this call again."
         choices = "".join(f"\n- {link.covers}: {link}" for link in self.links)
         return (
             "Not run: the user must grant access first. Show the user the links below, unchanged, "

@@ -45,6 +45,10 @@ def without_known_secrets(text: str) -> str:
     return text
 
 
+def looks_like_a_key(text: str) -> bool:
+    return bool(_KNOWN_SHAPES.search(text))
+
+
 def without_secret(content: bytes, secret: str) -> bytes:
     return content.replace(secret.encode(), REDACTED.encode()) if len(secret) >= _SHORTEST_SECRET else content
 

@@ -29,13 +29,17 @@ class HostedTool(BaseTool):
     _offered: Offered = PrivateAttr()
 
     @classmethod
-    def of(cls, offered: Offered) -> Self:
+    def of(cls, offered: Offered, *, deferred: bool = False) -> Self:
         spec = offered.spec
         metadata = {GATES_ITSELF: spec.provider_name, "claw_tier": spec.tier.value}
         if spec.full_description != spec.description:
             metadata["claw_full_description"] = spec.full_description
         tool = cls(
-            name=spec.name, description=spec.description, args_schema=spec.parameters, metadata=metadata
+            name=spec.name,
+            description=spec.description,
+            args_schema=spec.parameters,
+            metadata=metadata,
+            extras={"defer_loading": True} if deferred else None,
         )
         tool._offered = offered
         return tool

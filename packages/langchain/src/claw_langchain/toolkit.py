@@ -1,10 +1,16 @@
 """A toolbox's tools as LangChain tools."""
 
+from typing import TYPE_CHECKING
+
 from langchain_core.tools import BaseTool, BaseToolkit
 from pydantic import ConfigDict
 
-from claw_core import Toolbox
+from claw_core import Toolbox, steps
+from claw_core.toolbox.discovery import discovery_tools
 from claw_langchain.tool import HostedTool
+
+if TYPE_CHECKING:
+    from claw_langchain.retriever import ToolRetriever
 
 
 class ClawToolkit(BaseToolkit):
@@ -17,11 +23,24 @@ class ClawToolkit(BaseToolkit):
     def __init__(self, toolbox: Toolbox) -> None:
         super().__init__(toolbox=toolbox)  # type: ignore[call-arg]
 
-    def get_tools(self) -> list[BaseTool]:
-        return [HostedTool.of(self.toolbox.offer(spec)) for spec in self.toolbox.tools()]
+    def get_tools(self, *, defer_loading: bool = False) -> list[BaseTool]:
+        """With `defer_loading`, ToolSearchMiddleware hides each tool until a search finds it."""
+        specs = steps.run(self.toolbox.catalog()).specs if defer_loading else self.toolbox.tools()
+        return [HostedTool.of(self.toolbox.offer(spec), deferred=defer_loading) for spec in specs]
 
-    async def aget_tools(self) -> list[BaseTool]:
-        return [HostedTool.of(self.toolbox.offer(spec)) for spec in await self.toolbox.atools()]
+    async def aget_tools(self, *, defer_loading: bool = False) -> list[BaseTool]:
+        await steps.arun(self.toolbox.catalog())
+        return self.get_tools(defer_loading=defer_loading)
+
+    def get_discovery_tools(self) -> list[BaseTool]:
+        """claw_list_tools, claw_authorize and claw_execute, in place of the tools themselves."""
+        return [HostedTool.of(offered) for offered in discovery_tools(self.toolbox)]
+
+    def get_retriever(self, limit: int = 5) -> "ToolRetriever":
+        """claw's ranking, for `ToolSearchMiddleware(retriever=...)`."""
+        from claw_langchain.retriever import ToolRetriever
+
+        return ToolRetriever(self.toolbox, limit)
 
 
 def supervision_tools(toolbox: Toolbox | None = None) -> list[BaseTool]:

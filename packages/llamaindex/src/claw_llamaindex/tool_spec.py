@@ -3,6 +3,8 @@
 from llama_index.core.tools import BaseTool
 
 from claw_core import Toolbox
+from claw_core.toolbox.discovery import discovery_tools
+from claw_llamaindex.retriever import ToolRetriever
 from claw_llamaindex.tool import HostedTool
 
 
@@ -17,6 +19,14 @@ class ClawToolSpec:
 
     async def to_tool_list_async(self) -> list[BaseTool]:
         return [HostedTool(self.toolbox.offer(spec)) for spec in await self.toolbox.atools()]
+
+    def discovery_tools(self) -> list[BaseTool]:
+        """claw_list_tools, claw_authorize and claw_execute, in place of the tools themselves."""
+        return [HostedTool(offered) for offered in discovery_tools(self.toolbox)]
+
+    def to_retriever(self, limit: int = 10) -> ToolRetriever:
+        """For an agent's `tool_retriever`: at each step the model sees the tools that fit the user's message."""
+        return ToolRetriever(self.toolbox, limit)
 
 
 def supervision_tools(toolbox: Toolbox | None = None) -> list[BaseTool]:

@@ -3,18 +3,21 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from claw_core.errors import StoreError
 from claw_core.outcome import ConsentLink
 from claw_core.providers.base import ConsentOffer, ConsentState, Provider
 from claw_core.providers.problem import VendorError
-from claw_core.steps import Flow
+from claw_core.steps import Flow, Sleep
 from claw_core.store import DAY, Store
 from claw_core.tool import digest
 
 # Composio ends an unfinished attempt after ten minutes. A link is not handed out in its last one.
 _LINK_LIFE = 9 * 60.0
+_POLL_EVERY = 1.0
+_LONGEST_POLL = 20.0
 _MEMORY = 365 * DAY
 
 logger = logging.getLogger("claw")
@@ -35,64 +38,111 @@ class Consents:
     def __init__(self, store: Store, provider: Provider, user_id: str) -> None:
         self._store = store
         self._provider = provider
-        self._user_id = user_id
+        self.user_id = user_id
         self._group = f"consent:{digest(provider.api.identity, user_id)}"
 
+    def _get(self, key: str) -> Any:
+        with _at_best():
+            return self._store.get(self._group, key)
+
     def account(self, toolkit: str) -> str | None:
-        """The account of the latest consent. An older one may be revoked and still look active."""
-        if self._provider.picks_account:
-            with _at_best():
-                return self._store.get(self._group, f"account:{toolkit}")  # type: ignore[no-any-return]
-        return None
+        """The account that the user chose, else that of their latest consent: an older one may be revoked."""
+        pinned = self._get(f"account:{toolkit}") if self._provider.picks_account else None
+        return str(pinned["id"]) if pinned else None
+
+    def choose_account(self, toolkit: str, account: str) -> None:
+        self._store.put(self._group, f"account:{toolkit}", {"id": account, "chosen": True}, _MEMORY)
+
+    def has_chosen(self, toolkit: str) -> bool:
+        return bool((self._get(f"account:{toolkit}") or {}).get("chosen"))
 
     def forget_account(self, toolkit: str) -> None:
         with _at_best():
             self._store.delete(self._group, f"account:{toolkit}")
+
+    def connected(self) -> tuple[float, list[str]]:
+        """When the vendor was last asked, and the toolkits that were connected then."""
+        known = self._get("connected") or {"at": 0, "toolkits": []}
+        return known["at"], known["toolkits"]
+
+    def remember_connected(self, toolkits: list[str], at: float | None = None) -> None:
+        with _at_best():
+            self._store.put(
+                self._group,
+                "connected",
+                {"at": time.time() if at is None else at, "toolkits": toolkits},
+                _MEMORY,
+            )
+
+    def forget_connected(self) -> None:
+        self.remember_connected(self.connected()[1], at=0)
 
     def links(self, toolkit: str, offers: Sequence[ConsentOffer]) -> Flow[list[ConsentLink]]:
         """A link for each offer. None at all if the vendor says that the user has consented."""
         links: list[ConsentLink] = []
         for offer in offers:
             try:
-                url = yield from self._link(toolkit, offer)
+                link = yield from self.link(toolkit, offer)
             except VendorError as error:
                 if not links:
                     raise
                 logger.warning("There is no link for %s. %s", offer.covers, error)
                 continue
-            if url is None:
+            if link is None:
                 break
-            links.append(ConsentLink(url, offer.covers))
+            links.append(link)
         return links
 
-    def _link(self, toolkit: str, offer: ConsentOffer) -> Flow[str | None]:
+    def link(self, toolkit: str, offer: ConsentOffer, *, anew: bool = False) -> Flow[ConsentLink | None]:
+        """None if the user has consented. With `anew`, a link that was used earlier does not show that."""
         key = f"link:{digest(offer.request)}"
-        earlier = None
-        with _at_best():
-            earlier = self._store.get(self._group, key)
-        if earlier:
-            state = yield from self._state(earlier["id"])
+        if earlier := self._get(key):
+            state = yield from self._state(earlier["id"], 0)
             if state == "pending" and time.time() - earlier["made"] < _LINK_LIFE:
-                return str(earlier["url"])
+                return ConsentLink(earlier["url"], offer.covers, earlier["id"])
             with _at_best():
                 self._store.delete(self._group, key)
-                if state == "granted" and self._provider.picks_account:
-                    self._store.put(self._group, f"account:{toolkit}", earlier["id"], _MEMORY)
-                    return None
-        consent = yield from self._provider.start_consent(offer, self._user_id)
+                if state == "granted" and self._provider.picks_account and not anew:
+                    pinned = {"id": earlier["id"], "chosen": self.has_chosen(toolkit)}
+                    # A link from before the user's choice was for another account.
+                    if earlier.get("replaces") == self.account(toolkit) or not pinned["chosen"]:
+                        self._store.put(self._group, f"account:{toolkit}", pinned, _MEMORY)
+                        return None
+        consent = yield from self._provider.start_consent(offer, self.user_id)
         if consent.state == "granted":
             return None
         if consent.state == "ended" or not consent.url:
             raise VendorError(self._provider.api.unreadable())
-        link = {"id": consent.id, "url": consent.url, "made": time.time()}
+        link = {
+            "id": consent.id,
+            "url": consent.url,
+            "made": time.time(),
+            "replaces": None if anew else self.account(toolkit),
+        }
         with _at_best():
             if not self._store.add(self._group, key, link, 30 * DAY):
                 link = self._store.get(self._group, key) or link  # Parallel calls all show the first link.
-        return str(link["url"])
+        return ConsentLink(str(link["url"]), offer.covers, str(link["id"]))
 
-    def _state(self, consent_id: str) -> Flow[ConsentState]:
+    def wait(self, links: Sequence[ConsentLink], seconds: float) -> Flow[ConsentState]:
+        """Until one of the links is used, declined or expired, or the time is up."""
+        deadline = time.monotonic() + seconds
+        while True:
+            started = time.monotonic()
+            for link in links:
+                # With two links, neither may be held open while the other is clicked.
+                hold = 0 if len(links) > 1 else min(deadline - started, _LONGEST_POLL)
+                with suppress(VendorError):  # The vendor may be back before the person is.
+                    if (state := (yield from self._state(link.consent_id, hold))) != "pending":
+                        self.forget_connected()
+                        return state
+            if time.monotonic() >= deadline:
+                return "pending"
+            yield Sleep(max(min(started + _POLL_EVERY, deadline) - time.monotonic(), 0))
+
+    def _state(self, consent_id: str, hold: float) -> Flow[ConsentState]:
         try:
-            return (yield from self._provider.consent_state(consent_id))
+            return (yield from self._provider.consent_state(consent_id, hold))
         except VendorError as error:
             if error.problem.transient:
                 raise

@@ -2,13 +2,14 @@
 
 import json
 import logging
-import os
-import tempfile
 import time
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
+from typing import Any, Literal
 
-from claw_core.config import cache_folder
+from claw_core.config.files import write_private
+from claw_core.config.places import cache_folder
 from claw_core.providers.base import Listing, Provider
 from claw_core.providers.problem import VendorError
 from claw_core.steps import Flow
@@ -17,17 +18,22 @@ from claw_core.tool import ToolDefinition, digest
 FORMAT_VERSION = 1
 _FIELDS = [field.name for field in fields(ToolDefinition)]
 
+#: "new" asks the vendor whatever is cached; "any" takes only what is cached, however old.
+Freshness = Literal["fresh", "new", "any"]
+
 logger = logging.getLogger("claw")
 
 
-def cached_listing(provider: Provider, toolkit: str | None) -> Flow[Listing | None]:
+def _folder() -> Path:
+    return cache_folder() / "catalog"
+
+
+def cached_listing(provider: Provider, toolkit: str | None, freshness: Freshness) -> Flow[Listing | None]:
     """A fresh copy, else the vendor's listing, else, while the vendor is down, a stale copy."""
-    path = (
-        cache_folder()
-        / "catalog"
-        / f"{provider.vendor.lower()}-{digest(provider.api.identity, toolkit)}.json"
-    )
-    age, copy = _read(path)
+    path = _folder() / f"{provider.vendor.lower()}-{digest(provider.api.identity, toolkit)}.json"
+    age, copy = (0.0, None) if freshness == "new" else _read(path)
+    if freshness == "any":
+        return copy or Listing()
     if copy is not None and 0 <= age < provider.cache_seconds:
         return copy
     try:
@@ -38,7 +44,7 @@ def cached_listing(provider: Provider, toolkit: str | None) -> Flow[Listing | No
         logger.warning("%s Using its tool list of %.0f minutes ago.", error, age / 60)
         return copy
     if listing is not None:
-        _write(path, listing)
+        _write(path, toolkit, listing)
     return listing
 
 
@@ -53,22 +59,41 @@ def _read(path: Path) -> tuple[float, Listing | None]:
     return 0.0, None
 
 
-def _write(path: Path, listing: Listing) -> None:
+def _write(path: Path, toolkit: str | None, listing: Listing) -> None:
     tools = [{name: getattr(tool, name) for name in _FIELDS} for tool in listing.tools]
-    text = json.dumps(
-        {"version": FORMAT_VERSION, "fetched": time.time(), "tools": tools, "broken": listing.broken}
-    )
+    saved = {
+        "version": FORMAT_VERSION,
+        "toolkit": toolkit,
+        "fetched": time.time(),
+        "tools": tools,
+        "broken": listing.broken,
+    }
     try:
-        for folder in (path.parents[2], path.parent):  # The first is CLAW_HOME, where that is set.
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
-        try:
-            with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-                file.write(text)
-            Path(name).replace(path)
-        finally:
-            Path(name).unlink(missing_ok=True)
+        write_private(path, json.dumps(saved))
     except OSError as error:
         logger.warning(
             "The tool list cannot be cached (%s). Set CLAW_HOME to a folder that claw can write.", error
         )
+
+
+def cached_lists() -> list[dict[str, Any]]:
+    lists = []
+    for path in _folder().glob("*.json"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            saved, vendor = json.loads(path.read_bytes()), path.name.partition("-")[0]
+            lists.append(
+                {
+                    "vendor": vendor,
+                    "toolkit": saved["toolkit"],
+                    "tools": len(saved["tools"]),
+                    "fetched": saved["fetched"],
+                }
+            )
+    return sorted(lists, key=lambda saved: (saved["vendor"], saved["toolkit"] or ""))
+
+
+def clear_cache() -> int:
+    paths = list(_folder().glob("*.json"))
+    for path in paths:
+        path.unlink(missing_ok=True)
+    return len(paths)

@@ -3,8 +3,12 @@
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from claw_core.catalog.cache import Freshness
 from claw_core.catalog.checks import check_patterns
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.fetching import Fetcher
@@ -17,7 +21,28 @@ from claw_core.steps import Flow
 from claw_core.tool import ToolDefinition, ToolSpec
 from claw_core.words import squash
 
+if TYPE_CHECKING:
+    from claw_core.catalog.search import Index
+
 MODEL_TOOL_LIMIT = 128
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """What a refresh found, by the names that models see."""
+
+    added: tuple[str, ...]
+    changed: tuple[str, ...]
+    removed: tuple[str, ...]
+
+    def __str__(self) -> str:
+        parts = {"Added": self.added, "Changed": self.changed, "Removed": self.removed}
+        lines = [
+            f"{what} {len(names)}: {', '.join(names[:10])}{', ...' * (len(names) > 10)}."
+            for what, names in parts.items()
+            if names
+        ]
+        return " ".join(lines) or "Nothing has changed."
 
 
 class Catalog:
@@ -60,6 +85,29 @@ class Catalog:
     def specs(self) -> list[ToolSpec]:
         return [spec for _, spec in self._allowed.values()]
 
+    @cached_property
+    def index(self) -> "Index":
+        from claw_core.catalog.search import Index
+
+        return Index(self.specs)
+
+    def entries_of(self, provider: Provider) -> list[Entry]:
+        return [entry for entry, _ in self._allowed.values() if entry.provider is provider]
+
+    def changes_since(self, before: "Catalog | None") -> Changes:
+        old, new = before._allowed if before else {}, self._allowed
+        changed = (name for name in new if name in old and new[name][0].definition != old[name][0].definition)
+        return Changes(
+            *(tuple(sorted(names)) for names in (new.keys() - old.keys(), changed, old.keys() - new.keys()))
+        )
+
+    def get(self, name: str) -> tuple[Entry, ToolSpec]:
+        """`resolve`, for a name that the application or a person gave."""
+        found = self.resolve(name)
+        if isinstance(found, Failed | Denied):
+            raise ClawError(found.message if isinstance(found, Failed) else found.reason)
+        return found
+
     def toolkit_of(self, entry: Entry) -> list[ToolDefinition]:
         """The allowed tools of the entry's toolkit."""
         return [
@@ -95,9 +143,16 @@ class Catalog:
         return f" The nearest are {', '.join(nearest)}." if nearest else ""
 
 
-def load(providers: Sequence[Provider], rules: Filter, show: Callable[[Entry], ToolSpec]) -> Flow[Catalog]:
-    fetcher = Fetcher(providers)
+def load(
+    providers: Sequence[Provider],
+    rules: Filter,
+    show: Callable[[Entry], ToolSpec],
+    freshness: Freshness = "fresh",
+) -> Flow[Catalog]:
+    fetcher = Fetcher(providers, freshness)
     yield from fetcher.fetch_allowed(rules)
+    if freshness == "any":  # Only for comparing with what comes next.
+        return Catalog(providers, fetcher.entries, rules, show)
     entries, reports = yield from check_patterns(fetcher, providers, rules)
     catalog = Catalog(providers, entries, rules, show)
     if broken := [*dict.fromkeys(fetcher.broken), *catalog.broken]:
@@ -114,7 +169,8 @@ def warn_if_too_many(specs: Sequence[ToolSpec]) -> None:
         others = f", and {len(counts) - 12} more toolkits" if len(counts) > 12 else ""
         warnings.warn(
             f"The toolbox holds {len(specs)} tools ({largest}{others}), and OpenAI's models take "
-            f"{MODEL_TOOL_LIMIT} at most. None was dropped. Narrow them with allow= or deny=.",
+            f"{MODEL_TOOL_LIMIT} at most. None was dropped. Narrow them with allow= or deny=, "
+            "or give the agent the discovery tools.",
             ClawWarning,
             stacklevel=1,
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from claw_core.catalog.cache import cached_listing
+from claw_core.catalog.cache import Freshness, cached_listing
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter, is_switched_off
 from claw_core.catalog.pattern import Pattern
@@ -13,7 +13,8 @@ Source = tuple[Provider, str | None]
 
 
 class Fetcher:
-    def __init__(self, providers: Sequence[Provider]) -> None:
+    def __init__(self, providers: Sequence[Provider], freshness: Freshness) -> None:
+        self._freshness = freshness
         self._providers = providers
         self._fetched: set[Source] = set()
         self._entries: dict[tuple[Provider, str], Entry] = {}
@@ -74,7 +75,7 @@ class Fetcher:
         covered = self._fetched.union(sources)
         sources = [(p, toolkit) for p, toolkit in sources if toolkit is None or (p, None) not in covered]
         self._fetched.update(sources)
-        listings = yield Together([cached_listing(*source) for source in sources])
+        listings = yield Together([cached_listing(*source, self._freshness) for source in sources])
         for (provider, _), listing in zip(sources, listings, strict=True):
             if listing is None:
                 yield from self._fetch([(provider, None)])

@@ -1,11 +1,15 @@
 """The table of commands, and what they all do on an error."""
 
-from typing import Annotated
+import logging
+import os
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from claw_core.cli import approvals, trace
-from claw_core.cli.output import plain
+from claw_core.cli import approvals, auth, catalog, config, credentials, health, tools, trace
+from claw_core.cli.output import complain
 from claw_core.cli.sandbox import sandbox
 from claw_core.errors import ClawError
 
@@ -16,9 +20,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.add_typer(approvals.app, name="approvals")
-app.add_typer(trace.app, name="trace")
-app.command()(sandbox)
+for command in (catalog.init, catalog.cache, config.config, health.health, health.doctor, sandbox):
+    app.command()(command)
+for name, group in {
+    "credentials": credentials.app,
+    "profile": config.profile_app,
+    "tools": tools.app,
+    "auth": auth.app,
+    "approvals": approvals.app,
+    "trace": trace.app,
+}.items():
+    app.add_typer(group, name=name)
 
 
 def _show_version(asked: bool) -> None:
@@ -31,16 +43,70 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    profile: Annotated[
+        str | None, typer.Option(help="The profile. Default: CLAW_PROFILE, else the one in use.")
+    ] = None,
+    config_file: Annotated[Path | None, typer.Option("--config", help="A claw.toml that you trust.")] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Arcade and Composio tools for agents."""
+    """Arcade and Composio tools for agents.
+
+    \b
+    To start:
+      claw credentials setup
+      claw tools search "read my mail"
+      claw auth login-toolkit gmail
+      claw tools execute Gmail.ListEmails
+    """
+    # Every part of claw reads these, so the options need no other way down.
+    for variable, value in (("CLAW_PROFILE", profile), ("CLAW_CONFIG", config_file)):
+        if value:
+            os.environ[variable] = str(value)
+
+
+class _Complaints(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if not record.getMessage().startswith("Held "):  # A command says that in its own words.
+            complain(record.getMessage())
+
+
+def _warn(message: Warning | str, *details: Any, **more: Any) -> None:
+    complain(f"warning: {message}")
+
+
+def run(application: typer.Typer, name: str) -> None:
+    """Run a command. An error is one line, and an exit code."""
+    logger, complaints = logging.getLogger("claw"), _Complaints(logging.WARNING)
+    logger.addHandler(complaints)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _warn
+            code = application(prog_name=name, standalone_mode=False)
+    except (typer.Abort, KeyboardInterrupt):
+        complain("Stopped.")
+        code = 130
+    except typer.TyperException as error:
+        code = _usage_error(error)
+    except (ClawError, OSError) as error:
+        complain(error)
+        code = 1
+    finally:
+        logger.removeHandler(complaints)
+    raise SystemExit(code if isinstance(code, int) else 0)
+
+
+def _usage_error(error: Any) -> int:
+    message = error.format_message()
+    if type(error).__name__ == "NoArgsIsHelpError":
+        typer.echo(message)
+    else:
+        # What was typed by mistake may be a key.
+        message = "Got an unexpected argument." if "unexpected extra argument" in message else message
+        complain(f"{message} See `{getattr(getattr(error, 'ctx', None), 'command_path', 'claw')} --help`.")
+    return 2
 
 
 def main() -> None:
-    try:
-        app(prog_name="claw")
-    except ClawError as error:
-        typer.echo(f"claw: {plain(error)}", err=True)
-        raise SystemExit(1) from None
+    run(app, "claw")

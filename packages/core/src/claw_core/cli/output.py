@@ -19,6 +19,12 @@ def say(text: object = "") -> None:
     typer.echo(plain(text))
 
 
+def complain(text: object) -> None:
+    from claw_core.redaction import redact
+
+    typer.echo(f"claw: {plain(redact(str(text)))}", err=True)
+
+
 def print_json(value: Any) -> None:
     typer.echo(json.dumps(value, indent=2))
 

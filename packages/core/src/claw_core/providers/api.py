@@ -7,13 +7,16 @@ from typing import Any
 
 import httpx
 
-from claw_core.config import setting
+from claw_core.config.credentials import checked_key
+from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.providers.http import Connections, Exchange, NoReply, Reply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError, from_status, quote, with_retries
-from claw_core.redaction import keep_secret, without_secret
+from claw_core.redaction import without_secret
 from claw_core.steps import Flow
 from claw_core.tool import digest
+
+_BRIEF = 3.0
 
 #: Given an error's body and what its status alone says, what the vendor means.
 ErrorReader = Callable[[dict[str, Any], Problem], Problem]
@@ -24,22 +27,28 @@ class Api:
         self,
         vendor: str,
         *,
+        settings: Settings,
         api_key: str | None,
-        base_url: str,
+        base_url: str | None,
         root: str,
         key_header: tuple[str, str],
         read_error: ErrorReader,
-        timeout: float,
-        retries: int,
+        timeout: float | None,
+        retries: int | None,
     ) -> None:
-        if timeout <= 0 or retries < 0:
-            raise ClawError(f"{vendor} needs a timeout above 0 seconds, and 0 or more retries.")
+        section = vendor.lower()
         self.vendor = vendor
-        self.timeout = timeout
-        self.retries = retries
+        self.timeout: float = settings.get(f"{section}.timeout", timeout)
+        self.retries: int = settings.get(f"{section}.retries", retries)
+        if self.timeout <= 0 or self.retries < 0:
+            raise ClawError(f"{vendor} needs a timeout above 0 seconds, and 0 or more retries.")
+        #: Told how many items each page of a listing brings.
+        self.on_page: Callable[[int], None] | None = None
         self._key_variable = f"{vendor.upper()}_API_KEY"
-        key = self._checked_key(api_key or setting(self._key_variable))
-        self.origin = self._checked_origin(base_url).removesuffix(root)
+        key = self._checked_key(settings.get(f"{section}.api_key", api_key or None))
+        self.origin = self._checked_origin(
+            settings.get(f"{section}.base_url", base_url or None)
+        ).removesuffix(root)
         #: Names this vendor, address and key in caches and the store, without revealing the key.
         self.identity = digest(vendor, self.origin, key)
         self._root = self.origin + root
@@ -53,15 +62,13 @@ class Api:
             "user-agent": "claw",
         }
         self._without_key: Callable[[bytes], bytes] = lambda content: without_secret(content, key)
-        keep_secret(key)
 
     def _checked_key(self, key: str | None) -> str:
-        key = (key or "").strip()
-        if not key:
-            raise ClawError(f"{self.vendor} needs an API key. Set {self._key_variable}, or pass api_key=.")
-        if not (key.isascii() and key.isprintable()) or " " in key:
-            raise ClawError(f"The {self.vendor} API key holds a space or a stray character. Copy it again.")
-        return key
+        if not (key and key.strip()):
+            raise ClawError(
+                f"{self.vendor} needs an API key. Run `claw credentials setup`, or set {self._key_variable}."
+            )
+        return checked_key(key, f"The {self.vendor} API key")
 
     def _checked_origin(self, base_url: str) -> str:
         # No message repeats the address: a key pasted into it would be shown.
@@ -80,11 +87,19 @@ class Api:
         return str(url).rstrip("/")
 
     def send(
-        self, method: str, path: str, *, query: Mapping[str, Any] | None = None, body: Any = None
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, Any] | None = None,
+        body: Any = None,
+        timeout: float | None = None,
     ) -> Flow[dict[str, Any] | Problem]:
         """One request, with no retry."""
         request = httpx.Request(method, self._root + path, params=query, headers=self._headers(), json=body)
-        reply: Reply | NoReply = yield Exchange(self._connections, request, self.timeout)
+        reply: Reply | NoReply = yield Exchange(
+            self._connections, request, min(timeout or self.timeout, self.timeout)
+        )
         if isinstance(reply, NoReply):
             fate = Fate.UNKNOWN if reply.sent else Fate.NOT_RUN
             return Problem(f"No answer from {self.vendor}: {reply.cause}.", fate, reply.transient)
@@ -92,6 +107,8 @@ class Api:
         parsed = reply.json_object()
         if not 200 <= reply.status < 300:
             return self._problem(reply, parsed or {})
+        if reply.status == 204 and method == "DELETE":
+            return {}
         if parsed is None:
             return self.unreadable()
         return parsed
@@ -103,7 +120,10 @@ class Api:
         problem = from_status(f"{self.vendor} answered HTTP {reply.status}.", reply.status, reply.headers)
         if reply.status == 401:
             # The vendor's own words are left out: they echo part of the key.
-            message = f"{self.vendor} refused the API key (HTTP 401). Check {self._key_variable} or api_key=."
+            message = (
+                f"{self.vendor} refused the API key (HTTP 401). "
+                f"Check {self._key_variable} and `claw credentials show`."
+            )
             return replace(problem, message=message)
         problem = self._read_error(body, problem)
         if reply.status == 429:
@@ -122,12 +142,22 @@ class Api:
             raise VendorError(result)
         return result
 
-    def fetch_page(self, path: str, query: Mapping[str, Any]) -> Flow[dict[str, Any]]:
-        page = yield from self.fetch("GET", path, query=query)
+    def fetch_page(
+        self, path: str, query: Mapping[str, Any], *, patient: bool = True
+    ) -> Flow[dict[str, Any]]:
+        page = yield from (
+            self.fetch("GET", path, query=query)
+            if patient
+            else self.send("GET", path, query=query, timeout=_BRIEF)
+        )
+        if isinstance(page, Problem):
+            raise VendorError(page)
         if page.get("items", 0) is None:
             page["items"] = []
         if not isinstance(page.get("items"), list):
             raise VendorError(self.unreadable())
+        if self.on_page and path == "/tools":
+            self.on_page(len(page["items"]))
         return page
 
     def endless_listing(self) -> VendorError:

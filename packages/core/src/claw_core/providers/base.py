@@ -8,6 +8,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.outcome import Done
 from claw_core.providers.api import Api
@@ -59,6 +60,15 @@ class Consent:
     url: str | None = field(default=None, repr=False)
 
 
+@dataclass(frozen=True, slots=True)
+class Grant:
+    id: str
+    name: str
+    status: str
+    scopes: tuple[str, ...] = ()
+    alias: str = ""
+
+
 def names(value: str | Iterable[str] | None, option: str) -> tuple[str, ...]:
     """An option that lists names. A lone string is one name, not a list of letters."""
     listed = (value,) if isinstance(value, str) else tuple(value or ())
@@ -74,20 +84,29 @@ class Provider(ABC):
 
     upload_folders: tuple[Path, ...] = ()
 
-    def __init__(self, api: Api, prefix: str, cache_seconds: float, disabled_toolkits: Iterable[str]) -> None:
+    def __init__(self, api: Api, settings: Settings, **given: Any) -> None:
+        """`given` holds the options that the vendors share. Those that are None come from the settings."""
+
+        def option(name: str) -> Any:
+            return settings.get(f"{self.vendor.lower()}.{name}", given.get(name))
+
+        prefix, switches = option("prefix"), settings.get(f"{self.vendor.lower()}.toolkits")
         if not re.fullmatch(r"([A-Za-z]\w{0,31})?", prefix, re.ASCII):
             raise ClawError(
                 f"The prefix {prefix!r} cannot start a tool name. "
                 "Use a letter, then up to 31 letters, digits and underscores."
             )
         self.api = api
-        self.prefix = prefix.rstrip("_")
-        self.cache_seconds = cache_seconds
-        self.disabled_toolkits = names(disabled_toolkits, "disabled_toolkits")
-        if stray := [name for name in self.disabled_toolkits if re.search(r"[.*?]", name)]:
-            raise ClawError(
-                f"disabled_toolkits takes names of toolkits. Put the pattern {stray[0]!r} in deny=."
-            )
+        self.prefix: str = prefix.rstrip("_")
+        self.cache_seconds: float = option("cache_seconds")
+        self.consent_links: bool = option("consent_links")
+        self.has_default_tools: bool = option("default_tools")
+        switched_on = [name for name, is_on in switches.items() if is_on]
+        self.toolkits = names(switched_on if given["toolkits"] is None else given["toolkits"], "toolkits")
+        switched_off = (name for name, is_on in switches.items() if not is_on)
+        self.disabled_toolkits = (*names(given["disabled_toolkits"], "disabled_toolkits"), *switched_off)
+        if stray := [name for name in (*self.toolkits, *self.disabled_toolkits) if re.search(r"[.*?]", name)]:
+            raise ClawError(f"Toolkits are given by name. Put the pattern {stray[0]!r} in allow or deny.")
 
     def __repr__(self) -> str:
         return f"{self.vendor}(base_url={self.api.origin!r})"
@@ -136,7 +155,27 @@ class Provider(ABC):
     def start_consent(self, offer: ConsentOffer, user_id: str) -> Flow[Consent]: ...
 
     @abstractmethod
-    def consent_state(self, consent_id: str) -> Flow[ConsentState]: ...
+    def consent_state(self, consent_id: str, hold: float) -> Flow[ConsentState]:
+        """The vendor may hold the request for up to `hold` seconds while the state is pending."""
+
+    @abstractmethod
+    def list_grants(self, user_id: str, *, patient: bool) -> Flow[list[Grant]]:
+        """This user's, and nobody else's. Unless `patient`, with no retry."""
+
+    @abstractmethod
+    def serves(self, grant: Grant, tool: ToolDefinition) -> bool: ...
+
+    @abstractmethod
+    def access(self, tool: ToolDefinition, user_id: str) -> Flow[tuple[bool, list[str]]]:
+        """Whether the user has consented, and which secrets the vendor's project lacks. It changes nothing."""
+
+    @abstractmethod
+    def revoke(self, grant_id: str) -> Flow[bool]:
+        """Remove a grant. True if it is known to be revoked at its service too."""
+
+    @abstractmethod
+    def probe(self) -> Flow[Problem | None]:
+        """What stops this address and key from working, if anything."""
 
     def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Flow[Any]:
         """Hand a file to the vendor, and give the value that stands for it in a call."""

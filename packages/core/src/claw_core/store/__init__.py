@@ -7,17 +7,29 @@ from claw_core.errors import ClawError
 from claw_core.store.base import DAY, Store
 from claw_core.store.sqlite import SqliteStore
 
-__all__ = ["DAY", "Store", "open_store"]
+__all__ = ["DAY", "Store", "open_store", "store_file"]
+
+_IN_MEMORY = ("memory", ":memory:")
+
+
+def store_file(location: str | os.PathLike[str]) -> Path | None:
+    """The file at a location, if it names one."""
+    text = os.fspath(location).strip()
+    return (
+        None
+        if not text or "://" in text or text.lower() in _IN_MEMORY
+        else Path(text).expanduser().absolute()
+    )
 
 
 def open_store(location: str | os.PathLike[str]) -> Store:
     """The store at a location. Nothing is opened until it is used."""
     text = os.fspath(location).strip()
-    if text.lower() in ("memory", ":memory:"):
+    if text.lower() in _IN_MEMORY:
         return SqliteStore(None)
     if not text or "://" in text:
         # The location is not repeated: a URL may hold a password.
         raise ClawError(
             'The store must be "memory" or the path of a SQLite file. Check store= or CLAW_STORE.'
         )
-    return SqliteStore(Path(text).expanduser().absolute())
+    return SqliteStore(store_file(text))

@@ -10,6 +10,7 @@ from claw_core.supervision.audit import audit
 from claw_core.supervision.claims import is_in_doubt
 from claw_core.supervision.flow.trust import Doubt
 from claw_core.supervision.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
+from claw_core.supervision.own_files import OwnFiles
 from claw_core.supervision.risk import assess, assess_text
 from claw_core.supervision.rules import Policy
 from claw_core.supervision.verdict import Action, Verdict
@@ -58,6 +59,17 @@ class RiskHook(Hook):
             check.tier, reason = risk.tier, f"This call is {risk.tier}. {risk.reason}"
         if check.tier >= Tier.HIGH_IMPACT:
             check.doubts.append(Doubt(reason))
+
+
+class SecretsHook(Hook):
+    name, order = "secrets", 35
+
+    def __init__(self, own_files: OwnFiles) -> None:
+        self._own_files = own_files
+
+    def before_call(self, check: CallCheck) -> None:
+        if self._own_files.reached_by(check.call, check.tier):
+            check.deny("Its arguments name claw's own credentials, store or settings.")
 
 
 class FlowHook(Hook):
@@ -171,12 +183,17 @@ class VerifyHook(Hook):
 
 
 def built_in_hooks(
-    policy: Policy, reviewer: Reviewer | None, health_check: HealthCheck | None, health_seconds: float
+    own_files: OwnFiles,
+    policy: Policy,
+    reviewer: Reviewer | None,
+    health_check: HealthCheck | None,
+    health_seconds: float,
 ) -> list[Hook]:
     return [
         SourceHook(),
         RoutingHook(),
         RiskHook(policy),
+        SecretsHook(own_files),
         FlowHook(),
         AttemptsHook(),
         RoundtableHook(),

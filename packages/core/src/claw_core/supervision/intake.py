@@ -1,5 +1,7 @@
 """Turning messages, results and other text into a session's events."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
@@ -121,6 +123,10 @@ def recall_message(session: "Session", text: str, source: str) -> None:
 def recall_call(session: "Session", call: ToolCall, text: str, *, failed: bool) -> None:
     """A call from a history, unless it is known."""
     with session.noting():
+        if call.name.startswith(("claw_", "arc_")) and call.name != "claw_execute":
+            return  # claw's own tools bring nothing from outside.
+        if call.name == "claw_execute" and isinstance(inner := call.arguments.get("arguments", {}), Mapping):
+            call = replace(call, name=str(call.arguments.get("name")), arguments=inner)
         if call.id is None or not _knows(session, digest(call.id, call.name)):
             take_call(session, call, Failed(text) if failed else Done(text))
 

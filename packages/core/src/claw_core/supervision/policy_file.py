@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from claw_core.config.toml import known_keys
+from claw_core.config.files import known_keys
 from claw_core.errors import ClawError
 from claw_core.supervision.rules import Policy, Rule
 

@@ -146,5 +146,10 @@ class Policy:
         ]
         return max(matches)[1] if matches else None
 
+    def unmatched(self, calls: list[ToolCall]) -> list[str]:
+        """The tool patterns that match none of these."""
+        patterns = dict.fromkeys([*(rule.tool for rule in self.rules), *self.tiers])
+        return [pattern for pattern in patterns if not any(_matches_tool(pattern, call) for call in calls)]
+
     def rules_for(self, call: ToolCall) -> list[Rule]:
         return [rule for rule in self.rules if rule.matches(call)]

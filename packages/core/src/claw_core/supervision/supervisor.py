@@ -1,34 +1,34 @@
 """The policy under which calls run."""
 
-import functools
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from claw_core import config
 from claw_core.auth.identity import agreed_user
-from claw_core.config.toml import read_toml
+from claw_core.config import places
+from claw_core.config.files import read_toml
+from claw_core.config.schema import KEYS, MODES, SECTIONS
+from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.steps import Call, Flow
-from claw_core.store import DAY, open_store
+from claw_core.store import DAY, open_store, store_file
 from claw_core.supervision.approvals import Approval, Approvals
 from claw_core.supervision.builtin_hooks import HealthCheck, Reviewer, built_in_hooks
 from claw_core.supervision.hooks import Hook
 from claw_core.supervision.journal import Journal
+from claw_core.supervision.own_files import OwnFiles
 from claw_core.supervision.pipeline import Pipeline
 from claw_core.supervision.policy_file import policy_from
 from claw_core.supervision.rules import Policy, Rule
 from claw_core.supervision.session import Session
 from claw_core.supervision.trace.chain import Trace
 from claw_core.supervision.verdict import Decision, Verdict
-from claw_core.tool import Tier, ToolCall
+from claw_core.tool import Tier, ToolCall, digest
 
 Approver = Callable[[ToolCall, Verdict], bool | Decision | Awaitable[bool | Decision]]
 
 T = TypeVar("T")
-
-MODES = ("off", "log", "advise", "enforce")
 
 
 class Supervisor:
@@ -67,18 +67,42 @@ class Supervisor:
             raise ClawError("approval_seconds, idle_seconds and trace_days must be above 0.")
         saved = policy_from(read_toml(Path(policy)), os.fspath(policy)) if policy else Policy()
         hooks = list(hooks)
+        location = Settings().get("store") if store is None else store
+        self.store = open_store(location)
         self.approver = approver
         self.policy = Policy([*saved.rules, *rules], {**saved.tiers, **(tiers or {})})
         self.pipeline = Pipeline(
-            built_in_hooks(self.policy, reviewer, health_check, health_seconds), hooks, disabled_hooks
+            built_in_hooks(
+                OwnFiles(store_file(location)), self.policy, reviewer, health_check, health_seconds
+            ),
+            hooks,
+            disabled_hooks,
         )
         self._may_block = bool(hooks or reviewer or health_check)
-        self.store = open_store(config.store_location() if store is None else store)
         self.journal = Journal(self.store, idle_seconds)
         self.trace = Trace(self.store, trace_days, keep_content=trace_content)
         self.approvals = Approvals(self.store, self.trace, approval_seconds)
         #: The sessions that lost an event because the store was failing.
         self.gaps: set[str] = set()
+
+    @classmethod
+    def from_config(
+        cls, path: str | os.PathLike[str] | None = None, *, profile: str | None = None, **options: Any
+    ) -> Self:
+        """The configured supervisor. `options` are those of `Supervisor`, and win; rules and tiers are added."""
+        settings: Settings = options.pop("settings", None) or Settings(path, profile)
+        configured = {name: settings.get(f"supervision.{name}") for name in SECTIONS["supervision"]}
+        rules = policy_from(
+            {"rules": configured.pop("rules")}, settings.find("supervision.rules").source
+        ).rules
+        tiers = policy_from(
+            {"tiers": configured.pop("tiers")}, settings.find("supervision.tiers").source
+        ).tiers
+        policy = {
+            "rules": [*rules, *options.pop("rules", ())],
+            "tiers": tiers | dict(options.pop("tiers", None) or {}),
+        }
+        return cls(**{"store": settings.get("store"), **configured, **policy, **options})
 
     def consult(self, judge: Callable[[], T]) -> Flow[T]:
         """Run something that runs hooks. The user's own may block, so they are kept off an event loop."""
@@ -110,9 +134,18 @@ class Supervisor:
 def given_or_default(supervisor: Supervisor | None) -> Supervisor:
     if not isinstance(supervisor, Supervisor | None):
         raise ClawError(f"supervisor must be a Supervisor, not {type(supervisor).__name__}.")
-    return supervisor or _supervisor_at(config.store_location())
+    return supervisor or configured_supervisor(Settings())
 
 
-@functools.cache
-def _supervisor_at(location: str) -> Supervisor:
-    return Supervisor(store=location)
+def configured_supervisor(settings: Settings) -> Supervisor:
+    """The same one for the same settings, so that a run's handler and its toolbox agree."""
+    key = digest(
+        str(places.config_folder()),
+        [settings.get(name) for name in KEYS if name.startswith(("store", "supervision."))],
+    )
+    if key not in _configured:
+        _configured.setdefault(key, Supervisor.from_config(settings=settings))
+    return _configured[key]
+
+
+_configured: dict[str, Supervisor] = {}

@@ -1,46 +1,82 @@
 """The one path of a call: name, filter, user, arguments, review, claim, provider, record."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from claw_core.auth.consent import Consents
 from claw_core.catalog.arguments import BadArguments
 from claw_core.catalog.catalog import Catalog
-from claw_core.outcome import Denied, Failed, Outcome
-from claw_core.steps import Flow
+from claw_core.catalog.entry import Entry
+from claw_core.outcome import ConsentLink, Denied, Failed, NeedsConsent, Outcome
+from claw_core.steps import Call, Flow
 from claw_core.supervision.gate import Clearance, clear
 from claw_core.supervision.intake import take_call
 from claw_core.supervision.session import Session
 from claw_core.tool import ToolCall
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.sending import Sending
+from claw_core.toolbox.users import Users
+
+#: Shows a user, given by id, their consent links. It may be async.
+ShowLinks = Callable[[str, Sequence[ConsentLink]], object]
 
 
-def make_call(
+@dataclass(frozen=True, slots=True)
+class CallPath:
+    users: Users
+    show_links: ShowLinks | None
+    consent_seconds: float
+
+    def call(
+        self,
+        catalog: Catalog,
+        session: Session,
+        run: Run,
+        name: str,
+        sent: object,
+        *,
+        user_id: str | None,
+        call_id: str | None,
+    ) -> Flow[Outcome]:
+        found = catalog.resolve(name)
+        if isinstance(found, Failed | Denied):
+            take_call(session, ToolCall(id=call_id, name=name[:200], user_id=user_id), found, ran=False)
+            return found
+        entry, spec = found
+        user_id = self.users.required(entry.provider, user_id)
+        call = ToolCall(
+            id=call_id,
+            name=spec.name,
+            description=spec.description,
+            step=run.step,
+            user_id=user_id,
+            origin=entry.provider.api.origin,
+            provider_name=spec.provider_name,
+            tier=spec.tier,
+        )
+        consents = Consents(session.supervisor.store, entry.provider, user_id)
+        outcome = yield from _checked_call(catalog, entry, session, run, call, sent, consents)
+        if isinstance(outcome, NeedsConsent) and outcome.links and self.show_links:
+            # The claim is released while the person decides, and the call then takes the whole path again.
+            yield Call(self.show_links, user_id, outcome.links)
+            state = yield from consents.wait(outcome.links, self.consent_seconds)
+            if state == "ended":
+                return Failed("The user declined to give access, or the link expired.")
+            if state == "granted":
+                return (yield from _checked_call(catalog, entry, session, run, call, sent, consents))
+        return outcome
+
+
+def _checked_call(
     catalog: Catalog,
+    entry: Entry,
     session: Session,
     run: Run,
-    name: str,
+    call: ToolCall,
     sent: object,
-    *,
-    user_id: str,
-    call_id: str | None,
+    consents: Consents,
 ) -> Flow[Outcome]:
-    call = ToolCall(id=call_id, name=name[:200], step=run.step, user_id=user_id)
-    found = catalog.resolve(name)
-    if isinstance(found, Failed | Denied):
-        take_call(session, call, found, ran=False)
-        return found
-    entry, spec = found
-    origin = entry.provider.api.origin
-    call = replace(
-        call,
-        name=spec.name,
-        description=spec.description,
-        origin=origin,
-        provider_name=spec.provider_name,
-        tier=spec.tier,
-    )
     try:
         arguments = entry.check(sent)
     except BadArguments as error:
@@ -56,8 +92,9 @@ def make_call(
             return Failed(str(error))
         return arguments.values
 
-    call = replace(call, arguments=arguments.values)
-    cleared = yield from clear(session, call, pause=run.pause, revise=revise, doubt=run.doubt)
+    cleared = yield from clear(
+        session, replace(call, arguments=arguments.values), pause=run.pause, revise=revise, doubt=run.doubt
+    )
     if not isinstance(cleared, Clearance):
         return cleared
-    return (yield from Sending(entry, cleared, user_id).send(arguments, catalog))
+    return (yield from Sending(entry, cleared, consents).send(arguments, catalog))

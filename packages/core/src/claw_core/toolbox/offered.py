@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from claw_core.outcome import Outcome
+from claw_core.catalog.arguments import ArgumentChecker, BadArguments
+from claw_core.outcome import Failed, Outcome
 from claw_core.steps import Flow
 from claw_core.tool import Tier, ToolSpec
 from claw_core.toolbox.run import Run
@@ -32,3 +33,17 @@ def own_spec(name: str, description: str, required: dict[str, object], **optiona
         **({"required": list(required)} if required else {}),
     }
     return ToolSpec(name, name, "claw", description, parameters, Tier.READ_ONLY, description)
+
+
+def checked(spec: ToolSpec, work: Callable[..., Flow[Outcome]], render: Callable[[Outcome], str]) -> Offered:
+    """One of claw's own tools. `work` takes the run, the call's id, and the checked arguments as keywords."""
+    checker = ArgumentChecker({**spec.parameters, "additionalProperties": False})
+
+    def call(run: Run, sent: object, call_id: str | None) -> Flow[Outcome]:
+        try:
+            arguments = checker.check(sent).values
+        except BadArguments as error:
+            return Failed(str(error))
+        return (yield from work(run, call_id, **arguments))
+
+    return Offered(spec, call, render)

@@ -18,14 +18,13 @@ from claw_core.tool import Tier
 
 
 class Sending:
-    def __init__(self, entry: Entry, clearance: Clearance, user_id: str) -> None:
+    def __init__(self, entry: Entry, clearance: Clearance, consents: Consents) -> None:
         self._entry = entry
         self._provider = entry.provider
         self._tool = entry.definition
         self._clearance = clearance
-        self._user_id = user_id
         self._is_read = clearance.tier is Tier.READ_ONLY
-        self._consents = Consents(clearance.session.supervisor.store, entry.provider, user_id)
+        self._consents = consents
         self._may_have_run = False
 
     def send(self, arguments: Arguments, catalog: Catalog) -> Flow[Outcome]:
@@ -72,11 +71,13 @@ class Sending:
             if not (isinstance(result, Problem) and result.lacks_consent):
                 return result
             tried.append(account)
-            if account and result.status is not None:
+            if account and result.status is not None and not self._consents.has_chosen(toolkit):
                 # Composio itself refused the account. The user may have another.
                 self._consents.forget_account(toolkit)
                 if None not in tried:
                     continue
+            if not self._provider.consent_links:
+                return NeedsConsent(())
             offers = self._provider.consent_offers(self._tool, catalog.toolkit_of(self._entry))
             if links := (yield from self._consents.links(toolkit, offers)):
                 return NeedsConsent(tuple(links))
@@ -91,7 +92,7 @@ class Sending:
 
     def _attempt(self, values: dict[str, Any], account: str | None) -> Flow[Done | Problem]:
         self._may_have_run = True
-        result = yield from self._provider.execute(self._tool, values, self._user_id, account)
+        result = yield from self._provider.execute(self._tool, values, self._consents.user_id, account)
         self._may_have_run = not (
             isinstance(result, Problem) and (result.fate is Fate.NOT_RUN or result.lacks_consent)
         )

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from claw_core.auth.identity import agreed_user
-from claw_core.catalog.arguments import ArgumentChecker, BadArguments
+from claw_core.catalog.arguments import BadArguments
 from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
@@ -18,7 +18,7 @@ from claw_core.supervision.session import Session
 from claw_core.supervision.supervisor import given_or_default
 from claw_core.supervision.trace.timeline import describe
 from claw_core.tool import Tier, ToolSpec
-from claw_core.toolbox.offered import Offered, own_spec
+from claw_core.toolbox.offered import Offered, checked, own_spec
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.toolbox import Toolbox
 
@@ -65,25 +65,11 @@ def supervision_tools(toolbox: Toolbox | None) -> list[Offered]:
         ): _explain_trace,
     }
     shown = partial(render, budget=DEFAULT_BUDGET)
-    return [
-        Offered(
-            spec,
-            partial(
-                _call, toolbox, ArgumentChecker({**spec.parameters, "additionalProperties": False}), work
-            ),
-            shown,
-        )
-        for spec, work in tools.items()
-    ]
+    return [checked(spec, partial(_call, toolbox, work), shown) for spec, work in tools.items()]
 
 
 def _call(
-    toolbox: Toolbox | None,
-    checker: ArgumentChecker,
-    work: Callable[..., Any],
-    run: Run,
-    sent: object,
-    call_id: str | None,
+    toolbox: Toolbox | None, work: Callable[..., Any], run: Run, call_id: str | None, **arguments: Any
 ) -> Flow[Outcome]:
     if toolbox:
         session = toolbox.session_of(run)
@@ -91,24 +77,25 @@ def _call(
         session = run.session or Session(
             given_or_default(None), run.session_id, agreed_user(run.user_id), blind=True
         )
+    if work is _expand_intent and toolbox:
+        arguments["find"] = (yield from toolbox.catalog()).index.search
     try:
-        arguments = checker.check(sent).values
-        if work is _expand_intent:
-            arguments["find"] = (yield from toolbox.finder()) if toolbox else lambda step, limit: []
         return Done(work(session, **arguments))
     except (BadArguments, StoreError) as error:
         return Failed(str(error))
 
 
 def _expand_intent(
-    session: Session, intent: str, find: Callable[[str, int], list[ToolSpec]]
+    session: Session, intent: str, find: Callable[[str, int], list[ToolSpec]] | None = None
 ) -> dict[str, Any]:
     steps = [
         {
             "step": number,
             "action": step,
             "tier": assess_text(step).tier.value,
-            "tools": [{"name": spec.name, "tier": spec.tier.value} for spec in find(step, _CANDIDATES)],
+            "tools": [
+                {"name": s.name, "tier": s.tier.value} for s in (find(step, _CANDIDATES) if find else ())
+            ],
         }
         for number, step in enumerate(steps_of(intent)[:_MOST_STEPS], 1)
     ]

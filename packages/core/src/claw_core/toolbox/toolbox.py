@@ -1,32 +1,34 @@
 """The tools that an agent may use, and the way to call them."""
 
-from collections.abc import Callable, Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cached_property
 from typing import Any, Self
 
 from claw_core import steps
-from claw_core.auth.identity import agreed_user, checked_user, required_user
-from claw_core.catalog.catalog import Catalog, load, warn_if_too_many
+from claw_core.auth.identity import agreed_user
+from claw_core.catalog.catalog import Catalog, Changes, load, warn_if_too_many
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter
 from claw_core.catalog.results import DEFAULT_BUDGET, SMALLEST_BUDGET, render
-from claw_core.catalog.search import rank
-from claw_core.config import setting
+from claw_core.config.settings import Settings
 from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Failed, Outcome
-from claw_core.providers.arcade import Arcade
-from claw_core.providers.base import Provider
-from claw_core.providers.composio import Composio
+from claw_core.providers.base import Provider, names
+from claw_core.providers.configured import configured_providers
 from claw_core.providers.problem import VendorError
 from claw_core.steps import Flow, Once
 from claw_core.supervision.risk import tool_tier
 from claw_core.supervision.session import Session
-from claw_core.supervision.supervisor import Supervisor, given_or_default
+from claw_core.supervision.supervisor import Supervisor, configured_supervisor
 from claw_core.tool import ToolSpec
-from claw_core.toolbox.call import make_call
+from claw_core.toolbox.auth import Auth
+from claw_core.toolbox.call import CallPath, ShowLinks
+from claw_core.toolbox.chat import answer_command
 from claw_core.toolbox.offered import Offered
 from claw_core.toolbox.run import Run
+from claw_core.toolbox.users import Users
 
 _SHORTEST_DESCRIPTION = 64
 
@@ -41,8 +43,12 @@ class Toolbox:
         deny: Iterable[str] | None = None,
         user_id: str | None = None,
         supervisor: Supervisor | None = None,
+        user_from: str | None = None,
+        wait_for_consent: ShowLinks | None = None,
+        consent_seconds: float = 300,
         max_result_chars: int = DEFAULT_BUDGET,
         max_description_chars: int = 1_024,
+        settings: Settings | None = None,
     ) -> None:
         if not all(isinstance(provider, Provider) for provider in providers):
             raise ClawError(
@@ -53,31 +59,73 @@ class Toolbox:
                 f"max_result_chars must be {SMALLEST_BUDGET} or more, "
                 f"and max_description_chars {_SHORTEST_DESCRIPTION} or more."
             )
-        self._providers = providers or _configured_providers()
-        self._filter = Filter(allow, deny)
-        self._user_id = None if user_id is None else checked_user(user_id)
-        self._supervisor = supervisor
+        if user_from not in (None, "session") or not (wait_for_consent is None or callable(wait_for_consent)):
+            raise ClawError(
+                'user_from can only be "session", and wait_for_consent a function that shows the links.'
+            )
+        self._settings = settings = settings or Settings()
+        self.providers = providers or configured_providers(settings)
+        self._filter = Filter(
+            settings.get("allow") if allow is None else allow, [*names(deny, "deny"), *settings.get("deny")]
+        )
+        self._given_supervisor = supervisor
+        fixed = dict.fromkeys(self.providers, user_id)
+        self.users = Users(fixed, lambda: self.supervisor, from_session=user_from == "session")
+        self.auth = Auth(self)
+        self._path = CallPath(self.users, wait_for_consent, consent_seconds)
         self._max_result_chars = max_result_chars
         self._max_description_chars = max_description_chars
-        self._loading = Once(lambda: load(self._providers, self._filter, self._show))
+        self._loading = Once(lambda: load(self.providers, self._filter, self._show))
         self._counted = False
 
+    @classmethod
+    def from_config(
+        cls, path: str | os.PathLike[str] | None = None, *, profile: str | None = None, **options: Any
+    ) -> Self:
+        """The configured toolbox, with the configured user. `options` are those of `Toolbox`, and win."""
+        settings = options.pop("settings", None) or Settings(path, profile)
+        takes_user = options.get("user_id") is None and "user_from" not in options
+        if takes_user and settings.get("user_from") == "session":
+            options["user_from"] = "session"
+        toolbox = cls(settings=settings, **options)
+        if takes_user:
+            toolbox.users.fix({p: settings.user_of(p.vendor.lower()).value for p in toolbox.providers})
+        return toolbox
+
     def __repr__(self) -> str:
-        return f"Toolbox({', '.join(map(repr, self._providers))})"
+        return f"Toolbox({', '.join(map(repr, self.providers))})"
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # Frameworks copy tools, and the copies should share one catalog and its connections.
 
-    @property
+    @cached_property
     def supervisor(self) -> Supervisor:
         """The supervisor of calls that are made outside any supervised run."""
-        return given_or_default(self._supervisor)
+        return self._given_supervisor or configured_supervisor(self._settings)
 
     def tools(self) -> list[ToolSpec]:
         return steps.run(self._tools())
 
     async def atools(self) -> list[ToolSpec]:
         return await steps.arun(self._tools())
+
+    def search(
+        self, query: str, limit: int = 10, toolkit: str | None = None, *, user_id: str | None = None
+    ) -> list[ToolSpec]:
+        """The allowed tools that best fit a plain request. Those that the user has connected come first."""
+        return steps.run(self.find(query, limit, toolkit, user_id))
+
+    async def asearch(
+        self, query: str, limit: int = 10, toolkit: str | None = None, *, user_id: str | None = None
+    ) -> list[ToolSpec]:
+        return await steps.arun(self.find(query, limit, toolkit, user_id))
+
+    def refresh(self) -> Changes:
+        """Fetch the tools again. One that is gone stops working at once, also in agents that hold it."""
+        return steps.run(self.reload())
+
+    async def arefresh(self) -> Changes:
+        return await steps.arun(self.reload())
 
     def call(
         self,
@@ -89,7 +137,7 @@ class Toolbox:
         session_id: str = "",
     ) -> Outcome:
         """Call a tool by either of its names. A write that is repeated under one `call_id` is sent once."""
-        return steps.run(self._call(name, arguments, user_id, call_id, session_id))
+        return steps.run(self.call_in(self._run(user_id, session_id), name, arguments, call_id))
 
     async def acall(
         self,
@@ -100,66 +148,103 @@ class Toolbox:
         call_id: str | None = None,
         session_id: str = "",
     ) -> Outcome:
-        return await steps.arun(self._call(name, arguments, user_id, call_id, session_id))
+        return await steps.arun(self.call_in(self._run(user_id, session_id), name, arguments, call_id))
+
+    def command(self, text: str, session: str | None = None, *, user_id: str | None = None) -> str | None:
+        """The reply to a chat command, such as `/claw connect gmail`. None if the text is not one.
+
+        Pass only what the person typed, never what a model wrote.
+        """
+        return steps.run(answer_command(self, text, str(session or ""), user_id))
+
+    async def acommand(
+        self, text: str, session: str | None = None, *, user_id: str | None = None
+    ) -> str | None:
+        return await steps.arun(answer_command(self, text, str(session or ""), user_id))
+
+    def session_user(self, session: str) -> str | None:
+        """The user that `/claw whoami` set for a session."""
+        return self.users.of_session(str(session))
 
     def render(self, outcome: Outcome) -> str:
         """What a model is told of an outcome, within `max_result_chars`."""
         return render(outcome, self._max_result_chars)
 
+    # The rest serves adapters and claw's own parts.
+
     def offer(self, spec: ToolSpec) -> Offered:
-        """One of the tools, for adapters."""
         return Offered(
             spec,
             lambda run, arguments, call_id: self.call_in(run, spec.name, arguments, call_id),
             self.render,
         )
 
-    def finder(self) -> Flow[Callable[[str, int], list[ToolSpec]]]:
-        return partial(rank, (yield from self._catalog()).specs)
+    def catalog(self) -> Flow[Catalog]:
+        catalog: Catalog = self._loading.result or (yield self._loading)
+        return catalog
+
+    def find(self, query: str, limit: int, toolkit: str | None, user_id: str | None) -> Flow[list[ToolSpec]]:
+        catalog = yield from self.catalog()
+        connected = set() if toolkit else (yield from self.auth.connected_toolkits(user_id))
+        return catalog.index.search(query, limit, toolkit, connected)
+
+    def reload(self) -> Flow[Changes]:
+        before: Catalog | None = self._loading.result
+        if before is None:  # Then the copy on disk is what was known, however old.
+            with suppress(ClawError):
+                before = yield from load(self.providers, self._filter, self._show, freshness="any")
+        try:
+            self._loading.result = after = yield from load(
+                self.providers, self._filter, self._show, freshness="new"
+            )
+        except VendorError:
+            raise
+        except ClawError:
+            self._loading.result = None  # The filter no longer holds, so no call may go by the old list.
+            raise
+        return after.changes_since(before)
+
+    def user_of(self, run: Run) -> str | None:
+        """The user that a run names, itself or through its session."""
+        return agreed_user(
+            run.user_id, run.session and run.session.user_id, self.users.of_session(run.session_id)
+        )
 
     def call_in(self, run: Run, name: str, arguments: object, call_id: str | None) -> Flow[Outcome]:
-        """`call`, for adapters."""
-        user_id = required_user(self._user_id, run.user_id, run.session and run.session.user_id)
+        user_id = self.user_of(run)
+        self.users.check(user_id)
         session = self.session_of(run)
         try:
-            catalog = yield from self._catalog()
+            catalog = yield from self.catalog()
         except VendorError as error:
             if not error.problem.transient:
                 raise
             return Failed(f"Nothing was sent, because the list of tools could not be fetched. {error}")
         return (
-            yield from make_call(catalog, session, run, name, arguments, user_id=user_id, call_id=call_id)
+            yield from self._path.call(
+                catalog, session, run, name, arguments, user_id=user_id, call_id=call_id
+            )
         )
 
     def session_of(self, run: Run) -> Session:
         if run.session is None:
-            return Session(
-                self.supervisor, run.session_id, agreed_user(self._user_id, run.user_id), blind=True
-            )
-        if self._supervisor and run.session.supervisor is not self._supervisor:
+            return Session(self.supervisor, run.session_id, self.users.sole(self.user_of(run)), blind=True)
+        if self._given_supervisor and run.session.supervisor is not self._given_supervisor:
             raise ClawError(
                 "This Toolbox has one supervisor and the run has another. Pass the same supervisor to both, "
                 "or give the Toolbox none."
             )
         return run.session
 
-    def _call(
-        self, name: str, arguments: object, user_id: str | None, call_id: str | None, session_id: str
-    ) -> Flow[Outcome]:
-        run = Run(user_id, session_id)
-        if session_id:
-            # The application may be feeding this session its messages.
-            session = self.supervisor.session(session_id, agreed_user(self._user_id, user_id))
+    def _run(self, user_id: str | None, session_id: str) -> Run:
+        if session_id:  # The application may be feeding this session its messages.
+            session = self.supervisor.session(session_id, self.users.sole(user_id))
             with suppress(StoreError), session.memory() as memory:
-                run = run if memory.is_empty else Run(user_id, session_id, session=session)
-        return self.call_in(run, name, arguments, call_id)
-
-    def _catalog(self) -> Flow[Catalog]:
-        catalog: Catalog = self._loading.result or (yield self._loading)
-        return catalog
+                return Run(user_id, session_id, session=None if memory.is_empty else session)
+        return Run(user_id, session_id)
 
     def _tools(self) -> Flow[list[ToolSpec]]:
-        specs = (yield from self._catalog()).specs
+        specs = (yield from self.catalog()).specs
         if not self._counted:
             self._counted = True
             warn_if_too_many(specs)
@@ -171,12 +256,3 @@ class Toolbox:
             entry.tool_words, tool.description, read_only=tool.read_only, destructive=tool.destructive
         )
         return entry.spec(tier, self._max_description_chars)
-
-
-def _configured_providers() -> tuple[Provider, ...]:
-    providers = tuple(kind() for kind in (Arcade, Composio) if setting(f"{kind.vendor.upper()}_API_KEY"))
-    if not providers:
-        raise ClawError(
-            "No provider is configured. Set ARCADE_API_KEY or COMPOSIO_API_KEY, or pass a provider."
-        )
-    return providers

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any
+from urllib.parse import quote
 
-from claw_core.config import setting
+from claw_core.config.settings import Settings
 from claw_core.outcome import Done
 from claw_core.providers.api import Api
 from claw_core.providers.arcade.default_tools import DEFAULT_TOOLS
 from claw_core.providers.arcade.definitions import define
+from claw_core.providers.arcade.grants import access, list_grants, serves
 from claw_core.providers.arcade.replies import read_execution, read_http_error
-from claw_core.providers.base import Consent, ConsentOffer, ConsentState, Listing, Provider, Reach
-from claw_core.providers.problem import Problem, VendorError
+from claw_core.providers.base import Consent, ConsentOffer, ConsentState, Grant, Listing, Provider, Reach
+from claw_core.providers.problem import Fate, Problem, VendorError
 from claw_core.steps import Flow, Together
 from claw_core.tool import ToolDefinition
 from claw_core.words import squash, words
@@ -22,7 +24,7 @@ _STATES: dict[object, ConsentState] = {"completed": "granted", "pending": "pendi
 
 
 class Arcade(Provider):
-    """Tools from Arcade. The key and address default to ARCADE_API_KEY and ARCADE_BASE_URL."""
+    """Tools from Arcade. What is left out comes from the configuration."""
 
     vendor = "Arcade"
 
@@ -31,25 +33,40 @@ class Arcade(Provider):
         api_key: str | None = None,
         base_url: str | None = None,
         *,
-        api_toolkits: bool = False,
+        api_toolkits: bool | None = None,
+        toolkits: Iterable[str] | None = None,
         disabled_toolkits: Iterable[str] = (),
-        prefix: str = "arcade",
-        cache_seconds: float = 300,
-        timeout: float = 60,
-        retries: int = 2,
+        default_tools: bool | None = None,
+        consent_links: bool | None = None,
+        prefix: str | None = None,
+        cache_seconds: float | None = None,
+        timeout: float | None = None,
+        retries: int | None = None,
+        settings: Settings | None = None,
     ) -> None:
+        settings = settings or Settings()
         api = Api(
             self.vendor,
+            settings=settings,
             api_key=api_key,
-            base_url=base_url or setting("ARCADE_BASE_URL") or "https://api.arcade.dev",
+            base_url=base_url,
             root="/v1",
             key_header=("authorization", "Bearer "),
             read_error=read_http_error,
             timeout=timeout,
             retries=retries,
         )
-        super().__init__(api, prefix, cache_seconds, disabled_toolkits)
-        self._api_toolkits = api_toolkits
+        super().__init__(
+            api,
+            settings,
+            toolkits=toolkits,
+            disabled_toolkits=disabled_toolkits,
+            default_tools=default_tools,
+            consent_links=consent_links,
+            prefix=prefix,
+            cache_seconds=cache_seconds,
+        )
+        self._api_toolkits: bool = settings.get("arcade.api_toolkits", api_toolkits)
 
     def list_tools(self, toolkit: str | None) -> Flow[Listing | None]:
         try:
@@ -97,10 +114,12 @@ class Arcade(Provider):
         yield from ()
 
     def default_toolkits(self) -> Sequence[str]:
-        return list(DEFAULT_TOOLS)
+        named = (str(self.toolkits_for(toolkit, whole=True)[0]) for toolkit in self.toolkits)
+        return [*(DEFAULT_TOOLS if self.has_default_tools else ()), *named]
 
     def is_default(self, tool: ToolDefinition) -> bool:
-        return tool.provider_name.partition(".")[2] in DEFAULT_TOOLS.get(tool.toolkit, ())
+        is_listed = tool.provider_name.partition(".")[2] in DEFAULT_TOOLS.get(tool.toolkit, ())
+        return (is_listed and self.has_default_tools) or squash(tool.toolkit) in map(squash, self.toolkits)
 
     def toolkits_for(self, start: str, *, whole: bool) -> Sequence[str | None]:
         parts = words(start)
@@ -155,9 +174,35 @@ class Arcade(Provider):
         # Only these three fields leave: `context` holds the user's OAuth token.
         return Consent(str(reply.get("id")), _STATES.get(reply.get("status"), "ended"), reply.get("url"))
 
-    def consent_state(self, consent_id: str) -> Flow[ConsentState]:
-        reply = yield from self.api.fetch("GET", "/auth/status", query={"id": consent_id})
+    def consent_state(self, consent_id: str, hold: float) -> Flow[ConsentState]:
+        wait = int(min(hold, self.api.timeout / 2))
+        reply = yield from self.api.fetch(
+            "GET", "/auth/status", query={"id": consent_id, **({"wait": wait} if wait > 0 else {})}
+        )
         return _STATES.get(reply.get("status"), "ended")
+
+    def list_grants(self, user_id: str, *, patient: bool) -> Flow[list[Grant]]:
+        return list_grants(self.api, user_id, patient=patient)
+
+    def serves(self, grant: Grant, tool: ToolDefinition) -> bool:
+        return serves(grant, tool)
+
+    def access(self, tool: ToolDefinition, user_id: str) -> Flow[tuple[bool, list[str]]]:
+        return access(self.api, tool, user_id)
+
+    def revoke(self, grant_id: str) -> Flow[bool]:
+        yield from self.api.fetch("DELETE", f"/admin/user_connections/{quote(grant_id, safe='')}")
+        return False
+
+    def probe(self) -> Flow[Problem | None]:
+        # The health route takes no key, so it does not test one.
+        for path, query in (("/health", None), ("/tools", {"limit": 1})):
+            reply = yield from self.api.send("GET", path, query=query, timeout=10)
+            if isinstance(reply, Problem):
+                return reply
+            if reply.get("healthy") is False:
+                return Problem("Arcade says that it is not healthy.", Fate.NOT_RUN)
+        return None
 
 
 def _naming(tool: ToolDefinition) -> dict[str, Any]:

@@ -7,15 +7,24 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from claw_core.config import setting
+from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.outcome import Done
 from claw_core.providers.api import Api
-from claw_core.providers.base import Consent, ConsentOffer, ConsentState, Listing, Provider, Reach, names
+from claw_core.providers.base import (
+    Consent,
+    ConsentOffer,
+    ConsentState,
+    Grant,
+    Listing,
+    Provider,
+    Reach,
+    names,
+)
 from claw_core.providers.composio.definitions import define
 from claw_core.providers.composio.replies import read_execution, read_http_error
 from claw_core.providers.composio.uploads import upload
-from claw_core.providers.problem import Problem, VendorError
+from claw_core.providers.problem import Fate, Problem, VendorError
 from claw_core.steps import Flow
 from claw_core.tool import ToolDefinition
 from claw_core.words import squash, words
@@ -27,7 +36,7 @@ Folder = str | os.PathLike[str]
 
 
 class Composio(Provider):
-    """Tools from Composio. The key and address default to COMPOSIO_API_KEY and COMPOSIO_BASE_URL."""
+    """Tools from Composio. What is left out comes from the configuration."""
 
     vendor = "Composio"
     picks_account = True
@@ -37,27 +46,43 @@ class Composio(Provider):
         api_key: str | None = None,
         base_url: str | None = None,
         *,
-        toolkits: Iterable[str] = (),
-        auth_config_ids: Mapping[str, str] | Iterable[str] = (),
-        upload_folders: Iterable[Folder] | Folder = (),
+        toolkits: Iterable[str] | None = None,
+        auth_config_ids: Mapping[str, str] | Iterable[str] | None = None,
+        upload_folders: Iterable[Folder] | Folder | None = None,
         disabled_toolkits: Iterable[str] = (),
-        prefix: str = "composio",
-        cache_seconds: float = 300,
-        timeout: float = 60,
-        retries: int = 2,
+        default_tools: bool | None = None,
+        consent_links: bool | None = None,
+        prefix: str | None = None,
+        cache_seconds: float | None = None,
+        timeout: float | None = None,
+        retries: int | None = None,
+        settings: Settings | None = None,
     ) -> None:
+        settings = settings or Settings()
         api = Api(
             self.vendor,
+            settings=settings,
             api_key=api_key,
-            base_url=base_url or setting("COMPOSIO_BASE_URL") or "https://backend.composio.dev",
+            base_url=base_url,
             root="/api/v3.1",
             key_header=("x-api-key", ""),
             read_error=read_http_error,
             timeout=timeout,
             retries=retries,
         )
-        super().__init__(api, prefix, cache_seconds, disabled_toolkits)
-        self._toolkits = [toolkit.lower() for toolkit in names(toolkits, "toolkits")]
+        super().__init__(
+            api,
+            settings,
+            toolkits=toolkits,
+            disabled_toolkits=disabled_toolkits,
+            default_tools=default_tools,
+            consent_links=consent_links,
+            prefix=prefix,
+            cache_seconds=cache_seconds,
+        )
+        self._toolkits = [toolkit.lower() for toolkit in self.toolkits]
+        auth_config_ids = settings.get("composio.auth_config_ids", auth_config_ids)
+        given = settings.get("composio.upload_folders", upload_folders)
         self._config_by_toolkit: dict[str, str] = {}
         self._listed_configs: tuple[str, ...] = ()
         if isinstance(auth_config_ids, Mapping):
@@ -66,14 +91,14 @@ class Composio(Provider):
             }
         else:
             self._listed_configs = names(auth_config_ids, "auth_config_ids")
-        folders = [upload_folders] if isinstance(upload_folders, str | os.PathLike) else upload_folders
+        folders = [given] if isinstance(given, str | os.PathLike) else given
         self.upload_folders = tuple(map(_existing_folder, folders))
 
-    def _items(self, path: str, **query: Any) -> Flow[list[Any]]:
+    def _items(self, path: str, *, patient: bool = True, **query: Any) -> Flow[list[Any]]:
         items: list[Any] = []
         cursors: set[str] = set()
         while True:
-            page = yield from self.api.fetch_page(path, query)
+            page = yield from self.api.fetch_page(path, query, patient=patient)
             items += page["items"]
             if not page.get("next_cursor"):
                 return items
@@ -83,7 +108,7 @@ class Composio(Provider):
             cursors.add(cursor)
 
     def list_tools(self, toolkit: str | None) -> Flow[Listing]:
-        only = {"toolkit_slug": toolkit} if toolkit else {}
+        only: dict[str, Any] = {"toolkit_slug": toolkit} if toolkit else {}
         try:
             items = yield from self._items(
                 "/tools", limit=1000, toolkit_versions="latest", include_deprecated="true", **only
@@ -107,7 +132,11 @@ class Composio(Provider):
         return self._toolkits
 
     def is_default(self, tool: ToolDefinition) -> bool:
-        return tool.featured and not tool.deprecated and squash(tool.toolkit) in map(squash, self._toolkits)
+        return (
+            (tool.featured or not self.has_default_tools)
+            and not tool.deprecated
+            and squash(tool.toolkit) in map(squash, self._toolkits)
+        )
 
     def toolkits_for(self, start: str, *, whole: bool) -> Sequence[str | None]:
         begin = squash(start)
@@ -183,10 +212,53 @@ class Composio(Provider):
             fix = f" If {toolkit} has no managed auth, pass Composio(auth_config_ids={{{toolkit!r}: 'ac_...'}})."
             raise VendorError(replace(error.problem, message=error.problem.message + fix)) from None
 
-    def consent_state(self, consent_id: str) -> Flow[ConsentState]:
+    def consent_state(self, consent_id: str, hold: float) -> Flow[ConsentState]:
         # Only the status leaves: `state` and `data` can hold the user's tokens.
         reply = yield from self.api.fetch("GET", f"/connected_accounts/{quote(consent_id, safe='')}")
         return _STATES.get(reply.get("status"), "ended")
+
+    def list_grants(self, user_id: str, *, patient: bool) -> Flow[list[Grant]]:
+        if "," in user_id:  # The filter is a comma list, and would name other users.
+            raise VendorError(
+                Problem("Composio cannot list the accounts of a user id that holds a comma.", Fate.NOT_RUN)
+            )
+        items = yield from self._items("/connected_accounts", patient=patient, user_ids=user_id, limit=100)
+        try:
+            return [
+                Grant(
+                    item["id"],
+                    item["toolkit"]["slug"],
+                    "disabled" if item.get("is_disabled") else item["status"].lower(),
+                    alias=item.get("alias") or "",
+                )
+                for item in items
+                if item.get("user_id", user_id)
+                == user_id  # The field is due to vanish, leaving only the filter.
+            ]
+        except (KeyError, TypeError, AttributeError):
+            raise VendorError(self.api.unreadable()) from None
+
+    def serves(self, grant: Grant, tool: ToolDefinition) -> bool:
+        return grant.name == tool.toolkit
+
+    def access(self, tool: ToolDefinition, user_id: str) -> Flow[tuple[bool, list[str]]]:
+        if tool.authorization is None:
+            return True, []
+        grants = yield from self.list_grants(user_id, patient=True)
+        return any(grant.status == "active" and self.serves(grant, tool) for grant in grants), []
+
+    def revoke(self, grant_id: str) -> Flow[bool]:
+        path = f"/connected_accounts/{quote(grant_id, safe='')}"
+        # Deleting alone would leave the grant alive at its service. 400 and 409 say that it cannot be revoked.
+        revoked = yield from self.api.send("POST", f"{path}/revoke", body={})
+        if isinstance(revoked, Problem) and revoked.status not in (400, 409):
+            raise VendorError(revoked)
+        yield from self.api.fetch("DELETE", path)
+        return not isinstance(revoked, Problem)
+
+    def probe(self) -> Flow[Problem | None]:
+        reply = yield from self.api.send("GET", "/toolkits", query={"limit": 1}, timeout=10)
+        return reply if isinstance(reply, Problem) else None
 
     def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Flow[Any]:
         return upload(self.api, tool, name, content)

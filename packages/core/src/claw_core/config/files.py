@@ -1,5 +1,7 @@
-"""Reading the TOML files that people write."""
+"""Reading the files that people write, and writing private ones."""
 
+import os
+import tempfile
 import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
@@ -7,9 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from claw_core.errors import ClawError
+from claw_core.redaction import redact
 from claw_core.words import squash
 
 MAX_FILE_BYTES = 1024 * 1024
+
+
+def exists(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113  Path.is_file raises for a folder that may not be entered.
 
 
 def read_text(path: Path) -> str:
@@ -39,10 +46,32 @@ def known_keys(table: Mapping[str, Any], known: Sequence[str], place: str) -> di
     for key, value in table.items():
         name = spellings.get(squash(key))
         if name is None:
-            near = get_close_matches(key.lower(), known, 1)
+            near = get_close_matches(key, known, 1) or get_close_matches(key.lower(), known, 1)
             hint = f"Did you mean {near[0]}?" if near else f"The keys here are {', '.join(known)}."
-            raise ClawError(f"{place}: {key!r} is not a known key. {hint}")
+            raise ClawError(f"{place}: {redact(key)!r} is not a known key. {hint}")
         if name in read:
             raise ClawError(f"{place}: {name} is given twice.")
         read[name] = value
     return read
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file in one step, with one that only its owner can read. Raises `OSError`."""
+    for folder in reversed([parent for parent in path.parents if not parent.exists()]):
+        folder.mkdir(mode=0o700, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def save(path: Path, text: str) -> None:
+    try:
+        write_private(path, text)
+    except OSError as error:
+        raise ClawError(
+            f"{path} cannot be written: {error.strerror}. Set CLAW_HOME to a folder of yours."
+        ) from None

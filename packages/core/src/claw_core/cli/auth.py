@@ -1,0 +1,147 @@
+"""`claw auth`"""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from claw_core.cli.context import UserOption, open_toolbox
+from claw_core.cli.output import AsJson, plain, print_json, print_table, say
+from claw_core.errors import ClawError
+
+if TYPE_CHECKING:
+    from claw_core import ConsentLink, Login, Toolbox
+
+app = typer.Typer(help="Connect a user's accounts, and disconnect them.", no_args_is_help=True)
+
+Seconds = Annotated[
+    float, typer.Option("--timeout", min=0, help="Seconds to wait. With 0, only print the link.")
+]
+ConnectionId = Annotated[str, typer.Argument(metavar="ID", help="From `claw auth status`.")]
+
+
+@app.command()
+def status(
+    tool: Annotated[str | None, typer.Option(help="Say whether this tool can be called.")] = None,
+    user: UserOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the user's connections.
+
+    \b
+    Example: claw auth status --tool Gmail.SendEmail
+    """
+    auth = open_toolbox(user, needs_user=True).auth
+    if tool:
+        access = auth.status(tool)
+        if as_json:
+            print_json(asdict(access))
+        _check_secrets(access.tool, access.missing_secrets)
+        if not access.has_consent:
+            raise ClawError(
+                f"The user has not given access to {access.tool}. Run `claw auth login {access.tool}`."
+            )
+        if not as_json:
+            say(f"{access.tool} is ready.")
+    elif as_json:
+        print_json([asdict(connection) for connection in auth.connections()])
+    else:
+        rows = [
+            (
+                c.id,
+                c.vendor,
+                f"{c.name} {c.alias}",
+                c.status + ", chosen" * c.is_chosen,
+                ", ".join(c.toolkits),
+            )
+            for c in auth.connections()
+        ]
+        print_table(
+            ("ID", "Vendor", "Account", "Status", "Toolkits"),
+            rows,
+            if_empty="Nothing is connected. Run `claw auth login-toolkit NAME`.",
+        )
+
+
+@app.command()
+def login(tool: str, user: UserOption = None, seconds: Seconds = 600, as_json: AsJson = False) -> None:
+    """Give access to one tool.
+
+    \b
+    Example: claw auth login Gmail.ListEmails
+    """
+    toolbox = open_toolbox(user, needs_user=True)
+    _finish(toolbox, toolbox.auth.login(tool), seconds, as_json)
+    _check_secrets(tool, toolbox.auth.status(tool).missing_secrets)
+
+
+@app.command("login-toolkit")
+def login_toolkit(
+    toolkit: Annotated[
+        str, typer.Argument(help="Such as gmail, or composio:gmail where both vendors have it.")
+    ],
+    another: Annotated[bool, typer.Option("--another", help="Connect a further account (Composio).")] = False,
+    user: UserOption = None,
+    seconds: Seconds = 600,
+    as_json: AsJson = False,
+) -> None:
+    """Give access to all the allowed tools of a toolkit.
+
+    \b
+    Example: claw auth login-toolkit gmail
+    """
+    toolbox = open_toolbox(user, needs_user=True)
+    _finish(toolbox, toolbox.auth.login_toolkit(toolkit, another=another), seconds, as_json)
+
+
+@app.command()
+def revoke(connection_id: ConnectionId, user: UserOption = None, as_json: AsJson = False) -> None:
+    """Remove one of the user's connections.
+
+    \b
+    Example: claw auth revoke ca_1f3a
+    """
+    from claw_core.toolbox.chat import describe_revocation
+
+    at_service = open_toolbox(user, needs_user=True).auth.revoke(connection_id)
+    print_json({"revoked_at_service": at_service}) if as_json else say(describe_revocation(at_service))
+
+
+@app.command()
+def use(connection_id: ConnectionId, user: UserOption = None) -> None:
+    """Choose one of the user's several accounts on a toolkit.
+
+    \b
+    Example: claw auth use ca_1f3a
+    """
+    open_toolbox(user, needs_user=True).auth.use(connection_id)
+    say("Calls now go through that account.")
+
+
+def show_links(user_id: str, links: Sequence["ConsentLink"]) -> None:
+    lines = [f"To give access as {user_id}, open {'this link' if len(links) == 1 else 'one of these links'}:"]
+    for line in [*lines, *(f"  {link}  ({link.covers})" for link in links), "Waiting. Press Ctrl+C to stop."]:
+        typer.echo(plain(line), err=True)
+
+
+def _finish(toolbox: "Toolbox", started: "Login", seconds: float, as_json: bool) -> None:
+    ended = started
+    if started.link and seconds:
+        show_links(started.user_id, [started.link])
+        ended = toolbox.auth.wait(started, seconds)
+    if as_json:
+        print_json({"state": ended.state, "link": ended.link})
+    if ended.state == "ended":
+        raise ClawError("Access was declined, or the link expired. Run this again for a new link.")
+    if ended.link and seconds:
+        raise ClawError(f"No access was given within {seconds:g} s. Run this again to go on waiting.")
+    if not as_json:
+        say(ended.link or f"{ended.toolkit} is connected{' already' * (started.link is None)}.")
+
+
+def _check_secrets(tool: str, missing: Sequence[str]) -> None:
+    if missing:
+        raise ClawError(
+            f"{tool} needs the secret {', '.join(missing)}. Add it in the vendor's dashboard; no login supplies it."
+        )

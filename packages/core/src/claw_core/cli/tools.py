@@ -1,0 +1,160 @@
+"""`claw tools`"""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from claw_core.cli.context import UserOption, catalog_of, json_object, open_toolbox
+from claw_core.cli.output import AsJson, plain, print_json, print_table, say
+from claw_core.errors import ClawError
+
+if TYPE_CHECKING:
+    from claw_core import ToolCall, ToolSpec, Verdict
+
+app = typer.Typer(help="Find, inspect and call tools.", no_args_is_help=True)
+
+Toolkit = Annotated[str | None, typer.Option(help="Only this toolkit's.")]
+Everything = Annotated[bool, typer.Option("--all", help="Also those that `allow` leaves out.")]
+Name = Annotated[str, typer.Argument(help="Either of the tool's names.")]
+
+
+def _scope(everything: bool, toolkit: str | None) -> dict[str, Any]:
+    return {"allow": [f"{toolkit}.*" if toolkit else "*"]} if everything else {}
+
+
+def _print(specs: Sequence["ToolSpec"], as_json: bool, if_empty: str) -> None:
+    from claw_core.catalog.schema.wording import cut
+
+    if as_json:
+        print_json([asdict(spec) for spec in specs])
+    else:
+        rows = [
+            (spec.provider_name, spec.tier, cut(" ".join(spec.description.split()), 100)) for spec in specs
+        ]
+        print_table(("Tool", "Tier", "Description"), rows, if_empty=if_empty)
+
+
+@app.command("list")
+def list_(toolkit: Toolkit = None, everything: Everything = False, as_json: AsJson = False) -> None:
+    """List the allowed tools.
+
+    \b
+    Example: claw tools list --toolkit gmail --all
+    """
+    from claw_core.words import squash
+
+    specs = catalog_of(open_toolbox(**_scope(everything, toolkit))).specs
+    chosen = [spec for spec in specs if toolkit is None or squash(spec.toolkit) == squash(toolkit)]
+    _print(chosen, as_json, "No such tool is allowed." + " Try --all." * (not everything))
+
+
+@app.command()
+def search(
+    query: Annotated[list[str], typer.Argument(help="What you want to do.")],
+    toolkit: Toolkit = None,
+    limit: Annotated[int, typer.Option(min=1)] = 10,
+    everything: Everything = False,
+    user: UserOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the tools for a plain request.
+
+    \b
+    Example: claw tools search "reply to a mail"
+    """
+    found = open_toolbox(user, **_scope(everything, toolkit)).search(" ".join(query), limit, toolkit)
+    _print(found, as_json, "No tool fits." + " Try --all." * (not everything))
+
+
+@app.command()
+def info(name: Name, as_json: AsJson = False) -> None:
+    """Show a tool's description and parameters.
+
+    \b
+    Example: claw tools info Gmail.SendEmail
+    """
+    entry, spec = catalog_of(open_toolbox()).get(name)
+    if as_json:
+        print_json({**asdict(spec), "version": entry.definition.version, "secrets": entry.definition.secrets})
+        return
+    say(
+        f"{spec.provider_name} {entry.definition.version or ''} ({spec.tier}), shown to models as {spec.name}"
+    )
+    for line in ["", *spec.full_description.splitlines(), ""]:
+        say(line)
+    if entry.definition.secrets:
+        say(f"It needs these secrets at {entry.provider.vendor}: {', '.join(entry.definition.secrets)}")
+    rows = [
+        (
+            key,
+            " | ".join(node.get("enum", [node["type"]])),
+            "yes" * (key in spec.parameters.get("required", ())),
+            " ".join(node.get("description", "").split()),
+        )
+        for key, node in spec.parameters["properties"].items()
+    ]
+    print_table(("Parameter", "Type", "Required", "Description"), rows, if_empty="It takes no arguments.")
+
+
+@app.command()
+def execute(
+    name: Name,
+    arguments: Annotated[
+        str, typer.Option("--input", "-i", metavar="JSON", help="The arguments; - reads them from stdin.")
+    ] = "{}",
+    user: UserOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Call a tool, under the same filter and supervision as an agent.
+
+    \b
+    Example: claw tools execute Gmail.ListEmails -i '{"n_emails": 3}'
+    """
+    from claw_core import Done, Supervisor
+    from claw_core.cli.auth import show_links
+    from claw_core.outcome import outcome_as_data
+
+    given = json_object(
+        sys.stdin.buffer.read().decode("utf-8-sig", "replace") if arguments == "-" else arguments, "--input"
+    )
+    at_terminal = sys.stdin.isatty()
+    toolbox = open_toolbox(
+        user,
+        needs_user=True,
+        supervisor=Supervisor.from_config(approver=_ask if at_terminal else None),
+        wait_for_consent=show_links if at_terminal and not as_json else None,
+    )
+    outcome = toolbox.call(name, given)
+    data = outcome_as_data(outcome)
+    if as_json:
+        print_json(data)
+    if not isinstance(outcome, Done):
+        raise ClawError(_for_a_person(data, name))
+    if not as_json:
+        for line in json.dumps(outcome.value, indent=2, ensure_ascii=False).split("\n"):
+            say(line)
+
+
+def _ask(call: "ToolCall", verdict: "Verdict") -> bool:
+    for line in (f"{call.provider_name} {json.dumps(call.arguments, ensure_ascii=False)}", *verdict.reasons):
+        typer.echo(plain(line), err=True)
+    try:
+        return typer.confirm("Run it?", default=False, err=True)
+    except typer.Abort:
+        return False
+
+
+def _for_a_person(outcome: dict[str, Any], name: str) -> str:
+    match outcome["outcome"]:
+        case "needs_consent":
+            return f"The user has not given access. Run `claw auth login {name}`."
+        case "held":
+            reasons, approval = " ".join(outcome["reasons"]), outcome["approval_id"]
+            return f"Held. {reasons} Run `claw approvals approve {approval}`, then this again."
+        case "unconfirmed":
+            return f"It may have been carried out: check before you run it again. {outcome['message']}"
+    return str(outcome.get("message") or outcome["reason"])

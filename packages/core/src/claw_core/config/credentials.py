@@ -1,0 +1,121 @@
+"""The credentials file: keys and users, for each profile and vendor."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from claw_core.config.files import exists, known_keys, read_text, save
+from claw_core.config.places import credentials_file
+from claw_core.errors import ClawError
+from claw_core.redaction import keep_secret
+
+FORMAT_VERSION = 1
+DEFAULT_PROFILE = "default"
+VENDORS = ("arcade", "composio")
+SECRET_FIELDS = ("api_key", "token")
+
+#: For each vendor, or the relay, its fields.
+Credentials = dict[str, dict[str, str]]
+
+
+def read_saved() -> dict[str, Credentials]:
+    """By profile."""
+    path = credentials_file()
+    if not exists(path):
+        return {}
+    saved = _json_object(read_text(path), str(path))
+    if "version" not in saved:  # Written by hand, in the form that `setup --from` takes.
+        return {DEFAULT_PROFILE: _given(saved, str(path), None)}
+    if saved["version"] != FORMAT_VERSION:
+        raise ClawError(f"{path} has format {saved['version']!r}, from a newer claw. Upgrade claw-core.")
+    try:
+        profiles: dict[str, Credentials] = saved["profiles"]
+        for fields in (fields for credentials in profiles.values() for fields in credentials.values()):
+            for name in SECRET_FIELDS:
+                keep_secret(fields.get(name, ""))
+    except (KeyError, AttributeError, TypeError):
+        raise ClawError(f"{path} is damaged. Run `claw credentials clear --all`, then `setup`.") from None
+    return profiles
+
+
+def store(profile: str, credentials: Credentials) -> None:
+    profiles = read_saved()
+    for section, fields in credentials.items():
+        profiles.setdefault(profile, {}).setdefault(section, {}).update(fields)
+    _write(profiles)
+
+
+def clear(profile: str | None, section: str | None = None) -> None:
+    """With no profile, everything."""
+    profiles = {} if profile is None else read_saved()
+    for name in [name for name in profiles if name == profile]:
+        profiles[name] = {key: fields for key, fields in profiles[name].items() if section not in (None, key)}
+    if any(profiles.values()):
+        _write(profiles)
+    else:
+        credentials_file().unlink(missing_ok=True)
+
+
+def _write(profiles: dict[str, Credentials]) -> None:
+    path = credentials_file()
+    save(path, json.dumps({"version": FORMAT_VERSION, "profiles": profiles}, indent=2))
+    with suppress(
+        PermissionError
+    ):  # The folder may be a mount of someone else's. The file is private anyway.
+        path.parent.chmod(0o700)
+
+
+def read_given(path: Path, vendor: str | None) -> Credentials:
+    """A file of the user's: {"apiKey": ..., "userId": ...}, alone or under each vendor's name."""
+    return _given(_json_object(read_text(path), str(path)), str(path), vendor)
+
+
+def _given(table: dict[str, Any], place: str, vendor: str | None) -> Credentials:
+    if table and all(isinstance(value, dict) for value in table.values()):
+        return {
+            name: _fields(fields, f"{place}, {name}")
+            for name, fields in known_keys(table, VENDORS, place).items()
+        }
+    fields = _fields(table, place)
+    return {vendor or vendor_of(fields["api_key"]): fields}
+
+
+def vendor_of(key: str) -> str:
+    return "composio" if key.startswith("ak_") else "arcade"
+
+
+def _fields(table: dict[str, Any], place: str) -> dict[str, str]:
+    given = known_keys(table, ("apiKey", "userId"), place)
+    key, user = given.get("apiKey"), given.get("userId")
+    if not isinstance(key, str) or not key.strip():
+        raise ClawError(f'{place} holds no key. It should read {{"apiKey": "...", "userId": "..."}}.')
+    if isinstance(user, bool) or not isinstance(user, str | int | None):
+        raise ClawError(f"{place}: userId must be text.")
+    user = "" if user is None else str(user).strip()
+    return {"api_key": checked_key(key, f"The key in {place}"), **({"user_id": user} if user else {})}
+
+
+def checked_key(key: str, what: str) -> str:
+    key = key.strip()
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise ClawError(f"{what} holds a space or a stray character. Copy it again.")
+    keep_secret(key)
+    return key
+
+
+def _json_object(text: str, place: str) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(dict(pairs)) < len(pairs):
+            raise ClawError(f"{place} gives one field twice. Keep one.")
+        return dict(pairs)
+
+    try:
+        value = json.loads(text, object_pairs_hook=without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise ClawError(
+            f'{place} is not JSON ({error}). It should read {{"apiKey": "...", "userId": "..."}}.'
+        ) from None
+    if not isinstance(value, dict):
+        raise ClawError(f'{place} should hold one object: {{"apiKey": "...", "userId": "..."}}.')
+    return value

@@ -1,0 +1,44 @@
+"""claw's own folders and files: all under CLAW_HOME if that is set, else where the platform keeps such things."""
+
+import os
+from pathlib import Path
+
+
+def environment(variable: str) -> str | None:
+    return os.environ.get(variable, "").strip() or None
+
+
+def _folder(kind: str, under_home: str = "") -> Path:
+    if home := environment("CLAW_HOME"):
+        return Path(home).expanduser().absolute() / under_home
+    import platformdirs
+
+    return Path(getattr(platformdirs, f"user_{kind}_dir")("claw", appauthor=False))
+
+
+def config_folder() -> Path:
+    return _folder("config")
+
+
+def cache_folder() -> Path:
+    return _folder("cache", "cache")
+
+
+def default_store() -> Path:
+    return _folder("data") / "store.sqlite3"
+
+
+def credentials_file() -> Path:
+    return config_folder() / "credentials.json"
+
+
+def dotenv_file() -> Path:
+    return config_folder() / ".env"
+
+
+def own_config_file() -> Path:
+    return config_folder() / "claw.toml"
+
+
+def profile_file() -> Path:
+    return config_folder() / "profile"

@@ -1,0 +1,154 @@
+"""The value in force for each setting, and where it came from."""
+
+import io
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from claw_core.config import credentials, places
+from claw_core.config.config_file import ConfigFile, Value
+from claw_core.config.credentials import DEFAULT_PROFILE
+from claw_core.config.files import exists, read_text
+from claw_core.config.schema import KEYS
+from claw_core.errors import ClawError
+from claw_core.redaction import keep_secret, redact_value
+
+# A later layer adds to these, and cannot take an earlier one's refusals away.
+_ADDED_UP = ("deny", "supervision.rules")
+
+
+class Settings:
+    """In order: claw.toml, the credentials file, the environment, the .env in claw's own folder, the default."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, profile: str | None = None) -> None:
+        self.files = list(_config_files(path or places.environment("CLAW_CONFIG")))
+        self.profile = self.chosen_profile(profile)
+        if self.profile.value not in self.profiles:
+            raise ClawError(
+                f"There is no profile {self.profile.value!r} ({self.profile.source}). "
+                f"The profiles are {', '.join(self.profiles)}; see `claw profile --help`."
+            )
+        self.layers = [layer for layers in self._layers() for layer in layers]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("Settings hold keys, and cannot be pickled.")
+
+    def __repr__(self) -> str:
+        return f"Settings(profile={self.profile.value!r})"
+
+    def _layers(self) -> Iterator[tuple[dict[str, Value], ...]]:
+        # Every file's profile comes after every file's general values.
+        return zip(*(file.values(self.profile.value, self._variable) for file in self.files), strict=True)
+
+    @property
+    def profiles(self) -> list[str]:
+        return list(
+            dict.fromkeys([DEFAULT_PROFILE, *(name for file in self.files for name in file.profiles)])
+        )
+
+    @staticmethod
+    def chosen_profile(given: str | None) -> Value:
+        if given:
+            return Value(given.strip().lower(), "given")
+        if named := places.environment("CLAW_PROFILE"):
+            return Value(named.lower(), "CLAW_PROFILE")
+        used = read_text(places.profile_file()).strip().lower() if exists(places.profile_file()) else ""
+        return Value(used, "claw profile use") if used else Value(DEFAULT_PROFILE, "default")
+
+    @cached_property
+    def _dotenv(self) -> dict[str, str | None]:
+        if not exists(path := places.dotenv_file()):
+            return {}
+        from dotenv.parser import parse_stream
+
+        lines = list(parse_stream(io.StringIO(read_text(path))))
+        if faulty := [line for line in lines if line.error or (line.key and line.value is None)]:
+            raise ClawError(f"{path}, line {faulty[0].original.line}: write each setting as NAME=value.")
+        return {line.key.upper(): line.value for line in lines if line.key}
+
+    @cached_property
+    def _saved(self) -> dict[str, credentials.Credentials]:
+        return credentials.read_saved()
+
+    def _variable(self, name: str) -> str | None:
+        return places.environment(name) or (self._dotenv.get(name.upper()) or "").strip() or None
+
+    def get(self, name: str, given: Any = None) -> Any:
+        """What the program gave, else the setting."""
+        return self.find(name).value if given is None else given
+
+    def find(self, name: str) -> Value:
+        found = next(self._candidates(name))
+        if KEYS[name].is_secret and found.value:
+            keep_secret(found.value)
+        return found
+
+    def _candidates(self, name: str) -> Iterator[Value]:
+        key = KEYS[name]
+        if name == "store" and (store := places.environment("CLAW_STORE")):
+            yield Value(store, "CLAW_STORE")  # A host with no writable disk must be able to overrule a file.
+        configured = [layer[name] for layer in self.layers if name in layer]
+        if (
+            name in _ADDED_UP
+            and len(configured) > 1
+            and all(isinstance(part.value, list) for part in configured)
+        ):
+            yield Value(
+                [item for part in configured for item in part.value],
+                " and ".join(p.source for p in configured),
+            )
+        yield from reversed(configured)
+        section, _, field = name.rpartition(".")
+        if field in ("api_key", "user_id", "token", "url") and section:
+            # One profile's user never goes with another's key.
+            for profile in (self.profile.value, DEFAULT_PROFILE):
+                if fields := self._saved.get(profile, {}).get(section):
+                    if field in fields:
+                        yield Value(fields[field], str(places.credentials_file()))
+                    break
+        if key.variable and (value := self._variable(key.variable)):
+            yield Value(
+                value, key.variable if places.environment(key.variable) else str(places.dotenv_file())
+            )
+        yield Value(str(places.default_store()) if name == "store" else key.default, "default")
+
+    def user_of(self, vendor: str) -> Value:
+        """The configured user at a vendor. None if each session names its own."""
+        user_from = self.find("user_from")
+        if user_from.value != "config":
+            return Value(self.profile.value if user_from.value == "profile" else None, user_from.source)
+        names = (f"{vendor}.user_id", "user_id")
+        in_files = [layer[name] for layer in reversed(self.layers) for name in names if name in layer]
+        return next(
+            (found for found in [*in_files, *map(self.find, names)] if found.value), Value(None, "default")
+        )
+
+    def describe(self) -> dict[str, Value]:
+        """Every setting, fit to print."""
+        found = {"profile": self.profile} | {name: self.find(name) for name in KEYS}
+        found |= {f"{vendor}.user_id": self.user_of(vendor) for vendor in credentials.VENDORS}
+        return {
+            name: Value(
+                "(set)" if name in KEYS and KEYS[name].is_secret and v.value else redact_value(v.value),
+                v.source,
+            )
+            for name, v in found.items()
+        }
+
+    def vendors(self) -> list[str]:
+        """Those that have a key, and are not switched off."""
+        return [
+            name
+            for name in credentials.VENDORS
+            if self.get(f"{name}.enabled") and self.get(f"{name}.api_key")
+        ]
+
+
+def _config_files(named: str | os.PathLike[str] | None) -> Iterator[ConfigFile]:
+    own, project = places.own_config_file(), Path(named or "claw.toml").expanduser().absolute()
+    if exists(own):
+        yield ConfigFile(own, trusted=True)
+    if (named or exists(project)) and not (project == own and exists(own)):
+        yield ConfigFile(project, trusted=bool(named))

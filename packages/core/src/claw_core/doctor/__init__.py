@@ -1,0 +1,1 @@
+"""Checking a set-up, and saying how to mend it."""

@@ -1,0 +1,105 @@
+"""All the checks, in the order in which a set-up needs them."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+
+from claw_core import steps
+from claw_core.config.credentials import VENDORS
+from claw_core.config.settings import Settings
+from claw_core.doctor.check import Check
+from claw_core.doctor.exposure import file_modes, keys_in_project
+from claw_core.doctor.health import health
+from claw_core.doctor.packages import packages
+from claw_core.errors import ClawError
+from claw_core.store import store_file
+from claw_core.supervision.supervisor import configured_supervisor
+from claw_core.tool import ToolCall
+from claw_core.toolbox.toolbox import Toolbox
+
+
+def examine(profile: str | None) -> Iterator[Check]:
+    try:
+        settings = Settings(profile=profile)
+    except ClawError as error:
+        yield Check("Configuration", "error", str(error))
+    else:
+        files = ", ".join(str(file.path) for file in settings.files) or "no claw.toml"
+        yield Check("Configuration", "ok", f"Profile {settings.profile.value}; {files}.")
+        yield from _guarded("Credentials", _credentials, settings)
+        yield from _guarded("Store", _store, settings)
+        yield from _guarded("Relay", _relay, settings)
+        yield from file_modes(store_file(settings.get("store")))
+    yield from keys_in_project()
+    yield from packages()
+
+
+def _guarded(name: str, checks: Callable[[Settings], Iterable[Check]], settings: Settings) -> Iterator[Check]:
+    try:
+        yield from checks(settings)
+    except ClawError as error:
+        yield Check(name, "error", str(error))
+
+
+def _credentials(settings: Settings) -> Iterator[Check]:
+    reached = health(settings)
+    yield from reached
+    for vendor in VENDORS:
+        is_set_up = any(name.startswith(f"{vendor}.") for layer in settings.layers for name in layer)
+        if vendor not in settings.vendors():
+            if is_set_up and settings.get(f"{vendor}.enabled"):
+                yield Check(
+                    vendor.capitalize(),
+                    "warning",
+                    f"It has settings but no key. Run `claw credentials setup --vendor {vendor}`.",
+                )
+        elif not settings.user_of(vendor).value and settings.get("user_from") != "session":
+            yield Check(
+                "User",
+                "warning",
+                f"None is set for {vendor}, so each run must name one. Set user_id in claw.toml, or pass --user.",
+            )
+    if all(check.status == "ok" for check in reached):
+        yield from _guarded("Tools", _tools, settings)
+
+
+def _tools(settings: Settings) -> Iterator[Check]:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        specs = steps.run(Toolbox(settings=settings).catalog()).specs
+    yield from (Check("Tools", "warning", str(warning.message)) for warning in caught or ())
+    yield Check("Tools", "ok", f"{len(specs)} are allowed.")
+    calls = [ToolCall(name=spec.name, provider_name=spec.provider_name) for spec in specs]
+    for pattern in configured_supervisor(settings).policy.unmatched(calls):
+        yield Check(
+            "Rules",
+            "warning",
+            f"{pattern!r} matches no allowed tool. Correct it, unless it is for a tool of your own.",
+        )
+
+
+def _store(settings: Settings) -> Iterator[Check]:
+    supervisor = configured_supervisor(settings)
+    supervisor.store.put("doctor", "probe", True, 1)
+    if settings.get("store").lower() == "memory":
+        yield Check(
+            "Store",
+            "warning",
+            "It is in memory, so approvals and claims are lost on exit. Set store to a file.",
+        )
+    else:
+        yield Check("Store", "ok", f"{store_file(settings.get('store')) or 'It'} can be written.")
+    if supervisor.mode != "enforce":
+        source = settings.find("supervision.mode").source
+        yield Check(
+            "Supervision",
+            "warning",
+            f'The mode is {supervisor.mode} ({source}), which blocks nothing. Set it to "enforce".',
+        )
+
+
+def _relay(settings: Settings) -> Iterator[Check]:
+    if not settings.get("relay.url"):
+        yield Check("Relay", "ok", "None is configured.")
+    elif not settings.get("relay.token"):
+        yield Check("Relay", "error", "It has an address but no token. Set ARC_TOKEN.")
+    else:
+        yield Check("Relay", "ok", "It has an address and a token.")

@@ -1,0 +1,236 @@
+"""`toolbox.auth`: listing, making, choosing and revoking a user's connections."""
+
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from claw_core import steps
+from claw_core.auth.connection import Access, Connection, Login
+from claw_core.auth.consent import Consents
+from claw_core.catalog.catalog import Catalog
+from claw_core.catalog.entry import Entry
+from claw_core.errors import ClawError
+from claw_core.providers.base import Provider
+from claw_core.providers.problem import VendorError
+from claw_core.steps import Flow
+from claw_core.store import Store
+from claw_core.words import squash
+
+if TYPE_CHECKING:
+    from claw_core.toolbox.toolbox import Toolbox
+
+_CONNECTED_FRESH = 60.0
+
+
+class Auth:
+    """Each method takes the user as a call does, and has an async twin."""
+
+    def __init__(self, toolbox: "Toolbox") -> None:
+        self._toolbox = toolbox
+
+    def connections(self, *, user_id: str | None = None) -> list[Connection]:
+        return steps.run(self.list_connections(user_id))
+
+    async def aconnections(self, *, user_id: str | None = None) -> list[Connection]:
+        return await steps.arun(self.list_connections(user_id))
+
+    def status(self, tool: str, *, user_id: str | None = None) -> Access:
+        """It changes nothing."""
+        return steps.run(self._status(tool, user_id))
+
+    async def astatus(self, tool: str, *, user_id: str | None = None) -> Access:
+        return await steps.arun(self._status(tool, user_id))
+
+    def login(self, tool: str, *, user_id: str | None = None) -> Login:
+        """Start consent for one tool, unless the user has given it."""
+        return steps.run(self.login_to_tool(tool, user_id))
+
+    async def alogin(self, tool: str, *, user_id: str | None = None) -> Login:
+        return await steps.arun(self.login_to_tool(tool, user_id))
+
+    def login_toolkit(self, toolkit: str, *, user_id: str | None = None, another: bool = False) -> Login:
+        """Start consent for a toolkit's allowed tools. With `another`, for a further account."""
+        return steps.run(self.login_to_toolkit(toolkit, user_id, another=another))
+
+    async def alogin_toolkit(
+        self, toolkit: str, *, user_id: str | None = None, another: bool = False
+    ) -> Login:
+        return await steps.arun(self.login_to_toolkit(toolkit, user_id, another=another))
+
+    def wait(self, login: Login, seconds: float = 600) -> Login:
+        """The login once it is granted or has ended; still "pending" if the time runs out."""
+        return steps.run(self._wait(login, seconds))
+
+    async def await_login(self, login: Login, seconds: float = 600) -> Login:
+        return await steps.arun(self._wait(login, seconds))
+
+    def revoke(self, connection_id: str, *, user_id: str | None = None) -> bool:
+        """Remove a connection of this user's. True if the grant was revoked at its service as well."""
+        return steps.run(self.revoke_connection(connection_id, user_id))
+
+    async def arevoke(self, connection_id: str, *, user_id: str | None = None) -> bool:
+        return await steps.arun(self.revoke_connection(connection_id, user_id))
+
+    def use(self, connection_id: str, *, user_id: str | None = None) -> None:
+        """Make this user's calls to a toolkit with one of their several accounts."""
+        steps.run(self._use(connection_id, user_id))
+
+    async def ause(self, connection_id: str, *, user_id: str | None = None) -> None:
+        await steps.arun(self._use(connection_id, user_id))
+
+    # The flows behind them, which the discovery tools and chat commands share.
+
+    def _consents(self, provider: Provider, user_id: str | None, store: Store | None = None) -> Consents:
+        return Consents(
+            store or self._toolbox.supervisor.store, provider, self._toolbox.users.required(provider, user_id)
+        )
+
+    def list_connections(self, user_id: str | None, vendor: str | None = None) -> Flow[list[Connection]]:
+        found = []
+        for provider in self._providers(user_id, vendor):
+            found += yield from self._connections(provider, user_id)
+        return found
+
+    def _providers(self, user_id: str | None, vendor: str | None) -> list[Provider]:
+        """Those at which there is a user. With none, all, so that the error names user_id."""
+        providers = [p for p in self._toolbox.providers if vendor in (None, p.vendor.lower())]
+        return [p for p in providers if self._toolbox.users.named(p, user_id)] or providers
+
+    def _connections(
+        self, provider: Provider, user_id: str | None, *, patient: bool = True
+    ) -> Flow[list[Connection]]:
+        consents, catalog = self._consents(provider, user_id), (yield from self._toolbox.catalog())
+        connections = []
+        for grant in (yield from provider.list_grants(consents.user_id, patient=patient)):
+            served = (
+                e.definition.toolkit
+                for e in catalog.entries_of(provider)
+                if provider.serves(grant, e.definition)
+            )
+            is_chosen = consents.account(grant.name) == grant.id
+            connections.append(
+                Connection(
+                    grant.id,
+                    provider.vendor,
+                    grant.name,
+                    grant.status,
+                    tuple(dict.fromkeys(served)),
+                    is_chosen,
+                    grant.alias,
+                )
+            )
+        consents.remember_connected([kit for c in connections if c.status == "active" for kit in c.toolkits])
+        return connections
+
+    def connected_toolkits(self, user_id: str | None) -> Flow[set[str]]:
+        """For ranking only, so the last known answer will do when the vendor gives none."""
+        toolkits: set[str] = set()
+        for provider in self._toolbox.providers:
+            if self._toolbox.users.named(provider, user_id):
+                consents = self._consents(provider, user_id)
+                if consents.connected()[0] < time.time() - _CONNECTED_FRESH:
+                    try:
+                        yield from self._connections(provider, user_id, patient=False)
+                    except VendorError:
+                        consents.remember_connected(consents.connected()[1])
+                toolkits.update(map(squash, consents.connected()[1]))
+        return toolkits
+
+    def _entry(self, tool: str) -> Flow[tuple[Catalog, Entry]]:
+        catalog = yield from self._toolbox.catalog()
+        return catalog, catalog.get(tool)[0]
+
+    def _status(self, tool: str, user_id: str | None) -> Flow[Access]:
+        _, entry = yield from self._entry(tool)
+        has_consent, missing = yield from entry.provider.access(
+            entry.definition, self._toolbox.users.required(entry.provider, user_id)
+        )
+        return Access(entry.definition.provider_name, has_consent, tuple(missing))
+
+    def login_to_tool(self, tool: str, user_id: str | None, store: Store | None = None) -> Flow[Login]:
+        catalog, entry = yield from self._entry(tool)
+        return (
+            yield from self._login(
+                catalog, entry, self._consents(entry.provider, user_id, store), whole=False, another=False
+            )
+        )
+
+    def login_to_toolkit(
+        self,
+        toolkit: str,
+        user_id: str | None,
+        *,
+        another: bool = False,
+        vendor: str | None = None,
+        store: Store | None = None,
+    ) -> Flow[Login]:
+        catalog = yield from self._toolbox.catalog()
+        named_vendor, _, toolkit = toolkit.rpartition(":")
+        everything = [
+            e for p in self._providers(user_id, squash(named_vendor) or vendor) for e in catalog.entries_of(p)
+        ]
+        entries = [entry for entry in everything if entry.toolkit_key == squash(toolkit)]
+        if not entries:
+            names = ", ".join(sorted({entry.definition.toolkit for entry in everything})[:40])
+            raise ClawError(
+                f"No allowed tool belongs to a toolkit {toolkit[:60]!r}. The toolkits are: {names}."
+            )
+        if len({entry.provider for entry in entries}) > 1:
+            raise ClawError(f"Both vendors have {toolkit}. Say arcade:{toolkit} or composio:{toolkit}.")
+        entry = next((entry for entry in entries if entry.definition.authorization is not None), entries[0])
+        return (
+            yield from self._login(
+                catalog, entry, self._consents(entry.provider, user_id, store), whole=True, another=another
+            )
+        )
+
+    def _login(
+        self, catalog: Catalog, entry: Entry, consents: Consents, *, whole: bool, another: bool
+    ) -> Flow[Login]:
+        provider, tool = entry.provider, entry.definition
+        granted = Login("granted", None, consents.user_id, tool.toolkit, provider)
+        if another and not provider.picks_account:
+            raise ClawError(
+                f"{provider.vendor} keeps one account for each user and service. Revoke the old one first."
+            )
+        if tool.authorization is None:
+            return granted
+        # Composio would start a second account for a user who has one.
+        if provider.picks_account and not another and (yield from provider.access(tool, consents.user_id))[0]:
+            return granted
+        offer = provider.consent_offers(tool, catalog.toolkit_of(entry))[-1 if whole else 0]
+        link = yield from consents.link(tool.toolkit, offer, anew=True)
+        return replace(granted, state="pending", link=link) if link else granted
+
+    def _wait(self, login: Login, seconds: float) -> Flow[Login]:
+        if login.state != "pending" or login.link is None:
+            return login
+        state = yield from self._consents(login.provider, login.user_id).wait([login.link], seconds)
+        return login if state == "pending" else replace(login, state=state, link=None)
+
+    def _owned(self, connection_id: str, user_id: str | None) -> Flow[tuple[Provider, Connection]]:
+        # The vendors' routes take an id and no user, so the check is claw's.
+        for provider in self._providers(user_id, None):
+            for connection in (yield from self._connections(provider, user_id)):
+                if connection.id == connection_id.strip():
+                    return provider, connection
+        raise ClawError(f"This user has no connection {connection_id[:80]!r}.")
+
+    def revoke_connection(self, connection_id: str, user_id: str | None) -> Flow[bool]:
+        provider, connection = yield from self._owned(connection_id, user_id)
+        at_service = yield from provider.revoke(connection.id)
+        consents = self._consents(provider, user_id)
+        if connection.is_chosen:
+            consents.forget_account(connection.name)
+        consents.forget_connected()
+        return at_service
+
+    def _use(self, connection_id: str, user_id: str | None) -> Flow[None]:
+        provider, connection = yield from self._owned(connection_id, user_id)
+        if not provider.picks_account:
+            raise ClawError(
+                f"{provider.vendor} keeps one account for each user and service, so there is no choice."
+            )
+        if connection.status != "active":
+            raise ClawError(f"The connection {connection.id} is {connection.status}. Choose an active one.")
+        self._consents(provider, user_id).choose_account(connection.name, connection.id)

@@ -1,0 +1,78 @@
+"""Three tools that open a large catalog to an agent for a few hundred tokens."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from claw_core.errors import ClawError
+from claw_core.outcome import Denied, Done, Failed, Outcome
+from claw_core.steps import Flow
+from claw_core.tool import ToolSpec
+from claw_core.toolbox.offered import Offered, checked, own_spec
+from claw_core.toolbox.run import Run
+from claw_core.toolbox.toolbox import Toolbox
+
+_SEARCH = own_spec(
+    "claw_list_tools",
+    "Search for tools, and get their names and parameters. Use it before claw_execute.",
+    {"query": "What you want to do, in plain English, or a tool's name."},
+    toolkit="Only this app's tools.",
+    limit={"type": "integer", "minimum": 1, "maximum": 20, "description": "Default: 5."},
+)
+_AUTHORIZE = own_spec(
+    "claw_authorize",
+    "Get the link with which the user lets you use a tool or a whole app. Show it to the user unchanged.",
+    {"name": "A tool's name, or an app's."},
+)
+_EXECUTE = own_spec(
+    "claw_execute",
+    "Call a tool that claw_list_tools found.",
+    {"name": "The tool's name."},
+    arguments={"type": "object", "description": "Its arguments, as its parameters describe them."},
+)
+
+
+def discovery_tools(toolbox: Toolbox) -> list[Offered]:
+    # The inner call is judged on the one path, under its own name. The wrapper has no tier to speak of.
+    works: dict[ToolSpec, Callable[..., Flow[Outcome]]] = {
+        _SEARCH: _search,
+        _AUTHORIZE: _authorize,
+        _EXECUTE: _execute,
+    }
+    return [checked(spec, partial(work, toolbox), toolbox.render) for spec, work in works.items()]
+
+
+def _search(
+    toolbox: Toolbox, run: Run, call_id: str | None, query: str, toolkit: str = "", limit: int = 5
+) -> Flow[Outcome]:
+    specs = yield from toolbox.find(query, int(limit), toolkit or None, toolbox.user_of(run))
+    tools = [
+        {"name": s.name, "description": s.description, "tier": s.tier.value, "parameters": s.parameters}
+        for s in specs
+    ]
+    # Fewer tools, and not half a schema.
+    while len(tools) > 1 and '"_truncated"' in toolbox.render(Done({"tools": tools})):
+        tools.pop()
+    return Done({"tools": tools})
+
+
+def _authorize(toolbox: Toolbox, run: Run, call_id: str | None, name: str) -> Flow[Outcome]:
+    user_id, store = toolbox.user_of(run), toolbox.session_of(run).supervisor.store
+    toolbox.users.check(user_id)
+    is_tool = not isinstance((yield from toolbox.catalog()).resolve(name), Failed | Denied)
+    try:
+        if is_tool:
+            login = yield from toolbox.auth.login_to_tool(name, user_id, store)
+        else:
+            login = yield from toolbox.auth.login_to_toolkit(name, user_id, store=store)
+    except ClawError as error:
+        return Failed(str(error))
+    if login.link is None:
+        return Done({"authorized": True})
+    return Done({"authorized": False, "link": login.link.url, "covers": login.link.covers})
+
+
+def _execute(
+    toolbox: Toolbox, run: Run, call_id: str | None, name: str, arguments: Any = None
+) -> Flow[Outcome]:
+    return toolbox.call_in(run, name, arguments, call_id)

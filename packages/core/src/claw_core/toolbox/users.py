@@ -1,0 +1,77 @@
+"""Whose calls a toolbox makes."""
+
+import logging
+from collections.abc import Callable, Mapping
+
+from claw_core.auth.identity import agreed_user, checked_user, required_user
+from claw_core.errors import ClawError
+from claw_core.providers.base import Provider
+from claw_core.store import DAY
+from claw_core.supervision.session import Session
+from claw_core.supervision.supervisor import Supervisor
+
+logger = logging.getLogger("claw")
+
+_SESSION_USER_LIFE = 365 * DAY
+
+
+class Users:
+    def __init__(
+        self,
+        fixed: Mapping[Provider, str | None],
+        supervisor: Callable[[], Supervisor],
+        *,
+        from_session: bool,
+    ) -> None:
+        self._supervisor = supervisor
+        self.from_session = from_session
+        self.fix(fixed)
+
+    def fix(self, fixed: Mapping[Provider, str | None]) -> None:
+        self._fixed = {
+            provider: None if user is None else checked_user(user) for provider, user in fixed.items()
+        }
+        if self.from_session and any(self._fixed.values()):
+            raise ClawError('A Toolbox takes user_id or user_from="session", not both.')
+
+    def named(self, provider: Provider, user_id: str | None) -> str | None:
+        return agreed_user(self._fixed[provider], user_id)
+
+    def required(self, provider: Provider, user_id: str | None) -> str:
+        return required_user(self._fixed[provider], user_id)
+
+    def check(self, user_id: str | None) -> None:
+        """Raise before anything is fetched, if no provider would have a user."""
+        if not any([self.named(provider, user_id) for provider in self._fixed]):  # noqa: C419
+            required_user(None)
+
+    def sole(self, user_id: str | None) -> str | None:
+        """The user, if it is the same at every vendor."""
+        users = {self.named(provider, user_id) for provider in self._fixed} - {None}
+        return users.pop() if len(users) == 1 else None
+
+    def of_session(self, session_id: str) -> str | None:
+        if not (self.from_session and session_id):
+            return None
+        user: str | None = self._supervisor().store.get("session-users", session_id)
+        return user
+
+    def set_for_session(self, session_id: str, user_id: str, *, force: bool) -> None:
+        if not self.from_session:
+            raise ClawError("The application sets the user here, so it cannot be changed from the chat.")
+        supervisor, user_id = self._supervisor(), checked_user(user_id)
+        if supervisor.store.add("session-users", session_id, user_id, _SESSION_USER_LIFE):
+            return
+        if (before := self.of_session(session_id)) == user_id:
+            return
+        if not force:
+            raise ClawError(
+                f"This session is {before}'s. Add --force to change its user; the change is logged."
+            )
+        logger.warning("The user of session %r was changed from %r to %r.", session_id, before, user_id)
+        for owner in (None, before):  # What the first user said gives the second no authority.
+            session = Session(supervisor, session_id, owner)
+            if owner:
+                session.trace("identity", {"reasons": [f"The user was changed to {user_id}."]})
+            session.end()
+        supervisor.store.put("session-users", session_id, user_id, _SESSION_USER_LIFE)
