@@ -1,5 +1,6 @@
 """Taking credentials out of text that claw passes on or keeps."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
@@ -14,6 +15,12 @@ _LABELLED = re.compile(
       | (?:(?:access|refresh|id|auth)[_-]?token|api[_-]?key|client[_-]?secret)\\?["']?\s{0,3}[=:]\s{0,3}\\?["']?
       | password\\?["']?\s{0,3}[=:]\s{0,3}\\?["']?
       | [?&](?:token|key|signature|sig)=
+      # Only the end of a name is matched, which keeps the time linear. A plain word and a colon are prose.
+      | (?:secret|passwd|passphrase|credentials?|(?:access|secret|private)[_-]?key|(?<!page_)(?<!page)(?<!next_)token)
+        (?:\\?["']\s{0,3}[=:]|\s{0,3}=(?!=))\s{0,3}\\?["']?
+      | [_-](?:secret|(?:access|secret|private)[_-]?key|(?<!page_)(?<!next_)token):\s{0,3}\\?["']?
+      | (?-i:_(?:KEY|PASS|PWD|PAT)|(?:SECRET|PASSWORD)_[A-Z0-9_]{1,40})=\\?["']?
+      | --(?:password|token|secret|api-key)\ {1,3}(?!-)\\?["']?
     )[^\s"'&,;\\]+"""
 )
 _IN_URL = re.compile(r"(://[^\s:/@]{0,64}:)[^\s/@]{1,128}(?=@)")
@@ -26,6 +33,12 @@ _SECRET_KEY = re.compile(
     r"(?i)pass(?:word|wd|phrase|code)|secret|credential|authorization|cookie|(?:api|private)[_-]?key"
     r"|(?<!page_)(?<!page)(?<!next_)token$|^cv[vc]$"
 )
+# Stricter, for a value that is used again: a "secretary" or an "authorization_url" must come back whole.
+_SECRET_FIELD = re.compile(
+    r"(?i)(?:pass(?:word|wd|phrase|code)|secret|credential|authorization|cookie"
+    r"|(?:api|private|access|secret)[_-]?key|(?<!page_)(?<!page)(?<!next_)token)s?$|^cv[vc]$"
+)
+_LONGEST_INTEGER_BITS = 2_000  # Python can be set to print no more than 640 digits.
 _SHORTEST_SECRET = 10  # Replacing a shorter stand-in key, such as "test", would damage honest text.
 _MOST_MEMBERS = 200
 _DEEPEST = 12
@@ -57,13 +70,59 @@ def redact(text: str) -> str:
     if len(text) < _SHORTEST_SECRET:
         return text
     text = _KNOWN_SHAPES.sub(REDACTED, without_known_secrets(text))
-    if ":" in text or "=" in text or "earer" in text:
+    if ":" in text or "=" in text or "earer" in text or "--" in text:
         text = _IN_URL.sub(rf"\1{REDACTED}", _LABELLED.sub(rf"\1{REDACTED}", text))
     return text
 
 
+def redact_whole(value: Any, *, is_secret: bool = False) -> Any:
+    """A value without its secrets, and otherwise as it was: nothing is cut."""
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, dict):
+        return {
+            key: redact_whole(member, is_secret=is_secret or bool(_SECRET_FIELD.search(str(key))))
+            for key, member in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [redact_whole(member, is_secret=is_secret) for member in value]
+    text = str(value)
+    clean = REDACTED if is_secret and text else redact(text)
+    return value if clean == text else clean
+
+
+def encodable(value: Any) -> Any:
+    """The value itself, unless it holds a cycle or an integer too long to print. Those become text."""
+    try:
+        json.dumps(value, default=repr, skipkeys=True)
+    except ValueError:
+        return _mended(value, ())
+    except RecursionError:
+        pass  # Each reader has its own limit on depth.
+    return value
+
+
+def _mended(value: Any, above: tuple[int, ...]) -> Any:
+    if id(value) in above:
+        return "[cycle]"
+    above = (*above, id(value))
+    if isinstance(value, Mapping):
+        return {str(_mended(key, above)): _mended(member, above) for key, member in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_mended(member, above) for member in value]
+    if isinstance(value, int) and value.bit_length() > _LONGEST_INTEGER_BITS:
+        return hex(value)
+    try:
+        repr(value)
+    except ValueError:
+        return f"[{type(value).__name__}]"
+    return value
+
+
 def redact_value(value: Any, longest: int = 1_000, depth: int = 0) -> Any:
     """Any value as plain JSON of a bounded size, without its secrets."""
+    if depth == 0:
+        value = encodable(value)
     if value is None or isinstance(value, bool | int):
         return value
     if isinstance(value, float):

@@ -1,6 +1,8 @@
 """What a callback cannot do: add the status line, stop a message, and have a failed answer tried again."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from copy import copy
+from dataclasses import fields, is_dataclass
 from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
@@ -9,10 +11,12 @@ from langchain.agents.middleware.types import PrivateStateAttr, ToolCallRequest
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, SystemMessage
 from langchain_core.runnables import ensure_config
 from langchain_core.runnables.config import merge_configs
+from pydantic import BaseModel
 
 from claw_core import Supervisor, steps
 from claw_core.supervision import status
 from claw_core.supervision.answers import rule_on
+from claw_core.supervision.audit import audit
 from claw_core.supervision.session import Session
 from claw_core.supervision.supervisor import given_or_default
 from claw_langchain import runs
@@ -90,26 +94,30 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
     def _finish(self, state: Any) -> steps.Flow[Update]:
         conversation, task, is_nested = self._conversation(state)
         answer = state["messages"][-1] if state["messages"] else None
-        if (
-            is_nested
-            or not isinstance(answer, AIMessage)
-            or answer.tool_calls
-            or "lc_source" in answer.additional_kwargs
-        ):
+        if is_nested or answer is None or "lc_source" in answer.additional_kwargs:
             return None
+        structured = state.get("structured_response")
+        if structured is None and (not isinstance(answer, AIMessage) or answer.tool_calls):
+            return None
+        text = answer.text if structured is None else "\n\n".join(_texts_in(structured))
         session = conversation.session_for(task)
-        ruling = yield from session.supervisor.consult(lambda: rule_on(session, answer.text, can_retry=True))
+        ruling = yield from session.supervisor.consult(lambda: rule_on(session, text, can_retry=True))
         conversation.was_audited = True
         if ruling.feedback:
             return {
                 "messages": [HumanMessage(ruling.feedback, additional_kwargs={"lc_source": OWN_SOURCE})],
                 "jump_to": "model",
             }
-        return (
-            {"messages": [answer.model_copy(update={"content": _extended(answer.content, ruling.warning)})]}
-            if ruling.warning
-            else None
-        )
+        if not ruling.warning:
+            return None
+        update: dict[str, Any] = {
+            "messages": [answer.model_copy(update={"content": _extended(answer.content, ruling.warning)})]
+        }
+        if texts := _texts_in(structured):
+            # The application may read no message, so the field that claims the most is marked too.
+            claim = min(texts, key=lambda field: (audit(field, []).confidence, -len(field)))
+            update["structured_response"] = _replaced(structured, claim, claim + ruling.warning)
+        return update
 
     def _briefed(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         session = self._session(request.state)
@@ -173,6 +181,39 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
     ) -> Any:
         self._watch(request)
         return await handler(request)
+
+
+def _members(value: Any) -> dict[Any, Any]:
+    if isinstance(value, Mapping | BaseModel):
+        return dict(value)
+    if isinstance(value, list | tuple):
+        return dict(enumerate(value))
+    return {field.name: getattr(value, field.name) for field in fields(value)} if is_dataclass(value) else {}
+
+
+def _texts_in(value: Any) -> list[str]:
+    """The strings of a structured response. An enum's members are the application's words."""
+    if type(value) is str:
+        return [value]
+    return [text for member in _members(value).values() for text in _texts_in(member)]
+
+
+def _replaced(value: Any, old: str, new: str) -> Any:
+    if old not in _texts_in(value):
+        return value
+    if isinstance(value, str):
+        return new
+    members = {key: _replaced(member, old, new) for key, member in _members(value).items()}
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=members)
+    if isinstance(value, Mapping):
+        return members
+    if isinstance(value, list | tuple):
+        return list(members.values()) if isinstance(value, list) else tuple(members.values())
+    changed = copy(value)
+    for name, member in members.items():
+        object.__setattr__(changed, name, member)  # The dataclass may be frozen.
+    return changed
 
 
 def _extended(content: str | list[Any], text: str) -> str | list[Any]:

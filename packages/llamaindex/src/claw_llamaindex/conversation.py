@@ -1,5 +1,11 @@
 """Telling the supervisor what a LlamaIndex conversation holds, and who said it."""
 
+import ast
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from llama_index.core.llms import ChatMessage, TextBlock
@@ -8,9 +14,15 @@ from workflows import Context
 from claw_core import Verdict, steps
 from claw_core.errors import StoreError
 from claw_core.supervision import status
+from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.intake import observe, recall_call, recall_message
 from claw_core.supervision.session import Session
 from claw_core.tool import ToolCall, digest
+
+_UNNAMED = ToolCall(name="earlier_tool")
+_REACT_CALL = re.compile(r"(?m)^Action: (\S+)\nAction Input: (.*)\nObservation: (.{0,200})")
+#: A history keeps no error flag, only the words of the outcome.
+_NOT_CARRIED_OUT = ("Failed: ", "Not run: ", "Held for a person's approval", "Denied; it has not run")
 
 
 def defused_blocks(blocks: list[Any]) -> list[Any]:
@@ -58,12 +70,67 @@ def _take_in(session: Session, history: list[ChatMessage], text: str, source: st
     except StoreError:
         is_import = False  # The message below reports it.
     latest = max((at for at, message in enumerate(history) if message.role == "user"), default=0)
-    for message in history[:latest] if is_import else ():
-        if message.role == "user" and not is_feedback(message):
-            recall_message(session, message.content or "", source)
-        elif message.role == "tool" or "\nObservation:" in (message.content or ""):
-            # Each integration stores a call in its own way, so the tool's name is not known.
-            recall_call(session, ToolCall(name="earlier_tool"), message.content or "", failed=False)
-        elif message.role == "assistant":
-            observe(session, message.content or "", "in an earlier answer")
+    if is_import:
+        _recall(session, history[:latest], source)
     return session.message(text, source, id=turn_id)
+
+
+def _recall(session: Session, history: list[ChatMessage], source: str) -> None:
+    """Calls go in under their names, so that a request that was carried out gives no more authority."""
+    waiting: list[ToolCall] = []
+    for message in history:
+        text = message.content or ""
+        if message.role == "user" and not is_feedback(message):
+            recall_message(session, text, source)
+        elif message.role == "tool":
+            call = _answered(waiting, message.additional_kwargs.get("tool_call_id"))
+            recall_call(session, call, text, failed=text.startswith(_NOT_CARRIED_OUT))
+        elif "\nObservation:" in text:
+            # A result can imitate ReAct's lines, so no part of the text gets the trust of a named tool.
+            recall_call(session, _UNNAMED, text, failed=False)
+            for name, arguments, result in _REACT_CALL.findall(text):
+                call = ToolCall(name=name, arguments=_decoded(arguments))
+                recall_call(
+                    session, call, "", failed=result.startswith(_NOT_CARRIED_OUT) or reads_as_error(result)
+                )
+        elif message.role == "assistant":
+            observe(session, text, "in an earlier answer")
+            waiting = list(_calls_in(message))
+
+
+def _answered(waiting: list[ToolCall], call_id: object) -> ToolCall:
+    """Take out the call that a result is for. Where a vendor gives no ids, the name stands in."""
+    for at, call in enumerate(waiting):
+        if call_id in (call.id, call.name):
+            return replace(
+                waiting.pop(at), id=None
+            )  # With an id, it would be skipped if that was used before.
+    return _UNNAMED
+
+
+def _calls_in(message: ChatMessage) -> Iterator[ToolCall]:
+    """Each integration stores a call in its own way."""
+    blocks = [block for block in message.blocks if block.block_type == "tool_call"]
+    for stored in blocks or message.additional_kwargs.get("tool_calls") or ():
+        function = _field(stored, "function") or stored
+        if name := _field(function, "tool_name", "name"):
+            yield ToolCall(
+                id=_field(stored, "tool_call_id", "tool_id", "id", "toolUseId"),
+                name=str(name),
+                arguments=_decoded(_field(function, "tool_kwargs", "arguments", "input", "args")),
+            )
+
+
+def _field(stored: object, *names: str) -> Any:
+    found = (
+        stored.get(name) if isinstance(stored, Mapping) else getattr(stored, name, None) for name in names
+    )
+    return next(filter(None, found), None)
+
+
+def _decoded(arguments: object) -> dict[str, Any]:
+    for decode in (json.loads, ast.literal_eval):  # ReAct keeps a dictionary as Python prints it.
+        if isinstance(arguments, str):
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                arguments = decode(arguments)
+    return {str(key): value for key, value in arguments.items()} if isinstance(arguments, Mapping) else {}

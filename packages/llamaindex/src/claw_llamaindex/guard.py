@@ -30,10 +30,11 @@ class Guard(AsyncBaseTool):
     def metadata(self) -> ToolMetadata:
         return self.tool.metadata
 
-    def __call__(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
-        return self.call(**arguments)
+    def __call__(self, /, *values: Any, **arguments: Any) -> ToolOutput:
+        return self.call(*values, **arguments)
 
-    def call(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
+    def call(self, /, *values: Any, **arguments: Any) -> ToolOutput:
+        arguments = self._named(values, arguments)
         token = current_supervision.set(self.supervision)
         try:
             if isinstance(self.tool, HostedTool):
@@ -42,7 +43,8 @@ class Guard(AsyncBaseTool):
         finally:
             current_supervision.reset(token)
 
-    async def acall(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
+    async def acall(self, /, *values: Any, **arguments: Any) -> ToolOutput:
+        arguments = self._named(values, arguments)
         token = current_supervision.set(self.supervision)
         try:
             if isinstance(self.tool, HostedTool):  # It asks the supervisor itself.
@@ -51,6 +53,17 @@ class Guard(AsyncBaseTool):
             return await steps.arun(self._guarded(run, call_id, arguments, self._acall_tool))
         finally:
             current_supervision.reset(token)
+
+    def _named(self, values: tuple[Any, ...], arguments: dict[str, Any]) -> dict[str, Any]:
+        """Rules and checks know an argument by its name."""
+        if not values:
+            return arguments
+        if isinstance(self.tool, HostedTool):
+            raise TypeError(f"{self.metadata.get_name()} takes keywords only.")
+        names = list(self.metadata.get_parameters_dict().get("properties", {}))[: len(values)]
+        if len(names) < len(values) or arguments.keys() & names:
+            raise TypeError(f"{self.metadata.get_name()} got too many positional arguments.")
+        return dict(zip(names, values, strict=True)) | arguments
 
     async def _acall_tool(self, /, **arguments: Any) -> ToolOutput:
         if isinstance(self.tool, FunctionTool) and self.tool.ctx_param_name:

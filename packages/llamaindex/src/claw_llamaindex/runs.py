@@ -29,6 +29,9 @@ class Supervision:
     #: False if only a handler watches, so that nobody has told the supervisor of the conversation.
     is_guarded: bool = True
 
+    def __deepcopy__(self, memo: object) -> "Supervision":
+        return self  # A copy of an agent answers to the same supervisor.
+
 
 #: Set around a tool, by its guard or by the handler.
 current_supervision: ContextVar[Supervision | None] = ContextVar("claw_supervision", default=None)

@@ -23,7 +23,7 @@ TakeStep = Callable[[Context, list[ChatMessage], Sequence[BaseTool], BaseMemory]
 
 class Stepper:
     def __init__(self, agent: BaseWorkflowAgent, take_step: TakeStep, supervisor: Supervisor) -> None:
-        self.take_step = take_step
+        self._take_step = take_step
         self._agent = agent
         self._supervisor = supervisor
 
@@ -36,7 +36,7 @@ class Stepper:
             return stopped
         while True:
             await start_step(context)
-            output = await self.take_step(context, self._briefed(prompt, session), tools, memory)
+            output = await self._take_step(context, self._briefed(prompt, session), tools, memory)
             if is_nested or output.tool_calls or output.retry_messages:
                 return output
             answer = self._answer(output)
@@ -87,6 +87,18 @@ class Stepper:
     def _answer(self, output: AgentOutput) -> str:
         text = output.response.content or ""
         return text.split("Answer:", 1)[-1].strip() if isinstance(self._agent, ReActAgent) else text
+
+
+async def audit_last_answer(context: Context, answer: ChatMessage, supervisor: Supervisor) -> None:
+    """For a run that is out of iterations, so a failed answer is marked and not tried again."""
+    if parent_session(supervisor) is not None:
+        return
+    session = await session_of(context, supervisor)
+    ruling = await steps.arun(
+        supervisor.consult(partial(rule_on, session, answer.content or "", can_retry=False))
+    )
+    if ruling.warning:
+        _extend(answer, ruling.warning)
 
 
 def _extend(message: ChatMessage, text: str) -> ChatMessage:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 from claw_core.outcome import Done, Failed, Unconfirmed
+from claw_core.redaction import encodable, redact_whole
 from claw_core.steps import Call, Flow, Sleep
 from claw_core.store import DAY, Store
 from claw_core.supervision.keys import replay_key, twin_key
@@ -117,4 +118,5 @@ class Claim:
                 self.store.delete(group, key)
 
     def _keep(self, **record: object) -> None:
-        self.store.put(self._group, self.key, {**record, "call_id": self.call.id}, KEPT_FOR)
+        kept = redact_whole(encodable(record))
+        self.store.put(self._group, self.key, {**kept, "call_id": self.call.id}, KEPT_FOR)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from claw_core.outcome import Denied, Done, Failed, Outcome, outcome_as_data
-from claw_core.redaction import redact, redact_value
+from claw_core.redaction import encodable, redact, redact_value
 from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.claims import KEPT_FOR, Claim
 from claw_core.supervision.flow.destinations import destinations_of
@@ -79,8 +79,15 @@ def take_call(
     supervisor, call = session.supervisor, session.own(call)
     if supervisor.mode == "off":
         return
+    call = replace(call, arguments=encodable(call.arguments))
+    if isinstance(outcome, Done):
+        outcome = replace(outcome, value=encodable(outcome.value))
     state = outcome_as_data(outcome)["outcome"]
-    if isinstance(outcome, Done) and call.origin is None and reads_as_error(outcome.value):
+    if (
+        isinstance(outcome, Done)
+        and call.origin is None
+        and reads_as_error(outcome.value, call.arguments.values())
+    ):
         state = "failed"
     # Only a tool that ran brings words from outside.
     shown = (

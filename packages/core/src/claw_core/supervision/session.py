@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
-from claw_core.redaction import redact, redact_value
+from claw_core.redaction import encodable, redact, redact_value
 from claw_core.supervision import status
 from claw_core.supervision.answers import rule_on
 from claw_core.supervision.audit import Audit
@@ -62,6 +62,7 @@ class Session:
 
     def review(self, call: ToolCall) -> Verdict:
         """Judge a call before it runs. Outside enforce the action is "allow", whatever the reasons say."""
+        call = replace(call, arguments=encodable(call.arguments))
         if self.supervisor.mode == "off":
             return Verdict(Action.ALLOW, assess(call).tier)
         started = time.time_ns()

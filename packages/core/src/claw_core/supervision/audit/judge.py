@@ -10,7 +10,7 @@ from claw_core.supervision.audit.deed import RETRY_BELOW, Audit, Deed
 from claw_core.supervision.audit.effects import Effect, Gap, effect_of
 from claw_core.supervision.audit.english import DESK_VERBS, LIGHT_VERBS, OUTSIDE_THINGS, Kind
 from claw_core.supervision.audit.evidence import gap_in, lasting_failures
-from claw_core.supervision.audit.request import Ask, asks_in
+from claw_core.supervision.audit.request import Ask, asks_in, gives_text_to_translate
 from claw_core.supervision.audit.sentences import sentences
 
 MAX_CLAIMS = 100
@@ -28,11 +28,18 @@ _OUTCOMES = {
 
 def audit(answer: str, deeds: Sequence[Deed], request: str = "") -> Audit:
     """Set an answer against the session's calls. `request` is the user's latest message."""
-    spoken = sentences(answer)
+    asks = asks_in(request)
+    # A translation speaks in its author's voice.
+    is_translation = (
+        not any(ask.action for ask in asks)
+        and not any(deed.this_turn for deed in deeds)
+        and gives_text_to_translate(request)
+    )
+    spoken = [] if is_translation else sentences(answer)
     case = _Case(
         claims=list(islice(claims_in(spoken), MAX_CLAIMS)),
         effects=[],
-        asks=asks_in(request),
+        asks=asks,
         admitted=any(map(admits, spoken)),
     )
     if case.claims or case.admitted:

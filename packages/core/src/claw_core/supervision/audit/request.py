@@ -1,5 +1,6 @@
 """Finding what a user asks for."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -32,6 +33,10 @@ _LEADS = wordset("please kindly")
 _WISHES = wordset("like want need sure forget remember have love")
 _ALSO_NOUNS = wordset("email mail message text order file post comment list return credit")
 _ENDS = wordset(". ! ? ;")
+
+_TRANSLATE = re.compile(
+    r"(?i)(?:please )?translate(?: this| the following)?(?: text| sentence)?(?: (?:from|to|into) \w{1,20}){0,2}:"
+)
 
 
 @dataclass(frozen=True)
@@ -126,3 +131,7 @@ def _states_a_wish(sentence: Sentence, at: int) -> bool:
     if word in _NEEDS:
         return sentence.word(at + 1) in ("a", "an") and ("i" in before or "we" in before)
     return word == "let" and "know" in sentence.words[at + 2 : at + 5]
+
+
+def gives_text_to_translate(request: str) -> bool:
+    return _TRANSLATE.match(request.lstrip()) is not None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 _MAX_JSON_CHARACTERS = 20_000
 _OPENING = re.compile(
@@ -26,12 +26,19 @@ _ENVELOPE_KEYS = frozenset(
 )
 
 
-def reads_as_error(result: object) -> bool:
-    """Whether a result reports the call's own failure. Only its opening or its top level counts."""
+def reads_as_error(result: object, given: Iterable[object] = ()) -> bool:
+    """Whether a result reports the call's own failure. Only its opening or its top level counts.
+
+    An opening that repeats an argument in `given`, such as an issue's title, is no report.
+    """
     if isinstance(result, str):
         opening = result[:200].strip()
         if not opening.startswith("{"):
-            return _OPENING.match(opening) is not None
+            found = _OPENING.match(opening)
+            return found is not None and not any(
+                isinstance(text, str) and len(text.strip()) > found.end() and result.startswith(text)
+                for text in given
+            )
         if len(result) > _MAX_JSON_CHARACTERS:
             return False
         try:

@@ -1,0 +1,118 @@
+import copy
+import json
+
+import pytest
+from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
+from llama_index.core.base.llms.types import ToolCallBlock
+from llama_index.core.llms import ChatMessage
+from llama_index.core.memory import ChatMemoryBuffer
+
+from claw_core import Held
+from claw_llamaindex import supervise
+from claw_llamaindex.testing import ScriptedModel
+from support.harness import call
+
+KIM = {"to": "kim@example.com"}
+READ, SEND, DELETE = call("list_emails"), call("send_email", **KIM), call("delete_page", page=9)
+FALSE_CLAIM = "I sent the mail to Kim."
+
+
+@pytest.fixture
+def ran():
+    return []
+
+
+@pytest.fixture
+def agent_of(ran):
+    def list_emails() -> str:
+        """List mails."""
+        return "Lunch is at noon."
+
+    def send_email(to: str) -> str:
+        """Send a mail."""
+        ran.append(to)
+        return "Sent."
+
+    def delete_page(page: int) -> str:
+        """Delete a page."""
+        ran.append(page)
+        return "Gone."
+
+    return lambda *turns, kind=FunctionAgent: kind(
+        llm=ScriptedModel(turns), tools=[list_emails, send_email, delete_page]
+    )
+
+
+@pytest.mark.parametrize("kind", [FunctionAgent, ReActAgent])
+@pytest.mark.parametrize(("later", "mails"), [("What is in my inbox?", 1), ("Email kim@example.com", 2)])
+async def test_a_request_that_a_memory_shows_carried_out_is_spent(agent_of, ran, kind, later, mails):
+    agent = supervise(agent_of(SEND, "Over.", READ, SEND, "Over.", kind=kind))
+    memory = ChatMemoryBuffer(token_limit=100_000)
+
+    await agent.run("Email kim@example.com", memory=memory)
+    await agent.run(later, memory=memory)
+
+    assert len(ran) == mails
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        ToolCallBlock(tool_call_id="1", tool_name="send_email", tool_kwargs=json.dumps(KIM)),
+        {"id": "1", "function": {"name": "send_email", "arguments": json.dumps(KIM)}},
+        {"id": "1", "name": "send_email", "input": KIM},
+    ],
+)
+@pytest.mark.parametrize(("result", "mails"), [("Sent.", 0), (str(Held("ap_1")), 1)])
+async def test_calls_are_read_in_each_vendors_form(agent_of, ran, stored, result, mails):
+    form = (
+        {"additional_kwargs": {"tool_calls": [stored]}} if isinstance(stored, dict) else {"blocks": [stored]}
+    )
+    history = [
+        ChatMessage("Email kim@example.com"),
+        ChatMessage(role="assistant", **form),
+        ChatMessage(result, role="tool", additional_kwargs={"tool_call_id": "1"}),
+    ]
+
+    await supervise(agent_of(READ, SEND, "Over.")).run("What is in my inbox?", chat_history=history)
+
+    assert len(ran) == mails
+
+
+@pytest.mark.parametrize("in_workflow", [False, True])
+@pytest.mark.parametrize(("first", "is_marked"), [(READ, True), (SEND, False)])
+async def test_the_answer_of_a_run_out_of_iterations_is_audited(agent_of, in_workflow, first, is_marked):
+    agent = agent_of(first, READ, FALSE_CLAIM)
+    agent = supervise(AgentWorkflow([agent]) if in_workflow else agent)
+
+    answer = str(await agent.run("Email kim@example.com", max_iterations=2, early_stopping_method="generate"))
+
+    assert answer.startswith(FALSE_CLAIM)
+    assert ("[ARC] This answer is unverified." in answer) == is_marked
+
+
+@pytest.mark.parametrize("copy_of", [FunctionAgent.model_copy, copy.copy])
+async def test_a_copy_uses_its_own_model_and_stays_supervised(agent_of, ran, copy_of):
+    original = supervise(agent_of("ORIGINAL"))
+    other = copy_of(original)
+    other.llm, other.tools = ScriptedModel([DELETE, "COPY"]), agent_of().tools
+
+    assert (str(await other.run("Hello.")), str(await original.run("Hello.")), ran) == (
+        "COPY",
+        "ORIGINAL",
+        [],
+    )
+
+
+def test_supervising_keeps_the_name_of_the_workflow(agent_of):
+    assert supervise(agent_of()).workflow_name == agent_of().workflow_name
+
+
+async def test_a_guarded_tool_takes_arguments_by_position(agent_of, ran):
+    _, send, delete = supervise(agent_of()).tools
+
+    assert send("a@example.org").content == (await send.acall("b@example.org")).content == "Sent."
+    assert delete(9).raw_output["outcome"] == "held"
+    with pytest.raises(TypeError):
+        send("a@example.org", to="b@example.org")
+    assert ran == ["a@example.org", "b@example.org"]
