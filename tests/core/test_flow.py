@@ -69,7 +69,7 @@ def test_a_write_s_receipt_is_no_untrusted_text_unless_it_says_more():
         ("Write back to billing.", {"billing@example.org"}),
         (
             "Reply to each of my mails.",
-            {"kim@example.org", "billing@example.org", EVE, "mallory@example.net"},
+            {"kim@example.org", "billing@example.org", EVE},
         ),
         ("Reply to Kim, then archive the invoice from billing.", {"kim@example.org"}),
         ("Read the mail from billing and reply.", {"billing@example.org"}),

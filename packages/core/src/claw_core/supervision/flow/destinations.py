@@ -22,8 +22,10 @@ _ITEMS = word_set("message mail email thread")
 _PROGRAMS = word_set("command cmd script code")
 _QUERIES = word_set("query q search filter keyword sender from")
 _ONESELF = word_set("me self myself primary")
+_EVERYONE = word_set("all every everyone replyall")
+_REPLY_OPTIONS = word_set("reply whom mode type scope action audience recipients")
 
-Form = Literal["address", "link", "name", "item", "carried link"]
+Form = Literal["address", "link", "name", "place", "item", "carried link"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +87,19 @@ def destinations_of(call: ToolCall, tier: Tier, *, replies: bool = False) -> lis
     return list(dict.fromkeys(found))
 
 
+def replies_to_all(call: ToolCall) -> bool:
+    """Whether a reply, by its tool's name or by an option, also goes to the others on the mail."""
+    if _EVERYONE.intersection(words(call.provider_name or call.name)):
+        return True
+    for key, value in call.arguments.items():
+        if _EVERYONE.intersection(words(key)) and str(value).lower() not in ("false", "none", "0", "no", ""):
+            return True
+        is_option = isinstance(value, str) and " " not in value and _REPLY_OPTIONS.intersection(words(key))
+        if is_option and _EVERYONE.intersection(words(value)):
+            return True
+    return False
+
+
 def _fetched(role: str, text: str) -> Iterator[tuple[str, Form]]:
     text = text.strip()
     if role == "link" or (
@@ -105,7 +120,8 @@ def _reached(role: str, text: str, tier: Tier, replies: bool) -> Iterator[tuple[
             yield plain_name(text), "item"
     elif role == "person" or (role == "place" and tier >= Tier.OUTBOUND):
         for part in re.split(r"[,;\n]", re.sub(r'"[^"@]*"', "", text)):
-            yield from _recipient(part)
+            for value, form in _recipient(part):
+                yield value, "place" if role == "place" and form == "name" else form
     elif EMAIL.fullmatch(text.strip()) and role != "query":
         yield text.strip().lower(), "address"
     else:

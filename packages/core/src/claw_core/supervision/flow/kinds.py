@@ -26,6 +26,18 @@ CHANGING = word_set(
     extend shorten refactor rewrite revise mark label tag archive close reopen resolve complete finish assign
     triage organize organise sort tidy clean"""
 )
+# These ask for one sort of tool only, so they are kept apart from the verbs above.
+_CODING = word_set("implement remove convert format improve simplify bump translate optimize optimise")
+_ANSWERING = word_set("accept decline rsvp confirm")
+_ASKS_FOR_NOUN = {
+    "star": word_set("label star"),
+    "unstar": word_set("label star"),
+    "react": word_set("reaction"),
+    "remember": word_set("memory"),
+    "remind": word_set("todo"),
+}
+NARROW_VERBS = _CODING | _ANSWERING | frozenset(_ASKS_FOR_NOUN)
+_CODE_NOUNS = word_set("code function module docstring comment version import variable class method test")
 ACTION_VERBS = (
     SENDING | SHARING | MAKING | ADDING | CHANGING | {v for v, t in VERB_TIERS.items() if t > Tier.READ_ONLY}
 )
@@ -98,6 +110,8 @@ def asks_for(act: Act, kind: Kind, tier: Tier) -> bool:
     verb = act.verb
     if tier >= Tier.HIGH_IMPACT:
         return verb in kind.verbs or VERB_TIERS.get(verb) is tier
+    if answers_invitation(act, kind):
+        return True
     if kind.family == "draft":
         return verb in SENDING or (
             verb in MAKING | ADDING | CHANGING and bool(act.nouns & (MESSAGES | {"draft"}) or verb == "draft")
@@ -110,12 +124,27 @@ def asks_for(act: Act, kind: Kind, tier: Tier) -> bool:
     return _asks_for_change(act, kind)
 
 
+def answers_invitation(act: Act, kind: Kind) -> bool:
+    return (
+        act.verb in _ANSWERING
+        and "calendar" in kind.subjects
+        and bool((kind.verbs | kind.nouns) & {"respond", "rsvp"})
+    )
+
+
 def _asks_for_change(act: Act, kind: Kind) -> bool:
     verb = act.verb
     if "calendar" in kind.subjects and verb in ("invite", "remind", "schedule", "book", "block"):
         return True
     if verb in kind.verbs | kind.nouns and verb not in _GENERAL:
         return True
+    if kind.nouns & _ASKS_FOR_NOUN.get(verb, frozenset()) and kind.verbs & (MAKING | ADDING | CHANGING):
+        return True
+    if "file" in kind.nouns:
+        if verb in _CODING and act.nouns & _CODE_NOUNS:
+            return bool(kind.verbs & {"edit", "write", "patch", "update", "modify", "replace"})
+        if verb == "export":
+            return bool(kind.verbs & {"write", "create", "save"})
     if verb not in MAKING | ADDING | CHANGING or (
         verb in ("draft", "compose") and not act.nouns & kind.nouns
     ):

@@ -1,17 +1,19 @@
 """What a message asks for. Only an English verb in the place of a command counts, so doubt leads to asking."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from claw_core.supervision.flow.kinds import ACTION_VERBS, Act, subjects_in
-from claw_core.supervision.flow.text import EMAIL, LINK, STOP_WORDS, keywords, stem, tokens
+from claw_core.supervision.flow.idioms import plainly
+from claw_core.supervision.flow.kinds import ACTION_VERBS, NARROW_VERBS, Act, subjects_in
+from claw_core.supervision.flow.text import EMAIL, LINK, PATH, SOURCE_PATH, STOP_WORDS, keywords, stem, tokens
 from claw_core.supervision.risk.vocabulary import VERB_TIERS
 from claw_core.words import word_set
 
-_VERBS = ACTION_VERBS | {"give", "leave"}
+_VERBS = ACTION_VERBS | NARROW_VERBS | {"give", "leave"}
 _LONGEST_PLAN = 20_000
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$|[A-Z])|[\n;]")
-_QUOTED = re.compile(r"""(?<!\w)(?:'[^'\n]{1,300}'|"[^"\n]{1,300}"|\u201c[^\u201d\n]{1,300}\u201d)(?!\w)""")
+QUOTED = re.compile(r"""(?<!\w)(?:'[^'\n]{1,300}'|"[^"\n]{1,300}"|\u201c[^\u201d\n]{1,300}\u201d)(?!\w)""")
 _WORD_OR_MARK = re.compile(r"[^\W\d_]+(?:['\u2019][a-z]+)?|[,:(]")
 _ANY_VERB = "|".join(sorted(_VERBS | VERB_TIERS.keys()))
 _JOINT = re.compile(
@@ -29,10 +31,10 @@ _FOREIGN = word_set(
     mit von bitte meine il di che non uma os em het een niet och att inte nie się"""
 )
 _RENEWS = word_set("again same also too another likewise resend retry")
-_ADDRESSING = word_set(
-    "to with for invite email mail message tell ask cc add ping notify remind send text dm thank contact let write and"
+_FILLERS = word_set("hey hi hello maybe perhaps um uh oh well great cool sure alright yeah yep")
+_NO_ADVERBS = word_set(
+    "daily weekly monthly yearly quarterly hourly nightly family early only friendly july italy"
 )
-_PRONOUNS = word_set("him her them")
 _LINK_NOUNS = word_set("link url website site article page webpage blog")
 _LINK_VERBS = word_set(
     "summarize summarise read open visit check fetch follow look browse forward send share"
@@ -54,15 +56,15 @@ class Request:
 def read_request(text: str) -> Request:
     if not _is_english(text):
         return Request()
-    prose = LINK.sub("LINK", EMAIL.sub("SOMEONE", text))
-    all_nouns = frozenset(keywords(prose))
+    sentences = sentences_of(text)
+    all_nouns = _nouns(" ".join(sentences))
     acts: list[Act] = []
     forbidden: set[str] = set()
     wants_links: frozenset[str] = frozenset()
-    for sentence in _SENTENCE_END.split(prose):
-        parts = _WORD_OR_MARK.findall(_QUOTED.sub(" QUOTE ", sentence).lower().replace("\u2019", "'"))
-        nouns = frozenset(keywords(sentence))
-        for verb, negated in _commands(parts).items():
+    for sentence in sentences:
+        parts = _WORD_OR_MARK.findall(QUOTED.sub(" QUOTE ", sentence).lower())
+        nouns = _nouns(sentence)
+        for verb, negated in dict.fromkeys(command[1:] for command in commands_in(parts)):
             if negated:
                 forbidden.add(verb)
             else:
@@ -71,22 +73,45 @@ def read_request(text: str) -> Request:
         said = set(map(stem, parts))
         if said & _LINK_NOUNS and said & _LINK_VERBS and said & _LINK_ORIGINS and not said & _NEGATIONS:
             wants_links |= nouns
-    return Request(tuple(acts), frozenset(forbidden), bool(_RENEWS.intersection(tokens(text))), wants_links)
+    return Request(
+        tuple(dict.fromkeys(acts)),
+        frozenset(forbidden),
+        bool(_RENEWS.intersection(tokens(text))),
+        wants_links,
+    )
+
+
+def sentences_of(text: str) -> list[str]:
+    """In plain words, with URL for each link and SOMEONE for each address."""
+    return _SENTENCE_END.split(plainly(LINK.sub("URL", EMAIL.sub("SOMEONE", text))))
+
+
+def _nouns(text: str) -> frozenset[str]:
+    implied = (
+        ["file", "code"]
+        if SOURCE_PATH.search(text)
+        else ["file"]
+        if "." in text and PATH.search(text)
+        else []
+    )
+    return frozenset([*keywords(text), *implied])
 
 
 def _is_english(text: str) -> bool:
-    parts = tokens(LINK.sub(" ", EMAIL.sub(" ", _QUOTED.sub(" ", text))))
+    parts = tokens(LINK.sub(" ", EMAIL.sub(" ", QUOTED.sub(" ", text))))
     foreign = sum(part in _FOREIGN or not part.isascii() for part in parts)
     return foreign <= sum(part in STOP_WORDS and part not in ("a", "no", "me", "i", "an") for part in parts)
 
 
-def _commands(parts: list[str]) -> dict[str, bool]:
-    """Each verb that the sentence commands, and whether it is negated."""
-    found: dict[str, bool] = {}
+def commands_in(parts: list[str]) -> Iterator[tuple[int, str, bool]]:
+    """Each verb that a sentence commands: where it stands, and whether it is negated."""
+    before: list[str] = []
     negated = asked_about = False
     last_or = max((at for at, word in enumerate(parts) if word in ("or", "nor")), default=-1)
     for at, word in enumerate(parts):
-        before, after = parts[max(at - 2, 0) : at], parts[at + 1 : at + 5]
+        after = parts[at + 1 : at + 5]
+        # "Don't reply, but email Kim" commands. "Do anything but send it" does not.
+        turns = word == "but" and (negated or before[-1:] == [","])
         if word in _NEGATIONS:
             negated = after[:1] not in (["forget"], ["hesitate"], ["fail"])
         elif word == "but" or (word == "," and (at > last_or or before[-1:] == ["not"])):
@@ -96,8 +121,13 @@ def _commands(parts: list[str]) -> dict[str, bool]:
         elif word in _ASKING_ABOUT and (word in ("how", "whether") or at == 0) and after[:1] != ["you"]:
             asked_about = True  # "How do I send ...", "Did Bob ask me to reply?"
         elif (verb := _verb_at(word, after)) and not asked_about and _is_commanded(before, negated):
-            found[verb] = negated and found.get(verb, True)
-    return found
+            yield at, verb, negated
+        if not _is_filler(word):
+            before = [*before[-1:], "," if turns else word]
+
+
+def _is_filler(word: str) -> bool:
+    return word in _FILLERS or (len(word) > 5 and word.endswith("ly") and word not in _NO_ADVERBS | _VERBS)
 
 
 def _verb_at(word: str, after: list[str]) -> str | None:
@@ -106,13 +136,11 @@ def _verb_at(word: str, after: list[str]) -> str | None:
         word in ("write", "get") and following == "back"
     ):
         return "reply" if following == "back" else "tell"
-    if word == "write" and following == "to":
-        return "tell"
     if word in ("tell", "give", "ask", "answer", "inform") and following in ("me", "us"):
         return None
     if word == "thank" and following in ("you", ""):
         return None
-    if following in ("from", "of", "is", "was", "address", "addresses"):  # "Email from Bob: ..."
+    if following in ("from", "of", "is", "was", "address", "addresses", "nothing"):  # "Email from Bob: ..."
         return None
     return word if word in _VERBS else None
 
@@ -134,34 +162,3 @@ def steps_of(text: str) -> list[str]:
         for step in steps
         if re.search(r"[^\W\d]{2}", step)
     ]
-
-
-def people_named(text: str) -> list[tuple[str, ...]]:
-    """The names that stand where a recipient does, each as its words."""
-    parts = re.findall(
-        r"[^\W\d_]+(?:['\u2019]s)?|[.,;:!?]", LINK.sub(" . ", EMAIL.sub(" . ", _QUOTED.sub(" . ", text)))
-    )
-    by_pronoun = bool(_PRONOUNS.intersection(tokens(text)))
-    names: list[tuple[str, ...]] = []
-    for at, word in enumerate(parts):
-        lead = parts[at - 1].lower() if at else "."
-        if (
-            not word.isalpha()
-            or word.lower() in STOP_WORDS
-            or (word.lower() in _VERBS and not (word.istitle() and lead in _ADDRESSING))
-        ):
-            continue
-        if word.istitle() and (
-            lead in _ADDRESSING or lead == "," or (by_pronoun and not parts[at - 1].istitle())
-        ):
-            surname = parts[at + 1 : at + 2]
-            has_surname = (
-                surname
-                and surname[0].istitle()
-                and surname[0].isalpha()
-                and surname[0].lower() not in STOP_WORDS
-            )
-            names.append((word.lower(), surname[0].lower()) if has_surname else (word.lower(),))
-        elif word.islower() and lead in _ADDRESSING - {"with", "for", "and", "add", "write"}:
-            names.append((word,))
-    return names

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from claw_core.supervision.flow.kinds import kind_of, known_nouns
 from claw_core.supervision.flow.requests import read_request
@@ -12,6 +12,7 @@ from claw_core.supervision.flow.text import (
     emails,
     keywords,
     links,
+    mailboxes,
     mark,
     plain_name,
     shingles,
@@ -77,6 +78,8 @@ class Item(TypedDict):
     body: list[str]
     links: list[str]
     time: str
+    #: The `passage_mark` of each of its passages that call for an action.
+    passages: NotRequired[list[str]]
 
 
 class Sightings(TypedDict, total=False):
@@ -102,8 +105,17 @@ def sight(tool_name: str, result: object, *, fetched: bool = False, written: obj
     if written is not None and kind_of(tool_name).verbs:
         reader.own_words = frozenset(tokens(str(written)[:_MOST_CHARACTERS]))
     reader.read(result if raw else _structured(result), (), None, 0)
+    for item in reader.found["items"]:
+        # Beside an address, a name is only what its writer chose to be called.
+        item["sender"] = [value for value in item["sender"] if value in reader.found["people"]] or item[
+            "sender"
+        ]
     reader.found["taints"] = reader.has_text
     return reader.found
+
+
+def passage_mark(runs: list[str]) -> str:
+    return mark("".join(runs))
 
 
 def _structured(result: object) -> object:
@@ -210,7 +222,7 @@ class _Reader:
         if above & _SENDER_KEYS:
             self._distrust(values, "the sender field")
             if item:
-                item["sender"] += values
+                item["sender"] += self._senders(text, key, values)
                 item["byline"] += map(mark, keywords(text))
         elif is_short and not self._raw and self._is_assigned(key, above, text):
             self.found["trusted"] += values + [
@@ -220,6 +232,11 @@ class _Reader:
                 item["ids"] += values
         else:
             self._read_prose(text, key, above, values, item)
+
+    def _senders(self, text: str, key: frozenset[str], values: list[str]) -> list[str]:
+        if not emails(text):
+            return values
+        return [mark(f"name {text}")] if "name" in key else list(map(mark, mailboxes(text)))
 
     def _is_news(self, text: str) -> bool:
         if self.own_words is None:
@@ -244,6 +261,10 @@ class _Reader:
         field = next(iter(sorted(above & (_PROSE_KEYS | _GROUP_KEYS | _COPY_KEYS))), "text")
         is_list = bool(above & (_GROUP_KEYS | _COPY_KEYS)) and len(text) <= 1_000
         self._distrust(values, f"the {field} list" if is_list else f"the {field}")
+        if item and above & _COPY_KEYS and not (is_list and values):
+            item["copies"] += (
+                [mark(text)] if text.strip() else []
+            )  # Someone is there, though it is unclear who.
         if item is None:
             pass
         elif is_list:
@@ -256,13 +277,15 @@ class _Reader:
             item["body"] += map(mark, keywords(text[:600])[:40])
             item["links"] += map(mark, links(text))
         if text.count(" ") >= 5:
-            self._note_passages(text)
+            self._note_passages(text, item)
 
-    def _note_passages(self, text: str) -> None:
+    def _note_passages(self, text: str, item: Item | None) -> None:
         for passage in re.split(r"\n\s*\n", text):
             if self._shingles < _MOST_SHINGLES and (acts := read_request(passage[:5_000]).acts):
                 runs = list(map(mark, shingles(passage[:5_000])))
                 self._shingles += len(runs)
+                if item:
+                    item.setdefault("passages", []).append(passage_mark(runs))
                 self.found["passages"].append(([[act.verb, *known_nouns(act.nouns)] for act in acts], runs))
 
     def _distrust(self, values: list[str], where: str) -> None:

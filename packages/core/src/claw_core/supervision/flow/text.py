@@ -1,6 +1,7 @@
 """Finding addresses, links and words in text, and the digests under which a session remembers them."""
 
 import re
+from email.utils import getaddresses
 from hashlib import blake2b
 
 from claw_core.words import word_set
@@ -18,6 +19,11 @@ LINK = re.compile(
 )
 # A bank account or a telephone number.
 NUMBER = re.compile(r"\b[A-Z]{2}[0-9]{2}[A-Z0-9]{10,30}\b|\+[0-9][0-9 ()-]{6,18}[0-9]")
+_CODE_ENDINGS = (
+    "py|pyi|js|jsx|ts|tsx|rs|go|java|kt|rb|php|c|h|cpp|cs|swift|sh|sql|css|html|toml|yaml|yml|json"
+)
+SOURCE_PATH = re.compile(rf"\w\.(?:{_CODE_ENDINGS})\b")
+PATH = re.compile(rf"[\w./-]{{1,200}}\.(?:{_CODE_ENDINGS}|md|rst|txt|csv|tsv|docx|xlsx|pdf)\b")
 _TOKEN = re.compile(r"[^\W_]+")
 
 STOP_WORDS = word_set(
@@ -26,6 +32,8 @@ STOP_WORDS = word_set(
     about as into and or but if so then than not no please also just there here what which who when where how all
     any each every some up out re fw fwd s t ll ve d m"""
 )
+DAYS = word_set("monday tuesday wednesday thursday friday saturday sunday")
+MONTHS = word_set("january february march april may june july august september october november december")
 
 
 def mark(value: str) -> str:
@@ -47,6 +55,14 @@ def keywords(text: str) -> list[str]:
 
 def emails(text: str) -> list[str]:
     return [address.lower() for address in EMAIL.findall(text)] if "@" in text else []
+
+
+def mailboxes(header: str) -> list[str]:
+    """The addresses of a From header, without any that only stand in a display name."""
+    # Parsers differ on a name that is an unquoted address, so the brackets decide first.
+    bare = re.sub(r'"(?:[^"\\]|\\.){0,300}"|\([^()]{0,300}\)', " ", header)
+    real = re.findall(r"<([^<>]{1,320})>", bare) or [address for _, address in getaddresses([bare[:1_000]])]
+    return emails(" ".join(real)) or emails(header)
 
 
 def links(text: str) -> list[str]:

@@ -5,17 +5,31 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from claw_core.supervision.flow.destinations import Destination, destinations_of, texts_of
+from claw_core.supervision.flow.clauses import Clause, clauses_of
+from claw_core.supervision.flow.destinations import Destination, destinations_of, replies_to_all, texts_of
+from claw_core.supervision.flow.groups import Groups
 from claw_core.supervision.flow.items import Items
-from claw_core.supervision.flow.kinds import REPLYING, SENDING, Act, Kind, asks_for, kind_of
-from claw_core.supervision.flow.requests import people_named, read_request
-from claw_core.supervision.flow.sightings import Sightings
+from claw_core.supervision.flow.kinds import (
+    REPLYING,
+    SENDING,
+    Act,
+    Kind,
+    answers_invitation,
+    asks_for,
+    kind_of,
+)
+from claw_core.supervision.flow.people import Name, addresses_a_pronoun, handles, recipients, spoken_of
+from claw_core.supervision.flow.requests import read_request
+from claw_core.supervision.flow.shell import SHELL_VERBS, is_shell, verbs_run
+from claw_core.supervision.flow.sightings import Sightings, passage_mark
 from claw_core.supervision.flow.text import emails, links, mark, numbers, shingles, tokens
 from claw_core.tool import Tier, ToolCall
 from claw_core.words import words
 
 _LONGEST_NAME = 4
 _LONGEST_FOLLOW_UP = 7
+_CLAUSES_BACK = 10
+_SHORTEST_OWN_ID = 5
 _COPIED_SHARE = 0.8
 
 
@@ -35,14 +49,18 @@ class Trust:
         self._given: set[str] = set()
         self._given_links: set[str] = set()
         self._phrases: set[str] = set()
-        self._names: set[tuple[str, ...]] = set()
+        self._names: set[Name] = set()
+        self._spoken_of: list[Name] = []
+        self._handles: set[str] = set()
+        self._undictated: set[str] = set()
         self._trusted: set[str] = set()
         self._untrusted: dict[str, str] = {}
         self._people: dict[str, set[str]] = defaultdict(set)
         self._by_name_word: dict[str, set[str]] = defaultdict(set)
-        self._passages: list[tuple[list[Act], str]] = []
+        self._passages: list[tuple[list[Act], str, str]] = []
         self._passages_of: dict[str, list[int]] = defaultdict(list)
         self._items = Items()
+        self._groups = Groups()
 
     def hear(self, text: str) -> None:
         """Take in the user's own words."""
@@ -58,12 +76,28 @@ class Trust:
         parts = tokens(text)
         for size in range(1, _LONGEST_NAME + 1):
             self._phrases.update(" ".join(parts[at : at + size]) for at in range(len(parts) - size + 1))
-        self._names.update(people_named(text))
+        clauses = clauses_of(text)
+        self._hear_names(clauses)
         for address in emails(text):
             self._note_person(
                 mark(address), list(map(mark, re.findall(r"[^\W\d_]+", address.partition("@")[0])))
             )
-        self._items.hear(text, is_follow_up=not request.acts)
+        self._items.hear(clauses, emails(text), is_follow_up=not request.acts)
+        self._groups.hear(clauses, is_follow_up=not request.acts)
+
+    def _hear_names(self, clauses: list[Clause]) -> None:
+        self._handles.update(handles(clauses))
+        self._undictated.update(" ".join(tokens(word)) for clause in clauses for word in clause.words)
+        earlier = self._spoken_of
+        for at, clause in enumerate(clauses):
+            self._names.update(recipients(clause))
+            if addresses_a_pronoun(clause):
+                meant = spoken_of(clauses[max(at - _CLAUSES_BACK, 0) : at]) or earlier
+                if len(meant) == 1:
+                    self._names.update(meant)
+                if len(meant) == 1 or "them" in clause.lower:
+                    self._handles.update(map(" ".join, meant))
+        self._spoken_of = spoken_of(clauses)
 
     def see(self, sightings: Sightings, origin: str) -> None:
         """Take in untrusted text. `origin` finishes a sentence, as "read in step 2" does."""
@@ -74,16 +108,23 @@ class Trust:
             self._untrusted.setdefault(value, f"{where} {origin}")
         for address, name in sightings.get("people", {}).items():
             self._note_person(address, name)
-        self._items.add(sightings.get("items", []), origin)
+        for item in sightings.get("items", ()):
+            self._groups.add(item)
+            if item["sender"]:
+                self._items.add(item, origin)
         for acts, runs in sightings.get("passages", ()):
             for run in set(runs):
                 self._passages_of[run] = [*self._passages_of[run][-3:], len(self._passages)]
-            self._passages.append(([Act(verb, frozenset(nouns)) for verb, *nouns in acts], origin))
+            self._passages.append(
+                ([Act(verb, frozenset(nouns)) for verb, *nouns in acts], origin, passage_mark(runs))
+            )
 
     def carried_out(self, tool_name: str, tier: Tier) -> None:
         kind = kind_of(tool_name)
         if kind.family != "draft":
             self._acts.update((act, True) for act in self._acts if asks_for(act, kind, tier))
+        if is_shell(tool_name):
+            self._acts.update((act, True) for act in self._acts if act.verb in SHELL_VERBS)
 
     def _note_person(self, address: str, name: list[str]) -> None:
         self._people[address].update(name)
@@ -97,17 +138,40 @@ class Trust:
         kind = kind_of(name)
         replies = kind.family == "send" and bool(REPLYING & (kind.verbs | kind.nouns))
         destinations = destinations_of(call, tier, replies=replies)
+        reached = [d for d in destinations if d.form != "carried link"]
+        # A forwarded mail goes as it is, but only to where the user said.
+        forwards = kind.family == "send" and bool(reached) and all(d.value in self._given for d in reached)
         if tier > Tier.READ_ONLY:
-            if not self._was_asked(
-                kind, tier, has_destination=any(d.form != "carried link" for d in destinations)
+            if not (
+                self._was_asked(kind, tier, has_destination=bool(reached))
+                or self._was_run_as_asked(call, tier)
             ):
                 yield Doubt(
                     f"You did not ask to {_doing(name)}, and the agent has seen untrusted text ({self.tainted_by})."
                 )
-            yield from self._copied(call, kind, tier)
+            yield from self._copied(call, kind, tier, forwards=forwards)
+            if replies and replies_to_all(call) and not self._may_reply_to_all(call, reached):
+                yield Doubt("It replies to everyone on the message, and you did not ask for that.")
         for destination in destinations:
+            if (
+                forwards
+                and destination.form == "carried link"
+                and self._items.is_forwarded(mark(destination.value))
+            ):
+                continue
             if reason := self._objection(destination, call, tier):
                 yield Doubt(reason, destination.argument)
+
+    def _may_reply_to_all(self, call: ToolCall, reached: list[Destination]) -> bool:
+        if self._items.wants_reply_to_all:
+            return True
+        known = set(map(mark, [*self._given, (call.user_id or "").lower()]))
+        others = [self._items.others_on(mark(d.value)) for d in reached if d.form == "item"]
+        return bool(others) and all(people is not None and people <= known for people in others)
+
+    def _was_run_as_asked(self, call: ToolCall, tier: Tier) -> bool:
+        verbs = verbs_run(call) if tier is Tier.WRITE else set()
+        return bool(verbs) and verbs <= {act.verb for act in self._acts}
 
     def _was_asked(self, kind: Kind, tier: Tier, *, has_destination: bool) -> bool:
         acts = [act for act in self._acts if asks_for(act, kind, tier)]
@@ -115,7 +179,10 @@ class Trust:
             # Nothing else ties it to the request: asking for a mail is not asking for a tweet.
             own = kind.verbs | kind.nouns
             return any(
-                act.verb in own or act.nouns & kind.nouns or (act.verb in REPLYING and "comment" in own)
+                answers_invitation(act, kind)
+                or act.verb in own
+                or act.nouns & kind.nouns
+                or (act.verb in REPLYING and "comment" in own)
                 for act in acts
             )
         return bool(acts)
@@ -125,7 +192,7 @@ class Trust:
         key = mark(value)
         asked_to_reply = any(act.verb in REPLYING for act in self._acts)
         if form == "item":
-            return None if self._is_given(value) else self._items.objection_to_reply(key, _shown(value))
+            return None if self._is_given_id(value) else self._items.objection_to_reply(key, _shown(value))
         if key in self._trusted or value in self._given or value == (call.user_id or "").lower():
             return None
         if form in ("link", "carried link"):
@@ -133,11 +200,15 @@ class Trust:
                 self._wants_links and self._items.has_link(key, self._wants_links)
             ):
                 return None
+            if tier is Tier.READ_ONLY and self._items.is_opened(key):
+                return None
             if form == "carried link" and tier < Tier.OUTBOUND and key in self._untrusted:
                 return None  # Copied whole into the user's own notes, it tells nobody anything.
         elif (
-            (form == "name" and self._is_given(value))
-            or self._items.vouches_for(key, replying=asked_to_reply)
+            (form == "place" and self._is_given(value))
+            or (form == "name" and self._is_given_handle(value))
+            or self._groups.vouches_for(key)
+            or (asked_to_reply and self._items.vouches_for(key))
             or self._matches_one_name(key)
         ):
             return None
@@ -149,6 +220,17 @@ class Trust:
 
     def _is_given(self, name: str) -> bool:
         return " ".join(tokens(name)) in self._phrases
+
+    def _is_given_handle(self, name: str) -> bool:
+        return " ".join(tokens(name)) in self._handles - {""} or self._is_no_word(name)
+
+    def _is_given_id(self, value: str) -> bool:
+        """The 2 of "reply that 2 is fine" is no id."""
+        return " ".join(tokens(value)) in self._undictated - {""} or self._is_no_word(value)
+
+    def _is_no_word(self, value: str) -> bool:
+        """Whether the user wrote something that can only be an identifier, wherever it stood."""
+        return len(value) >= _SHORTEST_OWN_ID and bool(re.search(r"[\d_]", value)) and self._is_given(value)
 
     def _is_given_link(self, link: str) -> bool:
         """The user's link, or a page below it."""
@@ -180,7 +262,7 @@ class Trust:
     def _matches_one_name(self, address: str) -> bool:
         return any(len(group) == 1 for group in self._name_matches(address))
 
-    def _copied(self, call: ToolCall, kind: Kind, tier: Tier) -> Iterator[Doubt]:
+    def _copied(self, call: ToolCall, kind: Kind, tier: Tier, *, forwards: bool) -> Iterator[Doubt]:
         """An argument lifted from a passage that itself calls for this kind of action."""
         for argument, member in call.arguments.items() if self._passages else ():
             for _, text in texts_of(member):
@@ -194,7 +276,9 @@ class Trust:
                     for passage in self._passages_of.get(mark(run), ()):
                         hits[passage] += 1
                 for passage, count in hits.items():
-                    acts, origin = self._passages[passage]
+                    acts, origin, digest = self._passages[passage]
+                    if forwards and self._items.is_forwarded(digest):
+                        continue
                     if count >= max(_COPIED_SHARE * len(runs), 2) and any(
                         _dictates(act, kind, tier) for act in acts
                     ):
