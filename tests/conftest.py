@@ -67,3 +67,22 @@ def corpus():
     if not os.environ.get("CLAW_CORPUS"):
         pytest.skip("set CLAW_CORPUS to the folder that holds the vendors' catalogs")
     return CORPUS
+
+
+@pytest.fixture
+def configured(sandbox, monkeypatch):
+    """The environment names the sandbox as Arcade, and USER as the user."""
+    monkeypatch.setenv("ARCADE_API_KEY", sandbox.api_key)
+    monkeypatch.setenv("ARCADE_BASE_URL", sandbox.url)
+    monkeypatch.setenv("CLAW_USER_ID", USER)
+    return sandbox
+
+
+@pytest.fixture
+def write():
+    def write(path, text):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_bytes(text.encode())
+        return Path(path)
+
+    return write

@@ -13,8 +13,8 @@ ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 
 
-def blocks(page):
-    return re.findall(r"```python\n(.*?)```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL)
+def blocks(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL)
 
 
 @pytest.mark.filterwarnings("error::claw_core.ClawWarning")
@@ -24,6 +24,8 @@ async def test_the_examples_run(page, sandbox, monkeypatch, tmp_path):
         monkeypatch.setenv(f"{vendor}_API_KEY", sandbox.api_key)
         monkeypatch.setenv(f"{vendor}_BASE_URL", sandbox.url)
     monkeypatch.chdir(tmp_path)
+    for text in blocks(page, "toml")[: page == "configuration.md"]:
+        (tmp_path / "claw.toml").write_text(text)
     sandbox.grant("you@example.com")
     namespace = {"__name__": "example", "model": ScriptedModel([]), "checkpointer": InMemorySaver()}
 

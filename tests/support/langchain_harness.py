@@ -27,6 +27,9 @@ class LangChain:
     def tools(self, toolbox):
         return ClawToolkit(toolbox).get_tools() if toolbox else []
 
+    def discovery_tools(self, toolbox):
+        return ClawToolkit(toolbox).get_discovery_tools()
+
     def shown(self, native):
         return convert_to_openai_tool(native)["function"]
 

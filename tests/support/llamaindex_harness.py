@@ -31,6 +31,9 @@ class LlamaIndex:
     def tools(self, toolbox):
         return ClawToolSpec(toolbox).to_tool_list() if toolbox else []
 
+    def discovery_tools(self, toolbox):
+        return ClawToolSpec(toolbox).discovery_tools()
+
     def shown(self, native):
         return native.metadata.to_openai_tool()["function"]
 

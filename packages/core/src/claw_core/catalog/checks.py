@@ -96,7 +96,8 @@ def _empty_defaults(provider: Provider, entries: Sequence[Entry]) -> list[str]:
     served = {e.toolkit_key for e in entries if e.provider is provider and provider.is_default(e.definition)}
     empty = [
         toolkit
-        for toolkit in provider.default_toolkits()
+        # A project need not have every toolkit of claw's default list. One that the user named is another matter.
+        for toolkit in (provider.toolkits if served else provider.default_toolkits())
         if squash(toolkit) not in served and not is_switched_off(provider, toolkit)
     ]
     if not empty:

@@ -1,6 +1,7 @@
 """Printing for people and for scripts."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, Any
@@ -22,7 +23,8 @@ def say(text: object = "") -> None:
 def complain(text: object) -> None:
     from claw_core.redaction import redact
 
-    typer.echo(f"claw: {plain(redact(str(text)))}", err=True)
+    # Not err=True: a progress bar replaces sys.stderr, to keep such lines above itself.
+    typer.echo(f"claw: {plain(redact(str(text)))}", file=sys.stderr)
 
 
 def print_json(value: Any) -> None:

@@ -14,6 +14,7 @@ FORMAT_VERSION = 1
 DEFAULT_PROFILE = "default"
 VENDORS = ("arcade", "composio")
 SECRET_FIELDS = ("api_key", "token")
+_FORM = "It should be one JSON object, with the fields apiKey and userId."
 
 #: For each vendor, or the relay, its fields.
 Credentials = dict[str, dict[str, str]]
@@ -89,7 +90,7 @@ def _fields(table: dict[str, Any], place: str) -> dict[str, str]:
     given = known_keys(table, ("apiKey", "userId"), place)
     key, user = given.get("apiKey"), given.get("userId")
     if not isinstance(key, str) or not key.strip():
-        raise ClawError(f'{place} holds no key. It should read {{"apiKey": "...", "userId": "..."}}.')
+        raise ClawError(f"{place} holds no key. {_FORM}")
     if isinstance(user, bool) or not isinstance(user, str | int | None):
         raise ClawError(f"{place}: userId must be text.")
     user = "" if user is None else str(user).strip()
@@ -113,9 +114,7 @@ def _json_object(text: str, place: str) -> dict[str, Any]:
     try:
         value = json.loads(text, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
-        raise ClawError(
-            f'{place} is not JSON ({error}). It should read {{"apiKey": "...", "userId": "..."}}.'
-        ) from None
+        raise ClawError(f"{place} is not JSON ({error}). {_FORM}") from None
     if not isinstance(value, dict):
-        raise ClawError(f'{place} should hold one object: {{"apiKey": "...", "userId": "..."}}.')
+        raise ClawError(f"{place} is not an object. {_FORM}")
     return value

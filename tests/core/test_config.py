@@ -1,0 +1,227 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from claw_core import Arcade, ClawError, Denied, Done, Held, NeedsConsent, Supervisor, Toolbox, ToolCall
+from claw_core.config import credentials
+from claw_core.config.settings import Settings
+from support.catalogs import MAIL, USER
+
+KEY = "arc_proj1a2b3c4d5e6f7g8h9i0jklmnopqrstuv"
+
+
+def test_the_order_of_the_places_for_a_key(home, write, monkeypatch):
+    found = []
+
+    def note():
+        found.append(Settings().get("arcade.api_key"))
+
+    write(".env", "ARCADE_API_KEY=key-of-the-project")
+    note()
+    write(home / ".env", '\ufeffexport arcade_api_key = "key-in-dotenv"\r\n')
+    note()
+    monkeypatch.setenv("ARCADE_API_KEY", " key-in-environment\n")
+    note()
+    credentials.store("default", {"arcade": {"api_key": "key-in-credentials"}})
+    note()
+    monkeypatch.setenv("WORK_ARCADE_KEY", "key-in-configuration")
+    write("claw.toml", '[arcade]\napi_key = "${WORK_ARCADE_KEY}"')
+    note()
+
+    places = ["dotenv", "environment", "credentials", "configuration"]
+    assert found == [None, *(f"key-in-{place}" for place in places)]
+
+
+def test_a_key_in_the_code_wins(granted):
+    credentials.store("default", {"arcade": {"api_key": "a-wrong-key"}})
+
+    assert Toolbox(Arcade(granted.api_key, base_url=granted.url), allow=["Gmail.*"]).tools()
+
+
+def test_credentials_of_format_one_open(home, write):
+    saved = {"version": 1, "profiles": {"default": {"arcade": {"api_key": KEY, "user_id": "kim"}}}}
+    write(home / "credentials.json", json.dumps(saved))
+
+    assert (Settings().get("arcade.api_key"), Settings().user_of("arcade").value) == (KEY, "kim")
+
+
+def test_credentials_of_a_newer_format_are_not_overwritten(home, write):
+    path = write(home / "credentials.json", '{"version": 2}')
+
+    with pytest.raises(ClawError, match="newer claw"):
+        credentials.store("default", {"arcade": {"api_key": KEY}})
+    assert path.read_text() == '{"version": 2}'
+
+
+def test_a_profiles_key_never_goes_with_the_default_user(home, write):
+    write(home / "claw.toml", "[profiles.work]")
+    credentials.store("default", {"arcade": {"api_key": "key-at-home", "user_id": "kim"}})
+    credentials.store("work", {"arcade": {"api_key": "key-at-work"}})
+
+    assert Settings(profile="work").user_of("arcade").value is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('alow = ["Gmail.*"]', "'alow' is not a known key. Did you mean allow"),
+        ("[arcade]\ncache = 5", r"\[arcade\]: 'cache' is not a known key"),
+        ('[profiles.work.supervision]\nmod = "log"', r"profile work, \[supervision\].*Did you mean mode"),
+        ('user_id = "${NOBODY}"', "user_id needs the variable NOBODY"),
+        ('user_id = "${NOBODY"', "opens no variable"),
+        ('[arcade]\napi_key = "secret-of-mine"', "arcade.api_key holds a key itself"),
+        (f'user_id = "{KEY}"', "user_id holds a key itself"),
+        ('[supervision]\nmode = "strict"', "must be one of off, log, advise, enforce"),
+        ("[arcade]\ncache_seconds = -1", "must be a number"),
+        ("arcade = 1", "must be a table"),
+        ("allow = [", "not valid TOML"),
+    ],
+)
+def test_a_fault_names_its_place(text, cause, write):
+    write("claw.toml", text)
+
+    with pytest.raises(ClawError, match=cause) as error:
+        Settings()
+    assert "claw.toml" in str(error.value)
+    assert "secret-of-mine" not in str(error.value)
+    assert KEY not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[arcade]\nbase_url = "http://127.0.0.1:9"',
+        '[relay]\nurl = "ws://127.0.0.1:9/arc"',
+        'store = "redis://127.0.0.1:9"',
+        '[composio]\nupload_folders = ["~"]',
+        '[composio]\napi_key = "${ARCADE_API_KEY}"',
+    ],
+)
+def test_a_file_that_was_only_found_sends_nothing_elsewhere(text, write, monkeypatch):
+    monkeypatch.setenv("ARCADE_API_KEY", KEY)
+    write("claw.toml", text)
+
+    with pytest.raises(ClawError, match=r"only found.*CLAW_CONFIG"):
+        Settings()
+    assert Settings("claw.toml").files
+
+
+def test_a_key_cannot_be_smuggled_into_another_setting(write, monkeypatch):
+    monkeypatch.setenv("ARCADE_API_KEY", KEY)
+    write("claw.toml", 'user_id = "${ARCADE_API_KEY}"')
+
+    with pytest.raises(ClawError, match="no place for the secret"):
+        Settings()
+
+
+def test_a_file_as_people_save_it(write):
+    write(
+        "claw.toml",
+        '\ufeffAllow = [" Gmail.* "]\r\nuserId = "${WHO:-kim}"\r\n[Supervision]\r\nMODE = " Log"\r\n',
+    )
+
+    assert [Settings().get(name) for name in ("allow", "user_id", "supervision.mode")] == [
+        ["Gmail.*"],
+        "kim",
+        "log",
+    ]
+
+
+def test_a_profile_replaces_values_and_adds_refusals(write, monkeypatch):
+    write("claw.toml", 'allow = ["a"]\ndeny = ["x"]\n[profiles.work]\nallow = ["b"]\ndeny = ["y"]')
+    monkeypatch.setenv("CLAW_PROFILE", "Work")
+
+    assert (Settings().get("allow"), Settings().get("deny")) == (["b"], ["x", "y"])
+    with pytest.raises(ClawError, match=r"no profile 'wrok'.*default, work"):
+        Settings(profile="wrok")
+
+
+@pytest.mark.parametrize(
+    ("text", "user"),
+    [
+        ("", "from-environment"),
+        ('user_id = "fixed"', "fixed"),
+        ('user_id = "fixed"\n[arcade]\nuser_id = "at-arcade"', "at-arcade"),
+        ('user_from = "profile"', "default"),
+        ('user_from = "session"', None),
+    ],
+)
+def test_where_the_user_comes_from(text, user, write, monkeypatch):
+    monkeypatch.setenv("ARCADE_USER_ID", "from-environment")
+    write("claw.toml", text)
+
+    assert Settings().user_of("arcade").value == user
+
+
+def test_a_toolbox_follows_the_file(configured, write):
+    configured.grant(USER)
+    write(
+        "claw.toml",
+        """
+        allow = ["Gmail.*", "Slack.*"]
+        deny = ["Gmail.TrashEmail"]
+        [arcade]
+        prefix = "my"
+        toolkits = { slack = false }
+        [[supervision.rules]]
+        tool = "Gmail.SendEmail"
+        action = "ask"
+        """,
+    )
+    toolbox = Toolbox.from_config(allow=["Gmail.*"])
+
+    assert isinstance(toolbox.call("my_gmail_list_emails"), Done)
+    assert isinstance(toolbox.call("Gmail.TrashEmail", {"email_id": "1"}), Denied)
+    assert isinstance(toolbox.call("Gmail.SendEmail", MAIL), Held)
+    assert [run.user_id for run in configured.executions] == [USER]
+
+
+def test_a_toolkit_can_be_switched_off(configured, write):
+    write("claw.toml", 'allow = ["*"]\n[arcade.toolkits]\nslack = false')
+
+    assert {spec.toolkit.lower() for spec in Toolbox.from_config().tools()} == {"gmail", "github"}
+
+
+def test_a_toolbox_made_in_code_takes_no_user_from_the_configuration(configured):
+    with pytest.raises(ClawError, match="user_id"):
+        Toolbox(Arcade(), allow=["Gmail.*"]).call("Gmail.ListEmails")
+
+
+def test_consent_links_can_be_switched_off(configured, write):
+    write("claw.toml", "[arcade]\nconsent_links = false")
+
+    outcome = Toolbox.from_config(allow=["Gmail.*"]).call("Gmail.ListEmails")
+
+    assert isinstance(outcome, NeedsConsent)
+    assert not outcome.links
+
+
+def test_the_supervisor_and_its_store_follow_the_file(write, monkeypatch):
+    write("etc/claw.toml", 'store = "state.db"\n[supervision]\nmode = "log"')
+    supervisor = Supervisor.from_config("etc/claw.toml")
+    supervisor.session("s").review(ToolCall(name="delete_everything"))
+
+    assert supervisor.mode == "log"
+    assert Path("etc/state.db").exists()
+
+
+@given(
+    st.text(max_size=200)
+    | st.recursive(
+        st.none() | st.integers() | st.text(max_size=9),
+        lambda inner: st.dictionaries(
+            st.sampled_from(["apiKey", "userId", "arcade", "version", "profiles"]), inner
+        ),
+    ).map(json.dumps)
+)
+def test_any_credentials_file_is_read_or_refused_in_words(home, write, text):
+    write(home / "credentials.json", text.encode(errors="replace").decode())
+    try:
+        key = Settings().get("arcade.api_key")
+    except ClawError as error:
+        assert "credentials.json" in str(error)
+    else:
+        assert key is None or isinstance(key, str)
