@@ -1,7 +1,7 @@
 """A message cut into its commands, without the text that they dictate."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from claw_core.supervision.flow.kinds import MESSAGES, SENDING
 from claw_core.supervision.flow.requests import QUOTED, commands_in, sentences_of
@@ -21,6 +21,8 @@ class Clause:
     verb: str
     #: What follows the verb, in the user's own case. An address stands as SOMEONE.
     words: tuple[str, ...]
+    #: After a command to send, "and ask questions" may only say what to write.
+    follows_send: bool = False
 
     @property
     def lower(self) -> list[str]:
@@ -29,12 +31,14 @@ class Clause:
 
 def clauses_of(text: str) -> list[Clause]:
     """Forbidden commands are left out: "don't reply to Bob" gives Bob nothing."""
-    return [
-        clause
-        for sentence in sentences_of(text)
-        for clause in _clauses(sentence)
-        if clause.verb or clause.words
-    ]
+    found: list[Clause] = []
+    sent = False
+    for sentence in sentences_of(text):
+        for clause in _clauses(sentence):
+            if clause.verb or clause.words:
+                found.append(replace(clause, follows_send=sent))
+                sent = sent or clause.verb in SENDING
+    return found
 
 
 def _clauses(sentence: str) -> list[Clause]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from claw_core.supervision.flow.clauses import Clause
-from claw_core.supervision.flow.kinds import ACTION_VERBS, MESSAGES
+from claw_core.supervision.flow.kinds import ACTION_VERBS, CHANGING, MESSAGES
 from claw_core.supervision.flow.text import DAYS, MONTHS, STOP_WORDS, tokens
 from claw_core.supervision.risk.vocabulary import VERB_TIERS
 from claw_core.words import word_set
@@ -41,6 +41,11 @@ _LONGEST_NAME = 4
 
 def recipients(clause: Clause) -> list[Name]:
     """Whom a command addresses by name. Nobody, where it gives an address."""
+    names = _in_recipient_slot(clause)
+    return [name for name in names if name[0] not in clause.words] if clause.follows_send else names
+
+
+def _in_recipient_slot(clause: Clause) -> list[Name]:
     words, lower = clause.words, clause.lower
     if not clause.verb or "SOMEONE" in words:
         return []
@@ -50,6 +55,8 @@ def recipients(clause: Clause) -> list[Name]:
         if word in ("to", "with", "cc") and (names := names_at(words, at + 1)):
             if word == "with" and clause.verb in _TAKE_A_PERSON | {"reply", "respond", "send", "post"}:
                 continue  # "Reply with thanks"
+            if word == "to" and clause.verb in CHANGING - {"assign"}:
+                continue  # "Move it to Paris"
             if words[at + 1].istitle() or _is_lower_case_recipient(lower, at):
                 return names
     if clause.verb in _TAKE_A_PERSON_FIRST and words:
@@ -104,7 +111,7 @@ def _can_be_name(word: str) -> bool:
     plain = word.lower().lstrip("@")
     if plain in _NO_NAME or plain in MESSAGES or not plain.replace("-", "").isalpha():
         return False
-    return word.istitle() or plain not in _VERBS
+    return word.istitle() or not (plain in _VERBS or (len(plain) > 5 and plain.endswith("ly")))
 
 
 def addresses_a_pronoun(clause: Clause) -> bool:

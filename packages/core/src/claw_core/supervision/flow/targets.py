@@ -113,7 +113,8 @@ def _replied_to(clause: Clause) -> list[str] | None:
             words if clause.verb == "answer" or (_OBJECT_ENDS | {"to", "on"}).issuperset(lower[1:2]) else []
         )
     if clause.verb == "answer":
-        return words
+        # In "reply to Kim and answer the budget question", the question is Kim's.
+        return None if clause.follows_send and not (words and words[0].istitle()) else words
     # In "reply yes to Kim", only what follows "to" points at a mail.
     return words[lower.index("to") + 1 :] if "to" in lower[:3] else []
 
@@ -150,7 +151,8 @@ def _target(words: list[str]) -> Target:
     place = next((_PLACES[word] for word in head[: noun + 1] if word in _PLACES), None)
     # After "the mail", only a preposition goes on describing it.
     goes_on = head[noun + 1 : noun + 2] in (["on"], ["for"], ["of"], ["quote"])
-    loose = _clues(head if goes_on else head[:noun]) if not copies or noun < len(head) else frozenset()
+    describes = noun < len(head) or head[:1] in (["the"], ["my"], ["our"])  # Not so "answer briefly".
+    loose = _clues(head if goes_on else head[:noun]) if describes else frozenset()
     return Target(sender=loose, topic=loose | topic, place=place, every=every, copies=copies)
 
 
