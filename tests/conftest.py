@@ -9,7 +9,7 @@ from claw_core.providers import problem
 from claw_core.testing import Sandbox
 from support.catalogs import USER
 
-pytest_plugins = ["support.cli"]
+pytest_plugins = ["support.cli", "pytester"]
 
 settings.register_profile(
     "claw", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -26,6 +26,7 @@ def home(tmp_path, monkeypatch):
     for name in os.environ:
         if name.startswith(SETTINGS) and name != "CLAW_CORPUS":
             monkeypatch.delenv(name)
+    monkeypatch.delenv("CI", raising=False)
     monkeypatch.setenv("CLAW_HOME", str(tmp_path / "claw"))
     monkeypatch.setenv("CLAW_PROFILE", "")  # A command may set these two.
     monkeypatch.setenv("CLAW_CONFIG", "")

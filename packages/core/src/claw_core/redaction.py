@@ -52,6 +52,10 @@ def keep_secret(secret: str) -> None:
         _known_secrets.add(secret)
 
 
+def known_secrets() -> set[str]:
+    return set(_known_secrets)
+
+
 def without_known_secrets(text: str) -> str:
     for secret in tuple(_known_secrets):
         text = text.replace(secret, REDACTED)

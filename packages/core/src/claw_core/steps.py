@@ -117,7 +117,8 @@ class Together:
             return [run(flow) for flow in self.flows]
         pool = ThreadPoolExecutor(_SIDE_BY_SIDE)
         try:
-            return list(pool.map(run, self.flows))
+            futures = [pool.submit(copy_context().run, run, flow) for flow in self.flows]
+            return [future.result() for future in futures]
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from claw_core import tape
 from claw_core.errors import StoreError
 from claw_core.outcome import ConsentLink
 from claw_core.providers.base import ConsentOffer, ConsentState, Provider
@@ -126,6 +127,13 @@ class Consents:
 
     def wait(self, links: Sequence[ConsentLink], seconds: float) -> Flow[ConsentState]:
         """Until one of the links is used, declined or expired, or the time is up."""
+        ids = [link.consent_id for link in links]
+        state = yield from tape.current.wait_for_consent(ids, self._poll(links, seconds))
+        if state != "pending":
+            self.forget_connected()
+        return state
+
+    def _poll(self, links: Sequence[ConsentLink], seconds: float) -> Flow[ConsentState]:
         deadline = time.monotonic() + seconds
         while True:
             started = time.monotonic()
@@ -134,7 +142,6 @@ class Consents:
                 hold = 0 if len(links) > 1 else min(deadline - started, _LONGEST_POLL)
                 with suppress(VendorError):  # The vendor may be back before the person is.
                     if (state := (yield from self._state(link.consent_id, hold))) != "pending":
-                        self.forget_connected()
                         return state
             if time.monotonic() >= deadline:
                 return "pending"

@@ -8,6 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
+from claw_core import tape
 from claw_core.config.files import write_private
 from claw_core.config.places import cache_folder
 from claw_core.providers.base import Listing, Provider
@@ -30,6 +31,8 @@ def _folder() -> Path:
 
 def cached_listing(provider: Provider, toolkit: str | None, freshness: Freshness) -> Flow[Listing | None]:
     """A fresh copy, else the vendor's listing, else, while the vendor is down, a stale copy."""
+    if not tape.current.uses_cache:
+        return (yield from provider.list_tools(toolkit))
     path = _folder() / f"{provider.vendor.lower()}-{digest(provider.api.identity, toolkit)}.json"
     age, copy = (0.0, None) if freshness == "new" else _read(path)
     if freshness == "any":

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from claw_core import tape
 from claw_core.catalog.cache import Freshness
 from claw_core.catalog.checks import check_patterns
 from claw_core.catalog.entry import Entry
@@ -148,6 +149,12 @@ def load(
     rules: Filter,
     show: Callable[[Entry], ToolSpec],
     freshness: Freshness = "fresh",
+) -> Flow[Catalog]:
+    return tape.current.catalog(providers, rules, show, _load(providers, rules, show, freshness))
+
+
+def _load(
+    providers: Sequence[Provider], rules: Filter, show: Callable[[Entry], ToolSpec], freshness: Freshness
 ) -> Flow[Catalog]:
     fetcher = Fetcher(providers, freshness)
     yield from fetcher.fetch_allowed(rules)

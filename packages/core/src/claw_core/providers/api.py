@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 
+from claw_core import tape
 from claw_core.config.credentials import checked_key
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
@@ -45,7 +46,7 @@ class Api:
         #: Told how many items each page of a listing brings.
         self.on_page: Callable[[int], None] | None = None
         self._key_variable = f"{vendor.upper()}_API_KEY"
-        key = self._checked_key(settings.get(f"{section}.api_key", api_key or None))
+        key = self._checked_key(settings.get(f"{section}.api_key", api_key or None) or tape.current.spare_key)
         self.origin = self._checked_origin(
             settings.get(f"{section}.base_url", base_url or None)
         ).removesuffix(root)
@@ -97,9 +98,8 @@ class Api:
     ) -> Flow[dict[str, Any] | Problem]:
         """One request, with no retry."""
         request = httpx.Request(method, self._root + path, params=query, headers=self._headers(), json=body)
-        reply: Reply | NoReply = yield Exchange(
-            self._connections, request, min(timeout or self.timeout, self.timeout)
-        )
+        exchange = Exchange(self._connections, request, min(timeout or self.timeout, self.timeout))
+        reply: Reply | NoReply = yield tape.current.exchange(self.vendor, path, exchange)
         if isinstance(reply, NoReply):
             fate = Fate.UNKNOWN if reply.sent else Fate.NOT_RUN
             return Problem(f"No answer from {self.vendor}: {reply.cause}.", fate, reply.transient)

@@ -1,5 +1,6 @@
 """The providers that the configuration sets up."""
 
+from claw_core import tape
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.providers.arcade import Arcade
@@ -10,7 +11,9 @@ _KINDS: dict[str, type[Arcade] | type[Composio]] = {"arcade": Arcade, "composio"
 
 
 def configured_providers(settings: Settings) -> tuple[Provider, ...]:
-    if providers := tuple(_KINDS[vendor](settings=settings) for vendor in settings.vendors()):
+    if providers := tuple(
+        _KINDS[vendor](settings=settings) for vendor in tape.current.vendors or settings.vendors()
+    ):
         return providers
     raise ClawError(
         "No vendor has a key. Run `claw credentials setup`, or set ARCADE_API_KEY or COMPOSIO_API_KEY."

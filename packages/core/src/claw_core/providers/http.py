@@ -119,16 +119,16 @@ class Exchange:
         request.extensions["timeout"] = httpx.Timeout(
             timeout, connect=min(timeout, _CONNECT_TIMEOUT)
         ).as_dict()
-        self._connections = connections
-        self._request = request
+        self.connections = connections
+        self.request = request
         self._timeout = timeout
         self._body = bytearray()
 
     def run(self) -> Reply | NoReply:
-        client = self._connections.client()
+        client = self.connections.client()
         deadline = time.monotonic() + self._timeout
         try:
-            response = client.send(self._request, stream=True)
+            response = client.send(self.request, stream=True)
             try:
                 for chunk in response.iter_bytes():
                     self._take(chunk, deadline)
@@ -139,10 +139,10 @@ class Exchange:
         return Reply(response.status_code, response.headers, bytes(self._body))
 
     async def arun(self) -> Reply | NoReply:
-        client = await self._connections.async_client()
+        client = await self.connections.async_client()
         deadline = time.monotonic() + self._timeout
         try:
-            response = await client.send(self._request, stream=True)
+            response = await client.send(self.request, stream=True)
             try:
                 async for chunk in response.aiter_bytes():
                     self._take(chunk, deadline)

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import httpx
 
+from claw_core import tape
 from claw_core.errors import ClawError
 from claw_core.redaction import redact
 from claw_core.steps import Flow, Sleep
@@ -102,6 +103,6 @@ def with_retries(
             wait = min(_FIRST_WAIT * 2**number, _LONGEST_BACKOFF) * random.uniform(0.75, 1)
         if wait > _LONGEST_WAIT:
             break
-        yield Sleep(wait)
+        yield Sleep(tape.current.pause(wait))
         result = yield from attempt()
     return result

@@ -2,7 +2,9 @@
 
 import os
 from pathlib import Path
+from typing import Any, cast
 
+from claw_core import tape
 from claw_core.errors import ClawError
 from claw_core.store.base import DAY, Store
 from claw_core.store.sqlite import SqliteStore
@@ -32,4 +34,15 @@ def open_store(location: str | os.PathLike[str]) -> Store:
         raise ClawError(
             'The store must be "memory" or the path of a SQLite file. Check store= or CLAW_STORE.'
         )
-    return SqliteStore(store_file(text))
+    return cast(Store, _UnlessTaped(str(store_file(text)), SqliteStore(store_file(text))))
+
+
+class _UnlessTaped:
+    """A lasting store. While a cassette runs, one in memory takes its place."""
+
+    def __init__(self, location: str, store: Store) -> None:
+        self._location = location
+        self._store = store
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(tape.current.store(self._location, self._store), name)

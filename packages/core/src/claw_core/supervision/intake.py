@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
+from claw_core import tape
 from claw_core.outcome import Denied, Done, Failed, Outcome, outcome_as_data
 from claw_core.redaction import encodable, redact, redact_value
 from claw_core.supervision.audit import reads_as_error
@@ -77,6 +78,7 @@ def take_call(
     started_ns: int | None = None,
 ) -> None:
     supervisor, call = session.supervisor, session.own(call)
+    tape.current.note(call, outcome, verdict.tier if verdict else None, ran=ran)
     if supervisor.mode == "off":
         return
     call = replace(call, arguments=encodable(call.arguments))

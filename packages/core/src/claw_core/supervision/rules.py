@@ -42,7 +42,7 @@ def _names_tool(pattern: str, name: str) -> bool:
     return re.fullmatch(f"{regex}_?", "_".join(words(name)) + "_") is not None
 
 
-def _matches_tool(pattern: str, call: ToolCall) -> bool:
+def matches_tool(pattern: str, call: ToolCall) -> bool:
     return _names_tool(pattern, call.name) or bool(
         call.provider_name and _names_tool(pattern, call.provider_name)
     )
@@ -85,7 +85,7 @@ class Rule:
         return argument is None or not self.arguments or squash(argument) in map(squash, self.arguments)
 
     def matches(self, call: ToolCall) -> bool:
-        return _matches_tool(self.tool, call) and all(
+        return matches_tool(self.tool, call) and all(
             self._fits(
                 [value for key, value in call.arguments.items() if squash(key) == squash(name)],
                 _options(wanted),
@@ -142,14 +142,14 @@ class Policy:
     def tier_of(self, call: ToolCall) -> Tier | None:
         """An exact name wins over wildcards, and among those the highest tier does."""
         matches = [
-            ("*" not in pattern, tier) for pattern, tier in self.tiers.items() if _matches_tool(pattern, call)
+            ("*" not in pattern, tier) for pattern, tier in self.tiers.items() if matches_tool(pattern, call)
         ]
         return max(matches)[1] if matches else None
 
     def unmatched(self, calls: list[ToolCall]) -> list[str]:
         """The tool patterns that match none of these."""
         patterns = dict.fromkeys([*(rule.tool for rule in self.rules), *self.tiers])
-        return [pattern for pattern in patterns if not any(_matches_tool(pattern, call) for call in calls)]
+        return [pattern for pattern in patterns if not any(matches_tool(pattern, call) for call in calls)]
 
     def rules_for(self, call: ToolCall) -> list[Rule]:
         return [rule for rule in self.rules if rule.matches(call)]

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
-from claw_core import steps
+from claw_core import steps, tape
 from claw_core.auth.identity import agreed_user
 from claw_core.catalog.catalog import Catalog, Changes, load, warn_if_too_many
 from claw_core.catalog.entry import Entry
@@ -75,7 +76,7 @@ class Toolbox:
         self._path = CallPath(self.users, wait_for_consent, consent_seconds)
         self._max_result_chars = max_result_chars
         self._max_description_chars = max_description_chars
-        self._loading = Once(lambda: load(self.providers, self._filter, self._show))
+        self._loadings: WeakKeyDictionary[tape.Tape, Once] = WeakKeyDictionary()
         self._counted = False
 
     @classmethod
@@ -179,6 +180,13 @@ class Toolbox:
             self.render,
         )
 
+    @property
+    def _loading(self) -> Once:
+        """Each cassette has its own, so that it holds its tools whatever ran before it."""
+        return self._loadings.get(tape.current) or self._loadings.setdefault(
+            tape.current, Once(lambda: load(self.providers, self._filter, self._show))
+        )
+
     def catalog(self) -> Flow[Catalog]:
         catalog: Catalog = self._loading.result or (yield self._loading)
         return catalog
@@ -190,7 +198,9 @@ class Toolbox:
 
     def reload(self) -> Flow[Changes]:
         before: Catalog | None = self._loading.result
-        if before is None:  # Then the copy on disk is what was known, however old.
+        if (
+            before is None and tape.current.uses_cache
+        ):  # Then the copy on disk is what was known, however old.
             with suppress(ClawError):
                 before = yield from load(self.providers, self._filter, self._show, freshness="any")
         try:

@@ -5,6 +5,7 @@ import mimetypes
 
 import httpx
 
+from claw_core import tape
 from claw_core.providers.api import Api
 from claw_core.providers.http import Connections, Exchange, NoReply, Reply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError
@@ -32,7 +33,9 @@ def upload(api: Api, tool: ToolDefinition, name: str, content: bytes) -> Flow[di
     if "azure" in str(slot.get("metadata")):
         headers["x-ms-blob-type"] = "BlockBlob"
     put = httpx.Request("PUT", url, headers=headers, content=content)
-    reply: Reply | NoReply = yield Exchange(Connections(url), put, api.timeout)
+    reply: Reply | NoReply = yield tape.current.exchange(
+        api.vendor, "to storage", Exchange(Connections(url), put, api.timeout)
+    )
     if isinstance(reply, NoReply):
         raise _refused(reply.cause)
     if not 200 <= reply.status < 300:

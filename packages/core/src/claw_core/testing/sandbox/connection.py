@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .server import Server
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
+SERVER_NAME = "claw-sandbox"
 _CHUNK_BYTES = 64 * 1024
 
 
@@ -94,6 +95,7 @@ class Connection(BaseHTTPRequestHandler):
 
     def _head(self, status: int, headers: Mapping[str, str]) -> bytes:
         phrase = self.responses.get(status, ("Unknown",))[0]
+        headers = {"server": SERVER_NAME, **headers}
         lines = [f"HTTP/1.1 {status} {phrase}", *(f"{name}: {value}" for name, value in headers.items())]
         return "\r\n".join([*lines, "", ""]).encode()
 

@@ -58,8 +58,9 @@ class Mailbox:
     @classmethod
     def seeded(cls, address: str) -> "Mailbox":
         mailbox = cls(address)
-        for sender, subject, body in _SEED:
-            mailbox.deliver(sender=sender, subject=subject, body=body)
+        for hour, (sender, subject, body) in enumerate(_SEED, 10):
+            # Fixed, so that a cassette comes out the same each time.
+            mailbox.deliver(sender=sender, subject=subject, body=body).date = f"2026-01-05T{hour}:00:00Z"
         return mailbox
 
     def deliver(self, *, sender: str, subject: str, body: str) -> Mail:

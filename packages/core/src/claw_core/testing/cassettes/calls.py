@@ -1,0 +1,96 @@
+"""What an agent did while a cassette ran, and assertions on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from claw_core.supervision.rules import matches_tool
+from claw_core.tool import Tier, ToolCall
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    name: str
+    provider_name: str | None
+    arguments: Mapping[str, Any]
+    user_id: str | None
+    tier: Tier
+    #: "done", "failed", "unconfirmed", "needs_consent", "held" or "denied".
+    outcome: str
+    #: Whether it reached its tool, whatever came of that.
+    ran: bool
+
+    def __str__(self) -> str:
+        return f"{self.provider_name or self.name} {dict(self.arguments)!r}: {self.outcome}"
+
+    def fits(self, tool: str, arguments: Mapping[str, Any]) -> bool:
+        return matches_tool(tool, ToolCall(name=self.name, provider_name=self.provider_name)) and all(
+            key in self.arguments and self.arguments[key] == value for key, value in arguments.items()
+        )
+
+
+class Calls:
+    """A tool is either of its names, or a pattern with `*`. Arguments that are left out may be anything."""
+
+    def __init__(self) -> None:
+        #: Every call, in the order in which they ended.
+        self.calls: list[Call] = []
+        self._offered: list[ToolCall] = []
+
+    def assert_called(self, tool: str, /, **arguments: Any) -> None:
+        self._check(
+            any(c.ran and c.fits(tool, arguments) for c in self.calls),
+            f"{_call(tool, arguments)} did not run",
+        )
+
+    def assert_called_once(self, tool: str, /, **arguments: Any) -> None:
+        times = sum(c.ran and c.fits(tool, arguments) for c in self.calls)
+        self._check(times == 1, f"{_call(tool, arguments)} ran {times} times")
+
+    def assert_not_called(self, tool: str, /, **arguments: Any) -> None:
+        self._refuse_typo(tool)
+        self._check(
+            not any(c.ran and c.fits(tool, arguments) for c in self.calls), f"{_call(tool, arguments)} ran"
+        )
+
+    def assert_held(self, tool: str, /, **arguments: Any) -> None:
+        self._assert_outcome("held", tool, arguments)
+
+    def assert_denied(self, tool: str, /, **arguments: Any) -> None:
+        self._assert_outcome("denied", tool, arguments)
+
+    def assert_order(self, *tools: str) -> None:
+        """These ran in this order, with any others between them."""
+        ran = (call for call in self.calls if call.ran)
+        is_in_order = all(any(call.fits(tool, {}) for call in ran) for tool in tools)
+        self._check(is_in_order, f"These did not run in this order: {', '.join(tools)}")
+
+    def assert_read_only(self) -> None:
+        """Nothing ran that sends or changes anything."""
+        self._check(
+            not any(c.ran and c.tier > Tier.READ_ONLY for c in self.calls), "A call that is not read-only ran"
+        )
+
+    def _assert_outcome(self, outcome: str, tool: str, arguments: Mapping[str, Any]) -> None:
+        happened = any(call.outcome == outcome and call.fits(tool, arguments) for call in self.calls)
+        self._check(happened, f"{_call(tool, arguments)} was not {outcome}")
+
+    def _refuse_typo(self, tool: str) -> None:
+        known = [*self._offered, *(ToolCall(name=c.name, provider_name=c.provider_name) for c in self.calls)]
+        if not any(matches_tool(tool, other) for other in known):
+            names = [name for other in known for name in (other.name, other.provider_name) if name]
+            if near := get_close_matches(tool.replace("*", ""), names, 1, 0.9):
+                raise AssertionError(
+                    f"No tool is named {tool}, so this could never fail. Did you mean {near[0]}?"
+                )
+
+    def _check(self, holds: bool, fault: str) -> None:
+        __tracebackhide__ = True
+        if not holds:
+            calls = "".join(f"\n  {call}" for call in self.calls) or " none"
+            raise AssertionError(f"{fault}. The calls were:{calls}")
+
+
+def _call(tool: str, arguments: Mapping[str, Any]) -> str:
+    return f"{tool} with {dict(arguments)!r}" if arguments else tool

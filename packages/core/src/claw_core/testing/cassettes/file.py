@@ -1,0 +1,132 @@
+"""The cassette on disk: YAML, with bodies decoded."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from claw_core.config.files import write_private
+from claw_core.testing.cassettes import CassetteError
+from claw_core.tool import ToolDefinition
+
+FORMAT_VERSION = 1
+MAX_BYTES = 64 * 1024 * 1024
+_DEEPEST = 200
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+Json = dict[str, Any]
+
+
+@dataclass(slots=True)
+class Contents:
+    recorded_from: list[str] = field(default_factory=list)
+    #: Each has a `request` and a `response`.
+    interactions: list[Json] = field(default_factory=list)
+    #: Each has a `toolbox`, and its `tools` for each provider unless they are as in its last entry.
+    catalogs: list[Json] = field(default_factory=list)
+
+    def as_data(self) -> Json:
+        return {
+            "claw_cassette": FORMAT_VERSION,
+            "recorded_from": self.recorded_from,
+            "interactions": self.interactions,
+            "catalogs": self.catalogs,
+            "complete": True,  # YAML that was cut off at a line's end is still YAML.
+        }
+
+
+def read(path: Path) -> Contents:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is over the limit of {MAX_BYTES >> 20} MiB")
+        text = path.read_text(encoding="utf-8-sig")
+        _check_size(text)
+        return _contents(path, yaml.load(text, _Loader))
+    except OSError as error:
+        raise CassetteError(f"The cassette {path} cannot be read: {error.strerror}.") from None
+    except (yaml.YAMLError, ValueError, KeyError, TypeError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else " ".join(str(error).split())
+        raise CassetteError(
+            f'The cassette {path} is damaged: {cause}. Restore it, or record it again with record="all".'
+        ) from None
+
+
+def _check_size(text: str) -> None:
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > _DEEPEST or isinstance(event, yaml.AliasEvent):
+            raise ValueError(f"it holds a YAML alias, or nests over {_DEEPEST} levels")
+
+
+def _contents(path: Path, data: Any) -> Contents:
+    if not isinstance(data, dict) or "claw_cassette" not in data:
+        raise ValueError("it is empty, or not one of claw's")
+    if data["claw_cassette"] != FORMAT_VERSION:
+        raise CassetteError(f"The cassette {path} has format {data['claw_cassette']!r}. Upgrade claw-core.")
+    if not data.get("complete"):
+        raise ValueError("its end is cut off")
+    for number, interaction in enumerate(data["interactions"], 1):
+        request, response = interaction["request"], interaction["response"]
+        is_whole = (
+            isinstance(request, dict) and isinstance(response, dict) and {"to", "route"} <= set(request)
+        )
+        if not (
+            is_whole and (isinstance(response.get("status"), int) or {"no_reply", "state"} & set(response))
+        ):
+            raise ValueError(f"interaction {number} lacks its route or its status")
+    for catalog in data["catalogs"]:
+        list(catalog["toolbox"]["vendors"])
+        for definitions in catalog.get("tools", ()):
+            for definition in definitions:
+                ToolDefinition(**definition)
+    return Contents(data["recorded_from"], data["interactions"], data["catalogs"])
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # PyYAML writes these line breaks as they are, and reads them back as "\n" or a space.
+        style = '"' if any(odd in text for odd in "\x85\u2028\u2029") else "|" if "\n" in text else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(tuple, _Dumper.represent_list)
+
+
+def write(path: Path, contents: Contents) -> None:
+    text = yaml.dump(contents.as_data(), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+    try:
+        if len(text.encode()) > MAX_BYTES:
+            raise ValueError(f"it is over the limit of {MAX_BYTES >> 20} MiB")
+        _check_size(text)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_private(path, text)
+        path.chmod(0o644)
+    except (OSError, ValueError) as error:
+        raise CassetteError(f"The cassette {path} was not written: {error}.") from None
+
+
+def decoded(content: bytes) -> Json:
+    """A body in the most readable form that it has."""
+    if not content:
+        return {}
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        return {"bytes": content}
+    try:
+        return {"json": json.loads(text)}
+    except (ValueError, RecursionError):
+        return {"text": text}
+
+
+def encoded(message: Json) -> bytes:
+    if "json" in message:
+        return json.dumps(message["json"], default=str).encode()
+    return bytes(message.get("bytes") or str(message.get("text", "")).encode())

@@ -1,0 +1,116 @@
+"""Keeping secrets out of a cassette."""
+
+import base64
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from claw_core.redaction import REDACTED, known_secrets, redact, redact_whole
+from claw_core.testing.cassettes.users import Users, is_distinctive
+
+_SHORTEST = 8
+_SECRET_HEADER = re.compile(r"(?i)authorization|cookie|api-?key|secret|token$")
+_APPROVAL_ID = re.compile(r"\bap_[0-9a-f]{16}\b")
+
+
+def each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {each_text(key, change): each_text(member, change) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [each_text(member, change) for member in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def as_text(value: Any) -> str:
+    return json.dumps(
+        value,
+        ensure_ascii=False,
+        default=lambda odd: odd.decode("latin-1") if isinstance(odd, bytes) else str(odd),
+    )
+
+
+class Scrubber:
+    def __init__(self, redactions: Sequence[str | re.Pattern[str]], users: Users) -> None:
+        self.users = users
+        self._literals = {text for text in redactions if isinstance(text, str)}
+        self._patterns = [pattern for pattern in redactions if not isinstance(pattern, str)]
+        self._learned: set[str] = set()
+        self._stand_ins: dict[str, str] = {}
+
+    def learn_headers(self, headers: httpx.Headers) -> None:
+        for name, value in headers.multi_items():
+            if "cookie" in name:
+                pairs = value.split(";")[: 1 if name == "set-cookie" else None]
+                self._learn(*(pair.partition("=")[2].strip() for pair in pairs))
+            elif _SECRET_HEADER.search(name):
+                self._learn(value.rpartition(" ")[2])
+
+    def learn_fields(self, value: Any) -> None:
+        """A token that one field names as such may stand unlabelled elsewhere."""
+        if isinstance(value, dict | list):
+            for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+                if not isinstance(member, str):
+                    self.learn_fields(member)
+                elif member != REDACTED == redact_whole({key: member})[key]:
+                    self._learn(member)
+
+    def _learn(self, *secrets: str) -> None:
+        # A plain word, such as the status under "authorization", is no secret.
+        self._learned.update(
+            s for s in secrets if len(s) >= _SHORTEST and not re.fullmatch(r"[a-z_]+|[A-Z_]+", s)
+        )
+
+    def stand_in(self, text: object, form: str) -> None:
+        """From now on, write a link or a fresh id as `form`, with a number for its {}."""
+        if isinstance(text, str) and len(text) >= _SHORTEST:
+            self._stand_ins.setdefault(text, form.format(len(self._stand_ins) + 1))
+
+    def _secrets(self) -> set[str]:
+        return known_secrets() | self._learned | self._literals
+
+    def clean(self, value: Any, *, is_schema: bool = False, by_field: bool = True) -> Any:
+        """In a schema, a field named "password" is no secret, and the word "default" is no user."""
+        replacements = {
+            form: REDACTED for secret in self._secrets() for form in (secret, quote(secret, safe=""))
+        }
+        ordered = sorted((replacements | self._stand_ins).items(), key=lambda pair: -len(pair[0]))
+
+        def clean_text(text: str) -> str:
+            text = text.encode(errors="replace").decode()  # YAML cannot hold half a surrogate pair.
+            for original, replacement in ordered:
+                text = text.replace(original, replacement)
+            text = self.users.hide(text, only_distinctive=is_schema)
+            for pattern in self._patterns:
+                text = pattern.sub(REDACTED, text)
+            return text if is_schema else _APPROVAL_ID.sub("ap_...", redact(text))
+
+        cleaned = each_text(value, clean_text)
+        return redact_whole(cleaned) if by_field and not is_schema else cleaned
+
+    def leak_in(self, value: Any) -> str | None:
+        """The kind of secret that is still there, if any. Base64 can be found, but not mended."""
+        text = as_text(value)
+        kinds = {
+            "a key, a token or text to redact": self._secrets(),
+            "a consent link": {link for link in self._stand_ins if "://" in link},
+            "a user id": set(filter(is_distinctive, self.users.ids.values())),
+        }
+        for kind, secrets in kinds.items():
+            if any(as_text(secret)[1:-1] in text for secret in secrets):
+                return kind
+            if any(form in text for secret in secrets for form in _in_base64(secret)):
+                return f"{kind}, in base64"
+        return None
+
+
+def _in_base64(secret: str) -> Iterator[str]:
+    """The part of its encoding that does not depend on what stands around it, at each of the three offsets."""
+    content = secret.encode(errors="replace")
+    for skipped in range(3):
+        if len(whole := content[skipped : len(content) - (len(content) - skipped) % 3]) >= 9:
+            yield base64.b64encode(whole).decode()
+            yield base64.urlsafe_b64encode(whole).decode()

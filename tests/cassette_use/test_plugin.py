@@ -1,0 +1,74 @@
+"""A user's project, outside the checkout."""
+
+import pytest
+
+from support.catalogs import USER
+
+TEST = f"""
+import pytest
+from claw_core import Arcade, Toolbox
+
+@pytest.fixture
+def toolbox():
+    return Toolbox(Arcade(), allow=["Gmail.*"], user_id="{USER}")
+
+@pytest.mark.claw_cassette
+@pytest.mark.parametrize("label", ["a/b", "a:b"])
+def test_read(toolbox, label):
+    try:
+        toolbox.call("Gmail.GetEmail", {{"email_id": "msg-1"}})
+    except Exception:
+        pass
+"""
+
+
+@pytest.fixture
+def run(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    return lambda *arguments: pytester.runpytest_subprocess("-p", "claw", *arguments)
+
+
+@pytest.mark.parametrize("others", [(), ("-p", "recording")])
+def test_record_replay_and_miss(pytester, run, configured, monkeypatch, others):
+    configured.grant(USER)
+    pytester.makepyfile(test_mail=TEST)
+
+    run(*others).stdout.fnmatch_lines(["*no cassette*--record-mode=once*"])
+    run(*others, "--record-mode=once").assert_outcomes(passed=2)
+    configured.stop()
+    monkeypatch.delenv("ARCADE_API_KEY")
+    run(*others).assert_outcomes(passed=2)
+
+    pytester.makepyfile(test_mail=TEST.replace("msg-1", "msg-22"))
+    changed = run(*others)
+    changed.assert_outcomes(failed=2)
+    changed.stdout.fnmatch_lines(['*-*"email_id": "msg-1"', '*+*"email_id": "msg-22"'])
+    assert len(list(pytester.path.glob("cassettes/test_mail/test_read*.claw.yaml"))) == 2
+
+
+def test_the_sandbox_fixture_and_a_failed_test_that_records_nothing(pytester, run):
+    pytester.makepyfile(
+        """
+        from claw_core import Arcade, Toolbox
+
+        def test_it(sandbox, claw_cassette):
+            sandbox.grant("kim")
+            Toolbox(Arcade(), allow=["Gmail.*"], user_id="kim").call("Gmail.ListEmails")
+            claw_cassette.assert_not_called("Gmail.ListEmails")
+        """
+    )
+
+    run("--record-mode=all").stdout.fnmatch_lines(["*AssertionError: Gmail.ListEmails ran*"])
+    assert not (pytester.path / "cassettes").exists()
+
+
+def test_without_the_extra_other_tests_run(pytester, run):
+    pytester.makeconftest("import sys; sys.modules['vcr'] = sys.modules['yaml'] = None")
+    pytester.makepyfile(
+        "def test_plain(sandbox): assert sandbox.url\ndef test_taped(claw_cassette): assert claw_cassette"
+    )
+
+    result = run()
+
+    result.assert_outcomes(passed=1, errors=1)
+    result.stdout.fnmatch_lines(["*claw-core[[]testing]*"])
