@@ -1,0 +1,3 @@
+from claw_relay.cli import main
+
+main()

@@ -1,0 +1,160 @@
+"""The messages to `relay`."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from claw_relay import wire
+from claw_relay.connection import Connection
+from claw_relay.errors import Invalid
+from claw_relay.hub import Hub
+from claw_relay.settings import ANSWER_BYTES, HISTORY_MESSAGES, LIST_ITEMS, SUBSCRIPTIONS, WINDOW_BYTES
+
+T = TypeVar("T")
+Short = Annotated[str, Meta(max_length=200)]
+
+
+class Agents(Struct):
+    agents: Annotated[list[Annotated[str, Meta(max_length=64)]], Meta(max_length=SUBSCRIPTIONS)]
+
+
+class Ids(Struct):
+    ids: Annotated[list[str], Meta(max_length=LIST_ITEMS)]
+
+
+class Refs(Struct):
+    refs: Annotated[list[str], Meta(max_length=LIST_ITEMS)]
+
+
+class Skills(Struct):
+    skills: Annotated[list[Short], Meta(max_length=50)]
+
+
+class Who(Struct):
+    skill: str | None = None
+
+
+class Span(Struct):
+    limit: Annotated[int, Meta(ge=0)] | None = None
+    since: Annotated[float, Meta(ge=0, le=2**53)] | None = None
+
+
+def read(fields: wire.Fields, shape: type[T]) -> T:
+    payload = bytes(fields.get("payload", b"null"))
+    try:
+        return msgspec.json.decode(b"{}" if payload == b"null" else payload, type=shape)
+    except ValueError as error:
+        raise Invalid(f"The command's payload is wrong: {error}") from None
+
+
+@dataclass(slots=True)
+class Command:
+    hub: Hub
+    connection: Connection
+    kind: str | None
+    fields: wire.Fields
+    client_id: str | None
+
+    def answer(self, kind: str, payload: object) -> None:
+        self.connection.tell(kind, payload, self.client_id)
+
+    async def run(self) -> None:
+        if handler := _HANDLERS.get(self.kind):
+            await handler(self)
+        elif self.client_id is not None:  # Plain ARC ignores unknown commands, but this sender waits.
+            raise Invalid("The relay has no such command.")
+
+
+async def _ping(command: Command) -> None:
+    command.answer("pong", {})
+
+
+async def _subscribe(command: Command) -> None:
+    # Only bookkeeping: broadcasts reach everyone anyway, and direct messages are private.
+    agents = read(command.fields, Agents).agents
+    wanted = command.connection.subscriptions | dict.fromkeys(agents)
+    if len(wanted) > SUBSCRIPTIONS:
+        raise Invalid(f"A connection may have {SUBSCRIPTIONS} subscriptions.")
+    command.connection.subscriptions = wanted
+    command.answer("subscribed", {"agents": agents, "count": len(agents)})
+
+
+async def _unsubscribe(command: Command) -> None:
+    agents = read(command.fields, Agents).agents
+    ended = command.connection.subscriptions.keys() & agents
+    for agent in ended:
+        del command.connection.subscriptions[agent]
+    command.answer("unsubscribed", {"agents": agents, "count": len(ended)})
+
+
+async def _list_subscriptions(command: Command) -> None:
+    command.answer("subscriptions", {"agents": list(command.connection.subscriptions)})
+
+
+async def _open_mailbox(command: Command) -> None:
+    hub, connection = command.hub, command.connection
+    if not connection.wants_mailbox:
+        await hub.store.use_mailbox(connection.agent)
+        connection.wants_mailbox = True
+    await hub.network.pull()
+    command.answer("mailbox_opened", {})
+    connection.opened = hub.roster.ticket(connection.agent)
+    hub.seat(connection.agent)
+
+
+async def _find_replies(command: Command) -> None:
+    refs = list(set(read(command.fields, Refs).refs))
+    for body in await command.hub.store.replies(command.connection.agent, refs, WINDOW_BYTES):
+        command.answer("reply", msgspec.Raw(body))
+
+
+async def _announce(command: Command) -> None:
+    skills = read(command.fields, Skills).skills
+    command.hub.seat(command.connection.agent, skills)
+    await command.hub.network.push()
+    command.answer("announced", {"skills": skills})
+
+
+async def _who(command: Command) -> None:
+    wanted = (read(command.fields, Who).skill or "").casefold()
+    await command.hub.network.pull()
+    roster = command.hub.roster
+    found = [
+        {"id": agent, "skills": skills}
+        for agent in sorted(roster.agents)
+        for skills in [roster.newest(agent).skills]
+        if not wanted or any(wanted in skill.casefold() for skill in skills)
+    ]
+    agents = wire.within(ANSWER_BYTES, map(wire.encode, found))
+    command.answer("online", {"agents": agents} | ({"truncated": True} if len(agents) < len(found) else {}))
+
+
+async def _watch_presence(command: Command) -> None:
+    await command.hub.network.pull()
+    command.hub.watchers.add(command.connection)
+    command.answer("watching", {})
+
+
+async def _history(command: Command) -> None:
+    span = read(command.fields, Span)
+    limit = min(50 if span.limit is None else span.limit, HISTORY_MESSAGES)
+    since = max(int(span.since or 0), wire.now() - command.hub.settings.retention_seconds * 1000)
+    latest = await command.hub.store.history(command.connection.agent, limit, since, ANSWER_BYTES)
+    command.answer("history", {"messages": wire.within(ANSWER_BYTES, latest)[::-1]})
+
+
+_HANDLERS: dict[str | None, Callable[[Command], Awaitable[None]]] = {
+    "ping": _ping,
+    "subscribe": _subscribe,
+    "unsubscribe": _unsubscribe,
+    "list_subscriptions": _list_subscriptions,
+    "open_mailbox": _open_mailbox,
+    "find_replies": _find_replies,
+    "announce": _announce,
+    "who": _who,
+    "watch_presence": _watch_presence,
+    "history": _history,
+}

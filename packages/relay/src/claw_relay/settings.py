@@ -1,0 +1,35 @@
+"""What the operator chooses, and the limits. docs/relay-server.md lists them all."""
+
+from dataclasses import dataclass, field
+
+KIB = 1024
+MIB = 1024 * KIB
+
+MESSAGE_BYTES = 256 * KIB
+# Up to this size a frame is still read, so that its refusal can name its client_id.
+FRAME_BYTES = MIB
+# Common WebSocket clients refuse frames over 1 MiB.
+ANSWER_BYTES = 900 * KIB
+NESTING = 64
+RECIPIENTS = 256
+LIST_ITEMS = 10_000
+SUBSCRIPTIONS = 1000
+WINDOW_MESSAGES = 256
+WINDOW_BYTES = 2 * MIB
+HISTORY_MESSAGES = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    host: str = "127.0.0.1"
+    rate_limit: int = 6000
+    invitation: str | None = field(default=None, repr=False)
+    open_registration: bool = False
+    registrations_per_minute: int = 120
+    connections: int = 10_000
+    connections_per_agent: int = 64
+    unread_bytes: int = 8 * MIB
+    heartbeat_seconds: float = 30
+    mailbox_messages: int = 100_000
+    mailbox_bytes: int = 256 * MIB
+    retention_seconds: int = 7 * 24 * 3600

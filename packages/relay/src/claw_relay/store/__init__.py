@@ -1,0 +1,35 @@
+"""Where tokens, mailboxes and history are kept."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from claw_relay.errors import RelayError
+from claw_relay.settings import Settings
+from claw_relay.store.base import Letter, Receipt, Store
+from claw_relay.store.sqlite import SqliteStore
+
+__all__ = ["Letter", "Receipt", "Store", "open_store"]
+
+
+async def open_store(location: str | None, settings: Settings, *, create: bool = True) -> Store:
+    if location == "memory":
+        return SqliteStore(None, settings)
+    if location and location.startswith(("redis://", "rediss://")):
+        try:
+            from claw_relay.store.redis import RedisStore
+        except ImportError:
+            raise RelayError("A Redis store needs an extra: install claw-relay[redis].") from None
+        return await RedisStore.open(location, settings)
+    if location and "://" in location:
+        raise RelayError("--store takes the path of a SQLite file, 'memory' or a redis:// URL.")
+    path = Path(location).expanduser() if location else _data_folder() / "relay.sqlite3"
+    if not (create or path.exists()):
+        raise RelayError(f"There is no store at {path}. Pass the relay's own --store.")
+    return SqliteStore(path, settings)
+
+
+def _data_folder() -> Path:
+    home = os.environ.get("CLAW_HOME", "").strip()
+    return Path(home or platformdirs.user_data_dir("claw", appauthor=False)).expanduser()

@@ -1,0 +1,252 @@
+"""The store of a single relay process."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from claw_relay.errors import RelayError
+from claw_relay.settings import HISTORY_MESSAGES, Settings
+from claw_relay.store.base import DATA_VERSION, Letter, Receipt, Store, check_version
+from claw_relay.store.commits import GroupCommits
+from claw_relay.wire import encode
+
+_APPLICATION_ID = int.from_bytes(b"ARCr")
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS agents (
+    id TEXT NOT NULL UNIQUE, token_digest TEXT UNIQUE,  -- NULL once revoked
+    uses_mailbox INTEGER DEFAULT 0, waiting INTEGER DEFAULT 0, waiting_bytes INTEGER DEFAULT 0
+);
+CREATE TABLE IF NOT EXISTS messages (position INTEGER PRIMARY KEY AUTOINCREMENT, ts INTEGER, body BLOB);
+CREATE TABLE IF NOT EXISTS mail (
+    agent TEXT, position INTEGER, id TEXT, ref TEXT, size INTEGER, PRIMARY KEY (agent, position)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS mail_by_id ON mail (agent, id, size);
+CREATE INDEX IF NOT EXISTS mail_by_ref ON mail (agent, ref) WHERE ref IS NOT NULL;
+CREATE TABLE IF NOT EXISTS history (agent TEXT, position INTEGER, PRIMARY KEY (agent, position)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS receipts (
+    sender TEXT, client_id TEXT, id TEXT, stored INTEGER, ts INTEGER, UNIQUE (sender, client_id)
+);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {DATA_VERSION};
+COMMIT;
+"""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(slots=True)
+class _Mailbox:
+    used: bool
+    messages: int
+    size: int
+
+
+class SqliteStore(Store):
+    def __init__(self, path: Path | None, settings: Settings) -> None:
+        try:
+            self._database = _connect(path)
+        except (OSError, sqlite3.Error) as error:
+            raise RelayError(
+                f"The store {path} cannot be opened ({error}). Choose another --store."
+            ) from None
+        self._sql = self._database.execute
+        self._commits = GroupCommits(self._database)
+        self._settings = settings
+
+    async def register(self, agent: str, token_digest: str) -> bool:
+        return await self._change(
+            "INSERT OR IGNORE INTO agents (id, token_digest) VALUES (?, ?)", agent, token_digest
+        )
+
+    async def authenticate(self, token_digest: str) -> str | None:
+        return next(
+            iter(await self._column("SELECT id FROM agents WHERE token_digest = ?", token_digest)), None
+        )
+
+    async def revoke(self, agent: str) -> bool:
+        return await self._change("UPDATE agents SET token_digest = NULL WHERE id = ?", agent)
+
+    async def revoked(self) -> set[str]:
+        return set(await self._column("SELECT id FROM agents WHERE token_digest IS NULL"))
+
+    async def registered(self) -> list[str]:
+        return await self._column("SELECT id FROM agents ORDER BY rowid")
+
+    async def use_mailbox(self, agent: str) -> None:
+        await self._change("UPDATE agents SET uses_mailbox = 1 WHERE id = ? AND NOT uses_mailbox", agent)
+
+    async def put(self, sender: str, letters: Sequence[Letter], online: set[str]) -> list[Receipt]:
+        return await self._commits.write(lambda: self._put(sender, letters, online))
+
+    async def waiting(self, agent: str, after: int, limit: int, budget: int) -> list[tuple[int, str, bytes]]:
+        query = """SELECT position, id, body FROM mail JOIN messages USING (position)
+            WHERE agent = ? AND position > ? ORDER BY position LIMIT ?"""
+        return await self._commits.read(lambda: _until_spent(budget, self._sql(query, (agent, after, limit))))
+
+    async def acknowledge(self, agent: str, ids: list[str]) -> None:
+        def job() -> None:
+            these, values = f"mail INDEXED BY mail_by_id WHERE agent = ? AND id {_AMONG}", (agent, _json(ids))
+            count, size = self._sql(f"SELECT count(*), sum(size) FROM {these}", values).fetchone()
+            if count:
+                self._sql(f"DELETE FROM {these}", values)
+                self._sql(
+                    "UPDATE agents SET waiting = waiting - ?, waiting_bytes = waiting_bytes - ? WHERE id = ?",
+                    (count, size, agent),
+                )
+
+        await self._commits.write(job)
+
+    async def gone(self, agent: str, ids: list[str]) -> list[str]:
+        query = f"SELECT id FROM mail INDEXED BY mail_by_id WHERE agent = ? AND id {_AMONG}"
+        return list(set(ids).difference(await self._column(query, agent, _json(ids))))
+
+    async def with_mail(self) -> set[str]:
+        return set(await self._column("SELECT id FROM agents WHERE waiting"))
+
+    async def replies(self, agent: str, refs: list[str], budget: int) -> list[bytes]:
+        query = f"""SELECT body FROM messages WHERE position IN (
+            SELECT position FROM mail INDEXED BY mail_by_ref WHERE agent = ? AND ref IS NOT NULL AND ref {_AMONG}
+        ) ORDER BY position"""
+        return await self._bodies(budget, query, agent, _json(refs))
+
+    async def history(self, agent: str, limit: int, since: int, budget: int) -> list[bytes]:
+        query = """SELECT body FROM messages WHERE ts >= ? AND position IN (
+            SELECT position FROM history WHERE agent = ? ORDER BY position DESC LIMIT ?
+        ) ORDER BY position DESC"""
+        return await self._bodies(budget, query, since, agent, limit)
+
+    async def prune(self, before: int) -> None:
+        def job() -> None:
+            # Rows are in the order of time, so the search for the first one to keep reads only those that go.
+            first = "coalesce((SELECT rowid FROM {} WHERE ts >= ? ORDER BY rowid LIMIT 1), 1 << 62)"
+            self._sql(f"DELETE FROM receipts WHERE rowid < {first.format('receipts')}", (before,))
+            self._sql(f"DELETE FROM history WHERE position < {first.format('messages')}", (before,))
+            crowded = self._sql(
+                "SELECT agent FROM history GROUP BY agent HAVING count(*) > ?", (HISTORY_MESSAGES,)
+            )
+            self._database.executemany(
+                """DELETE FROM history WHERE agent = :agent AND position <= (
+                    SELECT position FROM history WHERE agent = :agent ORDER BY position DESC LIMIT 1 OFFSET :kept
+                )""",
+                [{"agent": agent, "kept": HISTORY_MESSAGES} for (agent,) in crowded],
+            )
+            self._sql(
+                "DELETE FROM messages WHERE position NOT IN (SELECT position FROM mail UNION SELECT position FROM history)"
+            )
+
+        await self._commits.write(job)
+
+    async def aclose(self) -> None:
+        await self._commits.aclose()
+
+    async def _change(self, statement: str, *values: object) -> bool:
+        return await self._commits.write(lambda: self._sql(statement, values).rowcount > 0)
+
+    async def _column(self, query: str, *values: object) -> list[str]:
+        return await self._commits.read(lambda: [row[0] for row in self._sql(query, values)])
+
+    async def _bodies(self, budget: int, query: str, *values: object) -> list[bytes]:
+        rows = await self._commits.read(lambda: _until_spent(budget, self._sql(query, values)))
+        return [body for (body,) in rows]
+
+    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+        # Many rows to a statement, as each statement has to win the GIL back from the event loop.
+        for start in range(0, len(rows), 128):
+            some = rows[start : start + 128]
+            places = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+            self._sql(f"INSERT INTO {table} VALUES {places}", [value for row in some for value in row])
+
+    def _put(self, sender: str, letters: Sequence[Letter], online: set[str]) -> list[Receipt]:
+        client_ids = [letter.client_id for letter in letters]
+        query = f"SELECT client_id, id, stored FROM receipts WHERE sender = ? AND client_id IN ({_places(client_ids)})"
+        seen = {key: (known, bool(stored)) for key, known, stored in self._sql(query, (sender, *client_ids))}
+        query = "SELECT uses_mailbox, waiting, waiting_bytes FROM agents WHERE id = ? AND token_digest IS NOT NULL"
+        boxes = {
+            agent: _Mailbox(*row)
+            for agent in {agent for letter in letters for agent in letter.to}
+            for row in self._sql(query, (agent,))
+        }
+        position = self._sql("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()[0]
+        rows: dict[str, list[tuple[object, ...]]] = {
+            "messages": [],
+            "mail": [],
+            "history": [],
+            "receipts": [],
+        }
+        receipts = []
+        for client_id, message_id, ts, to, ref, body in letters:
+            if client_id in seen:
+                receipts.append(Receipt("repeated", *seen[client_id], []))
+                continue
+            if unknown := [agent for agent in to if agent not in boxes]:
+                receipts.append(Receipt("unknown_recipient", "", False, unknown[:1]))
+                continue
+            live = [agent for agent in to if agent in online and not boxes[agent].used]
+            kept = [agent for agent in to if agent not in live] if live else to
+            if full := [agent for agent in kept if not self._fits(boxes[agent], len(body))]:
+                receipts.append(Receipt("mailbox_full", "", False, full[:1]))
+                continue
+            if kept:
+                position += 1
+                rows["messages"].append((position, ts, body))
+                rows["history"] += [(agent, position) for agent in {sender, *to}]
+            for agent in kept:
+                rows["mail"].append((agent, position, message_id, ref, len(body)))
+                boxes[agent].messages += 1
+                boxes[agent].size += len(body)
+            seen[client_id] = (message_id, not live)
+            rows["receipts"].append((sender, client_id, message_id, int(not live), ts))
+            receipts.append(Receipt("accepted", message_id, not live, live))
+        for table, added in rows.items():
+            self._insert(table, added)
+        self._database.executemany(
+            "UPDATE agents SET waiting = ?, waiting_bytes = ? WHERE id = ?",
+            [(box.messages, box.size, agent) for agent, box in boxes.items()],
+        )
+        return receipts
+
+    def _fits(self, box: _Mailbox, size: int) -> bool:
+        return (
+            box.messages < self._settings.mailbox_messages and box.size + size <= self._settings.mailbox_bytes
+        )
+
+
+def _connect(path: Path | None) -> sqlite3.Connection:
+    if path and not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)  # SQLite gives its other files the same mode.
+    database = sqlite3.connect(path or ":memory:", isolation_level=None, check_same_thread=False)
+    try:
+        if database.execute("SELECT 1 FROM sqlite_master").fetchone() is None:
+            database.executescript(_SCHEMA)
+        if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise sqlite3.DatabaseError("it belongs to another program")
+        check_version(database.execute("PRAGMA user_version").fetchone()[0])
+        database.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -16384;"
+        )
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _json(texts: list[str]) -> str:
+    return encode(texts).decode()
+
+
+def _places(values: Sequence[object]) -> str:
+    return ",".join("?" * len(values))
+
+
+def _until_spent(budget: int, rows: Iterable[Any]) -> list[Any]:
+    """The rows end in a body."""
+    kept = []
+    for row in rows:
+        kept.append(row)
+        budget -= len(row[-1])
+        if budget <= 0:
+            break
+    return kept

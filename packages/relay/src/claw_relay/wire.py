@@ -1,0 +1,118 @@
+"""Reads and writes ARC messages. Fields stay raw JSON, so what the relay does not own passes byte for byte."""
+
+import base64
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from claw_relay.errors import Invalid
+from claw_relay.settings import MESSAGE_BYTES, NESTING, RECIPIENTS
+
+RELAY = "relay"
+EVERYONE = "*"
+
+Fields = dict[str, Any]
+
+encode = msgspec.json.Encoder().encode
+_fields = msgspec.json.Decoder(dict[str, Raw]).decode
+_texts = msgspec.json.Decoder(list[str]).decode
+_text = msgspec.json.Decoder(str | None).decode
+_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
+_BRACKET = re.compile(r"[\[\]{}]")
+_BLANK = (Raw(b"null"), Raw(b'""'))
+
+
+def _ids() -> Iterator[str]:
+    # Unguessable, because a reply is matched by the id in its ref. Drawn in bulk to save system calls.
+    while True:
+        pool = base64.urlsafe_b64encode(os.urandom(12 * 512)).decode()
+        yield from (pool[start : start + 16] for start in range(0, len(pool), 16))
+
+
+new_id = _ids().__next__
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def parse(text: str) -> Fields:
+    try:
+        return _fields(text)
+    except RecursionError:
+        raise Invalid(f"A message may nest {NESTING} levels deep.") from None
+    except ValueError:
+        raise Invalid("A message must be one JSON object.") from None
+
+
+def check_bounds(text: str) -> None:
+    # The cheap tests come first, and settle nearly every message.
+    if len(text) > MESSAGE_BYTES // 4 and len(text.encode()) > MESSAGE_BYTES:
+        raise Invalid(f"A message may have {MESSAGE_BYTES} bytes.")
+    if text.count("[") + text.count("{") > NESTING:
+        steps = (1 if bracket in "[{" else -1 for bracket in _BRACKET.findall(_STRING.sub("", text)))
+        if max(accumulate(steps)) > NESTING:
+            raise Invalid(f"A message may nest {NESTING} levels deep.")
+
+
+def recipients(fields: Fields) -> list[str]:
+    try:
+        to = _texts(fields["to"])
+    except (KeyError, ValueError):
+        raise Invalid("`to` must be a list of agent ids.") from None
+    if len(to) > RECIPIENTS:
+        raise Invalid(f"A message may have {RECIPIENTS} recipients.")
+    return to if len(to) < 2 else list(dict.fromkeys(to))
+
+
+def text_field(fields: Fields, name: str) -> str | None:
+    try:
+        return _text(fields[name]) if name in fields else None
+    except ValueError:
+        raise Invalid(f"`{name}` must be a text.") from None
+
+
+def ref_of(fields: Fields) -> str | None:
+    """ARC does not say what a ref is. Only a text can name a message."""
+    try:
+        return text_field(fields, "ref") or None
+    except Invalid:
+        return None
+
+
+def stamp(fields: Fields, sender: str) -> bytes:
+    """Set the fields that are the relay's, and encode the message."""
+    if "payload" not in fields:
+        raise Invalid("A message needs a `payload`.")
+    for optional in ("type", "ref"):
+        if optional in fields and fields[optional] in _BLANK:
+            del fields[optional]
+    fields["id"] = new_id()
+    fields["from"] = sender
+    fields["ts"] = now()
+    return encode(fields)
+
+
+def notice(agent: str, kind: str, payload: object, client_id: str | None = None) -> bytes:
+    """A message from the relay itself."""
+    message = {"id": new_id(), "from": RELAY, "to": (agent,), "type": kind, "payload": payload, "ts": now()}
+    if client_id is not None:
+        message["client_id"] = client_id
+    return encode(message)
+
+
+def within(budget: int, bodies: Iterable[bytes]) -> list[Raw]:
+    """The first of these JSON values that together fit in `budget` bytes."""
+    kept = []
+    for body in bodies:
+        budget -= len(body) + 1
+        if budget < 0:
+            break
+        kept.append(Raw(body))
+    return kept
