@@ -50,3 +50,18 @@ def test_a_false_claim_fails_and_lists_the_calls(tape, claim):
 def test_a_typo_cannot_pass_as_not_called(tape):
     with pytest.raises(AssertionError, match=r"Did you mean Gmail\.SendEmail"):
         tape.assert_not_called("Gmail.SendEmial")
+
+
+def test_a_shortened_name_or_an_unknown_argument_cannot_pass_as_not_called(tape):
+    with pytest.raises(AssertionError, match=r"Did you mean Gmail\.SendEmail"):
+        tape.assert_not_called("SendEmail")
+    with pytest.raises(AssertionError, match=r"no parameter to,.*recipient"):
+        tape.assert_not_called("Gmail.SendEmail", to=MAIL["recipient"])
+
+
+def test_a_tool_that_the_filter_refused_goes_by_either_name(recording, tape):
+    tape.assert_denied("arcade_gmail_get_thread")
+    with recording() as other:
+        Toolbox(Arcade(), allow=["Gmail.ListEmails"], user_id=USER).call("arcade_gmail_send_email", MAIL)
+
+    other.assert_denied("Gmail.SendEmail")

@@ -72,3 +72,31 @@ def test_without_the_extra_other_tests_run(pytester, run):
 
     result.assert_outcomes(passed=1, errors=1)
     result.stdout.fnmatch_lines(["*claw-core[[]testing]*"])
+
+
+def test_a_failure_that_does_not_raise_records_nothing(pytester, run):
+    pytester.makepyfile(
+        """
+        import unittest
+        import pytest
+
+        pytestmark = pytest.mark.claw_cassette
+
+        class Case(unittest.TestCase):
+            def test_fails(self): self.fail()
+            def test_skips(self): self.skipTest("")
+            def test_passes(self): pass
+            def test_subtest(self):
+                with self.subTest(): self.fail()
+        """
+    )
+
+    run("--record-mode=all")
+
+    assert [path.name for path in pytester.path.glob("cassettes/*/*")] == ["Case.test_passes.claw.yaml"]
+
+
+def test_a_test_marked_none_never_records(pytester, run):
+    pytester.makepyfile("import pytest\n@pytest.mark.claw_cassette(record='none')\ndef test_it(): pass")
+
+    run("--record-mode=all").stdout.fnmatch_lines(["*There is no cassette*"])

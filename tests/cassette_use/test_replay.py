@@ -1,7 +1,9 @@
 import asyncio
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 import vcr
 from hypothesis import given, settings
@@ -304,3 +306,14 @@ def test_any_text_replays_as_it_was_recorded(sandbox, recording, replaying, text
         recorded = echo()
     with replaying():
         assert echo() == recorded
+
+
+def test_a_prompt_matches_whichever_parallel_step_it_names(sandbox, recording, replaying):
+    for step, block in enumerate((recording, replaying), 1):
+        with block(model="record"):
+            httpx.post(f"{sandbox.url}/chat", json={"prompt": f"Held: untrusted text (read in step {step})."})
+
+
+def test_no_submodule_takes_the_functions_name(recording):
+    with recording():
+        assert callable(sys.modules["claw_core.testing.cassettes"].cassette)

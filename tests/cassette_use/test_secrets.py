@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from claw_core import Arcade, Composio, Toolbox
-from claw_core.testing import CassetteError
+from claw_core.testing import CassetteError, Fault
 from support.catalogs import MAIL, USER
 
 
@@ -95,3 +95,55 @@ def test_compressed_bodies_and_cookies_of_other_hosts(recording, replaying, path
 
     assert "answer: Plain" in path.read_text()
     assert not re.search(r"Opaque|Crumb|Query", path.read_text())
+
+
+@pytest.mark.parametrize("user", ["john.doe", "auth0|5f7c8ec7", "Kim Lee", "o'neil@example.com", "status"])
+def test_a_user_of_any_form_can_be_named_before_their_own_call(sandbox, recording, replaying, user):
+    sandbox.grant(USER)
+    sandbox.grant(user)
+    for block in (recording, replaying):
+        with block():
+            gmail().call("Gmail.SendEmail", {**MAIL, "body": f"Ask {user}."}, user_id=USER)
+            gmail().call("Gmail.ListEmails", user_id=user)
+
+
+def test_users_who_differ_in_letter_case_are_told_apart(sandbox, recording, replaying):
+    users = ["Kim@example.com", "kim@example.com"]
+    for user in users:
+        sandbox.grant(user)
+    sandbox.mailbox(users[0]).deliver(sender="a@b.example", subject="Only hers", body="")
+    with recording():
+        recorded = {user: gmail().call("Gmail.ListEmails", user_id=user) for user in users}
+    with replaying():
+        assert {user: gmail().call("Gmail.ListEmails", user_id=user) for user in users[::-1]} == recorded
+
+
+def test_other_peoples_accounts_are_not_written(sandbox, recording, replaying, path):
+    account = {"status": "ACTIVE", "toolkit": {"slug": "gmail"}}
+    items = [account | {"id": "ca_1", "user_id": "stranger@example.com"}, account | {"id": "ca_2"}]
+    sandbox.inject(Fault.reply(200, {"items": items}), path="connected_accounts")
+    for block in (recording, replaying):
+        with block():
+            assert [c.id for c in gmail(Composio).auth.connections(user_id=USER)] == ["ca_2"]
+
+    assert "stranger" not in path.read_text()
+
+
+def test_a_link_in_a_refusals_message_is_not_written(sandbox, recording, path):
+    link = "https://accounts.example/o?state=Fresh12345"
+    output = {"authorization": {"status": "pending", "url": link}, "error": {"message": f"Open {link}"}}
+    sandbox.inject(Fault.reply(200, {"success": False, "output": output}))
+    with recording():
+        gmail().call("Gmail.ListEmails", user_id=USER)
+
+    assert "Fresh12345" not in path.read_text()
+
+
+def test_links_are_numbered_alike_in_any_order_of_calls(recording, path):
+    def record(*users):
+        with recording():
+            for user in users:
+                gmail().call("Gmail.ListEmails", user_id=user)
+        return path.read_text()
+
+    assert record("kim", "lee") == record("lee", "kim")

@@ -127,3 +127,18 @@ def test_doctor_goes_on_past_a_broken_file_or_store(claw, configured, write, mon
     assert "Store" in claw("doctor").err
     write("claw.toml", "[")
     assert [check["status"] for check in claw("doctor", "--json").json][:2] == ["error", "ok"]
+
+
+def test_a_new_profile_keeps_a_linked_file_linked(claw, home, tmp_path):
+    (kept := tmp_path / "dotfile.toml").write_text("# Mine\n")
+    home.mkdir(exist_ok=True)
+    (home / "claw.toml").symlink_to(kept)
+
+    claw("profile", "create", "work")
+
+    assert (home / "claw.toml").is_symlink()
+    assert "[profiles.work]" in kept.read_text()
+
+
+def test_clear_does_not_claim_what_it_did_not_do(claw):
+    assert "has none saved" in claw("credentials", "clear").out

@@ -37,6 +37,7 @@ def test_list_search_and_info(claw, configured, write):
         claw("tools", "search", "send", "a", "mail", "--json").json[0]["provider_name"] == "Gmail.SendEmail"
     )
     assert "recipient" in claw("tools", "info", "arcade_gmail_send_email").out
+    assert claw("tools", "info", "Slack.SendMessage", "--all").code == 0
     missing = claw("tools", "info", "Gmail.SendEmial")
     assert (missing.code, missing.err.count("\n")) == (1, 1)
     assert "send_email" in missing.err

@@ -1,6 +1,10 @@
 import json
+from types import SimpleNamespace
+
+import pytest
 
 from claw_core import Supervisor, Toolbox
+from claw_langchain import ClawToolkit
 from support.catalogs import MAIL, USER, arcade_tool
 from support.harness import call
 
@@ -83,3 +87,14 @@ async def test_a_removed_tool_stops_working_in_an_agent_that_holds_it(framework,
     )
     assert turn.results[0].is_error
     assert granted.executions == []
+
+
+@pytest.mark.filterwarnings("ignore:.*beta")
+def test_langchains_retriever_asks_for_the_sessions_user(granted):
+    toolbox = Toolbox(granted.arcade(), allow=["*"], user_from="session")
+    toolbox.command(f"/claw whoami {USER}", session="1")
+    toolkit, runtime = ClawToolkit(toolbox), SimpleNamespace(config={"configurable": {"thread_id": "1"}})
+
+    toolkit.get_retriever().retrieve("send a message", toolkit.get_tools(), runtime)
+
+    assert any(request.query.get("user_id") for request in granted.requests)

@@ -225,3 +225,15 @@ def test_any_credentials_file_is_read_or_refused_in_words(home, write, text):
         assert "credentials.json" in str(error)
     else:
         assert key is None or isinstance(key, str)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['store = "~no-such-user/x"', 'store = "a\\u0000b"', "arcade.cache_seconds = 1" + "0" * 400],
+    ids=["home", "null", "large"],
+)
+def test_a_value_that_python_refuses_names_its_place(write, text):
+    write("claw.toml", text)
+
+    with pytest.raises(ClawError, match=r"claw\.toml.*(store|cache_seconds)"):
+        Settings()

@@ -151,6 +151,10 @@ class TestOwnFiles:
             ("run_shell", {"command": "cat $CLAW_HOME/cred*"}),
             ("run_shell", {"command": "tar cf x.tar '{home}'"}),
             ("run_shell", {"command": "echo $ARCADE_API_KEY"}),
+            ("run_shell", {"command": 'cat "$CLAW_HOME/.."/claw/credentials.json'}),
+            ("run_shell", {"command": "env | grep ARCADE_API_KEY"}),
+            ("run_python", {"code": "print(os.environ['ARCADE_API_KEY'])"}),
+            ("run_python", {"code": 'print(os.getenv("COMPOSIO_API_KEY"))'}),
             ("run_shell", {"command": "claw approvals approve 1"}),
             ("write_file", {"path": "claw.toml", "text": ""}),
         ],
@@ -162,8 +166,26 @@ class TestOwnFiles:
 
         assert verdict.action == "deny"
 
+    def test_the_named_configuration_cannot_be_changed(self, write, monkeypatch):
+        write("prod.toml", "")
+        monkeypatch.setenv("CLAW_CONFIG", "prod.toml")
+
+        verdict = (
+            Supervisor().session("s").review(ToolCall(name="write_file", arguments={"path": "prod.toml"}))
+        )
+
+        assert verdict.action == "deny"
+
     @pytest.mark.parametrize("path", ["credentials.json", "claw.toml", "docs/claw/store.md"])
     def test_the_projects_own_files_can_be_read(self, path):
         verdict = Supervisor().session("s").review(ToolCall(name="read_file", arguments={"path": path}))
 
         assert verdict.action == "allow"
+
+
+def test_a_vendors_chat_command_leaves_the_other_vendors_connections(granted):
+    toolbox = Toolbox(granted.arcade(), granted.composio(), allow=["Gmail.*"], user_id=USER)
+    connection = next(c for c in toolbox.auth.connections() if c.vendor == "Composio")
+
+    assert "no connection" in toolbox.command(f"/arcade disconnect {connection.id}")
+    assert "Disconnected" in toolbox.command(f"/composio disconnect {connection.id}")

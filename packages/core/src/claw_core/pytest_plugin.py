@@ -12,13 +12,13 @@ import pytest
 
 if TYPE_CHECKING:
     from claw_core.testing import Sandbox
-    from claw_core.testing.cassettes.cassette import Cassette
+    from claw_core.testing.cassettes.running import Cassette
 
 # pytest-recording's modes. A cassette is never part old and part new, as its writes depend on each other.
 _MODES = {"none": "none", "once": "once", "all": "all", "rewrite": "all", "new_episodes": "once"}
 _LONGEST_NAME = 120
 _CASSETTE = pytest.StashKey["Cassette"]()
-_PASSED = pytest.StashKey[bool]()
+_REPORTS = pytest.StashKey[list[pytest.TestReport]]()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -56,11 +56,15 @@ def claw_cassette(request: pytest.FixtureRequest) -> Iterator["Cassette"]:
         / request.path.stem
         / (options.pop("path", None) or _file_name(request))
     )
-    marked = options.pop("record", "none")
-    mode = request.config.getoption("record_mode", None) or marked
+    # A test that says "none" is kept from real calls, and its file may have been edited.
+    marked = options.pop("record", None)
+    asked = request.config.getoption("record_mode", None)
+    mode = str(marked if marked == "none" else asked or marked or "none")
+    request.node.stash[_REPORTS] = reports = list[pytest.TestReport]()
     request.node.stash[_CASSETTE] = running = cassette(path, _MODES.get(mode, mode), **options).__enter__()
     yield running
-    running.close(passed=request.node.stash.get(_PASSED, False))
+    # The test's own report comes after those of its subtests.
+    running.close(passed=bool(reports) and reports[-1].passed and not any(r.failed for r in reports))
 
 
 def _file_name(request: pytest.FixtureRequest) -> str:
@@ -76,11 +80,19 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     __tracebackhide__ = True
     try:
         yield
-        item.stash[_PASSED] = True
     finally:
         # Here, so that a miss fails the test itself, and is not an error in its teardown.
         if running := item.stash.get(_CASSETTE, None):
             running.raise_misses()
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """A unittest case or a subtest fails without raising, so only its report tells."""
+    report = yield
+    if report.when == "call" and _REPORTS in item.stash:
+        item.stash[_REPORTS].append(report)
+    return report
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from langchain.agents.middleware.tool_search import BM25ToolRetriever, SearchHit
 from langchain_core.tools import BaseTool
 
 from claw_core import Toolbox, steps
+from claw_core.toolbox.run import Run
 from claw_langchain.tool import HostedTool
 
 _SLACK = 4  # The middleware may offer only some of the toolbox's tools.
@@ -25,7 +26,11 @@ class ToolRetriever:
         return await steps.arun(self._find(query, tools, runtime))
 
     def _find(self, query: str, tools: Sequence[BaseTool], runtime: Any) -> steps.Flow[list[SearchHit]]:
-        user_id = runtime.config.get("configurable", {}).get("user_id")
+        settings = runtime.config.get("configurable", {})
+        thread_id = settings.get("thread_id")
+        user_id = self._toolbox.user_of(
+            Run(settings.get("user_id"), "" if thread_id is None else str(thread_id))
+        )
         specs = yield from self._toolbox.find(query, _SLACK * self._limit, None, user_id)
         by_name = {tool.name: tool for tool in tools}
         hits = [SearchHit(by_name[spec.name]) for spec in specs if spec.name in by_name][: self._limit]

@@ -100,5 +100,9 @@ def clear(
 
     if everything and vendor:
         raise ClawError("Give --all or --vendor, not both.")
-    credentials.clear(None if everything else Settings().profile.value, vendor)
+    profile = None if everything else Settings().profile.value
+    if profile and not any(vendor in (None, name) for name in credentials.read_saved().get(profile, {})):
+        say(f"The profile {profile} has none saved. `claw credentials show` says where each key comes from.")
+        return
+    credentials.clear(profile, vendor)
     say("Cleared. The key still works until you revoke it at the vendor.")

@@ -71,13 +71,13 @@ def search(
 
 
 @app.command()
-def info(name: Name, as_json: AsJson = False) -> None:
+def info(name: Name, everything: Everything = False, as_json: AsJson = False) -> None:
     """Show a tool's description and parameters.
 
     \b
     Example: claw tools info Gmail.SendEmail
     """
-    entry, spec = catalog_of(open_toolbox()).get(name)
+    entry, spec = catalog_of(open_toolbox(**_scope(everything, None))).get(name)
     if as_json:
         print_json({**asdict(spec), "version": entry.definition.version, "secrets": entry.definition.secrets})
         return

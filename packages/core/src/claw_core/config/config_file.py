@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from claw_core.config.files import known_keys, read_toml
+from claw_core.config.places import full_path
 from claw_core.config.schema import KEYS, SECTIONS
 from claw_core.errors import ClawError
 from claw_core.redaction import keep_secret, looks_like_a_key
@@ -76,6 +77,8 @@ class ConfigFile:
                 value = key.read(self._expand(raw, name, place, variables))
             except ValueError as error:
                 raise ClawError(f"{place}: {name} must be {error}.") from None
+            except OverflowError:
+                raise ClawError(f"{place}: {name} is too large.") from None
             if key.is_secret:
                 keep_secret(value)
             sends_elsewhere = (key.needs_trust and value != key.default) or (
@@ -83,15 +86,18 @@ class ConfigFile:
             )
             if sends_elsewhere and not self._trusted:
                 raise self._untrusted(place, f"cannot set {name}")
-            values[name] = Value(self._anchored(name, value), place)
+            try:
+                values[name] = Value(self._anchored(name, value), place)
+            except ClawError as error:
+                raise ClawError(f"{place}, {name}: {error}") from None
         return values
 
     def _anchored(self, name: str, value: Any) -> Any:
         """A path is relative to the file, not to where the program was started."""
         if name == "composio.upload_folders":
-            return [str(self.path.parent / Path(folder).expanduser()) for folder in value]
+            return [str(full_path(folder, self.path.parent)) for folder in value]
         if name == "store" and value and "://" not in value and value.lower() != "memory":
-            return str(self.path.parent / Path(value).expanduser())
+            return str(full_path(value, self.path.parent))
         return value
 
     def _expand(self, raw: Any, name: str, place: str, variables: Variables) -> Any:

@@ -3,14 +3,27 @@
 import os
 from pathlib import Path
 
+from claw_core.errors import ClawError
+
 
 def environment(variable: str) -> str | None:
     return os.environ.get(variable, "").strip() or None
 
 
+def full_path(path: str | os.PathLike[str], base: Path = Path()) -> Path:
+    try:
+        if "\0" not in str(path):
+            return (base / Path(path).expanduser()).absolute()
+    except RuntimeError:
+        raise ClawError(
+            f"The path {str(path)!r} starts with the home folder of no known user. Write ~/ for yours."
+        ) from None
+    raise ClawError(f"The path {str(path)!r} holds a null character.")
+
+
 def _folder(kind: str, under_home: str = "") -> Path:
     if home := environment("CLAW_HOME"):
-        return Path(home).expanduser().absolute() / under_home
+        return full_path(home) / under_home
     import platformdirs
 
     return Path(getattr(platformdirs, f"user_{kind}_dir")("claw", appauthor=False))

@@ -18,7 +18,7 @@ def create(name: str, *, user_id: str | None, mode: str | None) -> None:
         raise ClawError("A profile's name is up to 32 letters, digits, hyphens and underscores.")
     if name in Settings(profile=DEFAULT_PROFILE).profiles:
         raise ClawError(f"The profile {name} exists already. See `claw profile show {name}`.")
-    path = places.own_config_file()
+    path = places.own_config_file().resolve()  # A link into a folder of dotfiles stays a link.
     before = read_text(path) if path.is_file() else ""
     fields = {"user_id": user_id, "supervision.mode": mode}
     lines = "".join(

@@ -4,7 +4,6 @@ import io
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from claw_core.config import credentials, places
@@ -147,7 +146,7 @@ class Settings:
 
 
 def _config_files(named: str | os.PathLike[str] | None) -> Iterator[ConfigFile]:
-    own, project = places.own_config_file(), Path(named or "claw.toml").expanduser().absolute()
+    own, project = places.own_config_file(), places.full_path(named or "claw.toml")
     if exists(own):
         yield ConfigFile(own, trusted=True)
     if (named or exists(project)) and not (project == own and exists(own)):

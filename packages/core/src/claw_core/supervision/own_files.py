@@ -16,7 +16,8 @@ _PATH_KEYS = re.compile(
     r"(?i)path|file|dir|folder|command|cmd|script|code|arg|input|source|dest|target|ur[il]|sql"
 )
 _REACHES = re.compile(
-    r"[$%{]\s*(?:env:)?(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN|CLAW_STORE)\b|\bprintenv\s+(?:ARCADE|COMPOSIO|ARC)_"
+    r"(?:[$%{]\s*(?:env:)?|(?i:env|environ|environ\.get)[.\[(]\s*\\?[\"']?|\b(?:env|printenv|set)\s*\|\s*grep\s+(?:-\w+\s+)*[\"']?)"
+    r"(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN|CLAW_STORE)\b|\bprintenv\s+(?:ARCADE|COMPOSIO|ARC)_"
     r"|(?:^|[\s;&|(/])claw(?:\.exe)?\s+(?:-\S+\s+(?:\S+\s+)?)*(?:approvals|credentials)\b"
 )
 
@@ -32,8 +33,10 @@ class OwnFiles:
             *filter(None, [store]),
         ]
         self._secrets = {_real(path) + ending for path in secrets for ending in ("", "-wal", "-shm")}
+        named = places.full_path(places.environment("CLAW_CONFIG") or "claw.toml")
         self._policies = {
-            _real(path) for path in (places.own_config_file(), places.profile_file(), Path("claw.toml"))
+            _real(path)
+            for path in (places.own_config_file(), places.profile_file(), Path("claw.toml"), named)
         }
         # An archive or a search of the folder would hold them too, unless the folder is where the work is.
         folders = {_real(places.config_folder()), _real(places.default_store().parent)}
@@ -50,6 +53,7 @@ class OwnFiles:
                 continue
             text = text[:100_000]
             paths = [text.strip(), *re.findall(r"[\"']([^\"'\n]{1,300})[\"']", text), *_TOKEN.findall(text)]
+            paths += _TOKEN.findall(re.sub(r"[\"']", "", text))  # As a shell reads "$HOME"/.config.
             paths.sort(key=lambda path: not any(name in path.lower() for name in self._names))
             if any(
                 _names_one_of(path, guarded)

@@ -208,16 +208,20 @@ class Auth:
         state = yield from self._consents(login.provider, login.user_id).wait([login.link], seconds)
         return login if state == "pending" else replace(login, state=state, link=None)
 
-    def _owned(self, connection_id: str, user_id: str | None) -> Flow[tuple[Provider, Connection]]:
+    def _owned(
+        self, connection_id: str, user_id: str | None, vendor: str | None = None
+    ) -> Flow[tuple[Provider, Connection]]:
         # The vendors' routes take an id and no user, so the check is claw's.
-        for provider in self._providers(user_id, None):
+        for provider in self._providers(user_id, vendor):
             for connection in (yield from self._connections(provider, user_id)):
                 if connection.id == connection_id.strip():
                     return provider, connection
         raise ClawError(f"This user has no connection {connection_id[:80]!r}.")
 
-    def revoke_connection(self, connection_id: str, user_id: str | None) -> Flow[bool]:
-        provider, connection = yield from self._owned(connection_id, user_id)
+    def revoke_connection(
+        self, connection_id: str, user_id: str | None, vendor: str | None = None
+    ) -> Flow[bool]:
+        provider, connection = yield from self._owned(connection_id, user_id, vendor)
         at_service = yield from provider.revoke(connection.id)
         consents = self._consents(provider, user_id)
         if connection.is_chosen:

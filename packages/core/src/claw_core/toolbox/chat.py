@@ -67,7 +67,9 @@ def _answer(
                 or "Nothing is connected."
             )
         case ["disconnect", connection_id]:
-            return describe_revocation((yield from toolbox.auth.revoke_connection(connection_id, user_id)))
+            return describe_revocation(
+                (yield from toolbox.auth.revoke_connection(connection_id, user_id, vendor))
+            )
         case ["refresh"]:
             return str((yield from toolbox.reload()))
         case ["status"]:

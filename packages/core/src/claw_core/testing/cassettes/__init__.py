@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from claw_core.errors import ClawError
 
 if TYPE_CHECKING:
-    from claw_core.testing.cassettes.cassette import Cassette
+    from claw_core.testing.cassettes.running import Cassette
 
 
 class CassetteError(AssertionError):
@@ -31,6 +31,6 @@ def cassette(
     """
     if not find_spec("vcr"):
         raise ClawError("Cassettes need vcrpy. Install claw-core with its extra: claw-core[testing].")
-    from claw_core.testing.cassettes.cassette import Cassette
+    from claw_core.testing.cassettes.running import Cassette
 
     return Cassette(path, record, ignore=ignore, redact=redact, model=model)

@@ -1,5 +1,6 @@
 """What an agent did while a cassette ran, and assertions on it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -7,6 +8,9 @@ from typing import Any
 
 from claw_core.supervision.rules import matches_tool
 from claw_core.tool import Tier, ToolCall
+from claw_core.words import squash
+
+_PREFIX = re.compile(r"^(?:arcade|composio)_")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +29,11 @@ class Call:
         return f"{self.provider_name or self.name} {dict(self.arguments)!r}: {self.outcome}"
 
     def fits(self, tool: str, arguments: Mapping[str, Any]) -> bool:
-        return matches_tool(tool, ToolCall(name=self.name, provider_name=self.provider_name)) and all(
+        is_named = matches_tool(tool, ToolCall(name=self.name, provider_name=self.provider_name))
+        if self.outcome == "denied" and not (is_named or self.provider_name):
+            # A tool that the filter leaves out is known only by the name that the model used.
+            is_named = matches_tool(_PREFIX.sub("", tool), ToolCall(name=_PREFIX.sub("", self.name)))
+        return is_named and all(
             key in self.arguments and self.arguments[key] == value for key, value in arguments.items()
         )
 
@@ -36,7 +44,8 @@ class Calls:
     def __init__(self) -> None:
         #: Every call, in the order in which they ended.
         self.calls: list[Call] = []
-        self._offered: list[ToolCall] = []
+        #: Each allowed tool, with the names of its parameters.
+        self._offered: list[tuple[ToolCall, set[str]]] = []
 
     def assert_called(self, tool: str, /, **arguments: Any) -> None:
         self._check(
@@ -50,6 +59,7 @@ class Calls:
 
     def assert_not_called(self, tool: str, /, **arguments: Any) -> None:
         self._refuse_typo(tool)
+        self._refuse_unknown_arguments(tool, arguments)
         self._check(
             not any(c.ran and c.fits(tool, arguments) for c in self.calls), f"{_call(tool, arguments)} ran"
         )
@@ -77,13 +87,25 @@ class Calls:
         self._check(happened, f"{_call(tool, arguments)} was not {outcome}")
 
     def _refuse_typo(self, tool: str) -> None:
-        known = [*self._offered, *(ToolCall(name=c.name, provider_name=c.provider_name) for c in self.calls)]
+        known = [other for other, _ in self._offered]
+        known += [ToolCall(name=c.name, provider_name=c.provider_name) for c in self.calls]
         if not any(matches_tool(tool, other) for other in known):
             names = [name for other in known for name in (other.name, other.provider_name) if name]
-            if near := get_close_matches(tool.replace("*", ""), names, 1, 0.9):
+            # Such as SendEmail, without its toolkit.
+            ran = [c.provider_name for c in self.calls if c.ran and c.provider_name]
+            shortened = [name for name in ran if squash(name).endswith(squash(tool))]
+            if near := get_close_matches(tool.replace("*", ""), names, 1, 0.9) or shortened:
                 raise AssertionError(
                     f"No tool is named {tool}, so this could never fail. Did you mean {near[0]}?"
                 )
+
+    def _refuse_unknown_arguments(self, tool: str, arguments: Mapping[str, Any]) -> None:
+        known = {name for other, names in self._offered if matches_tool(tool, other) for name in names}
+        seen = {name for call in self.calls if call.fits(tool, {}) for name in call.arguments}
+        if known and "*" not in tool and (unknown := sorted(set(arguments) - known - seen)):
+            raise AssertionError(
+                f"{tool} has no parameter {unknown[0]}, so this could never fail. It has {', '.join(sorted(known))}."
+            )
 
     def _check(self, holds: bool, fault: str) -> None:
         __tracebackhide__ = True

@@ -51,7 +51,7 @@ class Deck(Tape):
         scrubber: Scrubber,
         ignoring: Ignoring,
         calls: list[Call],
-        offered: list[ToolCall],
+        offered: list[tuple[ToolCall, set[str]]],
     ) -> None:
         self.is_replaying = recorded is not None
         self.scrubber = scrubber
@@ -75,8 +75,11 @@ class Deck(Tape):
         with self._lock:
             self.scrubber.users.recognize(as_text(request))
             self.scrubber.learn_fields(request.get("json"))
-            request = self.scrubber.clean(request)
-            response = self.playback.play(request)
+            response = self.playback.play(self.scrubber.clean_message(request))
+            if response is None:
+                each_text(request, self.scrubber.users.search)
+                request = self.scrubber.clean_message(request)
+                response = self.playback.play(request)
             if response is None:
                 self._miss(self.playback.explain_miss(request))
             return cast(Json, each_text(response, self.scrubber.users.restore))
@@ -92,7 +95,8 @@ class Deck(Tape):
         raise CassetteError(f"The cassette has no recording of this. {explanation}")
 
     def contents(self) -> Contents:
-        clean, interactions = self.scrubber.clean, []
+        clean, interactions = self.scrubber.clean_message, []
+        self.scrubber.number_stand_ins(lambda request: canonical(self._ignoring(clean(request))))
         for request, response in self._interactions:
             # The few fields that are kept of an account have names such as "secrets", and hold none.
             response = clean(response, by_field=not vendor_traffic.is_about_accounts(request, response))
@@ -100,7 +104,7 @@ class Deck(Tape):
         # Parallel calls end in any order. Equal requests keep theirs.
         interactions.sort(key=lambda interaction: canonical(interaction["request"]))
         catalogs = sorted(self._catalogs.recorded, key=lambda catalog: canonical(catalog["toolbox"]))
-        return Contents(sorted(self._sources), interactions, clean(catalogs, is_schema=True))
+        return Contents(sorted(self._sources), interactions, self.scrubber.clean(catalogs, is_schema=True))
 
     def exchange(self, vendor: str, path: str, exchange: Exchange) -> Step:
         with self._lock:
@@ -156,7 +160,8 @@ class Deck(Tape):
         # From the allowed tools alone in both cases, so that a refusal reads the same in both.
         catalog = Catalog(providers, entries_of(providers, tools), rules, show)
         self._offered += [
-            ToolCall(name=spec.name, provider_name=spec.provider_name) for spec in catalog.specs
+            (ToolCall(name=spec.name, provider_name=spec.provider_name), set(spec.parameters["properties"]))
+            for spec in catalog.specs
         ]
         return catalog
 

@@ -16,6 +16,8 @@ from claw_core.testing.cassettes.vendor_traffic import arguments_key, is_executi
 
 IGNORED = "[ignored]"
 _LONGEST_DIFF = 60
+# A prompt may quote why a call was held. Parallel calls get their step numbers in any order.
+_STEP = re.compile(r"\(read in step \d+\)")
 
 
 class Ignoring:
@@ -30,7 +32,9 @@ class Ignoring:
         if is_execution(request) and isinstance(body, dict):
             key = arguments_key(request)
             return request | {"json": body | {key: self._without(body.get(key))}}
-        return request | {key: self._without(request[key]) for key in ("json", "text") if key in request}
+        bodies = {key: request[key] for key in ("json", "text") if key in request}
+        bodies = each_text(bodies, lambda text: _STEP.sub("(read in step ...)", text))
+        return request | {key: self._without(value) for key, value in bodies.items()}
 
     def _without(self, value: Any) -> Any:
         if isinstance(value, dict):

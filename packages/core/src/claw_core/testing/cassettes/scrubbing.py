@@ -10,6 +10,7 @@ from urllib.parse import quote
 import httpx
 
 from claw_core.redaction import REDACTED, known_secrets, redact, redact_whole
+from claw_core.testing.cassettes.file import Json
 from claw_core.testing.cassettes.users import Users, is_distinctive
 
 _SHORTEST = 8
@@ -40,6 +41,7 @@ class Scrubber:
         self._patterns = [pattern for pattern in redactions if not isinstance(pattern, str)]
         self._learned: set[str] = set()
         self._stand_ins: dict[str, str] = {}
+        self._origins: dict[str, tuple[str, Json]] = {}
 
     def learn_headers(self, headers: httpx.Headers) -> None:
         for name, value in headers.multi_items():
@@ -64,13 +66,23 @@ class Scrubber:
             s for s in secrets if len(s) >= _SHORTEST and not re.fullmatch(r"[a-z_]+|[A-Z_]+", s)
         )
 
-    def stand_in(self, text: object, form: str) -> None:
-        """From now on, write a link or a fresh id as `form`, with a number for its {}."""
+    def stand_in(self, text: object, form: str, request: Json) -> None:
+        """Write a link or a fresh id, which `request` brought, as `form`, with a number for its {}."""
         if isinstance(text, str) and len(text) >= _SHORTEST:
-            self._stand_ins.setdefault(text, form.format(len(self._stand_ins) + 1))
+            self._origins.setdefault(text, (form, request))
+
+    def number_stand_ins(self, order: Callable[[Json], str]) -> None:
+        """By their requests, as parallel calls are answered in any order."""
+        self._stand_ins = {text: form for text, (form, _) in self._origins.items()}
+        texts = sorted(self._origins, key=lambda text: order(self._origins[text][1]))
+        self._stand_ins = {text: self._origins[text][0].format(n) for n, text in enumerate(texts, 1)}
 
     def _secrets(self) -> set[str]:
         return known_secrets() | self._learned | self._literals
+
+    def clean_message(self, message: Json, *, by_field: bool = True) -> Json:
+        """Its keys are the file's own, even where a user or a redaction is the word "status"."""
+        return dict(zip(message, self.clean(list(message.values()), by_field=by_field), strict=True))
 
     def clean(self, value: Any, *, is_schema: bool = False, by_field: bool = True) -> Any:
         """In a schema, a field named "password" is no secret, and the word "default" is no user."""

@@ -2,10 +2,14 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
+from itertools import accumulate
 from urllib.parse import quote
 
 ALIAS = re.compile(r"<user-([0-9a-f]{10})(:url)?>")
 _WORD = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*|[\w-]+")
+_PIECE = re.compile(r"\w+|\W")
+_MOST_PIECES = 16
 
 
 def _fingerprint(user_id: str) -> str:
@@ -31,14 +35,25 @@ class Users:
         self._unmet.discard(fingerprint)
         for form, ending in {quote(user_id, safe=""): ":url", user_id: ""}.items():
             text = re.escape(form) if is_distinctive(user_id) else rf"(?<![\w<-]){re.escape(form)}(?![\w>-])"
-            pattern = re.compile(text, re.IGNORECASE if "@" in user_id else 0)
-            self._patterns.append((pattern, f"<user-{fingerprint}{ending}>", user_id))
+            for flags in (0, re.IGNORECASE) if "@" in user_id else (0,):
+                self._patterns.append((re.compile(text, flags), f"<user-{fingerprint}{ending}>", user_id))
         # The longest first, or kim@example.com would be hidden as kim's.
-        self._patterns.sort(key=lambda entry: -len(entry[2]))
+        # Then the exact spelling, as two users may differ only in letter case.
+        self._patterns.sort(key=lambda entry: (-len(entry[2]), entry[0].flags & re.IGNORECASE))
 
     def recognize(self, text: str) -> None:
         """On replay, a user may be written to before they make a call of their own."""
-        for word in _WORD.findall(text) if self._unmet else ():
+        self._learn_any(_WORD.findall(text) if self._unmet else ())
+
+    def search(self, text: str) -> str:
+        """As `recognize`, for ids of any form, such as "auth0|5f7c". It is slower, so it is kept for a miss."""
+        pieces = _PIECE.findall(text) if self._unmet else []
+        for start in range(len(pieces)):
+            self._learn_any(accumulate(pieces[start : start + _MOST_PIECES]))
+        return text
+
+    def _learn_any(self, words: Iterable[str]) -> None:
+        for word in words:
             for spelling in (word, word.lower()):
                 if _fingerprint(spelling) in self._unmet:
                     self.learn(spelling)

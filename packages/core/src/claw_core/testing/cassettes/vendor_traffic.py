@@ -58,6 +58,7 @@ _DIFFER_EACH_TIME = frozenset(
     ]
 )
 _LINKS = ("url", "redirect_url", "new_presigned_url")
+_LINK = "https://recorded.invalid/link-{}"
 _FRESH_IDS = ("id", "connected_account_id", "key")
 
 
@@ -101,7 +102,9 @@ def response_of(request: Json, reply: Reply | NoReply, scrubber: Scrubber) -> Js
     if isinstance(body := response.get("json"), dict):
         scrubber.learn_fields(body)
         is_account = is_about_accounts(request, response)
-        response["json"] = _account(request, body, scrubber) if is_account else _execution(body)
+        response["json"] = (
+            _account(request, body, scrubber) if is_account else _execution(request, body, scrubber)
+        )
     return response
 
 
@@ -111,28 +114,32 @@ def reply_of(response: Json) -> Reply | NoReply:
     return Reply(response["status"], httpx.Headers(response.get("headers")), encoded(response))
 
 
-def _execution(body: Json) -> Json:
+def _execution(request: Json, body: Json, scrubber: Scrubber) -> Json:
     kept = {key: value for key, value in body.items() if key not in _DIFFER_EACH_TIME}
     for key in ("output", "error"):
         if isinstance(kept.get(key), dict):
-            kept[key] = _execution(kept[key])
+            kept[key] = _execution(request, kept[key], scrubber)
     asked = kept.pop("authorization", None)  # It holds a link, or a token.
     if isinstance(asked, dict) and asked and asked.get("status") != "completed":
         kept["authorization"] = {"pending": True}
+        scrubber.stand_in(asked.get("url"), _LINK, request)  # The error's message may repeat it.
     return kept
 
 
 def _account(request: Json, body: Json, scrubber: Scrubber) -> Json:
     if str(request["route"]).startswith("POST"):
         for key in _FRESH_IDS:
-            scrubber.stand_in(body.get(key), "id-{}")
-        scrubber.stand_in((body.get("auth_config") or {}).get("id"), "id-{}")
-    kept: Json = _known_fields(body, scrubber)
-    if isinstance(kept.get("items"), list) and (user_id := request.get("query", {}).get("user_id")):
+            scrubber.stand_in(body.get(key), "id-{}", request)
+        scrubber.stand_in((body.get("auth_config") or {}).get("id"), "id-{}", request)
+    kept: Json = _known_fields(request, body, scrubber)
+    query = request.get("query", {})
+    if isinstance(kept.get("items"), list) and (user_id := query.get("user_id") or query.get("user_ids")):
         # A filter that the vendor ignores lists other people.
         others = {"user_id": "another user"}
         kept["items"] = [
-            item if item.get("user_id") == user_id else others | {"id": str(n)}
+            others | {"id": str(n)}
+            if isinstance(item, dict) and item.get("user_id", user_id) != user_id
+            else item
             for n, item in enumerate(kept["items"])
         ]
     if "azure" in str(body.get("metadata")):
@@ -140,11 +147,15 @@ def _account(request: Json, body: Json, scrubber: Scrubber) -> Json:
     return kept
 
 
-def _known_fields(value: Any, scrubber: Scrubber) -> Any:
+def _known_fields(request: Json, value: Any, scrubber: Scrubber) -> Any:
     if isinstance(value, list):
-        return [_known_fields(member, scrubber) for member in value]
+        return [_known_fields(request, member, scrubber) for member in value]
     if not isinstance(value, dict):
         return value
     for key in _LINKS:
-        scrubber.stand_in(value.get(key), "https://recorded.invalid/link-{}")
-    return {key: _known_fields(member, scrubber) for key, member in value.items() if key in _ACCOUNT_FIELDS}
+        scrubber.stand_in(value.get(key), _LINK, request)
+    return {
+        key: _known_fields(request, member, scrubber)
+        for key, member in value.items()
+        if key in _ACCOUNT_FIELDS
+    }
