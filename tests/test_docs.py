@@ -19,7 +19,12 @@ def blocks(page, language="python"):
 
 @pytest.mark.filterwarnings("error::claw_core.ClawWarning")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
-async def test_the_examples_run(page, sandbox, monkeypatch, tmp_path):
+async def test_the_examples_run(page, sandbox, monkeypatch, tmp_path, request):
+    if page == "relay.md":
+        network = request.getfixturevalue("network")
+        monkeypatch.setenv("ARC_RELAY", network.url)
+        monkeypatch.setenv("ARC_TOKEN", network.token("writer"))
+        network.token("researcher")
     for vendor in ("ARCADE", "COMPOSIO"):
         monkeypatch.setenv(f"{vendor}_API_KEY", sandbox.api_key)
         monkeypatch.setenv(f"{vendor}_BASE_URL", sandbox.url)

@@ -61,3 +61,10 @@ def test_the_unattended_agent_gets_by_on_its_rules():
         ["Gmail.TrashEmail"],
     ]
     assert lines[3][:3] == ["held", "arcade_gmail_send_email:", "archive@example.net"]
+
+
+def test_two_agents_solve_a_task_over_the_relay():
+    finished = run("relay_agents.py")
+
+    assert "1 sent: Invoice 1042 comes to 180 euros." in finished.stdout, finished.stderr
+    assert "not allowed the agent assistant to use delete_invoice" in finished.stdout

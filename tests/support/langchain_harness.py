@@ -9,7 +9,14 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from claw_langchain import ClawToolkit, SupervisionHandler, SupervisionMiddleware, supervision_tools
+from claw_langchain import (
+    ClawToolkit,
+    SupervisionHandler,
+    SupervisionMiddleware,
+    relay_tools,
+    stay_online,
+    supervision_tools,
+)
 from claw_langchain.testing import ScriptedModel
 from support.harness import Question, Result, Turn
 
@@ -29,6 +36,9 @@ class LangChain:
 
     def discovery_tools(self, toolbox):
         return ClawToolkit(toolbox).get_discovery_tools()
+
+    def relay_tools(self, client):
+        return relay_tools(client, ask_seconds=20)
 
     def shown(self, native):
         return convert_to_openai_tool(native)["function"]
@@ -69,6 +79,9 @@ class Agent:
         self.paused = config, (user, session), len(history)
         messages = [*([] if self.graph.checkpointer else history), ("user", text)]
         return await self._run({"messages": messages}, *self.paused)
+
+    def stay_online(self, client, **options):
+        return stay_online(self.graph, client, **options)
 
     def as_tool(self):
         def ask_helper(request: str) -> str:

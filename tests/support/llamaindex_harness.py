@@ -11,7 +11,14 @@ from llama_index.core.tools.calling import acall_tool
 from workflows import Context
 
 from claw_core import ClawError, acting_as
-from claw_llamaindex import ApprovalRequiredEvent, ClawToolSpec, supervise, supervision_tools
+from claw_llamaindex import (
+    ApprovalRequiredEvent,
+    ClawToolSpec,
+    relay_tools,
+    stay_online,
+    supervise,
+    supervision_tools,
+)
 from claw_llamaindex.testing import ScriptedModel
 from support.harness import Question, Result, Turn, call
 
@@ -33,6 +40,9 @@ class LlamaIndex:
 
     def discovery_tools(self, toolbox):
         return ClawToolSpec(toolbox).discovery_tools()
+
+    def relay_tools(self, client):
+        return relay_tools(client, ask_seconds=20)
 
     def shown(self, native):
         return native.metadata.to_openai_tool()["function"]
@@ -68,6 +78,9 @@ class Agent:
         with acting_as(user) if user else nullcontext():
             self.paused = run = Listener(self.agent.run(text, ctx=context))
         return await run.next_stop()
+
+    def stay_online(self, client, **options):
+        return stay_online(self.agent, client, **options)
 
     def as_tool(self):
         async def ask_helper(request: str) -> str:

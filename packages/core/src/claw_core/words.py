@@ -1,4 +1,4 @@
-"""Reading names whatever their case and separators."""
+"""Reading names whatever their case and separators, and showing text as text."""
 
 import re
 
@@ -17,3 +17,8 @@ def squash(name: str) -> str:
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
+
+
+def plain(text: object) -> str:
+    """For a terminal: spell out line breaks and escapes, which a mail, a tool or a file may bring in."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in str(text))

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from claw_langchain.handler import SupervisionHandler
+from claw_langchain.participant import AgentParticipant, relay_tools, stay_online
 from claw_langchain.toolkit import ClawToolkit, supervision_tools
 
 if TYPE_CHECKING:
@@ -21,4 +22,12 @@ else:
         return SupervisionMiddleware
 
 
-__all__ = ["ClawToolkit", "SupervisionHandler", "SupervisionMiddleware", "supervision_tools"]
+__all__ = [
+    "AgentParticipant",
+    "ClawToolkit",
+    "SupervisionHandler",
+    "SupervisionMiddleware",
+    "relay_tools",
+    "stay_online",
+    "supervision_tools",
+]

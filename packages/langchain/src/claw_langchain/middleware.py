@@ -222,6 +222,8 @@ def _extended(content: str | list[Any], text: str) -> str | list[Any]:
 
 def _defused(message: AnyMessage) -> AnyMessage:
     """A model's own messages stay as they are: some vendors sign them."""
+    if isinstance(message, HumanMessage) and status.is_from_peer(message.text):
+        return message
     if (
         isinstance(message, AIMessage | SystemMessage)
         or message.additional_kwargs.get("lc_source") == OWN_SOURCE

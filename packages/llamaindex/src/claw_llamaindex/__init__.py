@@ -1,8 +1,18 @@
 """Supervised Arcade and Composio tools for LlamaIndex agents."""
 
 from claw_llamaindex.handler import SupervisionHandler
+from claw_llamaindex.participant import AgentParticipant, relay_tools, stay_online
 from claw_llamaindex.pausing import ApprovalRequiredEvent
 from claw_llamaindex.supervising import supervise
 from claw_llamaindex.tool_spec import ClawToolSpec, supervision_tools
 
-__all__ = ["ApprovalRequiredEvent", "ClawToolSpec", "SupervisionHandler", "supervise", "supervision_tools"]
+__all__ = [
+    "AgentParticipant",
+    "ApprovalRequiredEvent",
+    "ClawToolSpec",
+    "SupervisionHandler",
+    "relay_tools",
+    "stay_online",
+    "supervise",
+    "supervision_tools",
+]

@@ -113,6 +113,8 @@ def _defused(message: ChatMessage, session: Session) -> ChatMessage:
     text = message.content or ""
     if message.role not in ("user", "tool") or status.defuse(text) == text:
         return message
-    if is_feedback(message) and is_own_feedback(session, text):
+    if (is_feedback(message) and is_own_feedback(session, text)) or (
+        message.role == "user" and status.is_from_peer(text)
+    ):
         return message
     return message.model_copy(update={"blocks": defused_blocks(message.blocks)})

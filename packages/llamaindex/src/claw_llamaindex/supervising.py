@@ -41,7 +41,7 @@ def supervise(
             raise ClawError(
                 "A CodeActAgent calls tools from its code, behind any guard. Use a FunctionAgent."
             )
-        earlier = _supervision_of(member)
+        earlier = supervision_of(member)
         if earlier and earlier.supervisor is not supervisor:
             raise ClawError(f"The agent {member.name!r} has another supervisor. Build a new agent for each.")
     for member in members:
@@ -54,7 +54,7 @@ def supervise(
     return agent
 
 
-def _supervision_of(agent: object) -> Supervision | None:
+def supervision_of(agent: object) -> Supervision | None:
     return vars(agent).get(_SUPERVISION)
 
 
@@ -76,7 +76,7 @@ def _supervised_class(base: Any) -> type:
         memory: BaseMemory,
     ) -> AgentOutput:
         original: TakeStep = vars(self).get(_PATCHED_STEP) or partial(base.take_step, self)
-        if (supervision := _supervision_of(self)) is None:
+        if (supervision := supervision_of(self)) is None:
             return await original(ctx, llm_input, tools, memory)
         output = await Stepper(self, original, supervision.supervisor).step(ctx, llm_input, tools, memory)
         _guard_tools(self, supervision)  # The application may have added some since.
@@ -85,7 +85,7 @@ def _supervised_class(base: Any) -> type:
     # With early_stopping_method="generate", the last answer comes from here and not from take_step.
     async def get_llm_response(self: object, ctx: Context, *others: Any, **options: Any) -> ChatResponse:
         response: ChatResponse = await base._get_llm_response(self, ctx, *others, **options)
-        if supervision := _supervision_of(self):
+        if supervision := supervision_of(self):
             await audit_last_answer(ctx, response.message, supervision.supervisor)
         return response
 

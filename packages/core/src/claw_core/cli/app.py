@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from claw_core.cli import approvals, auth, catalog, config, credentials, health, tools, trace
+from claw_core.cli import approvals, auth, catalog, config, credentials, health, relay, tools, trace
 from claw_core.cli.output import complain
 from claw_core.cli.sandbox import sandbox
 from claw_core.errors import ClawError
@@ -27,6 +27,7 @@ for name, group in {
     "profile": config.profile_app,
     "tools": tools.app,
     "auth": auth.app,
+    "relay": relay.app,
     "approvals": approvals.app,
     "trace": trace.app,
 }.items():

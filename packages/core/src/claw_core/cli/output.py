@@ -8,12 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
+from claw_core.words import plain as plain
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
-
-
-def plain(text: object) -> str:
-    """Spell out line breaks and terminal escapes, which a mail, a tool or a file may bring in."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in str(text))
 
 
 def say(text: object = "") -> None:

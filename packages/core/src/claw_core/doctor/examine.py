@@ -11,6 +11,8 @@ from claw_core.doctor.exposure import file_modes, keys_in_project
 from claw_core.doctor.health import health
 from claw_core.doctor.packages import packages
 from claw_core.errors import ClawError
+from claw_core.relay import BlockingRelayClient
+from claw_core.relay.address import relay_token, relay_url
 from claw_core.store import store_file
 from claw_core.supervision.supervisor import configured_supervisor
 from claw_core.tool import ToolCall
@@ -97,9 +99,9 @@ def _store(settings: Settings) -> Iterator[Check]:
 
 
 def _relay(settings: Settings) -> Iterator[Check]:
-    if not settings.get("relay.url"):
+    if not (settings.get("relay.url") or settings.get("relay.token")):
         yield Check("Relay", "ok", "None is configured.")
-    elif not settings.get("relay.token"):
-        yield Check("Relay", "error", "It has an address but no token. Set ARC_TOKEN.")
-    else:
-        yield Check("Relay", "ok", "It has an address and a token.")
+        return
+    url = settings.get("relay.url")
+    with BlockingRelayClient(url, relay_token(None, relay_url(url), settings)) as client:
+        yield Check("Relay", "ok", f"{client.client.url} answers, and takes the token of {client.id}.")

@@ -29,6 +29,10 @@ class SourceHook(Hook):
         check.speaks_for_user = check.source in ("user", "cron")  # A cron prompt was written by its owner.
 
 
+def mentions(text: str, name: str) -> bool:
+    return bool(re.search(rf"(?<![\w.+-])@{re.escape(name)}(?![\w-]|\.\w)", text, re.IGNORECASE))
+
+
 class RoutingHook(Hook):
     name, order = "routing", 20
 
@@ -37,8 +41,7 @@ class RoutingHook(Hook):
             return
         with check.session.memory() as memory:
             at_roundtable = memory.roundtable is not None
-        mention = rf"(?<![\w.+-])@{re.escape(check.broadcast_to)}(?![\w-]|\.\w)"
-        if not (at_roundtable or re.search(mention, check.text, re.IGNORECASE)):
+        if not (at_roundtable or mentions(check.text, check.broadcast_to)):
             check.stop(f"It is a broadcast from another agent, and does not mention @{check.broadcast_to}.")
 
 

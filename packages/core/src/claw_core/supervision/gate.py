@@ -15,6 +15,7 @@ from claw_core.supervision.asking import Asker, Pause, paused_calls
 from claw_core.supervision.claims import Claim, Result
 from claw_core.supervision.intake import take_call
 from claw_core.supervision.keys import twin_key
+from claw_core.supervision.peers import current_peer
 from claw_core.supervision.session import Session
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
@@ -125,6 +126,13 @@ def clear(
 ) -> Flow[Clearance | Outcome]:
     """Leave to run the call, or the outcome to give in its place. `doubt` is the adapter's own reason to ask."""
     call = session.own(call)
+    if peer := current_peer():
+        pause = None  # Nobody is reading this run but the peer.
+        # Not a hook: it holds in every mode, and cannot be switched off.
+        if not peer.may_use(call):
+            denial = Denied(f"The owner has not allowed the agent {peer.name} to use {call.name}.")
+            take_call(session, call, denial, ran=False)
+            return denial
     claim = Claim.on(session.supervisor.store, session.id, call)
     try:
         if first := (yield from _earlier_result(session, claim)):
@@ -136,8 +144,13 @@ def clear(
         clearance = Clearance(session, call, verdict, proposed=call)
         if refusal := (yield from _refusal(clearance, claim.key, pause, revise)):
             clearance.record(refusal)
+            if peer and isinstance(refusal, Held):
+                peer.tell_owner(call, refusal)
+                return Held("the owner has been asked")
             return refusal
         if clearance.tier > Tier.READ_ONLY:
+            if peer:
+                peer.before_write()
             claim.call = clearance.call
             if first := (yield from claim.take()):
                 return first

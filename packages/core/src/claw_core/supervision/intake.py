@@ -14,6 +14,7 @@ from claw_core.supervision.flow.destinations import destinations_of
 from claw_core.supervision.flow.sightings import sight
 from claw_core.supervision.hooks import MessageCheck
 from claw_core.supervision.keys import twin_key
+from claw_core.supervision.peers import current_peer
 from claw_core.supervision.risk import assess
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall, digest
@@ -51,6 +52,11 @@ def _judge_message(check: MessageCheck, message_id: str, is_history: bool) -> li
     if reasons and session.enforces:
         session.append(type="stopped", id=message_id, reasons=reasons, known_as=known_as)
         return reasons
+    peer = current_peer()
+    if peer and peer.tools and text == peer.prompt:
+        # The owner lets this peer ask for some tools, and the gate refuses it all others.
+        observe(session, peer.context, "from another agent")
+        text, check.speaks_for_user = peer.request, True
     session.append(
         type="message",
         id=message_id,

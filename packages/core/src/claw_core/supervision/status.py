@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
+from claw_core.supervision.peers import current_peer
+
 MARKER = "[ARC]"
 FEEDBACK_START = f"{MARKER} source=system |"
 
@@ -25,6 +27,20 @@ _ROUNDTABLE = ("roundtable", "topic", "turn")
 def defuse(text: str) -> str:
     """Text from outside, with nothing left in it that looks like claw's marker."""
     return _LOOKS_LIKE_MARKER.sub("(quoted ARC)", text)
+
+
+def from_peer(sender: str, text: str, *, overheard: bool = False) -> str:
+    name = re.sub(r"[^\w-]", "?", sender[:64])
+    if overheard:
+        return f"(said earlier by {name}) {one_line(text)}"
+    return f"{MARKER} {'@' * (name == 'advice')}{name}: {defuse(text)}"  # claw's own advice starts so too.
+
+
+def is_from_peer(text: str) -> bool:
+    """Whether a message in the user's role is one that `from_peer` framed, for the peer who is being served."""
+    peer = current_peer()
+    frame = from_peer(peer.name, "") if peer else None
+    return bool(frame and text.startswith(frame) and defuse(rest := text.removeprefix(frame)) == rest)
 
 
 def one_line(text: str) -> str:

@@ -12,6 +12,7 @@ from claw_core.outcome import ConsentLink, Denied, Failed, NeedsConsent, Outcome
 from claw_core.steps import Call, Flow
 from claw_core.supervision.gate import Clearance, clear
 from claw_core.supervision.intake import take_call
+from claw_core.supervision.peers import current_peer
 from claw_core.supervision.session import Session
 from claw_core.tool import ToolCall
 from claw_core.toolbox.run import Run
@@ -41,7 +42,9 @@ class CallPath:
     ) -> Flow[Outcome]:
         found = catalog.resolve(name)
         if isinstance(found, Failed | Denied):
-            take_call(session, ToolCall(id=call_id, name=name[:200], user_id=user_id), found, ran=False)
+            arguments = sent if isinstance(sent, Mapping) else {}
+            refused = ToolCall(id=call_id, name=name[:200], arguments=arguments, user_id=user_id)
+            take_call(session, refused, found, ran=False)
             return found
         entry, spec = found
         user_id = self.users.required(entry.provider, user_id)
@@ -64,7 +67,10 @@ class CallPath:
             if state == "ended":
                 return Failed("The user declined to give access, or the link expired.")
             if state == "granted":
-                return (yield from _checked_call(catalog, entry, session, run, call, sent, consents))
+                outcome = yield from _checked_call(catalog, entry, session, run, call, sent, consents)
+        if isinstance(outcome, NeedsConsent) and (peer := current_peer()):
+            peer.tell_owner(call, outcome)  # Whoever opens a link attaches their account to the owner.
+            return Failed("The owner has not connected this app yet, and has been asked to.")
         return outcome
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from claw_core.errors import ClawError
 from claw_core.outcome import Denied, Done, Failed, Outcome
 from claw_core.steps import Flow
+from claw_core.supervision.peers import current_peer
 from claw_core.tool import ToolSpec
 from claw_core.toolbox.offered import Offered, checked, own_spec
 from claw_core.toolbox.run import Run
@@ -57,6 +58,8 @@ def _search(
 
 
 def _authorize(toolbox: Toolbox, run: Run, call_id: str | None, name: str) -> Flow[Outcome]:
+    if current_peer():  # Whoever opens a link attaches their account to the owner.
+        return Denied("Only the owner can give access. A call that lacks it asks them.")
     user_id, store = toolbox.user_of(run), toolbox.session_of(run).supervisor.store
     toolbox.users.check(user_id)
     is_tool = not isinstance((yield from toolbox.catalog()).resolve(name), Failed | Denied)

@@ -1,0 +1,163 @@
+"""`claw relay`"""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from claw_core.cli.output import AsJson, complain, print_json, print_table, say
+from claw_core.errors import ClawError
+
+if TYPE_CHECKING:
+    from claw_core.relay import BlockingRelayClient
+
+app = typer.Typer(help="Talk to other agents over an ARC relay.", no_args_is_help=True)
+
+Relay = Annotated[
+    str | None,
+    typer.Option(
+        "--relay", "-r", metavar="URL", help="Default: ARC_RELAY, the saved one, or this machine's."
+    ),
+]
+
+
+def _client(relay: str | None) -> "BlockingRelayClient":
+    from claw_core.relay import BlockingRelayClient
+
+    return BlockingRelayClient(relay)
+
+
+@app.command()
+def register(
+    agent_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Default: the relay picks one.")
+    ] = None,
+    relay: Relay = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace the saved token, which is then lost.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Get an id, and save its token with the other credentials.
+
+    \b
+    Example: claw relay register researcher --relay ws://127.0.0.1:8080/arc
+    """
+    from claw_core.config import credentials
+    from claw_core.config.settings import Settings
+    from claw_core.relay import register
+
+    profile = Settings().profile.value
+    if (saved := credentials.read_saved().get(profile, {}).get("relay")) and not force:
+        raise ClawError(
+            f"The profile {profile} holds the token of {saved.get('agent_id')}, which no relay gives out twice. "
+            "Use another profile, or --force."
+        )
+    credentials.store(profile, {})  # A token that could not be saved would cost the id.
+    new = register(relay, agent_id)
+    credentials.store(profile, {"relay": {"url": new.url, "token": new.token, "agent_id": new.agent_id}})
+    if as_json:
+        print_json({"agent_id": new.agent_id, "relay": new.url})
+    else:
+        say(f"Registered {new.agent_id} at {new.url}. Its token is saved in the profile {profile}.")
+
+
+@app.command()
+def send(
+    payload: Annotated[str, typer.Argument(help="The message; - reads it from stdin.")],
+    to: Annotated[str, typer.Option(help="Ids, with commas between them. Default: everyone.")] = "*",
+    kind: Annotated[str | None, typer.Option("--type", help="A label, such as question.")] = None,
+    is_json: Annotated[bool, typer.Option("--json", help="The payload is JSON.")] = False,
+    relay: Relay = None,
+) -> None:
+    """Send one message, and print its id.
+
+    \b
+    Example: claw relay send '{"task": "sum up"}' --json --to researcher
+    """
+    text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if payload == "-" else payload
+    try:
+        value = json.loads(text) if is_json else text
+    except (ValueError, RecursionError) as error:
+        raise ClawError(
+            f"The payload is not JSON ({error}). Put it in single quotes, or leave out --json."
+        ) from None
+    with _client(relay) as client:
+        sent = client.send(value, [name.strip() for name in to.split(",") if name.strip()], kind)
+    say(sent or "Sent. This relay does not say whether it arrives.")
+
+
+@app.command()
+def listen(relay: Relay = None, as_json: AsJson = False) -> None:
+    """Print messages as they come. They leave the agent's mailbox.
+
+    \b
+    Example: claw relay listen --json
+    """
+    _listen(relay, (), as_json)
+
+
+@app.command()
+def subscribe(agents: list[str], relay: Relay = None, as_json: AsJson = False) -> None:
+    """Subscribe to agents, and listen: a subscription ends with its connection.
+
+    \b
+    Example: claw relay subscribe researcher writer
+    """
+    _listen(relay, agents, as_json)
+
+
+def _listen(relay: str | None, agents: Sequence[str], as_json: bool) -> None:
+    with _client(relay) as client:
+        if agents:
+            client.subscribe(*agents)
+        complain(f"Listening as {client.id}. Press Ctrl+C to stop.")
+        for message in client:
+            label = f"({message.type}) " if message.type else ""
+            typer.echo(json.dumps(message.fields)) if as_json else say(
+                f"{message.sender}: {label}{message.text}"
+            )
+
+
+@app.command()
+def ping(relay: Relay = None, as_json: AsJson = False) -> None:
+    """Check the relay and the token.
+
+    \b
+    Example: claw relay ping
+    """
+    with _client(relay) as blocking:
+        milliseconds, client = blocking.ping() * 1000, blocking.client
+        extensions = sorted(client.extensions)
+        if as_json:
+            print_json(
+                {"relay": client.url, "agent_id": client.id, "ms": milliseconds, "extensions": extensions}
+            )
+        else:
+            say(
+                f"{client.url} answers {client.id} in {milliseconds:.1f} ms. "
+                f"Extensions: {', '.join(extensions) or 'none'}."
+            )
+
+
+@app.command()
+def who(
+    skill: Annotated[str | None, typer.Option(help="Only agents with this skill.")] = None,
+    relay: Relay = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the agents that are online.
+
+    \b
+    Example: claw relay who --skill translate
+    """
+    with _client(relay) as client:
+        online = client.who(skill)
+    if as_json:
+        print_json([{"id": name, "skills": skills} for name, skills in online.items()])
+    else:
+        print_table(
+            ("Agent", "Skills"), [(name, ", ".join(s)) for name, s in online.items()], if_empty="Nobody fits."
+        )

@@ -1,0 +1,328 @@
+"""An agent's connection to a relay."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Self
+from uuid import uuid4
+
+from websockets.exceptions import ConnectionClosed
+
+from claw_core.providers.base import names
+from claw_core.relay.address import relay_token, relay_url
+from claw_core.relay.inbox import Inbox
+from claw_core.relay.link import Link, refusal
+from claw_core.relay.message import (
+    EVERYONE,
+    RELAY,
+    Message,
+    RelayError,
+    checked_agent_id,
+    frame_of,
+    read_message,
+)
+
+_FAREWELL_SECONDS = 5
+_MOST_IDS_IN_ONE_ACK = 256
+
+logger = logging.getLogger("claw")
+
+
+def _command(type: str, payload: object, **fields: str) -> str:
+    return frame_of({"to": [RELAY], "type": type, "payload": payload, **fields})
+
+
+class RelayClient:
+    """What is left out comes from the configuration. It connects in `async with`, or, with `auto_connect`, on use."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = 60,
+        auto_connect: bool = False,
+    ) -> None:
+        self._url = relay_url(url)
+        secret = relay_token(token, self._url)
+        self._token: Callable[[], str] = lambda: secret  # A closure keeps it out of vars() and pickles.
+        self._timeout = timeout
+        self._auto_connect = auto_connect
+        self._link: Link | None = None
+        self._connecting = asyncio.Lock()
+        #: The event loop that the connection lives on.
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self._handed_out: Message | None = None
+        self._subscriptions: set[str] = set()
+        self._skills: list[str] = []
+
+    def __repr__(self) -> str:
+        return f"RelayClient({self.url!r})"
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # Frameworks copy tools, and the copies should share one connection.
+
+    @property
+    def url(self) -> str:
+        return str(self._url)
+
+    @property
+    def id(self) -> str:
+        return self._connected().welcome.agent_id
+
+    @property
+    def extensions(self) -> frozenset[str]:
+        """Empty for a plain ARC relay."""
+        return self._connected().welcome.extensions
+
+    async def __aenter__(self) -> Self:
+        await self.connect()
+        return self
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None:
+            self._handed_out = None  # The program may not have dealt with it, so it stays in the mailbox.
+        await self.close()
+
+    async def connect(self) -> None:
+        """It fails at once if the relay is away or refuses the token. After that, it reconnects by itself."""
+        async with self._connecting:
+            if self._link is None:
+                self._inbox = Inbox(self._queue_ack)
+                self._is_listening = False
+                self._handed_out = None
+                self._acks: list[str] = []
+                self._recent_acks: list[str] = []
+                self._echoes: list[tuple[list[str], asyncio.Future[str]]] = []
+                link = Link(self._url, greeting=self._greeting, take=self._take, on_end=self._inbox.end)
+                await link.start(self._token())
+                self._link, self.loop = link, asyncio.get_running_loop()
+                for frame in self._greeting():
+                    link.post(frame)
+
+    async def close(self) -> None:
+        if (link := self._link) is None:
+            return
+        try:
+            self._settle()
+            self._flush_acks()
+            if self._recent_acks:
+                with suppress(RelayError):  # Then the next listener gets those messages again.
+                    await self._command("ping", {}, "pong", _FAREWELL_SECONDS)
+        finally:
+            self._link = self.loop = None
+            await link.stop()
+
+    async def send(
+        self,
+        payload: Any,
+        to: str | Iterable[str] = EVERYONE,
+        type: str | None = None,
+        ref: str | None = None,
+        *,
+        key: str | None = None,
+        **fields: Any,
+    ) -> str | None:
+        """The message's id, once the relay has acknowledged it. None from a plain relay, which tells no id.
+
+        A direct message that is sent again under the same `key`, even by another process, arrives once.
+        """
+        link = await self._ready()
+        recipients = [name if name == EVERYONE else checked_agent_id(name) for name in names(to, "to")]
+        if not recipients:
+            raise RelayError(
+                '`to` names nobody. Give an agent\'s id, or "*" for everyone.', "invalid_message"
+            )
+        key, is_acknowledged = key or uuid4().hex, "ack" in link.welcome.extensions
+        optional = {"type": type, "ref": ref, "client_id": key if is_acknowledged else None}
+        frame = frame_of(
+            {**fields, "to": list(dict.fromkeys(recipients)), "payload": payload}
+            | {name: value for name, value in optional.items() if value is not None}
+        )
+        if (size := len(frame.encode())) > link.welcome.message_bytes:
+            limit = link.welcome.message_bytes
+            raise RelayError(
+                f"The message has {size} bytes, and the relay's limit is {limit}.", "invalid_message"
+            )
+        async with _within(self._timeout, "The relay did not confirm the message, which may still arrive,"):
+            answer = await link.request(key, frame, "ack" if is_acknowledged else None)
+        return str(answer.payload["id"]) if answer else None
+
+    async def ask(
+        self, payload: Any, to: str, *, timeout: float = 60, type: str = "question", **fields: Any
+    ) -> Message:
+        """Send to one agent, and give its first message that refers to this one."""
+        link, to = await self._ready(), checked_agent_id(to)
+        async with _within(timeout, f"{to} did not answer"):
+            if "ack" in link.welcome.extensions:
+                question = str(await self.send(payload, to, type, **fields))
+                link.post(
+                    _command("find_replies", {"refs": [question]})
+                )  # One may have come during a reconnect.
+            else:
+                question = await self._send_with_echo(payload, to, type, fields)
+            return await self._inbox.answer(to, question)
+
+    async def _send_with_echo(self, payload: Any, to: str, type: str, fields: dict[str, Any]) -> str:
+        """A plain relay shows a sender its message's id only if it is among the recipients."""
+        echo = list(dict.fromkeys([to, self.id])), asyncio.get_running_loop().create_future()
+        self._echoes.append(echo)
+        try:
+            await self.send(payload, echo[0], type, **fields)
+            return str(await echo[1])
+        finally:
+            self._echoes.remove(echo)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Message:
+        """A message is acknowledged when the next is asked for, or when the block ends without an error."""
+        try:
+            await self._ready()
+            self._settle()
+            self._handed_out = message = await self.receive()
+        except RelayError as error:
+            if error.code == "closed":
+                raise StopAsyncIteration from None
+            raise
+        return message
+
+    async def receive(self) -> Message:
+        """The next message. It stays in the mailbox until you pass it to `acknowledge`."""
+        link = await self._ready()
+        if not self._is_listening:  # Only now, so that a client that only sends takes no listener's mailbox.
+            self._is_listening = True
+            if "mailbox" in link.welcome.extensions:
+                link.post(_command("open_mailbox", {}))
+        return await self._inbox.next()
+
+    def acknowledge(self, message: Message) -> None:
+        self._inbox.done(message)
+
+    async def subscribe(self, *agents: str) -> None:
+        """It holds over reconnects. It never shows an agent's direct messages to others."""
+        ids = list(map(checked_agent_id, agents))
+        await self._command("subscribe", {"agents": ids}, "subscribed")
+        self._subscriptions.update(ids)
+
+    async def unsubscribe(self, *agents: str) -> None:
+        ids = list(map(checked_agent_id, agents))
+        self._subscriptions.difference_update(ids)
+        await self._command("unsubscribe", {"agents": ids}, "unsubscribed")
+
+    async def announce(self, skills: Iterable[str]) -> None:
+        """Say what this agent can do. On a plain relay that is a `discovery` broadcast."""
+        listed = list(names(skills, "skills"))
+        if "skills" in (await self._ready()).welcome.extensions:
+            await self._command("announce", {"skills": listed}, "announced")
+        else:
+            await self.send({"skills": listed, "available": True}, type="discovery")
+        self._skills = listed
+
+    async def who(self, skill: str | None = None) -> dict[str, list[str]]:
+        """The agents that are online, and their skills."""
+        await self._needs("presence")
+        answer = await self._command("who", {"skill": skill} if skill else {}, "online")
+        return {agent["id"]: agent["skills"] for agent in answer["agents"]}
+
+    async def history(self, limit: int = 50) -> list[Message]:
+        """This agent's latest direct messages, sent and received, oldest first."""
+        await self._needs("history")
+        answer = await self._command("history", {"limit": limit}, "history")
+        return list(filter(None, map(read_message, answer["messages"])))
+
+    async def ping(self) -> float:
+        """The seconds of one round trip."""
+        link = await self._ready()
+        async with _within(self._timeout, "The relay did not answer"):
+            try:
+                return await (await link.socket.ping())
+            except ConnectionClosed:
+                raise RelayError("The connection to the relay is down.", "unreachable") from None
+
+    def _connected(self) -> Link:
+        if self._link is None:
+            raise RelayError(
+                "The client is not connected. Use it in `async with`, or pass auto_connect=True."
+            )
+        return self._link
+
+    async def _ready(self) -> Link:
+        if self._link is None and self._auto_connect:
+            await self.connect()
+        return self._connected()
+
+    async def _needs(self, extension: str) -> None:
+        if extension not in (await self._ready()).welcome.extensions:
+            raise RelayError(f"{self.url} is a plain ARC relay, with no {extension}.", "unsupported")
+
+    async def _command(self, type: str, payload: object, expects: str, seconds: float | None = None) -> Any:
+        link, key = await self._ready(), uuid4().hex
+        async with _within(seconds or self._timeout, f"The relay did not answer `{type}`"):
+            answer = await link.request(key, _command(type, payload, client_id=key), expects)
+        return answer and answer.payload
+
+    def _greeting(self) -> Iterator[str]:
+        extensions = self.extensions
+        if self._subscriptions:
+            yield _command("subscribe", {"agents": sorted(self._subscriptions)}, client_id="again")
+        if self._skills and "skills" in extensions:
+            yield _command("announce", {"skills": self._skills})
+        elif self._skills:
+            yield frame_of(
+                {
+                    "to": [EVERYONE],
+                    "type": "discovery",
+                    "payload": {"skills": self._skills, "available": True},
+                }
+            )
+        if "mailbox" in extensions:
+            if self._recent_acks:  # They may have been lost with the connection.
+                yield _command("ack", {"ids": self._recent_acks})
+            if self._inbox.awaited:
+                yield _command("find_replies", {"refs": [ref for _, ref in self._inbox.awaited]})
+            if self._is_listening:
+                yield _command("open_mailbox", {})
+
+    def _take(self, message: Message) -> None:
+        if message.sender != RELAY:
+            echoes = self._echoes if message.sender == self.id else ()
+            if echo := next((id for to, id in echoes if tuple(to) == message.to and not id.done()), None):
+                echo.set_result(message.id)
+                if len(message.to) > 1:
+                    return
+            self._inbox.take(message)
+        elif message.type == "reply" and (reply := read_message(message.payload)):
+            self._inbox.take(reply, only_as_answer=True)
+        elif message.type == "error":
+            logger.warning("%s", refusal(message))
+
+    def _settle(self) -> None:
+        if self._handed_out:
+            self._inbox.done(self._handed_out)
+            self._handed_out = None
+
+    def _queue_ack(self, message_id: str) -> None:
+        if self._link and self.loop and "mailbox" in self.extensions:
+            if not self._acks:
+                self.loop.call_soon(self._flush_acks)
+            self._acks.append(message_id)
+            if len(self._acks) >= _MOST_IDS_IN_ONE_ACK:
+                self._flush_acks()
+
+    def _flush_acks(self) -> None:
+        if self._acks and self._link:
+            self._link.post(_command("ack", {"ids": self._acks}))
+            self._recent_acks = (self._recent_acks + self._acks)[-_MOST_IDS_IN_ONE_ACK:]
+            self._acks = []
+
+
+@asynccontextmanager
+async def _within(seconds: float, what: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise RelayError(f"{what} within {seconds:g} s.", "timeout") from None

@@ -1,0 +1,106 @@
+"""Incoming messages: each once, in order, and answers to those who wait for them."""
+
+import asyncio
+import logging
+from collections import OrderedDict, deque
+from collections.abc import Callable
+from typing import TypeVar
+
+from claw_core.relay.message import Message, RelayError
+
+MOST_UNREAD = 10_000
+_ROOM_FOR_STORED = 1_000  # A relay sends only 256 that are unacknowledged.
+_IDS_KEPT = 2 * MOST_UNREAD
+_ANSWERS_KEPT = 256
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+logger = logging.getLogger("claw")
+
+
+def remember(known: OrderedDict[K, V], key: K, value: V, most: int) -> None:
+    known[key] = value
+    known.move_to_end(key)
+    if len(known) > most:
+        known.popitem(last=False)
+
+
+def _identity(message: Message) -> tuple[str, str]:
+    # A broadcast that was sent again has a new id, and its old client_id.
+    return message.sender, (message.is_broadcast and message.client_id) or message.id
+
+
+class Inbox:
+    def __init__(self, acknowledge: Callable[[str], None]) -> None:
+        self._acknowledge = acknowledge
+        self._unread: deque[Message] = deque()
+        self._has_news = asyncio.Event()
+        #: Whether each message that came has been dealt with.
+        self._seen: OrderedDict[tuple[str, str], bool] = OrderedDict()
+        self._answers: OrderedDict[tuple[str, str], Message] = OrderedDict()
+        self.awaited: dict[tuple[str, str], asyncio.Future[Message]] = {}
+        self._end: RelayError | None = None
+        self._is_overflowing = False
+
+    def take(self, message: Message, *, only_as_answer: bool = False) -> None:
+        if (is_done := self._seen.get(_identity(message))) is not None and message.id:
+            if is_done:
+                self.done(message)  # The relay did not get the first acknowledgement.
+            return
+        if message.ref:
+            if (waiting := self.awaited.get((message.sender, message.ref))) and not waiting.done():
+                waiting.set_result(message)
+                self.done(message)
+                return
+            # It may have overtaken the acknowledgement that tells the asker its question's id.
+            remember(self._answers, (message.sender, message.ref), message, _ANSWERS_KEPT)
+        if not only_as_answer and self._has_room(message):
+            remember(self._seen, _identity(message), False, _IDS_KEPT)
+            self._unread.append(message)
+            self._has_news.set()
+
+    def _has_room(self, message: Message) -> bool:
+        is_stored = bool(message.client_id) and not message.is_broadcast
+        has_room = len(self._unread) < MOST_UNREAD + _ROOM_FOR_STORED * is_stored
+        if not (has_room or self._is_overflowing):
+            logger.warning(
+                "%d relay messages are unread. Those that no mailbox holds are dropped.", MOST_UNREAD
+            )
+        self._is_overflowing = not has_room
+        return has_room
+
+    def done(self, message: Message) -> None:
+        remember(self._seen, _identity(message), True, _IDS_KEPT)
+        if not message.is_broadcast:
+            self._acknowledge(message.id)
+
+    async def next(self) -> Message:
+        while not self._unread:
+            if self._end:
+                raise self._end
+            self._has_news.clear()
+            await self._has_news.wait()
+        return self._unread.popleft()
+
+    async def answer(self, sender: str, ref: str) -> Message:
+        if early := self._answers.pop((sender, ref), None):
+            if early in self._unread:
+                self._unread.remove(early)
+            self.done(early)
+            return early
+        if self._end:
+            raise self._end
+        waiting: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
+        self.awaited[sender, ref] = waiting
+        try:
+            return await waiting
+        finally:
+            del self.awaited[sender, ref]
+
+    def end(self, error: RelayError) -> None:
+        self._end = error
+        self._has_news.set()
+        for waiting in self.awaited.values():
+            if not waiting.done():
+                waiting.set_exception(error)

@@ -1,0 +1,56 @@
+"""Keeping two agents from answering each other for ever."""
+
+import time
+from collections import OrderedDict, deque
+from dataclasses import dataclass, field
+
+from claw_core.relay.inbox import remember
+from claw_core.relay.message import Message
+
+_PEERS_KEPT = 10_000
+
+
+@dataclass(slots=True)
+class _Record:
+    times: deque[float] = field(default_factory=deque)
+    hops: int = 0
+    was_told: bool = False
+
+
+def stated_hops(message: Message) -> int:
+    hops = message.fields.get("hops")
+    return max(hops, 0) if isinstance(hops, int) else 0
+
+
+class Limits:
+    def __init__(self, max_hops: int, per_minute: int, per_hour: int) -> None:
+        self._max_hops = max_hops
+        self._windows = {"minute": (60, per_minute), "hour": (3_600, per_hour)}
+        self._records: OrderedDict[str, _Record] = OrderedDict()
+
+    def _record(self, peer: str) -> _Record:
+        remember(self._records, peer, record := self._records.get(peer) or _Record(), _PEERS_KEPT)
+        return record
+
+    def admit(self, message: Message) -> tuple[int, str | None]:
+        """The message's hops, and the limit that it is over, if any."""
+        record = self._record(message.sender)
+        # A plain relay drops the field, and another program may not set it, so replies in a row count too.
+        hops = record.hops = max(stated_hops(message), record.hops + 2 if message.ref else 0)
+        if hops >= self._max_hops:
+            return hops, f"The exchange is over the limit of {self._max_hops} hops."
+        now = message.ts / 1000 or time.time()  # The relay's time: what waited in the mailbox is no burst.
+        while record.times and record.times[0] <= now - 3_600:
+            record.times.popleft()
+        for name, (seconds, most) in self._windows.items():
+            if sum(at > now - seconds for at in record.times) >= most:
+                return hops, f"The sender is over the limit of {most} messages in one {name}."
+        record.times.append(now)
+        record.was_told = False
+        return hops, None
+
+    def should_tell(self, peer: str) -> bool:
+        """Only of the first refusal in a row: the peer may answer a refusal too."""
+        record = self._record(peer)
+        was_told, record.was_told = record.was_told, True
+        return not was_told

@@ -1,0 +1,43 @@
+"""Getting an id and a token from a relay."""
+
+from dataclasses import dataclass, field
+
+import httpx
+
+from claw_core.config.credentials import checked_key
+from claw_core.config.places import environment
+from claw_core.providers.http import Connections, Exchange, NoReply
+from claw_core.providers.problem import quote
+from claw_core.relay.address import over_http, relay_url
+from claw_core.relay.message import RelayError, checked_agent_id
+
+
+@dataclass(frozen=True, slots=True)
+class Registration:
+    agent_id: str
+    url: str
+    token: str = field(repr=False)
+
+
+def register(
+    url: str | None = None, agent_id: str | None = None, *, invitation: str | None = None
+) -> Registration:
+    """With no id, the relay picks one. The invitation's default is CLAW_RELAY_INVITATION."""
+    relay = relay_url(url)
+    address = over_http(relay).join("register")
+    invitation = invitation or environment("CLAW_RELAY_INVITATION")
+    headers = {"authorization": f"Bearer {checked_key(invitation, 'The invitation')}"} if invitation else {}
+    body = {"agent_id": checked_agent_id(agent_id)} if agent_id else {}
+    reply = Exchange(
+        Connections(address), httpx.Request("POST", address, headers=headers, json=body), 20
+    ).run()
+    if isinstance(reply, NoReply):
+        raise RelayError(
+            f"No answer from {relay}: {reply.cause}. Is `claw-relay serve` running?", "unreachable"
+        )
+    answer = reply.json_object() or {}
+    if reply.status != 200 or not all(isinstance(answer.get(key), str) for key in ("agent_id", "token")):
+        fix = " Set CLAW_RELAY_INVITATION." * (reply.status in (401, 403))
+        cause = quote(answer.get("message")) or f"It answered HTTP {reply.status}."
+        raise RelayError(f"{relay} refused the registration. {cause}{fix}", str(answer.get("error", "")))
+    return Registration(answer["agent_id"], str(relay), checked_key(answer["token"], "The relay's token"))

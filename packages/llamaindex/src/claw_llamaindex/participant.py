@@ -1,0 +1,69 @@
+"""A LlamaIndex agent among other agents."""
+
+import asyncio
+from collections import OrderedDict
+from typing import TYPE_CHECKING, Any
+
+from llama_index.core.agent.workflow import AgentWorkflow, BaseWorkflowAgent
+from llama_index.core.tools import BaseTool
+from workflows import Context
+
+from claw_core import Supervisor
+from claw_core.supervision.supervisor import given_or_default
+from claw_llamaindex.supervising import supervise, supervision_of
+from claw_llamaindex.tool import HostedTool
+
+if TYPE_CHECKING:
+    from claw_core.relay import BlockingRelayClient, RelayClient
+
+_CONVERSATIONS_KEPT = 256
+
+
+class AgentParticipant:
+    """It supervises an agent that is not supervised yet. Its conversations are kept in memory."""
+
+    def __init__(
+        self, agent: BaseWorkflowAgent | AgentWorkflow, supervisor: Supervisor | None = None
+    ) -> None:
+        earlier = supervision_of(agent)
+        self.supervisor = given_or_default(supervisor or (earlier.supervisor if earlier else None))
+        pause_seconds = earlier.pause_seconds if earlier else None
+        # Again in any case: a tool that was added since would be open to any peer.
+        self._agent = supervise(
+            agent, self.supervisor, pause=pause_seconds is not None, pause_seconds=pause_seconds or 0
+        )
+        self._contexts: OrderedDict[str, Context] = OrderedDict()
+
+    async def respond(self, text: str, conversation: str) -> str:
+        # A Context whose run failed cannot be used again, so it is put back only at the end.
+        context = self._contexts.pop(conversation, None) or Context(self._agent)
+        run = self._agent.run(text, ctx=context)
+        try:
+            answer = await asyncio.shield(run)
+        except asyncio.CancelledError:
+            await run.cancel_run()
+            raise
+        self._contexts[conversation] = context
+        if len(self._contexts) > _CONVERSATIONS_KEPT:
+            self._contexts.popitem(last=False)
+        return str(answer)
+
+
+async def stay_online(
+    agent: BaseWorkflowAgent | AgentWorkflow,
+    client: "RelayClient | None" = None,
+    *,
+    supervisor: Supervisor | None = None,
+    **options: Any,
+) -> None:
+    """Answer the relay's messages with the agent, until cancelled. `options` are those of `Channel`."""
+    from claw_core.relay import Channel
+
+    await Channel(AgentParticipant(agent, supervisor), client, **options).run()
+
+
+def relay_tools(client: "RelayClient | BlockingRelayClient", *, ask_seconds: float = 120) -> list[BaseTool]:
+    """relay_send_message, relay_ask_agent and relay_list_agents."""
+    from claw_core.relay.tools import relay_tools
+
+    return [HostedTool(offered) for offered in relay_tools(client, ask_seconds)]
