@@ -68,7 +68,7 @@ def types(session):
 
 @nox.session
 def packaging(session):
-    """Install each adapter outside the checkout, from wheels and from a git URL, and run its example."""
+    """Outside the checkout, install and run each adapter (from wheels and from a git URL) and the relay."""
     session.install("uv")
     with tempfile.TemporaryDirectory() as name:
         outside = Path(name)
@@ -84,6 +84,7 @@ def packaging(session):
                 ]
                 for source, requirements in (("wheels", wheels), ("git", urls)):
                     try_example(session, outside / f"{adapter}-{source}", adapter, requirements)
+            try_relay(session, outside / "relay", next(outside.glob("dist/claw_relay-*.whl")))
 
 
 def snapshot(session, folder):
@@ -113,3 +114,10 @@ def try_example(session, environment, adapter, requirements):
     printed = session.run(python, f"examples/{script}", external=True, silent=True)
     if "1 sent, 0 deleted" not in printed:
         session.error(f"{script} printed:\n{printed}")
+
+
+def try_relay(session, environment, wheel):
+    session.run("uv", "venv", "--quiet", environment)
+    python = environment / Path(session.bin).name / "python"
+    session.run("uv", "pip", "install", "--quiet", "--python", python, wheel)
+    session.run(python.with_name("claw-relay"), "--help", external=True, silent=True)

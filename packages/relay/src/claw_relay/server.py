@@ -32,7 +32,7 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 
 
 async def serve(location: str | None, port: int, settings: Settings, on_ready: Callable[[str], None]) -> None:
-    _allow_open_files(settings.connections + 1024)
+    allow_open_files(settings.connections + 1024)
     stop = asyncio.Event()
     with suppress(NotImplementedError):  # Windows has only Ctrl-C.
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
@@ -65,7 +65,7 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
     return not isinstance(error, HttpProcessingError | web.RequestPayloadError | ConnectionError)
 
 
-def _allow_open_files(wanted: int) -> None:
+def allow_open_files(wanted: int) -> None:
     if sys.platform != "win32":
         import resource
 

@@ -24,10 +24,14 @@ async def open_store(location: str | None, settings: Settings, *, create: bool =
         return await RedisStore.open(location, settings)
     if location and "://" in location:
         raise RelayError("--store takes the path of a SQLite file, 'memory' or a redis:// URL.")
+    return SqliteStore(_file(location, create), settings)
+
+
+def _file(location: str | None, create: bool) -> Path:
     path = Path(location).expanduser() if location else _data_folder() / "relay.sqlite3"
     if not (create or path.exists()):
         raise RelayError(f"There is no store at {path}. Pass the relay's own --store.")
-    return SqliteStore(path, settings)
+    return path
 
 
 def _data_folder() -> Path:

@@ -132,9 +132,8 @@ class SqliteStore(Store):
                 )""",
                 [{"agent": agent, "kept": HISTORY_MESSAGES} for (agent,) in crowded],
             )
-            self._sql(
-                "DELETE FROM messages WHERE position NOT IN (SELECT position FROM mail UNION SELECT position FROM history)"
-            )
+            in_use = "SELECT position FROM mail UNION SELECT position FROM history"
+            self._sql(f"DELETE FROM messages WHERE position NOT IN ({in_use})")
 
         await self._commits.write(job)
 

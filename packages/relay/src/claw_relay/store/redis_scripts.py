@@ -1,0 +1,192 @@
+"""The steps that Redis must take as one.
+
+Keys, all under `claw-relay:`:
+
+    version         of this layout
+    agents          list of ids
+    digests         id -> its token's digest, or "" once revoked
+    tokens          digest -> id
+    revoked         set of ids
+    mailbox-users   set of ids
+    position        of the latest message
+    queue:ID        message ids, scored by position
+    mail:ID         message id -> 32 characters for the ref, then the body
+    refs:ID         those 32 characters and the message id, sorted
+    sizes           id -> bytes in its mailbox, if any
+    history:ID      list of 13 digits of time and the body, newest first
+    receipts        "sender client_id" -> 1 if stored or else 0, then the message id
+    receipt-ages    list of 13 digits of time and the receipt's name, newest first
+    processes       set of the relay processes
+    seats:PROCESS   id -> Seat, and "#" -> how often they have changed; expires
+"""
+
+PREFIX = "claw-relay:"
+
+_HEAD = f"""
+local call = redis.call
+local function key(name) return '{PREFIX}' .. name end
+"""
+
+REGISTER = (
+    _HEAD
+    + """
+local agent, digest = ARGV[1], ARGV[2]
+if call('HSETNX', key('digests'), agent, digest) == 0 then return 0 end
+call('HSET', key('tokens'), digest, agent)
+call('RPUSH', key('agents'), agent)
+return 1
+"""
+)
+
+REVOKE = (
+    _HEAD
+    + """
+local agent = ARGV[1]
+local digest = call('HGET', key('digests'), agent)
+if not digest then return 0 end
+call('HDEL', key('tokens'), digest)
+call('HSET', key('digests'), agent, '')
+call('SADD', key('revoked'), agent)
+return 1
+"""
+)
+
+PUT = (
+    _HEAD
+    + """
+local sender, letters, online, most_messages, most_bytes, most_history = unpack(cmsgpack.unpack(ARGV[1]))
+
+-- Follows the clock, so that positions still rise after Redis has lost its last writes.
+local time = call('TIME')
+local position = math.max(tonumber(call('GET', key('position')) or 0), time[1] * 1000000 + time[2])
+
+local function put(client_id, id, ts, to, ref, body)
+    local name = sender .. ' ' .. client_id
+    local seen = call('HGET', key('receipts'), name)
+    if seen then return {'repeated', seen:sub(2), tonumber(seen:sub(1, 1)), {}} end
+    for _, agent in ipairs(to) do
+        if (call('HGET', key('digests'), agent) or '') == '' then return {'unknown_recipient', '', 0, {agent}} end
+    end
+    local live, kept = {}, {}
+    for _, agent in ipairs(to) do
+        if online[agent] and call('SISMEMBER', key('mailbox-users'), agent) == 0 then
+            table.insert(live, agent)
+        elseif call('ZCARD', key('queue:' .. agent)) >= most_messages
+            or (call('HGET', key('sizes'), agent) or 0) + #body > most_bytes then
+            return {'mailbox_full', '', 0, {agent}}
+        else
+            table.insert(kept, agent)
+        end
+    end
+    position = position + 1
+    for _, agent in ipairs(kept) do
+        call('ZADD', key('queue:' .. agent), position, id)
+        call('HSET', key('mail:' .. agent), id, (ref or string.rep('-', 32)) .. body)
+        call('HINCRBY', key('sizes'), agent, #body)
+        if ref then call('ZADD', key('refs:' .. agent), 0, ref .. id) end
+    end
+    if #kept > 0 then
+        local parties = {[sender] = true}
+        for _, agent in ipairs(to) do parties[agent] = true end
+        for agent in pairs(parties) do
+            call('LPUSH', key('history:' .. agent), ts .. body)
+            call('LTRIM', key('history:' .. agent), 0, most_history - 1)
+        end
+    end
+    local stored = #live == 0 and 1 or 0
+    call('HSET', key('receipts'), name, stored .. id)
+    call('LPUSH', key('receipt-ages'), ts .. name)
+    return {'accepted', id, stored, live}
+end
+
+local receipts = {}
+for number, letter in ipairs(letters) do receipts[number] = put(unpack(letter)) end
+call('SET', key('position'), position)
+return cmsgpack.pack(receipts)
+"""
+)
+
+WAITING = (
+    _HEAD
+    + """
+local agent, after, limit, budget = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
+local queue = call('ZRANGEBYSCORE', key('queue:' .. agent), '(' .. after, '+inf', 'WITHSCORES', 'LIMIT', 0, limit)
+local found = {}
+for number = 1, #queue, 2 do
+    local body = call('HGET', key('mail:' .. agent), queue[number]):sub(33)
+    table.insert(found, {tonumber(queue[number + 1]), queue[number], body})
+    budget = budget - #body
+    if budget <= 0 then break end
+end
+return found
+"""
+)
+
+ACKNOWLEDGE = (
+    _HEAD
+    + """
+local agent = ARGV[1]
+for _, id in ipairs(cmsgpack.unpack(ARGV[2])) do
+    local entry = call('HGET', key('mail:' .. agent), id)
+    if entry then
+        call('HDEL', key('mail:' .. agent), id)
+        call('ZREM', key('queue:' .. agent), id)
+        call('ZREM', key('refs:' .. agent), entry:sub(1, 32) .. id)
+        if call('HINCRBY', key('sizes'), agent, 32 - #entry) == 0 then call('HDEL', key('sizes'), agent) end
+    end
+end
+"""
+)
+
+REPLIES = (
+    _HEAD
+    + """
+local agent, budget = ARGV[1], tonumber(ARGV[3])
+local matches, found = {}, {}
+for _, ref in ipairs(cmsgpack.unpack(ARGV[2])) do
+    for _, entry in ipairs(call('ZRANGEBYLEX', key('refs:' .. agent), '[' .. ref, '(' .. ref .. '~')) do
+        local id = entry:sub(33)
+        table.insert(matches, {tonumber(call('ZSCORE', key('queue:' .. agent), id)), id})
+    end
+end
+table.sort(matches, function(one, other) return one[1] < other[1] end)
+for number, match in ipairs(matches) do
+    found[number] = call('HGET', key('mail:' .. agent), match[2]):sub(33)
+    budget = budget - #found[number]
+    if budget <= 0 then break end
+end
+return found
+"""
+)
+
+HISTORY = (
+    _HEAD
+    + """
+local agent, limit, since, budget = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
+local found = {}
+for index = 0, limit - 1 do
+    local entry = call('LINDEX', key('history:' .. agent), index)
+    if not entry or budget <= 0 then break end
+    if tonumber(entry:sub(1, 13)) >= since then
+        table.insert(found, entry:sub(14))
+        budget = budget - (#entry - 13)
+    end
+end
+return found
+"""
+)
+
+# Stops after a while and returns 1, since Redis serves nobody else during a script.
+PRUNE = (
+    _HEAD
+    + """
+local list, before = ARGV[1], tonumber(ARGV[2])
+for _ = 1, 2000 do
+    local oldest = call('LINDEX', key(list), -1)
+    if not oldest or tonumber(oldest:sub(1, 13)) >= before then return 0 end
+    call('RPOP', key(list))
+    if list == 'receipt-ages' then call('HDEL', key('receipts'), oldest:sub(14)) end
+end
+return 1
+"""
+)
