@@ -152,3 +152,20 @@ async def test_an_agent_finds_asks_and_tells_another(framework, network):
     assert "Paris" in turn.results[1].text
     assert [result.is_error for result in turn.results] == [False, False, True, False]
     assert welcome.payload == "Welcome."
+
+
+async def test_a_sub_agent_and_a_sync_tool_have_only_the_peers_tools(framework, granted, gmail, online):
+    def read_mail() -> str:
+        """Read the mail."""
+        return str(gmail.call("Gmail.ListEmails"))
+
+    helper = framework.agent(gmail, [LIST, "I cannot."])
+    script = [call("ask_helper", request="List the mail."), call("read_mail"), "Over."]
+    agent = framework.agent(None, script, own=[helper.as_tool(), read_mail])
+
+    async with online(agent, peers={"ann": ["ask_helper", "read_mail"]}) as ask:
+        assert (await ask("Ask the helper to list the mail, and read the mail.")).payload == "Over."
+
+    assert granted.executions == []
+    assert "has not allowed" in str(helper.model.prompts[-1])
+    assert "has not allowed" in str(agent.model.prompts[-1])

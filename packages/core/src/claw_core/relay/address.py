@@ -19,6 +19,8 @@ def relay_url(given: str | None) -> httpx.URL:
         url = httpx.URL(text if "://" in text else f"wss://{text}")
     except httpx.InvalidURL:
         raise ClawError("The relay's address is not a URL. It should read wss://HOST/arc.") from None
+    if not 0 <= (url.port or 0) <= 65_535:
+        raise ClawError("The port in the relay's address must be between 1 and 65535.")
     scheme = "ws" if "://" not in text and is_loopback(url) else url.scheme.replace("http", "ws")
     url = url.copy_with(scheme=scheme, path="/arc" if url.path == "/" else url.path)
     if scheme not in _SCHEMES or not is_private_channel(over_http(url)):

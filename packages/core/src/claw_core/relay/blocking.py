@@ -71,6 +71,15 @@ class BlockingRelayClient:
     def ask(self, payload: Any, to: str, **options: Any) -> Message:
         return self._wait(self.client.ask, payload, to, **options)
 
+    def receive(self) -> Message:
+        return self._wait(self.client.receive)
+
+    def acknowledge(self, message: Message) -> None:
+        async def on_its_loop() -> None:
+            self.client.acknowledge(message)
+
+        self._wait(on_its_loop)
+
     def subscribe(self, *agents: str) -> None:
         self._wait(self.client.subscribe, *agents)
 

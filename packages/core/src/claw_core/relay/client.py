@@ -15,6 +15,7 @@ from claw_core.relay.inbox import Inbox
 from claw_core.relay.link import Link, refusal
 from claw_core.relay.message import (
     EVERYONE,
+    LONGEST_KEY,
     RELAY,
     Message,
     RelayError,
@@ -53,7 +54,9 @@ class RelayClient:
         self._connecting = asyncio.Lock()
         #: The event loop that the connection lives on.
         self.loop: asyncio.AbstractEventLoop | None = None
-        self._handed_out: Message | None = None
+        #: The message that each task's loop is working on.
+        self._in_hand: dict[asyncio.Task[Any] | None, Message] = {}
+        self._was_closed = False
         self._subscriptions: set[str] = set()
         self._skills: list[str] = []
 
@@ -82,22 +85,23 @@ class RelayClient:
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if error is not None:
-            self._handed_out = None  # The program may not have dealt with it, so it stays in the mailbox.
+            self._in_hand.clear()  # The program may not have dealt with it, so it stays in the mailbox.
         await self.close()
 
     async def connect(self) -> None:
         """It fails at once if the relay is away or refuses the token. After that, it reconnects by itself."""
         async with self._connecting:
             if self._link is None:
-                self._inbox = Inbox(self._queue_ack)
+                self._inbox = Inbox(self._queue_ack, self._start_over)
                 self._is_listening = False
-                self._handed_out = None
+                self._in_hand.clear()
                 self._acks: list[str] = []
                 self._recent_acks: list[str] = []
                 self._echoes: list[tuple[list[str], asyncio.Future[str]]] = []
                 link = Link(self._url, greeting=self._greeting, take=self._take, on_end=self._inbox.end)
                 await link.start(self._token())
                 self._link, self.loop = link, asyncio.get_running_loop()
+                self._was_closed = False
                 for frame in self._greeting():
                     link.post(frame)
 
@@ -112,6 +116,7 @@ class RelayClient:
                     await self._command("ping", {}, "pong", _FAREWELL_SECONDS)
         finally:
             self._link = self.loop = None
+            self._was_closed = True
             await link.stop()
 
     async def send(
@@ -134,17 +139,14 @@ class RelayClient:
             raise RelayError(
                 '`to` names nobody. Give an agent\'s id, or "*" for everyone.', "invalid_message"
             )
+        if key is not None and not (isinstance(key, str) and len(key) <= LONGEST_KEY):
+            raise RelayError(f"`key` must be a text of up to {LONGEST_KEY} characters.", "invalid_message")
         key, is_acknowledged = key or uuid4().hex, "ack" in link.welcome.extensions
         optional = {"type": type, "ref": ref, "client_id": key if is_acknowledged else None}
         frame = frame_of(
             {**fields, "to": list(dict.fromkeys(recipients)), "payload": payload}
             | {name: value for name, value in optional.items() if value is not None}
         )
-        if (size := len(frame.encode())) > link.welcome.message_bytes:
-            limit = link.welcome.message_bytes
-            raise RelayError(
-                f"The message has {size} bytes, and the relay's limit is {limit}.", "invalid_message"
-            )
         async with _within(self._timeout, "The relay did not confirm the message, which may still arrive,"):
             answer = await link.request(key, frame, "ack" if is_acknowledged else None)
         return str(answer.payload["id"]) if answer else None
@@ -175,14 +177,17 @@ class RelayClient:
             self._echoes.remove(echo)
 
     def __aiter__(self) -> Self:
+        self._was_closed = False
         return self
 
     async def __anext__(self) -> Message:
         """A message is acknowledged when the next is asked for, or when the block ends without an error."""
+        if self._was_closed:  # Even with auto_connect: closing ends the loops that are running.
+            raise StopAsyncIteration
         try:
             await self._ready()
             self._settle()
-            self._handed_out = message = await self.receive()
+            self._in_hand[asyncio.current_task()] = message = await self.receive()
         except RelayError as error:
             if error.code == "closed":
                 raise StopAsyncIteration from None
@@ -245,7 +250,8 @@ class RelayClient:
     def _connected(self) -> Link:
         if self._link is None:
             raise RelayError(
-                "The client is not connected. Use it in `async with`, or pass auto_connect=True."
+                "The client is not connected. Use it in `async with`, or pass auto_connect=True.",
+                "closed" if self._was_closed else "",
             )
         return self._link
 
@@ -265,7 +271,7 @@ class RelayClient:
         return answer and answer.payload
 
     def _greeting(self) -> Iterator[str]:
-        extensions = self.extensions
+        extensions, self._inbox.has_gap = self.extensions, False
         if self._subscriptions:
             yield _command("subscribe", {"agents": sorted(self._subscriptions)}, client_id="again")
         if self._skills and "skills" in extensions:
@@ -300,9 +306,22 @@ class RelayClient:
             logger.warning("%s", refusal(message))
 
     def _settle(self) -> None:
-        if self._handed_out:
-            self._inbox.done(self._handed_out)
-            self._handed_out = None
+        """Another task's message is dealt with only once that task has ended well."""
+        for task, message in reversed(list(self._in_hand.items())):
+            if task is None or task is asyncio.current_task():
+                self._inbox.done(self._in_hand.pop(task))
+            elif task.done():
+                del self._in_hand[task]
+                error = None if task.cancelled() else task.exception()
+                if error:  # Once it has been looked at, asyncio no longer reports it.
+                    logger.warning("A task failed on a relay message, which comes again.", exc_info=error)
+                (self._inbox.put_back if error or task.cancelled() else self._inbox.done)(message)
+
+    def _start_over(self) -> None:
+        if self._link and "mailbox" in self.extensions:
+            self._link.reconnect()
+        else:
+            self._inbox.has_gap = False
 
     def _queue_ack(self, message_id: str) -> None:
         if self._link and self.loop and "mailbox" in self.extensions:

@@ -71,9 +71,24 @@ def failure(url: httpx.URL, error: Exception) -> RelayError:
 
 def read_frame(frame: str | bytes) -> Message | None:
     try:
-        return read_message(json.loads(frame))
+        return read_message(_parse(frame), len(frame))
     except (ValueError, RecursionError):
         return None
+
+
+def _parse(frame: str | bytes) -> object:
+    try:
+        return json.loads(frame)
+    except ValueError:
+        # Python refuses very long integers. Unread, the message would hold its place in the mailbox for good.
+        return json.loads(frame, parse_int=_integer_or_digits)
+
+
+def _integer_or_digits(digits: str) -> int | str:
+    try:
+        return int(digits)
+    except ValueError:
+        return digits
 
 
 def _welcome(url: httpx.URL, first: Message | None) -> Welcome:

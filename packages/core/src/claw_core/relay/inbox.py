@@ -6,10 +6,11 @@ from collections import OrderedDict, deque
 from collections.abc import Callable
 from typing import TypeVar
 
-from claw_core.relay.message import Message, RelayError
+from claw_core.relay.message import LONGEST_KEY, Message, RelayError
 
 MOST_UNREAD = 10_000
-_ROOM_FOR_STORED = 1_000  # A relay sends only 256 that are unacknowledged.
+MOST_UNREAD_BYTES = 64 * 1024 * 1024
+_ROOM_WITH_STORED = 1.1  # A relay sends only 256, or 2 MiB, that are unacknowledged.
 _IDS_KEPT = 2 * MOST_UNREAD
 _ANSWERS_KEPT = 256
 
@@ -28,12 +29,17 @@ def remember(known: OrderedDict[K, V], key: K, value: V, most: int) -> None:
 
 def _identity(message: Message) -> tuple[str, str]:
     # A broadcast that was sent again has a new id, and its old client_id.
-    return message.sender, (message.is_broadcast and message.client_id) or message.id
+    key = (message.is_broadcast and message.client_id) or ""
+    return message.sender, key if 0 < len(key) <= LONGEST_KEY else message.id
 
 
 class Inbox:
-    def __init__(self, acknowledge: Callable[[str], None]) -> None:
-        self._acknowledge = acknowledge
+    def __init__(self, acknowledge: Callable[[str], None], start_over: Callable[[], None]) -> None:
+        """`start_over` has the relay deliver the mailbox again, and clears `has_gap` before it does."""
+        self._acknowledge, self._start_over = acknowledge, start_over
+        #: A message that may be stored was dropped, and later ones must not overtake it.
+        self.has_gap = False
+        self._unread_bytes = 0
         self._unread: deque[Message] = deque()
         self._has_news = asyncio.Event()
         #: Whether each message that came has been dealt with.
@@ -58,15 +64,21 @@ class Inbox:
         if not only_as_answer and self._has_room(message):
             remember(self._seen, _identity(message), False, _IDS_KEPT)
             self._unread.append(message)
+            self._unread_bytes += message.size
             self._has_news.set()
+
+    def put_back(self, message: Message) -> None:
+        self._unread.appendleft(message)
+        self._unread_bytes += message.size
+        self._has_news.set()
 
     def _has_room(self, message: Message) -> bool:
         is_stored = bool(message.client_id) and not message.is_broadcast
-        has_room = len(self._unread) < MOST_UNREAD + _ROOM_FOR_STORED * is_stored
+        fill = max(len(self._unread) / MOST_UNREAD, self._unread_bytes / MOST_UNREAD_BYTES)
+        has_room = fill < _ROOM_WITH_STORED and not self.has_gap if is_stored else fill < 1
+        self.has_gap |= is_stored and not has_room
         if not (has_room or self._is_overflowing):
-            logger.warning(
-                "%d relay messages are unread. Those that no mailbox holds are dropped.", MOST_UNREAD
-            )
+            logger.warning("Too many relay messages are unread. Those that no mailbox holds are dropped.")
         self._is_overflowing = not has_room
         return has_room
 
@@ -79,13 +91,18 @@ class Inbox:
         while not self._unread:
             if self._end:
                 raise self._end
+            if self.has_gap:
+                self._start_over()
             self._has_news.clear()
             await self._has_news.wait()
-        return self._unread.popleft()
+        message = self._unread.popleft()
+        self._unread_bytes -= message.size
+        return message
 
     async def answer(self, sender: str, ref: str) -> Message:
         if early := self._answers.pop((sender, ref), None):
             if early in self._unread:
+                self._unread_bytes -= self._unread[self._unread.index(early)].size
                 self._unread.remove(early)
             self.done(early)
             return early

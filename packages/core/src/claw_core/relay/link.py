@@ -56,6 +56,9 @@ class Link:
         await asyncio.wait([self._task])
         await self.socket.close()
 
+    def reconnect(self) -> None:
+        self.socket.transport.abort()
+
     def post(self, frame: str | _Request) -> None:
         """Send a frame that may be lost with the connection."""
         self._unsent.append(frame)
@@ -67,6 +70,11 @@ class Link:
             raise self.end
         if key in self._open:
             raise RelayError(f"A message with the key {key!r} is on its way already.", "invalid_message")
+        if (size := len(frame.encode())) > (limit := self.welcome.message_bytes):
+            # The relay may close over it, and would then be sent it again on each new connection.
+            raise RelayError(
+                f"The message has {size} bytes, and the relay's limit is {limit}.", "invalid_message"
+            )
         request = self._open[key] = _Request(frame, expects, asyncio.get_running_loop().create_future())
         self.post(request)
         try:
@@ -87,6 +95,7 @@ class Link:
                         "The relay's connection was lost." + " Reconnecting." * (error.code != "bad_token"),
                     )
                 while error.code != "bad_token":
+                    self._unsent.clear()  # Or a long outage would keep all that was given up on.
                     await asyncio.sleep(wait * random.uniform(0.5, 1))
                     wait = min(wait * 2, _LONGEST_WAIT)
                     try:

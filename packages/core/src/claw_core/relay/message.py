@@ -11,6 +11,7 @@ from claw_core.redaction import without_known_secrets
 
 RELAY = "relay"
 EVERYONE = "*"
+LONGEST_KEY = 64
 AGENT_ID = re.compile(r"[a-z0-9][a-z0-9-]{1,62}[a-z0-9]")
 
 
@@ -35,6 +36,8 @@ class Message:
     ts: float = 0
     #: The whole message, with any further fields.
     fields: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    #: The length of its frame.
+    size: int = field(default=0, repr=False, compare=False)
 
     @property
     def is_broadcast(self) -> bool:
@@ -49,7 +52,7 @@ class Message:
         return _text(self.fields.get("client_id"))
 
 
-def read_message(fields: Any) -> Message | None:
+def read_message(fields: Any, size: int = 0) -> Message | None:
     """None for what is no message. A plain relay checks little, so any field may have any type."""
     if not (isinstance(fields, dict) and isinstance(fields.get("from"), str)):
         return None
@@ -63,6 +66,7 @@ def read_message(fields: Any) -> Message | None:
         tuple(name for name in to if isinstance(name, str)) if isinstance(to, list) else (),
         ts if isinstance(ts, int | float) else 0,
         fields,
+        size,
     )
 
 
