@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from claw_core.outcome import ConsentLink, Denied, Done, Failed, Held, NeedsConsent, Outcome, Unconfirmed
     from claw_core.providers.arcade import Arcade
     from claw_core.providers.composio import Composio
+    from claw_core.providers.mcp import Mcp
     from claw_core.supervision.approvals import Approval
     from claw_core.supervision.audit import Audit
     from claw_core.supervision.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
@@ -43,6 +44,7 @@ __all__ = [
     "Held",
     "Hook",
     "Login",
+    "Mcp",
     "MessageCheck",
     "NeedsConsent",
     "Outcome",
@@ -68,6 +70,7 @@ _HOMES = {
     "outcome": "ConsentLink Denied Done Failed Held NeedsConsent Outcome Unconfirmed",
     "providers.arcade": "Arcade",
     "providers.composio": "Composio",
+    "providers.mcp": "Mcp",
     "supervision.approvals": "Approval",
     "supervision.audit": "Audit",
     "supervision.hooks": "AnswerCheck CallCheck Hook MessageCheck",

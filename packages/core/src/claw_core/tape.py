@@ -1,7 +1,7 @@
 """The points at which a cassette steps in. Outside a cassette, each gives back what it was given."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from claw_core.catalog.catalog import Catalog
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from claw_core.outcome import Outcome
     from claw_core.providers.base import ConsentState, Provider
     from claw_core.providers.http import Exchange
+    from claw_core.providers.problem import Problem
     from claw_core.steps import Flow, Step
     from claw_core.store import Store
     from claw_core.tool import Tier, ToolCall, ToolSpec
@@ -23,6 +24,15 @@ class Tape:
 
     def exchange(self, vendor: str, path: str, exchange: "Exchange") -> "Step":
         return exchange
+
+    def mcp(
+        self,
+        server: str,
+        tool: str | None,
+        arguments: dict[str, Any],
+        sending: "Flow[dict[str, Any] | Problem]",
+    ) -> "Flow[dict[str, Any] | Problem]":
+        return sending
 
     def pause(self, seconds: float) -> float:
         return seconds

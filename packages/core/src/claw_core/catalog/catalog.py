@@ -74,7 +74,7 @@ class Catalog:
             if other.provider is not entry.provider:
                 raise ClawError(f"Two providers offer a tool named {entry.name}. Give each its own prefix=.")
             self._broken[entry] = (
-                f"its name differs from {other.definition.provider_name} only in letter case"
+                f"its name differs from {other.definition.provider_name} only in letter case or separators"
             )
             return
         try:

@@ -92,7 +92,7 @@ def _check_switches(fetcher: Fetcher, provider: Provider, allowed: Sequence[Entr
 
 def _empty_defaults(provider: Provider, entries: Sequence[Entry]) -> list[str]:
     if not provider.default_toolkits():
-        return [f"{provider.vendor} gives no tools until you name some, with toolkits= or allow=."]
+        return [f"{provider.label} gives no tools until you name some, with toolkits= or allow=."]
     served = {e.toolkit_key for e in entries if e.provider is provider and provider.is_default(e.definition)}
     empty = [
         toolkit
@@ -103,6 +103,6 @@ def _empty_defaults(provider: Provider, entries: Sequence[Entry]) -> list[str]:
     if not empty:
         return []
     return [
-        f"{provider.vendor} lists no default tool for {', '.join(empty)}. "
+        f"{provider.label} lists no default tool for {', '.join(empty)}. "
         "Check the toolkit's name, or choose its tools with allow=."
     ]

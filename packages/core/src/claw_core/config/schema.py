@@ -1,8 +1,15 @@
 """The keys of claw.toml, and what each takes."""
 
+import os
+import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+from claw_core.errors import ClawError
+
+SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
 
 
 def text(value: Any) -> str:
@@ -48,6 +55,30 @@ def switches(value: Any) -> dict[str, bool]:
 
 def names_or_table(value: Any) -> list[str] | dict[str, str]:
     return {name: text(item) for name, item in value.items()} if isinstance(value, dict) else texts(value)
+
+
+def text_table(value: Any) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise ValueError('a table, such as { NAME = "value" }')
+    return {name: text(item) for name, item in value.items()}
+
+
+def command_line(value: Any) -> list[str]:
+    """A program and its arguments. Text is split as a shell would, but no shell runs it."""
+    try:
+        if isinstance(value, str):
+            value = shlex.split(value.replace("\\", "\\\\") if os.name == "nt" else value)
+        if isinstance(value, list) and all(isinstance(word, str) for word in value) and value[0].strip():
+            return value
+    except (ValueError, IndexError):
+        pass
+    raise ValueError('a program and its arguments, such as ["python", "server.py"]')
+
+
+def server_name(name: object) -> str:
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,31}", name.strip())):
+        raise ClawError("An MCP server's name is a letter, then up to 31 letters, digits, - and _.")
+    return name.strip().lower()
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
@@ -122,3 +153,26 @@ SECTIONS: dict[str, dict[str, Key]] = {
 KEYS = {
     f"{section}.{name}".lstrip("."): key for section, keys in SECTIONS.items() for name, key in keys.items()
 }
+
+#: Those of each [mcp.NAME]. A file that was merely found can only switch a server off.
+MCP_KEYS = {
+    "url": Key(text),
+    "token": Key(text, is_secret=True),
+    "headers": Key(text_table),
+    "command": Key(command_line),
+    "env": Key(text_table),
+    "cwd": Key(text),
+    "enabled": Key(switch, True),
+    "prefix": Key(text, "mcp"),
+    "timeout": Key(number, 60),
+    "retries": Key(count, 2),
+}
+
+
+def key_of(name: str) -> Key:
+    return MCP_KEYS[name.rpartition(".")[2]] if name.startswith("mcp.") else KEYS[name]
+
+
+def may_hold_secrets(name: str) -> bool:
+    """Whether it is a table of what an MCP server is handed."""
+    return name.startswith("mcp.") and name.endswith((".env", ".headers"))

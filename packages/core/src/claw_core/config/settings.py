@@ -122,7 +122,11 @@ class Settings:
         user_from = self.find("user_from")
         if user_from.value != "config":
             return Value(self.profile.value if user_from.value == "profile" else None, user_from.source)
-        names = (f"{vendor}.user_id", "user_id")
+        names = [name for name in (f"{vendor}.user_id", "user_id") if name in KEYS]
+        if vendor == "mcp":  # A server has no users of its own, so the vendors' one user will do.
+            users = {user.value: user for user in map(self.user_of, self.vendors()) if user.value}
+            if len(users) == 1:
+                return users.popitem()[1]
         in_files = [layer[name] for layer in reversed(self.layers) for name in names if name in layer]
         return next(
             (found for found in [*in_files, *map(self.find, names)] if found.value), Value(None, "default")
@@ -139,6 +143,26 @@ class Settings:
             )
             for name, v in found.items()
         }
+
+    def mcp_servers(self) -> dict[str, dict[str, Value]]:
+        """The fields that are set for each [mcp.NAME]."""
+        servers: dict[str, dict[str, Value]] = {}
+        for layer in self.layers:
+            for name, found in layer.items():
+                if name.startswith("mcp."):
+                    _, server, field = name.split(".")
+                    fields = servers.setdefault(server, {})
+                    fields[field] = found
+                    if field in ("url", "command"):  # A new address gets none of the old one's secrets.
+                        servers[server] = {k: v for k, v in fields.items() if f"mcp.{server}.{k}" in layer}
+        return {name: fields for name, fields in servers.items() if fields.keys() != {"enabled"}}
+
+    def enabled_mcp_servers(self) -> list[str]:
+        return [
+            name
+            for name, fields in self.mcp_servers().items()
+            if "enabled" not in fields or fields["enabled"].value
+        ]
 
     def vendors(self) -> list[str]:
         """Those that have a key, and are not switched off."""

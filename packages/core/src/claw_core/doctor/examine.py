@@ -60,6 +60,11 @@ def _credentials(settings: Settings) -> Iterator[Check]:
                 "warning",
                 f"None is set for {vendor}, so each run must name one. Set user_id in claw.toml, or pass --user.",
             )
+    has_user = settings.user_of("mcp").value or settings.get("user_from") == "session"
+    if settings.enabled_mcp_servers() and not has_user:
+        yield Check(
+            "User", "warning", "None is set for MCP servers. Set user_id in claw.toml, or pass --user."
+        )
     if all(check.status == "ok" for check in reached):
         yield from _guarded("Tools", _tools, settings)
 

@@ -11,6 +11,7 @@ from claw_core import tape
 from claw_core.config.credentials import checked_key
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
+from claw_core.providers.endpoint import Endpoint
 from claw_core.providers.http import Connections, Exchange, NoReply, Reply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError, from_status, quote, with_retries
 from claw_core.redaction import without_secret
@@ -23,7 +24,7 @@ _BRIEF = 3.0
 ErrorReader = Callable[[dict[str, Any], Problem], Problem]
 
 
-class Api:
+class Api(Endpoint):
     def __init__(
         self,
         vendor: str,
@@ -40,17 +41,14 @@ class Api:
         section = vendor.lower()
         self.vendor = vendor
         self.timeout: float = settings.get(f"{section}.timeout", timeout)
-        self.retries: int = settings.get(f"{section}.retries", retries)
+        self.retries = settings.get(f"{section}.retries", retries)
         if self.timeout <= 0 or self.retries < 0:
             raise ClawError(f"{vendor} needs a timeout above 0 seconds, and 0 or more retries.")
-        #: Told how many items each page of a listing brings.
-        self.on_page: Callable[[int], None] | None = None
         self._key_variable = f"{vendor.upper()}_API_KEY"
         key = self._checked_key(settings.get(f"{section}.api_key", api_key or None) or tape.current.spare_key)
         self.origin = self._checked_origin(
             settings.get(f"{section}.base_url", base_url or None)
         ).removesuffix(root)
-        #: Names this vendor, address and key in caches and the store, without revealing the key.
         self.identity = digest(vendor, self.origin, key)
         self._root = self.origin + root
         self._read_error = read_error
@@ -112,9 +110,6 @@ class Api:
         if parsed is None:
             return self.unreadable()
         return parsed
-
-    def unreadable(self) -> Problem:
-        return Problem(f"{self.vendor} gave an answer that cannot be read.", Fate.UNKNOWN, transient=True)
 
     def _problem(self, reply: Reply, body: dict[str, Any]) -> Problem:
         problem = from_status(f"{self.vendor} answered HTTP {reply.status}.", reply.status, reply.headers)

@@ -12,6 +12,7 @@ from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.outcome import Done
 from claw_core.providers.api import Api
+from claw_core.providers.endpoint import Endpoint
 from claw_core.providers.problem import Problem
 from claw_core.steps import Flow
 from claw_core.tool import ToolDefinition
@@ -77,39 +78,32 @@ def names(value: str | Iterable[str] | None, option: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in listed)
 
 
+def checked_prefix(prefix: str) -> str:
+    if not re.fullmatch(r"([A-Za-z]\w{0,31})?", prefix, re.ASCII):
+        raise ClawError(
+            f"The prefix {prefix!r} cannot start a tool name. "
+            "Use a letter, then up to 31 letters, digits and underscores."
+        )
+    return prefix.rstrip("_")
+
+
 class Provider(ABC):
     vendor: ClassVar[str]
     #: Whether a call can name the account that a finished consent made.
     picks_account: ClassVar[bool] = False
 
+    api: Endpoint
+    prefix: str
+    toolkits: tuple[str, ...]
+    disabled_toolkits: tuple[str, ...] = ()
+    cache_seconds: float = 0
+    consent_links: bool = False
     upload_folders: tuple[Path, ...] = ()
 
-    def __init__(self, api: Api, settings: Settings, **given: Any) -> None:
-        """`given` holds the options that the vendors share. Those that are None come from the settings."""
-
-        def option(name: str) -> Any:
-            return settings.get(f"{self.vendor.lower()}.{name}", given.get(name))
-
-        prefix, switches = option("prefix"), settings.get(f"{self.vendor.lower()}.toolkits")
-        if not re.fullmatch(r"([A-Za-z]\w{0,31})?", prefix, re.ASCII):
-            raise ClawError(
-                f"The prefix {prefix!r} cannot start a tool name. "
-                "Use a letter, then up to 31 letters, digits and underscores."
-            )
-        self.api = api
-        self.prefix: str = prefix.rstrip("_")
-        self.cache_seconds: float = option("cache_seconds")
-        self.consent_links: bool = option("consent_links")
-        self.has_default_tools: bool = option("default_tools")
-        switched_on = [name for name, is_on in switches.items() if is_on]
-        self.toolkits = names(switched_on if given["toolkits"] is None else given["toolkits"], "toolkits")
-        switched_off = (name for name, is_on in switches.items() if not is_on)
-        self.disabled_toolkits = (*names(given["disabled_toolkits"], "disabled_toolkits"), *switched_off)
-        if stray := [name for name in (*self.toolkits, *self.disabled_toolkits) if re.search(r"[.*?]", name)]:
-            raise ClawError(f"Toolkits are given by name. Put the pattern {stray[0]!r} in allow or deny.")
-
-    def __repr__(self) -> str:
-        return f"{self.vendor}(base_url={self.api.origin!r})"
+    @property
+    def label(self) -> str:
+        """What a person calls it."""
+        return self.vendor
 
     @abstractmethod
     def list_tools(self, toolkit: str | None) -> Flow[Listing | None]:
@@ -180,3 +174,31 @@ class Provider(ABC):
     def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Flow[Any]:
         """Hand a file to the vendor, and give the value that stands for it in a call."""
         raise ClawError(f"{self.vendor} takes no uploads.")
+
+
+class Vendor(Provider):
+    """A provider with a JSON API, a key, and a table of its own in claw.toml."""
+
+    api: Api
+
+    def __init__(self, api: Api, settings: Settings, **given: Any) -> None:
+        """`given` holds the options that the vendors share. Those that are None come from the settings."""
+
+        def option(name: str) -> Any:
+            return settings.get(f"{self.vendor.lower()}.{name}", given.get(name))
+
+        switches = settings.get(f"{self.vendor.lower()}.toolkits")
+        self.api = api
+        self.prefix = checked_prefix(option("prefix"))
+        self.cache_seconds = option("cache_seconds")
+        self.consent_links = option("consent_links")
+        self.has_default_tools: bool = option("default_tools")
+        switched_on = [name for name, is_on in switches.items() if is_on]
+        self.toolkits = names(switched_on if given["toolkits"] is None else given["toolkits"], "toolkits")
+        switched_off = (name for name, is_on in switches.items() if not is_on)
+        self.disabled_toolkits = (*names(given["disabled_toolkits"], "disabled_toolkits"), *switched_off)
+        if stray := [name for name in (*self.toolkits, *self.disabled_toolkits) if re.search(r"[.*?]", name)]:
+            raise ClawError(f"Toolkits are given by name. Put the pattern {stray[0]!r} in allow or deny.")
+
+    def __repr__(self) -> str:
+        return f"{self.vendor}(base_url={self.api.origin!r})"

@@ -6,15 +6,18 @@ from claw_core.errors import ClawError
 from claw_core.providers.arcade import Arcade
 from claw_core.providers.base import Provider
 from claw_core.providers.composio import Composio
+from claw_core.providers.mcp import Mcp
 
 _KINDS: dict[str, type[Arcade] | type[Composio]] = {"arcade": Arcade, "composio": Composio}
 
 
 def configured_providers(settings: Settings) -> tuple[Provider, ...]:
-    if providers := tuple(
-        _KINDS[vendor](settings=settings) for vendor in tape.current.vendors or settings.vendors()
-    ):
-        return providers
+    kinds = tape.current.vendors or [*settings.vendors(), "mcp"]
+    providers: list[Provider] = [_KINDS[kind](settings=settings) for kind in kinds if kind in _KINDS]
+    if "mcp" in kinds:
+        providers += [Mcp(name, settings=settings) for name in settings.enabled_mcp_servers()]
+    if providers:
+        return tuple(providers)
     raise ClawError(
         "No vendor has a key. Run `claw credentials setup`, or set ARCADE_API_KEY or COMPOSIO_API_KEY."
     )

@@ -175,8 +175,9 @@ class Auth:
             raise ClawError(
                 f"No allowed tool belongs to a toolkit {toolkit[:60]!r}. The toolkits are: {names}."
             )
-        if len({entry.provider for entry in entries}) > 1:
-            raise ClawError(f"Both vendors have {toolkit}. Say arcade:{toolkit} or composio:{toolkit}.")
+        if len(vendors := sorted({entry.provider.vendor.lower() for entry in entries})) > 1:
+            choices = " or ".join(f"{name}:{toolkit}" for name in vendors)
+            raise ClawError(f"More than one provider has {toolkit}. Say {choices}.")
         entry = next((entry for entry in entries if entry.definition.authorization is not None), entries[0])
         return (
             yield from self._login(
@@ -191,7 +192,7 @@ class Auth:
         granted = Login("granted", None, consents.user_id, tool.toolkit, provider)
         if another and not provider.picks_account:
             raise ClawError(
-                f"{provider.vendor} keeps one account for each user and service. Revoke the old one first."
+                f"{provider.label} keeps one account for each user and service. Revoke the old one first."
             )
         if tool.authorization is None:
             return granted

@@ -74,7 +74,7 @@ def _answer(
             return str((yield from toolbox.reload()))
         case ["status"]:
             count = len((yield from toolbox.catalog()).specs)
-            vendors = " and ".join(provider.vendor for provider in toolbox.providers)
+            vendors = " and ".join(provider.label for provider in toolbox.providers)
             connected = ", ".join(sorted((yield from toolbox.auth.connected_toolkits(user_id)))) or "nothing"
             user = toolbox.users.sole(user_id) or "not set"
             return f"User: {user}\nTools: {count}, from {vendors}\nConnected: {connected}"

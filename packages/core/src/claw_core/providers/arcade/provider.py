@@ -11,7 +11,7 @@ from claw_core.providers.arcade.default_tools import DEFAULT_TOOLS
 from claw_core.providers.arcade.definitions import define
 from claw_core.providers.arcade.grants import access, list_grants, serves
 from claw_core.providers.arcade.replies import read_execution, read_http_error
-from claw_core.providers.base import Consent, ConsentOffer, ConsentState, Grant, Listing, Provider, Reach
+from claw_core.providers.base import Consent, ConsentOffer, ConsentState, Grant, Listing, Reach, Vendor
 from claw_core.providers.problem import Fate, Problem, VendorError
 from claw_core.steps import Flow, Together
 from claw_core.tool import ToolDefinition
@@ -23,7 +23,7 @@ _SPELLINGS = {squash(toolkit): toolkit for toolkit in DEFAULT_TOOLS}
 _STATES: dict[object, ConsentState] = {"completed": "granted", "pending": "pending", "not_started": "pending"}
 
 
-class Arcade(Provider):
+class Arcade(Vendor):
     """Tools from Arcade. What is left out comes from the configuration."""
 
     vendor = "Arcade"

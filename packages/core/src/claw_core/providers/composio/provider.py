@@ -17,8 +17,8 @@ from claw_core.providers.base import (
     ConsentState,
     Grant,
     Listing,
-    Provider,
     Reach,
+    Vendor,
     names,
 )
 from claw_core.providers.composio.definitions import define
@@ -35,7 +35,7 @@ _STATES: dict[object, ConsentState] = {"ACTIVE": "granted", "INITIATED": "pendin
 Folder = str | os.PathLike[str]
 
 
-class Composio(Provider):
+class Composio(Vendor):
     """Tools from Composio. What is left out comes from the configuration."""
 
     vendor = "Composio"

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -14,6 +15,7 @@ from claw_core.catalog.filter import Filter
 from claw_core.outcome import Outcome, outcome_as_data
 from claw_core.providers.base import ConsentState, Provider
 from claw_core.providers.http import Exchange, NoReply, Reply, is_loopback
+from claw_core.providers.problem import Fate, Problem
 from claw_core.steps import Flow, Step
 from claw_core.store import Store, open_store
 from claw_core.supervision.risk import assess
@@ -125,6 +127,32 @@ class Deck(Tape):
             return reply
 
         return _Recorded(exchange, take)
+
+    def mcp(
+        self, server: str, tool: str | None, arguments: Json, sending: Flow[Json | Problem]
+    ) -> Flow[Json | Problem]:
+        request = {"to": server, "route": "LIST tools" if tool is None else f"CALL {tool}", "json": arguments}
+        if self.is_replaying:
+            played = self.play(deepcopy(request))
+            if "no_reply" in played:
+                return Problem(played["no_reply"], Fate[played["fate"]], played["transient"])
+            return cast(Json, played["json"])
+        answer = yield from sending
+        with self._lock:
+            self._sources.add(server)
+            if isinstance(answer, Problem):
+                response: Json = {
+                    "no_reply": answer.message,
+                    "sent": answer.fate is not Fate.NOT_RUN,
+                    "fate": answer.fate.name,
+                    "transient": answer.transient,
+                }
+            else:
+                self.scrubber.learn_fields(answer)
+                response = {"status": 200, "json": answer}
+            if not _is_off_record.get():
+                self.keep(deepcopy(request), deepcopy(response))
+        return answer
 
     def pause(self, seconds: float) -> float:
         return 0 if self.is_replaying else seconds

@@ -1,0 +1,1 @@
+"""claw as an MCP server."""

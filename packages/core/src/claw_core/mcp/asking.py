@@ -1,0 +1,84 @@
+"""Putting a held call to the person at the host, by elicitation."""
+
+import json
+import secrets
+from typing import Any
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from claw_core.outcome import Held
+from claw_core.redaction import redact_whole
+from claw_core.supervision.asking import answer
+from claw_core.supervision.session import Session
+from claw_core.supervision.verdict import Decision
+from claw_core.tool import digest
+from claw_core.words import plain
+
+_KEY = "approval"
+_MOST_OPEN = 1_000
+_FORM = {
+    "type": "object",
+    "properties": {"approve": {"type": "boolean", "title": "Run this call", "default": False}},
+    "required": ["approve"],
+}
+
+Context = ServerRequestContext[Any]
+
+
+def can_ask(context: Context) -> bool:
+    host = context.session.client_capabilities
+    offered = host.elicitation if host else None
+    return offered is not None and (offered.form is not None or offered.url is None)
+
+
+def answers_by_calling_again(context: Context) -> bool:
+    """From the protocol of 2026 on, a server sends no requests: its question is the call's result."""
+    return context.protocol_version in MODERN_PROTOCOL_VERSIONS
+
+
+class Questions:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        #: For each ticket, the approval and the call. A host can answer only what it was asked.
+        self._open: dict[str, tuple[str, str]] = {}
+
+    def _text(self, held: Held) -> str:
+        approval = self._session.supervisor.approvals.get(held.approval_id)
+        if approval is None:
+            return "This call's approval has lapsed."
+        arguments = json.dumps(redact_whole(approval.arguments), ensure_ascii=False)
+        lines = [f"Run {approval.tool} ({approval.tier}) as {approval.user_id}?", arguments, *held.reasons]
+        return "\n".join(map(plain, lines))
+
+    async def ask(self, context: Context, held: Held) -> bool:
+        """Whether the person answered."""
+        try:
+            reply = await context.session.elicit_form(self._text(held), _FORM, context.request_id)
+        except Exception:  # Whatever went wrong at the host, the call stays held.
+            return False
+        return self._record(held.approval_id, reply)
+
+    def pose(self, call: types.CallToolRequestParams, held: Held) -> types.InputRequiredResult:
+        if len(self._open) >= _MOST_OPEN:
+            del self._open[next(iter(self._open))]
+        ticket = secrets.token_urlsafe(16)
+        self._open[ticket] = held.approval_id, digest(call.name, call.arguments)
+        form = types.ElicitRequestFormParams(message=self._text(held), requested_schema=_FORM)
+        return types.InputRequiredResult(
+            input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=ticket
+        )
+
+    def take_answer(self, call: types.CallToolRequestParams) -> None:
+        approval_id, asked = self._open.pop(call.request_state or "", ("", ""))
+        reply = (call.input_responses or {}).get(_KEY)
+        if asked == digest(call.name, call.arguments) and isinstance(reply, types.ElicitResult):
+            self._record(approval_id, reply)
+
+    def _record(self, approval_id: str, reply: types.ElicitResult) -> bool:
+        if reply.action == "cancel":
+            return False
+        approved = reply.action == "accept" and (reply.content or {}).get("approve") is True
+        answer(self._session, approval_id, Decision(approved))
+        return True

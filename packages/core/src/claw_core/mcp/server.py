@@ -1,0 +1,98 @@
+"""The tools that a host is offered, and the way its calls take."""
+
+from importlib.metadata import version
+from typing import Any
+from uuid import uuid4
+
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
+
+from claw_core import steps
+from claw_core.catalog.results import DEFAULT_BUDGET, render
+from claw_core.errors import ClawError
+from claw_core.mcp.asking import Context, Questions, answers_by_calling_again, can_ask
+from claw_core.outcome import Done, Failed, Held, Outcome, outcome_as_data
+from claw_core.redaction import redact
+from claw_core.supervision.supervisor import given_or_default
+from claw_core.tool import Tier, ToolSpec
+from claw_core.toolbox.discovery import discovery_tools
+from claw_core.toolbox.run import Run
+from claw_core.toolbox.supervision_tools import supervision_tools
+from claw_core.toolbox.toolbox import Toolbox
+
+
+class Service:
+    """One user and one session, for as long as the process lives."""
+
+    def __init__(self, toolbox: Toolbox | None, *, discovery: bool = False, elicit: bool = True) -> None:
+        supervisor = toolbox.supervisor if toolbox else given_or_default(None)
+        # Not a blind session: it hears no message, but remembers what each tool returned.
+        self.session = supervisor.session(
+            f"mcp-{uuid4().hex[:12]}", toolbox.users.sole(None) if toolbox else None
+        )
+        self._run = Run(session_id=self.session.id, session=self.session)
+        self._toolbox = toolbox
+        self._discovery = discovery
+        self._elicit = elicit
+        self._questions = Questions(self.session)
+        own = [*supervision_tools(toolbox), *(discovery_tools(toolbox) if toolbox and discovery else ())]
+        self._own = {offered.spec.name: offered for offered in own}
+
+    def server(self) -> Server[Any]:
+        return Server("claw", version=version("claw-core"), on_list_tools=self._list, on_call_tool=self._call)
+
+    async def _list(self, context: Context, params: object) -> types.ListToolsResult:
+        specs = [offered.spec for offered in self._own.values()]
+        if self._toolbox and not self._discovery:
+            try:
+                specs += [spec for spec in await self._toolbox.atools() if spec.name not in self._own]
+            except ClawError as error:
+                raise MCPError(types.INTERNAL_ERROR, redact(str(error))) from None
+        return types.ListToolsResult(tools=[_described(spec) for spec in specs])
+
+    async def _call(
+        self, context: Context, call: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        try:
+            self._questions.take_answer(call)
+            outcome = await self._attempt(call)
+            if isinstance(outcome, Held) and self._elicit and can_ask(context):
+                if not answers_by_calling_again(context):
+                    if await self._questions.ask(context, outcome):
+                        outcome = await self._attempt(call)
+                elif call.request_state is None:  # A person who waved the question away is not asked again.
+                    return self._questions.pose(call, outcome)
+        except ClawError as error:
+            outcome = Failed(redact(str(error)))
+        return self._result(outcome)
+
+    async def _attempt(self, call: types.CallToolRequestParams) -> Outcome:
+        # No call id: hosts number their requests anew on each connection.
+        if own := self._own.get(call.name):
+            return await steps.arun(own.call(self._run, call.arguments, None))
+        if self._toolbox is None:
+            return Failed(f"There is no tool named {call.name[:200]!r}.")
+        return await steps.arun(self._toolbox.call_in(self._run, call.name, call.arguments, None))
+
+    def _result(self, outcome: Outcome) -> types.CallToolResult:
+        text = self._toolbox.render(outcome) if self._toolbox else render(outcome, DEFAULT_BUDGET)
+        data = outcome_as_data(outcome)
+        return types.CallToolResult(
+            content=[types.TextContent(text=text)],
+            is_error=not isinstance(outcome, Done),
+            _meta={f"claw/{key}": data[key] for key in ("outcome", "approval_id") if key in data},
+        )
+
+
+def _described(spec: ToolSpec) -> types.Tool:
+    hints = types.ToolAnnotations(
+        read_only_hint=spec.tier is Tier.READ_ONLY, destructive_hint=spec.tier is Tier.DESTRUCTIVE
+    )
+    return types.Tool(
+        name=spec.name,
+        description=spec.description,
+        input_schema=spec.parameters,
+        # These two have no tier of their own, and must not pass for reads with a host that trusts hints.
+        annotations=None if spec.name in ("claw_execute", "claw_authorize") else hints,
+    )

@@ -1,0 +1,3 @@
+from claw_core.providers.mcp.provider import Mcp
+
+__all__ = ["Mcp"]
