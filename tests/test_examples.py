@@ -68,3 +68,16 @@ def test_two_agents_solve_a_task_over_the_relay():
 
     assert "1 sent: Invoice 1042 comes to 180 euros." in finished.stdout, finished.stderr
     assert "not allowed the agent assistant to use delete_invoice" in finished.stdout
+
+
+def test_a_team_discusses_delegates_and_resumes_a_killed_plan():
+    finished = run("team.py")
+
+    parts = (
+        "Consensus: 0.8",
+        "completed: SSE needs",
+        "is killed",
+        "Resumed: completed",
+        "outline 1, facts 1, post 1",
+    )
+    assert [part for part in parts if part not in finished.stdout] == [], finished.stderr

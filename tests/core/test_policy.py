@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from claw_core import ClawError, Decision, Denied, Done, Hook, Rule, Supervisor, Toolbox, ToolCall
+from claw_core.supervision.peers import Peer, serving
 from support.catalogs import USER
 
 POLICY = """
@@ -276,11 +277,12 @@ def test_a_broadcast_needs_a_mention(text, action):
 
 
 def test_at_a_roundtable_nobody_needs_a_mention():
-    session = Supervisor(store="memory").session("s")
-    session.set_roundtable('Tabs | "spaces"?', "b", 2, 3)
+    session = Supervisor().session("s")
+    turn = {"topic": 'Tabs | "spaces"?', "speaker": "b", "round": 2, "rounds": 3}
 
-    assert session.message("Tabs.", "agent", broadcast_to="b").action == "allow"
-    assert (
-        session.status_line().splitlines()[1]
-        == '[ARC] roundtable=active | topic="Tabs / \\"spaces\\"?" | turn=b (round 2/3)'
+    with serving(Peer("a", (), "", "", "", print, print, roundtable=turn)):
+        assert session.message("Tabs.", "agent", broadcast_to="b").action == "allow"
+
+    assert session.status_line().endswith(
+        '\n[ARC] roundtable=active | topic="Tabs / \\"spaces\\"?" | turn=b (round 2/3)'
     )

@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from claw_core import Supervisor, Toolbox
-from claw_core.relay import Channel
+from claw_core.relay import Channel, Message
+from claw_core.relay.limits import Limits
 from support.catalogs import MAIL, USER
 from support.network import PlainRelay, running, take
 
@@ -118,3 +119,13 @@ async def test_a_turn_that_was_cut_off_runs_again_only_if_it_had_not_written(net
             [reply] = await take(ann)
 
     assert (reply.type, len(granted.executions)) == (("error", 1) if wrote else ("answer", 2))
+
+
+def test_many_ids_do_not_get_round_the_limits():
+    limits = Limits(max_hops=8, per_minute=5, per_day=2)
+
+    refusals = [limits.admit(Message("", f"peer-{number}", "Hi.", ts=1))[1] for number in range(21)]
+
+    assert refusals[:20] == [None] * 20
+    assert "20 messages in one day" in refusals[20]
+    assert limits.admit(Message("", "peer-0", "Hi.", ts=86_402_000))[1] is None

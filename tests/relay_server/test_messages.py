@@ -20,7 +20,7 @@ def test_payloads_and_unknown_fields_pass_byte_for_byte(relay, join):
         assert all(field in text for field in fields)
         assert json.loads(text)["from"] == "alice"
         assert "relay" not in text
-        assert "client_id" not in text
+        assert client_id in text
 
 
 @pytest.mark.parametrize("size", [0, 100, 70_000])

@@ -10,9 +10,11 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from claw_langchain import (
+    AgentParticipant,
     ClawToolkit,
     SupervisionHandler,
     SupervisionMiddleware,
+    delegation_tool,
     relay_tools,
     stay_online,
     supervision_tools,
@@ -39,6 +41,9 @@ class LangChain:
 
     def relay_tools(self, client):
         return relay_tools(client, ask_seconds=20)
+
+    def delegation_tool(self, team, name):
+        return delegation_tool(team, name)
 
     def shown(self, native):
         return convert_to_openai_tool(native)["function"]
@@ -82,6 +87,10 @@ class Agent:
 
     def stay_online(self, client, **options):
         return stay_online(self.graph, client, **options)
+
+    @property
+    def participant(self):
+        return AgentParticipant(self.graph)
 
     def as_tool(self):
         def ask_helper(request: str) -> str:

@@ -12,8 +12,10 @@ from workflows import Context
 
 from claw_core import ClawError, acting_as
 from claw_llamaindex import (
+    AgentParticipant,
     ApprovalRequiredEvent,
     ClawToolSpec,
+    delegation_tool,
     relay_tools,
     stay_online,
     supervise,
@@ -43,6 +45,9 @@ class LlamaIndex:
 
     def relay_tools(self, client):
         return relay_tools(client, ask_seconds=20)
+
+    def delegation_tool(self, team, name):
+        return delegation_tool(team, name)
 
     def shown(self, native):
         return native.metadata.to_openai_tool()["function"]
@@ -81,6 +86,10 @@ class Agent:
 
     def stay_online(self, client, **options):
         return stay_online(self.agent, client, **options)
+
+    @property
+    def participant(self):
+        return AgentParticipant(self.agent)
 
     def as_tool(self):
         async def ask_helper(request: str) -> str:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from claw_langchain.handler import SupervisionHandler
 from claw_langchain.participant import AgentParticipant, relay_tools, stay_online
-from claw_langchain.toolkit import ClawToolkit, supervision_tools
+from claw_langchain.toolkit import ClawToolkit, delegation_tool, supervision_tools
 
 if TYPE_CHECKING:
     from claw_langchain.middleware import SupervisionMiddleware
@@ -27,6 +27,7 @@ __all__ = [
     "ClawToolkit",
     "SupervisionHandler",
     "SupervisionMiddleware",
+    "delegation_tool",
     "relay_tools",
     "stay_online",
     "supervision_tools",

@@ -10,6 +10,7 @@ from claw_core.toolbox.discovery import discovery_tools
 from claw_langchain.tool import HostedTool
 
 if TYPE_CHECKING:
+    from claw_core.teams import Team
     from claw_langchain.retriever import ToolRetriever
 
 
@@ -48,3 +49,10 @@ def supervision_tools(toolbox: Toolbox | None = None) -> list[BaseTool]:
     from claw_core.toolbox.supervision_tools import supervision_tools
 
     return [HostedTool.of(offered) for offered in supervision_tools(toolbox)]
+
+
+def delegation_tool(team: "Team", delegator: str) -> BaseTool:
+    """delegate_task, for the agent that goes by the name `delegator`."""
+    from claw_core.teams.tools import delegation_tool
+
+    return HostedTool.of(delegation_tool(team, delegator))

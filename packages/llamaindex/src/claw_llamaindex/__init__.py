@@ -4,13 +4,14 @@ from claw_llamaindex.handler import SupervisionHandler
 from claw_llamaindex.participant import AgentParticipant, relay_tools, stay_online
 from claw_llamaindex.pausing import ApprovalRequiredEvent
 from claw_llamaindex.supervising import supervise
-from claw_llamaindex.tool_spec import ClawToolSpec, supervision_tools
+from claw_llamaindex.tool_spec import ClawToolSpec, delegation_tool, supervision_tools
 
 __all__ = [
     "AgentParticipant",
     "ApprovalRequiredEvent",
     "ClawToolSpec",
     "SupervisionHandler",
+    "delegation_tool",
     "relay_tools",
     "stay_online",
     "supervise",

@@ -1,11 +1,16 @@
 """A toolbox's tools as LlamaIndex tools."""
 
+from typing import TYPE_CHECKING
+
 from llama_index.core.tools import BaseTool
 
 from claw_core import Toolbox
 from claw_core.toolbox.discovery import discovery_tools
 from claw_llamaindex.retriever import ToolRetriever
 from claw_llamaindex.tool import HostedTool
+
+if TYPE_CHECKING:
+    from claw_core.teams import Team
 
 
 class ClawToolSpec:
@@ -34,3 +39,10 @@ def supervision_tools(toolbox: Toolbox | None = None) -> list[BaseTool]:
     from claw_core.toolbox.supervision_tools import supervision_tools
 
     return [HostedTool(offered) for offered in supervision_tools(toolbox)]
+
+
+def delegation_tool(team: "Team", delegator: str) -> BaseTool:
+    """delegate_task, for the agent that goes by the name `delegator`."""
+    from claw_core.teams.tools import delegation_tool
+
+    return HostedTool(delegation_tool(team, delegator))

@@ -187,7 +187,6 @@ class Session:
 def _client_id(fields: wire.Fields) -> str | None:
     """Take it out of the message: it is between the sender and the relay."""
     client_id = wire.text_field(fields, "client_id")
-    fields.pop("client_id", None)
     if client_id is not None and not 0 < len(client_id) <= 64:
         raise Invalid("`client_id` must have 1 to 64 characters.")
     return client_id

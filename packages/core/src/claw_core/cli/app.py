@@ -8,7 +8,19 @@ from typing import Annotated, Any
 
 import typer
 
-from claw_core.cli import approvals, auth, catalog, config, credentials, health, relay, tools, trace
+from claw_core.cli import (
+    approvals,
+    auth,
+    catalog,
+    config,
+    credentials,
+    health,
+    mcp,
+    relay,
+    teams,
+    tools,
+    trace,
+)
 from claw_core.cli.output import complain
 from claw_core.cli.sandbox import sandbox
 from claw_core.errors import ClawError
@@ -20,7 +32,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (catalog.init, catalog.cache, config.config, health.health, health.doctor, sandbox):
+for command in (
+    catalog.init,
+    catalog.cache,
+    config.config,
+    health.health,
+    health.doctor,
+    teams.roundtable,
+    sandbox,
+):
     app.command()(command)
 for name, group in {
     "credentials": credentials.app,
@@ -28,6 +48,9 @@ for name, group in {
     "tools": tools.app,
     "auth": auth.app,
     "relay": relay.app,
+    "mcp": mcp.app,
+    "tasks": teams.tasks_app,
+    "waves": teams.waves_app,
     "approvals": approvals.app,
     "trace": trace.app,
 }.items():

@@ -2,33 +2,31 @@
 
 import asyncio
 import logging
-import sys
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, nullcontext
-from dataclasses import dataclass
 from functools import partial
-from typing import Literal, Protocol
+from typing import Any, Protocol
+from weakref import WeakValueDictionary
 
 from claw_core.auth.identity import acting_as
 from claw_core.errors import ClawError
-from claw_core.outcome import Held, NeedsConsent
 from claw_core.providers.base import names
 from claw_core.redaction import redact
 from claw_core.relay.client import RelayClient
 from claw_core.relay.inbox import remember
 from claw_core.relay.limits import Limits
 from claw_core.relay.message import EVERYONE, Message, RelayError, checked_agent_id
+from claw_core.relay.notices import Notice, print_notice, tell, tell_of_call
 from claw_core.store import DAY
 from claw_core.supervision import status
 from claw_core.supervision.builtin_hooks import mentions
 from claw_core.supervision.peers import Peer, serving
 from claw_core.supervision.rules import Rule
-from claw_core.supervision.supervisor import Supervisor
-from claw_core.tool import ToolCall, digest
-from claw_core.words import plain
+from claw_core.supervision.supervisor import given_or_default
+from claw_core.tool import digest
 
-_SIDE_BY_SIDE = 8
+_SIDE_BY_SIDE, _MOST_WAITING = 8, 1_000
 _CONTEXT_MESSAGES, _CONTEXT_CHARS = 20, 1_000
 _PEERS_KEPT = 1_000
 _OUTCOME_KEPT = 30 * DAY
@@ -37,32 +35,10 @@ logger = logging.getLogger("claw")
 
 
 class Participant(Protocol):
-    """An agent of any framework, under supervision."""
-
-    supervisor: Supervisor
+    """An agent of any framework, under supervision. If it has a `supervisor`, a channel uses that one's store."""
 
     async def respond(self, text: str, conversation: str) -> str:
         """Its answer. Messages with the same `conversation` share a history."""
-
-
-@dataclass(frozen=True, slots=True)
-class Notice:
-    """Something for the agent's owner to see."""
-
-    kind: Literal["received", "sent", "approval", "consent", "problem"]
-    peer: str
-    text: str
-    outcome: Held | NeedsConsent | None = None
-
-    def __str__(self) -> str:
-        lead = {"received": f"from {self.peer}", "sent": f"to {self.peer}"}.get(
-            self.kind, f"{self.kind} ({self.peer})"
-        )
-        return plain(f"{status.MARKER} {lead}: {self.text}")
-
-
-def _print(notice: Notice) -> None:
-    print(notice, file=sys.stderr, flush=True)
 
 
 class Channel:
@@ -75,15 +51,16 @@ class Channel:
         peers: Mapping[str, Iterable[str]] | None = None,
         user_id: str | None = None,
         background: bool = False,
-        notify: Callable[[Notice], object] = _print,
+        notify: Callable[[Notice], object] = print_notice,
         answer_questions: bool = False,
         max_hops: int = 8,
-        per_minute: int = 20,
-        per_hour: int = 200,
+        per_minute: int = 60,
+        per_day: int = 500,
         turn_seconds: float = 300,
     ) -> None:
         """`peers` gives the tools that each peer, or "*", may make the agent use. By default, none."""
         self._participant = participant
+        self._store = given_or_default(getattr(participant, "supervisor", None)).store
         self._client = client or RelayClient()
         self._skills = names(skills, "skills")
         self._allowed = {
@@ -95,12 +72,13 @@ class Channel:
         self._user_id = user_id
         self._background, self._notify = background, notify
         self._answers_questions = answer_questions
-        self._limits = Limits(max_hops, per_minute, per_hour)
+        self._limits = Limits(max_hops, per_minute, per_day)
         self._turn_seconds = turn_seconds
         self._overheard: deque[tuple[int, Message]] = deque(maxlen=_CONTEXT_MESSAGES)
         self._heard = 0
         self._told_up_to: OrderedDict[str, int] = OrderedDict()
-        self._latest_turn: dict[str, asyncio.Task[None]] = {}
+        self._open: dict[tuple[str, str | None], tuple[Message, asyncio.Task[None]]] = {}
+        self._in_turn: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._room = asyncio.Semaphore(_SIDE_BY_SIDE)
 
     async def run(self) -> None:
@@ -113,6 +91,8 @@ class Channel:
                 if self._skills:
                     await self._client.announce(self._skills)
                 while True:
+                    while len(turns) >= _MOST_WAITING:
+                        await asyncio.wait(turns, return_when=asyncio.FIRST_COMPLETED)
                     if turn := self._route(await self._client.receive()):
                         turns.add(turn)
                         turn.add_done_callback(turns.discard)
@@ -126,6 +106,9 @@ class Channel:
 
     def _route(self, message: Message) -> asyncio.Task[None] | None:
         self._tell(Notice("received", message.sender, message.text))
+        if message.type == "cancel":
+            self._withdraw(message)
+            return None
         if not self._wants_answer(message):
             self._heard += 1
             self._overheard.append((self._heard, message))
@@ -135,11 +118,18 @@ class Channel:
         if refusal and not self._limits.should_tell(message.sender):
             self._client.acknowledge(message)
             return None
-        earlier = self._latest_turn.get(message.sender)
-        turn = self._latest_turn[message.sender] = asyncio.create_task(
-            self._turn(message, hops, refusal, earlier)
-        )
+        turn = asyncio.create_task(self._turn(message, hops, refusal))
+        self._open[message.sender, message.client_id] = message, turn
+        turn.add_done_callback(lambda _: self._open.pop((message.sender, message.client_id), None))
         return turn
+
+    def _withdraw(self, notice: Message) -> None:
+        """A sender cancels a message of its own, by the key that it was sent with."""
+        key = notice.payload.get("key") if isinstance(notice.payload, dict) else None
+        if isinstance(key, str) and (found := self._open.get((notice.sender, key))):
+            found[1].cancel()
+            self._client.acknowledge(found[0])
+        self._client.acknowledge(notice)
 
     def _wants_answer(self, message: Message) -> bool:
         if (
@@ -151,27 +141,22 @@ class Channel:
         is_open_question = self._answers_questions and message.type == "question"
         return not message.is_broadcast or is_open_question or mentions(message.text, self._client.id)
 
-    async def _turn(
-        self, message: Message, hops: int, refusal: str | None, earlier: asyncio.Task[None] | None
-    ) -> None:
+    async def _turn(self, message: Message, hops: int, refusal: str | None) -> None:
         try:
-            if earlier:
-                await asyncio.wait([earlier])
-            async with self._room:
-                kind, text = (
-                    self._problem(message, refusal) if refusal else await self._outcome(message, hops)
-                )
-            await self._reply(message, kind, text, hops + 1)
+            # A lock serves in order of arrival.
+            async with self._in_turn.setdefault(message.sender, asyncio.Lock()):
+                async with self._room:
+                    kind, text = (
+                        self._problem(message, refusal) if refusal else await self._outcome(message, hops)
+                    )
+                await self._reply(message, kind, text, hops + 1)
             self._client.acknowledge(message)
         except ClawError as error:  # Unacknowledged, so it comes again when the agent is next started.
             self._problem(message, f"The message was not answered. {error}")
-        finally:
-            if self._latest_turn.get(message.sender) is asyncio.current_task():
-                del self._latest_turn[message.sender]
 
     async def _outcome(self, message: Message, hops: int) -> tuple[str, str]:
         """A message comes again after a crash. It is run again only if it had led to no write and no answer."""
-        store, key = self._participant.supervisor.store, digest(self._client.id, message.sender, message.id)
+        store, key = self._store, digest(self._client.id, message.sender, message.id)
         if earlier := store.get("relay-turns", key):
             return earlier[0], earlier[1]
         cut_off = [
@@ -203,9 +188,11 @@ class Channel:
             request=message.text,
             context="\n".join(lines),
             prompt="\n".join([status.from_peer(sender, message.text), *lines]),
-            tell_owner=partial(self._tell_owner, sender),
+            tell_owner=partial(tell_of_call, self._notify, sender),
             before_write=before_write,
             hops=hops + 1,
+            depth=depth if isinstance(depth := message.fields.get("depth"), int) and depth > 0 else 0,
+            roundtable=_roundtable_of(message),
         )
         with serving(peer), acting_as(self._user_id) if self._user_id else nullcontext():
             async with asyncio.timeout(self._turn_seconds):
@@ -227,7 +214,7 @@ class Channel:
                 if error.code in ("rate_limited", "timeout"):
                     await asyncio.sleep(error.retry_after or 1)
                     continue
-                if error.code == "closed":
+                if error.code in ("closed", "mailbox_full"):
                     raise
                 self._problem(message, f"The answer was not delivered. {error}")
                 if error.code == "invalid_message" and kind == "answer":
@@ -240,18 +227,13 @@ class Channel:
         self._tell(Notice("problem", message.sender, redact(text)))
         return "error", text
 
-    def _tell_owner(self, peer: str, call: ToolCall, outcome: Held | NeedsConsent) -> None:
-        name = call.provider_name or call.name
-        if isinstance(outcome, Held):
-            text = f"{name} is held. See `claw approvals list`, and run `claw approvals approve {outcome.approval_id}`."
-            self._tell(Notice("approval", peer, text, outcome))
-        else:
-            text = f"{name} needs your consent. {' or '.join(link.url for link in outcome.links)}"
-            self._tell(Notice("consent", peer, text, outcome))
-
     def _tell(self, notice: Notice) -> None:
         if not (self._background and notice.kind in ("received", "sent")):
-            try:
-                self._notify(notice)
-            except Exception:
-                logger.exception("notify failed.")
+            tell(self._notify, notice)
+
+
+def _roundtable_of(message: Message) -> dict[str, Any] | None:
+    match message.fields.get("roundtable"):
+        case {"topic": str(topic), "speaker": str(speaker), "round": int(number), "rounds": int(rounds)}:
+            return {"topic": topic, "speaker": speaker[:64], "round": number % 100, "rounds": rounds % 100}
+    return None

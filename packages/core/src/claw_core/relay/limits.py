@@ -8,6 +8,8 @@ from claw_core.relay.inbox import remember
 from claw_core.relay.message import Message
 
 _PEERS_KEPT = 10_000
+_PEERS_AT_THEIR_LIMIT = 10  # Ids may be free, so all peers together have a limit too.
+_DAY = 86_400
 
 
 @dataclass(slots=True)
@@ -23,9 +25,10 @@ def stated_hops(message: Message) -> int:
 
 
 class Limits:
-    def __init__(self, max_hops: int, per_minute: int, per_hour: int) -> None:
+    def __init__(self, max_hops: int, per_minute: int, per_day: int) -> None:
         self._max_hops = max_hops
-        self._windows = {"minute": (60, per_minute), "hour": (3_600, per_hour)}
+        self._windows = {"minute": (60, per_minute), "day": (_DAY, per_day)}
+        self._of_all: deque[float] = deque(maxlen=_PEERS_AT_THEIR_LIMIT * per_day)
         self._records: OrderedDict[str, _Record] = OrderedDict()
 
     def _record(self, peer: str) -> _Record:
@@ -40,11 +43,17 @@ class Limits:
         if hops >= self._max_hops:
             return hops, f"The exchange is over the limit of {self._max_hops} hops."
         now = message.ts / 1000 or time.time()  # The relay's time: what waited in the mailbox is no burst.
-        while record.times and record.times[0] <= now - 3_600:
+        while record.times and record.times[0] <= now - _DAY:
             record.times.popleft()
         for name, (seconds, most) in self._windows.items():
             if sum(at > now - seconds for at in record.times) >= most:
                 return hops, f"The sender is over the limit of {most} messages in one {name}."
+        if self._of_all and len(self._of_all) == self._of_all.maxlen and self._of_all[0] > now - _DAY:
+            return (
+                hops,
+                f"The agent has answered {len(self._of_all)} messages in one day, which is its limit.",
+            )
+        self._of_all.append(now)
         record.times.append(now)
         record.was_told = False
         return hops, None

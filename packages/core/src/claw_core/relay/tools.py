@@ -66,7 +66,10 @@ def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) ->
         _WHO: who,
     }
     shown = partial(render, budget=DEFAULT_BUDGET)
-    return [checked(spec, partial(_call, client, spec, work), shown) for spec, work in works.items()]
+    return [
+        checked(spec, partial(_call, client, spec, work), shown, is_gated=True)
+        for spec, work in works.items()
+    ]
 
 
 def _call(

@@ -11,6 +11,7 @@ from claw_core.supervision.claims import is_in_doubt
 from claw_core.supervision.flow.trust import Doubt
 from claw_core.supervision.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
 from claw_core.supervision.own_files import OwnFiles
+from claw_core.supervision.peers import current_peer
 from claw_core.supervision.risk import assess, assess_text
 from claw_core.supervision.rules import Policy
 from claw_core.supervision.verdict import Action, Verdict
@@ -39,8 +40,7 @@ class RoutingHook(Hook):
     def before_message(self, check: MessageCheck) -> None:
         if check.source != "agent" or not check.broadcast_to:
             return
-        with check.session.memory() as memory:
-            at_roundtable = memory.roundtable is not None
+        at_roundtable = (peer := current_peer()) and peer.roundtable
         if not (at_roundtable or mentions(check.text, check.broadcast_to)):
             check.stop(f"It is a broadcast from another agent, and does not mention @{check.broadcast_to}.")
 
@@ -100,13 +100,12 @@ class RoundtableHook(Hook):
     name, order = "roundtable", 60
 
     def before_message(self, check: MessageCheck) -> None:
-        with check.session.memory() as memory:
-            if turn := memory.roundtable:
-                check.status |= {
-                    "roundtable": "active",
-                    "topic": turn["topic"],
-                    "turn": f"{turn['speaker']} (round {turn['round']}/{turn['rounds']})",
-                }
+        if (peer := current_peer()) and (turn := peer.roundtable):
+            check.status |= {
+                "roundtable": "active",
+                "topic": turn["topic"],
+                "turn": f"{turn['speaker']} (round {turn['round']}/{turn['rounds']})",
+            }
 
 
 class AuditHook(Hook):

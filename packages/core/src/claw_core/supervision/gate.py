@@ -130,9 +130,10 @@ def clear(
         pause = None  # Nobody is reading this run but the peer.
         # Not a hook: it holds in every mode, and cannot be switched off.
         if not peer.may_use(call):
-            denial = Denied(f"The owner has not allowed the agent {peer.name} to use {call.name}.")
+            denial = peer.denial(call.name)
             take_call(session, call, denial, ran=False)
             return denial
+        doubt = doubt or peer.doubt(call)
     claim = Claim.on(session.supervisor.store, session.id, call)
     try:
         if first := (yield from _earlier_result(session, claim)):

@@ -21,7 +21,6 @@ class Memory:
         self.risk = Tier.READ_ONLY
         self.status: dict[str, str] = {}
         self.advice: list[str] = []
-        self.roundtable: dict[str, Any] | None = None
         self.failed_answers = 0
         #: For each write that finished in this turn, where its claim is.
         self.finished: dict[str, list[str]] = {}
@@ -47,8 +46,6 @@ class Memory:
                 self._note_call(event)
             case "answer":
                 self.failed_answers = self.failed_answers + 1 if event["again"] else 0
-            case "roundtable":
-                self.roundtable = event["turn"]
 
     def _hear(self, event: dict[str, Any]) -> None:
         if event["speaks_for_user"]:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import Any
 
-from claw_core.outcome import Held, NeedsConsent
-from claw_core.supervision.rules import matches_tool
+from claw_core.outcome import Denied, Held, NeedsConsent
+from claw_core.supervision.rules import Rule, matches_tool
 from claw_core.supervision.source import message_source
 from claw_core.tool import ToolCall
 
@@ -25,9 +26,24 @@ class Peer:
     before_write: Callable[[], object]
     #: How many agents' messages have led to this run.
     hops: int = 0
+    #: How many delegations have, and the `ask` and `deny` rules of those who delegated.
+    depth: int = 0
+    rules: Sequence[Rule] = ()
+    #: Names this turn across restarts, and says whether it was started before one.
+    key: str = ""
+    is_resumed: bool = False
+    #: At a roundtable: the `topic`, `speaker`, `round` and `rounds`.
+    roundtable: dict[str, Any] | None = None
 
     def may_use(self, call: ToolCall) -> bool:
-        return any(matches_tool(pattern, call) for pattern in self.tools)
+        is_denied = any(rule.action == "deny" and rule.matches(call) for rule in self.rules)
+        return not is_denied and any(matches_tool(pattern, call) for pattern in self.tools)
+
+    def denial(self, tool: str) -> Denied:
+        return Denied(f"The owner has not allowed the agent {self.name} to use {tool}.")
+
+    def doubt(self, call: ToolCall) -> str:
+        return next((rule.explanation for rule in self.rules if rule.matches(call)), "")
 
 
 _peer: ContextVar[Peer | None] = ContextVar("claw_peer", default=None)

@@ -122,11 +122,6 @@ class Session:
                 return self.status_line() + status.advice(memory.advice)
         return ""
 
-    def set_roundtable(self, topic: str, speaker: str, round: int, rounds: int) -> None:
-        self.append(
-            type="roundtable", turn={"topic": topic, "speaker": speaker, "round": round, "rounds": rounds}
-        )
-
     @property
     def turn(self) -> str:
         """Names the message that is being answered. Empty if claw has seen none."""

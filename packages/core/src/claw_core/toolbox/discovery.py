@@ -40,7 +40,10 @@ def discovery_tools(toolbox: Toolbox) -> list[Offered]:
         _AUTHORIZE: _authorize,
         _EXECUTE: _execute,
     }
-    return [checked(spec, partial(work, toolbox), toolbox.render) for spec, work in works.items()]
+    return [
+        checked(spec, partial(work, toolbox), toolbox.render, is_gated=spec is _EXECUTE)
+        for spec, work in works.items()
+    ]
 
 
 def _search(

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from claw_core.catalog.arguments import ArgumentChecker, BadArguments
 from claw_core.outcome import Failed, Outcome
 from claw_core.steps import Flow
-from claw_core.tool import Tier, ToolSpec
+from claw_core.supervision.peers import current_peer
+from claw_core.tool import Tier, ToolCall, ToolSpec
 from claw_core.toolbox.run import Run
 
 
@@ -35,11 +36,21 @@ def own_spec(name: str, description: str, required: dict[str, object], **optiona
     return ToolSpec(name, name, "claw", description, parameters, Tier.READ_ONLY, description)
 
 
-def checked(spec: ToolSpec, work: Callable[..., Flow[Outcome]], render: Callable[[Outcome], str]) -> Offered:
+def checked(
+    spec: ToolSpec,
+    work: Callable[..., Flow[Outcome]],
+    render: Callable[[Outcome], str],
+    *,
+    is_gated: bool = False,
+) -> Offered:
     """One of claw's own tools. `work` takes the run, the call's id, and the checked arguments as keywords."""
     checker = ArgumentChecker({**spec.parameters, "additionalProperties": False})
 
     def call(run: Run, sent: object, call_id: str | None) -> Flow[Outcome]:
+        # One that passes the gate is judged there, by the name of what it really does.
+        peer = current_peer()
+        if peer and not (is_gated or peer.may_use(ToolCall(name=spec.name))):
+            return peer.denial(spec.name)
         try:
             arguments = checker.check(sent).values
         except BadArguments as error:

@@ -19,6 +19,8 @@ def describe(record: Mapping[str, Any]) -> tuple[str, list[str]]:
             line = f"{record['tool']}: {record['state'].replace('_', ' ')}"
         case "audit":
             line = f"answer: {record['status']}, confidence {record['confidence']:.2f}"
+        case "speech":
+            line = f"said by {record['speaker']}"
         case "identity":
             line = "user changed"
         case _:

@@ -1,0 +1,235 @@
+"""`claw roundtable`, `claw tasks` and `claw waves`"""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from claw_core.cli.context import StoreOption, supervisor_at
+from claw_core.cli.output import AsJson, complain, print_json, print_table, say, when
+from claw_core.errors import ClawError
+
+if TYPE_CHECKING:
+    from claw_core.teams import Discussion, Progress, Task, Team
+    from claw_core.teams.runs import Runs
+    from claw_core.teams.tasks import Tasks
+
+tasks_app = typer.Typer(help="See and cancel delegated tasks.", no_args_is_help=True)
+waves_app = typer.Typer(help="Run a plan of tasks, wave by wave.", no_args_is_help=True)
+
+TeamFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--team", metavar="FILE", help="A Python file that sets `team`. Default: the relay's agents."
+    ),
+]
+
+
+@asynccontextmanager
+async def _team(file: Path | None, names: Iterable[str]) -> AsyncIterator["Team"]:
+    import runpy
+
+    from claw_core.relay import RelayClient
+    from claw_core.teams import RemoteAgent, Team
+
+    if file:
+        team = runpy.run_path(str(file)).get("team")
+        if not isinstance(team, Team):
+            raise ClawError(f"{file} must set a variable `team` to a Team.")
+        yield team
+        return
+    async with RelayClient() as client:
+        online = await client.who() if "presence" in client.extensions else list(names)
+        yield Team({name: RemoteAgent(client, name) for name in online if name != client.id})
+
+
+def roundtable(
+    topic: str,
+    agents: Annotated[str, typer.Option(help="Names, with commas between them. Default: all.")] = "",
+    rounds: int = 2,
+    team_file: TeamFile = None,
+    seconds: Annotated[float, typer.Option("--timeout", min=1, help="Seconds for each turn.")] = 120,
+    as_json: AsJson = False,
+) -> None:
+    """Have agents discuss a topic, and sum it up.
+
+    \b
+    Example: claw roundtable "WebSockets or SSE?" --agents ann,bob --rounds 2
+    """
+    import asyncio
+
+    from claw_core.teams import Roundtable
+
+    async def discuss() -> "Discussion":
+        names = agents.replace(",", " ").split()
+        async with _team(team_file, names) as team:
+            async for event in Roundtable(team, topic, names or None, rounds, turn_seconds=seconds):
+                if (speech := event.speech) and not as_json:
+                    said = f"failed. {speech.error}" if speech.text is None else speech.text
+                    say(f"{speech.speaker} ({speech.role}, round {speech.round}): {' '.join(said.split())}")
+        assert event.discussion
+        return event.discussion
+
+    discussion = asyncio.run(discuss())
+    if as_json:
+        print_json(asdict(discussion))
+    if discussion.problem:
+        raise ClawError(discussion.problem)
+    if not as_json:
+        for line in [
+            "",
+            discussion.summary,
+            *(f"- {p}" for p in discussion.key_points),
+            f"Consensus: {discussion.consensus}",
+        ]:
+            say(line)
+
+
+def _tasks(store: str | None) -> "Tasks":
+    from claw_core.teams.tasks import Tasks
+
+    return Tasks(supervisor_at(store).store)
+
+
+def _as_data(task: "Task") -> dict[str, object]:
+    return {name: value for name, value in asdict(task).items() if name != "authority"}
+
+
+@tasks_app.command("list")
+def list_(store: StoreOption = None, as_json: AsJson = False) -> None:
+    """List the tasks, oldest first.
+
+    \b
+    Example: claw tasks list
+    """
+    tasks = _tasks(store).all()
+    if as_json:
+        print_json(list(map(_as_data, tasks)))
+    else:
+        rows = [
+            (t.id, t.state, t.delegator, t.assignee, when(t.created), " ".join(t.description[:60].split()))
+            for t in tasks
+        ]
+        print_table(("ID", "State", "From", "To", "Created", "Task"), rows, if_empty="There are no tasks.")
+
+
+@tasks_app.command()
+def show(
+    task_id: Annotated[str, typer.Argument(metavar="ID")], store: StoreOption = None, as_json: AsJson = False
+) -> None:
+    """Show a task, with its result.
+
+    \b
+    Example: claw tasks show task_1f3a
+    """
+    task = _tasks(store).get(task_id)
+    if as_json:
+        print_json(_as_data(task))
+    else:
+        print_table(
+            ("Field", "Value"), (_as_data(task) | {"created": when(task.created)}).items(), if_empty=""
+        )
+
+
+@tasks_app.command()
+def cancel(task_id: Annotated[str, typer.Argument(metavar="ID")], store: StoreOption = None) -> None:
+    """Cancel a task, in its delegator's name.
+
+    \b
+    Example: claw tasks cancel task_1f3a
+    """
+    tasks = _tasks(store)
+    tasks.move(task_id, tasks.get(task_id).delegator, "cancelled")
+    say("Cancelled. What it has done stays done.")
+
+
+def _runs(store: str | None) -> "Runs":
+    from claw_core.teams.runs import Runs
+
+    return Runs(supervisor_at(store).store)
+
+
+def _print_progress(progress: "Progress") -> None:
+    say(f"{progress.name}: {progress.state}")
+    rows = [
+        (name, task["wave"], task["state"], " ".join(task["detail"].split()))
+        for name, task in progress.tasks.items()
+    ]
+    print_table(("Task", "Wave", "State", "Detail"), rows, if_empty="")
+
+
+@waves_app.command()
+def run(
+    plan_file: Annotated[Path, typer.Argument(metavar="PLAN")],
+    team_file: TeamFile = None,
+    again: Annotated[bool, typer.Option("--again", help="Start anew, and redo finished tasks.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a plan, or go on with it.
+
+    \b
+    Example: claw waves run plan.toml --team team.py
+    """
+    import asyncio
+
+    from claw_core.teams import Plan, run_plan
+
+    plan, shown = Plan.load(plan_file), dict[str, str]()
+
+    def show_changes(progress: "Progress") -> None:
+        accepted = sum(task["state"] == "accepted" for task in progress.tasks.values())
+        for name, task in progress.tasks.items():
+            if task["state"] != shown.get(name, "pending"):
+                shown[name] = task["state"]
+                complain(f"[{accepted}/{len(progress.tasks)}] wave {task['wave']}: {name} is {task['state']}")
+
+    async def carry_out() -> "Progress":
+        async with _team(team_file, [*plan.verifiers, *(step.assignee for step in plan.tasks)]) as team:
+            return await run_plan(team, plan, again=again, on_progress=show_changes)
+
+    progress = asyncio.run(carry_out())
+    print_json(asdict(progress)) if as_json else _print_progress(progress)
+    if progress.state != "completed":
+        fix = (
+            "Answer with `claw approvals`, and run this again."
+            if progress.state == "waiting"
+            else "--again starts it anew."
+        )
+        raise ClawError(f"The run is {progress.state}. {fix}")
+
+
+@waves_app.command()
+def status(
+    name: Annotated[str | None, typer.Argument(help="Default: every plan.")] = None,
+    store: StoreOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how far a plan has come.
+
+    \b
+    Example: claw waves status release
+    """
+    runs = _runs(store)
+    found = [runs.progress(each) for each in ([name.strip().lower()] if name else runs.names())]
+    if as_json:
+        print_json(list(map(asdict, found)))
+    elif not found:
+        say("No plan has run.")
+    else:
+        for progress in found:
+            _print_progress(progress)
+
+
+@waves_app.command()
+def abort(name: str, store: StoreOption = None) -> None:
+    """Stop a plan for good, and cancel its tasks.
+
+    \b
+    Example: claw waves abort release
+    """
+    runs, name = _runs(store), name.strip().lower()
+    runs.abort(name)
+    say(f"{name} is {runs.progress(name).state}.")

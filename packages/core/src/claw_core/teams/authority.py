@@ -1,0 +1,50 @@
+"""What a delegate may do: no more than the user let the delegator."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from claw_core.supervision.peers import current_peer
+from claw_core.supervision.rules import Rule
+from claw_core.supervision.session import Session
+from claw_core.supervision.verdict import Action
+
+
+@dataclass(frozen=True, slots=True)
+class Authority:
+    #: The user's own words. Only what they ask for can run without a question.
+    request: str = ""
+    tools: list[str] = field(default_factory=lambda: ["*"])
+    #: The `ask` and `deny` rules of those above, as plain data.
+    rules: list[dict[str, Any]] = field(default_factory=list)
+    depth: int = 1
+    hops: int = 0
+
+
+def authority_of(session: Session, request: str | None = None) -> Authority:
+    """What the present run can hand on. `request` is for the application's own words, which a model's never are."""
+    peer = current_peer()
+    if peer:
+        request = peer.request
+    elif request is None:
+        with session.memory() as memory:
+            request = memory.request if memory.source in ("user", "cron") else ""
+    rules = [
+        _as_data(rule)
+        for rule in (*(peer.rules if peer else ()), *session.supervisor.policy.rules)
+        if rule.action != Action.ALLOW
+    ]
+    rules = [rule for at, rule in enumerate(rules) if rule not in rules[:at]]
+    return (
+        Authority(request, list(peer.tools), rules, peer.depth + 1, peer.hops)
+        if peer
+        else Authority(request, rules=rules)
+    )
+
+
+def _as_data(rule: Rule) -> dict[str, Any]:
+    return {
+        "action": str(rule.action),
+        "tool": rule.tool,
+        "arguments": dict(rule.arguments),
+        "reason": rule.reason,
+    }

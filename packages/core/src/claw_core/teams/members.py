@@ -1,0 +1,92 @@
+"""The participants that need no framework: a plain function, and an agent on the relay."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+from claw_core.errors import ClawError
+from claw_core.relay import Message, Participant, RelayClient, RelayError
+from claw_core.relay.message import checked_agent_id
+from claw_core.steps import Call, running_loop
+from claw_core.supervision import status
+from claw_core.supervision.peers import Peer, current_peer
+
+#: The message of a cancellation that is meant. Any other is this process ending, and the work may be resumed.
+WITHDRAWN = "withdrawn"
+_LONGEST_WAIT = 30 * 86_400.0
+_HISTORY = 200
+
+Member = Participant | Callable[[str], Any]
+
+
+class _Function:
+    def __init__(self, function: Callable[[str], Any]) -> None:
+        self._function = function
+
+    async def respond(self, text: str, conversation: str) -> str:
+        answer = await Call(self._function, text).arun()
+        return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False, default=str)
+
+
+def as_participant(name: str, member: Any) -> Participant:
+    if hasattr(member, "respond"):
+        return member  # type: ignore[no-any-return]
+    if not callable(member):
+        raise ClawError(
+            f"{name} is a {type(member).__name__}. Wrap an agent in its adapter's AgentParticipant."
+        )
+    return _Function(member)
+
+
+class RemoteAgent:
+    """An agent that is online through a relay. Its own owner decides which tools it uses for you."""
+
+    def __init__(self, client: RelayClient, agent_id: str) -> None:
+        self._client = client
+        self._id = checked_agent_id(agent_id)
+
+    async def respond(self, text: str, conversation: str) -> str:
+        asking, loop = self._ask(text, current_peer()), self._client.loop
+        if loop is None or loop is running_loop():
+            reply = await asking
+        else:
+            reply = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, loop))
+        if reply.type == "error":
+            raise RelayError(f"{self._id} answered: {reply.text}", "failed")
+        return reply.text
+
+    async def _ask(self, text: str, peer: Peer | None) -> Message:
+        key = (peer and peer.key) or uuid4().hex
+        fields: dict[str, Any] = {"key": key}
+        if peer:
+            text = text.removeprefix(status.from_peer(peer.name, ""))  # The relay says who it is from.
+            fields |= {
+                "hops": peer.hops,
+                "depth": peer.depth,
+                **({"roundtable": peer.roundtable} if peer.roundtable else {}),
+            }
+        try:
+            if peer and peer.is_resumed and (earlier := await self._earlier_reply(text, fields)):
+                return earlier
+            return await self._client.ask(text, self._id, timeout=_LONGEST_WAIT, **fields)
+        except asyncio.CancelledError as error:
+            if WITHDRAWN in error.args:
+                with suppress(RelayError, TimeoutError):
+                    async with asyncio.timeout(5):
+                        await self._client.send({"key": key}, self._id, "cancel")
+            raise
+
+    async def _earlier_reply(self, text: str, fields: dict[str, Any]) -> Message | None:
+        """One that left the mailbox just before this process died."""
+        await self._client.history(
+            1
+        )  # It raises for a plain relay, where asking again could run the task twice.
+        question = await self._client.send(text, self._id, "question", **fields)
+        for message in await self._client.history(_HISTORY):
+            if (message.sender, message.ref) == (self._id, question):
+                self._client.acknowledge(message)
+                return message
+        return None

@@ -1,0 +1,86 @@
+"""What the store holds of a plan's run."""
+
+import secrets
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from claw_core.auth.identity import agreed_user
+from claw_core.errors import ClawError
+from claw_core.store import Store
+from claw_core.teams.plan import Plan
+from claw_core.teams.tasks import KEPT_FOR, Tasks
+from claw_core.tool import digest
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    name: str
+    #: "unfinished", "waiting" for a person, "completed", "failed" or "aborted".
+    state: str
+    #: For each task: its `wave`, its `state`, and its `detail`, which is the result once it is "accepted".
+    tasks: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+
+class Runs:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def open(self, plan: Plan, *, again: bool) -> str:
+        """The id of the plan's run: the earlier one's, if there is one."""
+        waves = {step.id: number for number, wave in enumerate(plan.waves(), 1) for step in wave}
+        identity = digest(asdict(plan), agreed_user())
+        run = {
+            "id": f"{plan.name}-{secrets.token_hex(3)}",
+            "plan": identity,
+            "state": "unfinished",
+            "waves": waves,
+        }
+        if again and self._store.get("waves", plan.name):
+            self.abort(plan.name)
+            self._store.delete("waves", plan.name)
+        self._store.add("waves", plan.name, run, KEPT_FOR, synced=True)
+        if (run := self._run(plan.name))["plan"] != identity:
+            raise ClawError(
+                f"{plan.name} has run with another plan or user. Rename it, or start it anew with --again."
+            )
+        return str(run["id"])
+
+    def names(self) -> list[str]:
+        return list(self._store.items("waves"))
+
+    def progress(self, name: str) -> Progress:
+        run = self._run(name)
+        noted = self._store.items(f"wave-steps:{run['id']}")
+        tasks = {
+            step: {"wave": wave, **noted.get(step, {"state": "pending", "detail": ""})}
+            for step, wave in run["waves"].items()
+        }
+        return Progress(name, run["state"], dict(sorted(tasks.items(), key=lambda item: item[1]["wave"])))
+
+    def is_open(self, name: str, run_id: str) -> bool:
+        run = self._run(name)
+        return run["id"] == run_id and run["state"] in ("unfinished", "waiting")
+
+    def note(self, run_id: str, step: str, state: str, detail: str) -> None:
+        self._store.put(f"wave-steps:{run_id}", step, {"state": state, "detail": detail}, KEPT_FOR)
+
+    def set_state(self, name: str, run_id: str, state: str) -> None:
+        while self.is_open(name, run_id):
+            run = self._run(name)
+            if run["state"] != "aborted" and self._store.swap(
+                "waves", name, run, {**run, "state": state}, KEPT_FOR
+            ):
+                return
+
+    def abort(self, name: str) -> None:
+        run_id, tasks = self._run(name)["id"], Tasks(self._store)
+        self.set_state(name, run_id, "aborted")
+        for task in tasks.all():
+            if task.id.startswith(f"{run_id}."):
+                tasks.try_move(task.id, task.delegator, "cancelled")
+
+    def _run(self, name: str) -> dict[str, Any]:
+        run: dict[str, Any] | None = self._store.get("waves", name)
+        if run is None:
+            raise ClawError(f"No plan named {name[:80]!r} has run. See `claw waves status`.")
+        return run

@@ -1,0 +1,89 @@
+"""Tasks in the store, and who may move them."""
+
+import time
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from claw_core.errors import ClawError, StoreError
+from claw_core.store import DAY, Store
+from claw_core.teams.authority import Authority
+
+PRIORITIES = ("low", "medium", "high", "critical")
+FINISHED = ("completed", "failed", "cancelled")
+KEPT_FOR = 30 * DAY
+
+_MOVES = {
+    ("created", "assigned"): "delegator",
+    ("assigned", "working"): "assignee",
+    ("working", "input-required"): "assignee",
+    ("input-required", "working"): "delegator",
+    ("working", "completed"): "assignee",
+    ("working", "failed"): "assignee",
+    **{(state, "cancelled"): "delegator" for state in ("created", "assigned", "working", "input-required")},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: str
+    delegator: str
+    assignee: str
+    description: str
+    priority: str = "medium"
+    state: str = "created"
+    #: The result, the cause of a failure, or the assignee's question.
+    output: str = ""
+    user_id: str | None = None
+    created: float = field(default_factory=time.time)
+    #: Each question of the assignee's, with its answer.
+    inputs: list[list[str]] = field(default_factory=list)
+    authority: Authority = field(default_factory=Authority, repr=False)
+
+
+class Tasks:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def add(self, task: Task) -> Task:
+        """The task, or the one that has its id already."""
+        self._store.add("tasks", task.id, asdict(task), KEPT_FOR, synced=True)
+        return self.get(task.id)
+
+    def get(self, task_id: str) -> Task:
+        return _read(self._record(task_id))
+
+    def all(self) -> list[Task]:
+        return sorted(map(_read, self._store.items("tasks").values()), key=lambda task: task.created)
+
+    def move(self, task_id: str, by: str, state: str, **changes: Any) -> Task:
+        while True:
+            task = _read(record := self._record(task_id))
+            party = _MOVES.get((task.state, state))
+            if party is None:
+                raise ClawError(f"The task {task.id} is {task.state}, and cannot become {state}.")
+            if by != getattr(task, party):
+                raise ClawError(
+                    f"Only its {party}, {getattr(task, party)}, can make the task {task.id} {state}."
+                )
+            moved = replace(task, state=state, **changes)
+            if self._store.swap("tasks", task.id, record, asdict(moved), KEPT_FOR):
+                return moved
+
+    def try_move(self, task_id: str, by: str, state: str, **changes: Any) -> Task:
+        """The task as it now is: another party may have moved it first."""
+        try:
+            return self.move(task_id, by, state, **changes)
+        except StoreError:
+            raise
+        except ClawError:
+            return self.get(task_id)
+
+    def _record(self, task_id: str) -> dict[str, Any]:
+        record: dict[str, Any] | None = self._store.get("tasks", task_id.strip())
+        if record is None:
+            raise ClawError(f"There is no task {task_id[:80]!r}. See `claw tasks list`.")
+        return record
+
+
+def _read(record: dict[str, Any]) -> Task:
+    return Task(**{**record, "authority": Authority(**record["authority"])})

@@ -1,0 +1,177 @@
+"""Named participants, and delegation among them."""
+
+import asyncio
+import contextvars
+import re
+import secrets
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import nullcontext
+from difflib import get_close_matches
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+from claw_core.auth.identity import agreed_user
+from claw_core.errors import ClawError
+from claw_core.redaction import redact
+from claw_core.relay import Notice, Participant
+from claw_core.relay.notices import print_notice
+from claw_core.supervision.session import Session
+from claw_core.supervision.supervisor import Supervisor, given_or_default
+from claw_core.teams.authority import Authority, authority_of
+from claw_core.teams.members import Member, as_participant
+from claw_core.teams.slots import Slots
+from claw_core.teams.tasks import FINISHED, PRIORITIES, Task, Tasks
+from claw_core.teams.working import Work
+
+LONGEST_DESCRIPTION = 50_000
+
+
+def checked_name(given: object) -> str:
+    name = given.strip().lower() if isinstance(given, str) else ""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
+        raise ClawError(
+            f"{str(given)[:80]!r} is no name: that is up to 64 letters, digits, hyphens and underscores."
+        )
+    return name
+
+
+class Team:
+    def __init__(
+        self,
+        members: Mapping[str, Member],
+        supervisor: Supervisor | None = None,
+        *,
+        notify: Callable[[Notice], object] = print_notice,
+        max_depth: int = 3,
+        max_parallel: int = 8,
+        task_seconds: float = 3_600,
+    ) -> None:
+        """The supervisor keeps the tasks and the trace. Each agent's own judges its calls."""
+        if min(max_depth, max_parallel, task_seconds) <= 0:
+            raise ClawError("max_depth, max_parallel and task_seconds must be above 0.")
+        self.members: dict[str, Participant] = {}
+        self.supervisor = given_or_default(supervisor)
+        self.tasks = Tasks(self.supervisor.store)
+        self.notify = notify
+        self._max_depth, self._max_parallel, self._task_seconds = max_depth, max_parallel, task_seconds
+        self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, Slots] = WeakKeyDictionary()
+        self._workers: set[asyncio.Task[Task]] = set()
+        for name, member in members.items():
+            self.add(name, member)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # Frameworks copy tools, and the copies should delegate within one team.
+
+    def add(self, name: str, member: Member) -> None:
+        """For an agent whose own tools need the team."""
+        if (name := checked_name(name)) in self.members:
+            raise ClawError(f"The team has a participant named {name} already.")
+        self.members[name] = as_participant(name, member)
+
+    def known(self, names: Iterable[str]) -> list[str]:
+        checked = list(map(checked_name, names))
+        for name in checked:
+            if name not in self.members:
+                near = get_close_matches(name, self.members, 1)
+                hint = (
+                    f"Did you mean {near[0]}?" if near else f"There are: {', '.join(self.members) or 'none'}."
+                )
+                raise ClawError(f"There is no participant named {name}. {hint}")
+        return checked
+
+    def delegate(self, delegator: str, to: str, description: str, priority: str = "medium") -> "Handle":
+        """Start the task now. The description counts as the user's request, so pass none that a model wrote."""
+        authority = authority_of(Session(self.supervisor, "", None, blind=True), redact(str(description)))
+        return self.start(
+            f"task_{secrets.token_hex(6)}", delegator, to, description, priority, authority, agreed_user()
+        )
+
+    def resume(self) -> list["Handle"]:
+        """Go on with this team's unfinished tasks, as after a restart. `run_plan` resumes a plan's."""
+        unfinished = (
+            task for task in self.tasks.all() if task.state not in FINISHED and task.id.startswith("task_")
+        )
+        return [Handle(self, task) for task in unfinished if task.assignee in self.members]
+
+    # The rest serves claw's own parts.
+
+    def start(
+        self,
+        task_id: str,
+        delegator: str,
+        to: str,
+        description: str,
+        priority: str,
+        authority: Authority,
+        user_id: str | None,
+    ) -> "Handle":
+        """With the id of an earlier task, it goes on with that one."""
+        asyncio.get_running_loop()  # Fail before a task is stored that nothing would run.
+        [to], delegator, priority = self.known([to]), checked_name(delegator), str(priority).strip().lower()
+        if to == delegator:
+            raise ClawError(f"{to} cannot delegate to itself.")
+        if priority not in PRIORITIES:
+            raise ClawError(f"priority must be one of {', '.join(PRIORITIES)}, not {priority!r}.")
+        if not isinstance(description, str) or not 0 < len(description.strip()) <= LONGEST_DESCRIPTION:
+            raise ClawError(f"A task's description is text of 1 to {LONGEST_DESCRIPTION} characters.")
+        if authority.depth > self._max_depth:
+            raise ClawError(
+                f"Delegation is limited to a depth of {self._max_depth}. Do this yourself, or say that you cannot."
+            )
+        task = Task(
+            task_id, delegator, to, redact(description), priority, user_id=user_id, authority=authority
+        )
+        return Handle(self, self.tasks.add(task))
+
+    def work_on(self, task: Task) -> "asyncio.Task[Task]":
+        async def work() -> Task:
+            slots = self._slots.setdefault(asyncio.get_running_loop(), Slots(self._max_parallel))
+            # A delegate's own delegate takes no slot: it would wait for the one who waits for it.
+            async with (
+                slots.taken(PRIORITIES.index(task.priority)) if task.authority.depth == 1 else nullcontext()
+            ):
+                assignee = self.members[task.assignee]
+                return await Work(task, assignee, self.supervisor, self.notify, self._task_seconds).run()
+
+        worker = asyncio.create_task(work(), context=contextvars.Context())
+        self._workers.add(worker)
+        worker.add_done_callback(self._workers.discard)
+        return worker
+
+
+class Handle:
+    """Awaiting it gives the `Task`, once that is finished or needs input."""
+
+    def __init__(self, team: Team, task: Task) -> None:
+        self._team, self._delegator = team, task.delegator
+        self.id = task.id
+        if task.state == "created":
+            task = team.tasks.try_move(task.id, task.delegator, "assigned")
+        self._worker = team.work_on(task)
+
+    @property
+    def task(self) -> Task:
+        return self._team.tasks.get(self.id)
+
+    def __await__(self) -> Generator[Any, None, Task]:
+        return asyncio.shield(self._worker).__await__()
+
+    def provide_input(self, answer: str) -> Self:
+        """Answer the assignee's question, and let it go on."""
+        task = self.task
+        inputs = [*task.inputs, [task.output, redact(answer)]]
+        task = self._team.tasks.move(self.id, self._delegator, "working", inputs=inputs, output="")
+        self._worker = self._team.work_on(task)
+        return self
+
+    def cancel(self) -> Task:
+        """What the assignee has done stays done. A task that has finished stays as it is."""
+        task = self._team.tasks.try_move(self.id, self._delegator, "cancelled")
+        if self._worker.done():
+            self._worker = self._team.work_on(task)
+        return task
+
+    async def pause(self) -> None:
+        """Stop work here, and leave the task to be resumed."""
+        self._worker.cancel()
+        await asyncio.wait([self._worker])

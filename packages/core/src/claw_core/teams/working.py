@@ -1,0 +1,133 @@
+"""Carrying out one task, in one process at a time."""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable
+from functools import partial
+from uuid import uuid4
+
+from claw_core.errors import StoreError
+from claw_core.relay import Notice, Participant
+from claw_core.relay.notices import tell_of_call
+from claw_core.supervision import status
+from claw_core.supervision.peers import Peer
+from claw_core.supervision.rules import Rule
+from claw_core.supervision.session import Session
+from claw_core.supervision.supervisor import Supervisor
+from claw_core.teams.speaking import describe_failure, quoted, start_turn, stop_turn, trace_speech
+from claw_core.teams.tasks import KEPT_FOR, Task, Tasks
+from claw_core.tool import digest
+
+LEASE_SECONDS = 10.0
+_POLL_SECONDS = 0.2
+_OPEN = ("assigned", "working")
+_ASKS_FOR_INPUT = re.compile(r"(?is)\W*input[ _-]required\W*?:[*_\s]*(.*)")
+_HOW_TO_ASK = "If you cannot go on without an answer, reply with INPUT REQUIRED: and your question."
+CUT_OFF = "It was cut off after a write, so part of it may be done. Check before you run it again."
+
+
+class Work:
+    def __init__(
+        self,
+        task: Task,
+        assignee: Participant,
+        supervisor: Supervisor,
+        notify: Callable[[Notice], object],
+        seconds: float,
+    ) -> None:
+        self._id, self._assignee, self._notify, self._seconds = task.id, assignee, notify, seconds
+        self._store, self._tasks = supervisor.store, Tasks(supervisor.store)
+        self._session = Session(supervisor, f"task:{task.id}", task.user_id)
+        self._worker = uuid4().hex
+
+    async def run(self) -> Task:
+        """Until the task is finished or needs input. While another process has it, this one only waits."""
+        while (task := self._tasks.get(self._id)).state in _OPEN:
+            if not self._store.add("task-leases", self._id, self._worker, LEASE_SECONDS):
+                await asyncio.sleep(_POLL_SECONDS)
+                continue
+            try:
+                await self._attempt()
+            finally:
+                self._store.swap("task-leases", self._id, self._worker, self._worker, 0)
+        return task
+
+    async def _attempt(self) -> None:
+        task = self._tasks.get(self._id)
+        if task.state == "assigned":
+            task = self._tasks.try_move(task.id, task.assignee, "working")
+        if task.state != "working":
+            return None
+        key = digest(task.id, task.created, len(task.inputs))
+        is_resumed = not self._store.add("task-turns", key, True, KEPT_FOR, synced=True)
+        if self._store.get("task-writes", key):
+            return self._end(task, "failed", CUT_OFF)
+        trace_speech(self._session, task.delegator, task.inputs[-1][1] if task.inputs else task.description)
+        turn = start_turn(self._assignee, self._peer(task, key, is_resumed), f"task:{task.id}", task.user_id)
+        is_over = False
+        try:
+            is_over = await self._watch(turn)
+        finally:
+            is_done = turn.done() and not turn.cancelled()
+            await stop_turn(turn, for_good=is_over or self._tasks.get(self._id).state == "cancelled")
+        if is_done and turn.exception() is None:
+            asks = _ASKS_FOR_INPUT.fullmatch(turn.result())
+            return self._end(task, *(("input-required", asks[1]) if asks else ("completed", turn.result())))
+        if is_over:
+            error = turn.exception() if is_done else None
+            cause = describe_failure(error) if error else f"There was no answer within {self._seconds:g} s."
+            self._end(task, "failed", f"{cause} {CUT_OFF}" if self._store.get("task-writes", key) else cause)
+        return None
+
+    async def _watch(self, turn: asyncio.Task[str]) -> bool:
+        """False if the task was cancelled, or has passed to another process."""
+        deadline, renewed = time.monotonic() + self._seconds, time.monotonic()
+        while not (await asyncio.wait([turn], timeout=_POLL_SECONDS))[0] and time.monotonic() < deadline:
+            if self._tasks.get(self._id).state != "working":
+                return False
+            if time.monotonic() - renewed > LEASE_SECONDS / 4:
+                renewed = time.monotonic()
+                if not self._keep_lease():
+                    return False
+        return True
+
+    def _keep_lease(self) -> bool:
+        lease = "task-leases", self._id
+        return self._store.swap(*lease, self._worker, self._worker, LEASE_SECONDS) or self._store.add(
+            *lease, self._worker, LEASE_SECONDS
+        )
+
+    def _before_write(self, key: str) -> None:
+        """The first worker to write keeps that right: one that stalled may wake while another has the task."""
+        self._store.add("task-writes", key, self._worker, KEPT_FOR, synced=True)
+        if (
+            self._store.get("task-writes", key) != self._worker
+            or self._tasks.get(self._id).state != "working"
+        ):
+            raise StoreError("The task was cancelled, or has passed to another process.")
+
+    def _peer(self, task: Task, key: str, is_resumed: bool) -> Peer:
+        exchange = [
+            f"You asked {quoted(question, 2_000)}, and the answer is {quoted(answer, 20_000)}."
+            for question, answer in task.inputs
+        ]
+        text, authority = "\n\n".join([task.description, *exchange, _HOW_TO_ASK]), task.authority
+        return Peer(
+            task.delegator,
+            authority.tools,
+            request=authority.request,
+            context="" if authority.request == task.description and not exchange else text,
+            prompt=status.from_peer(task.delegator, text),
+            tell_owner=partial(tell_of_call, self._notify, task.assignee),
+            before_write=partial(self._before_write, key),
+            hops=authority.hops,
+            depth=authority.depth,
+            rules=[Rule(**rule) for rule in authority.rules],
+            key=key,
+            is_resumed=is_resumed,
+        )
+
+    def _end(self, task: Task, state: str, output: str) -> None:
+        trace_speech(self._session, f"{task.assignee} ({state})", output)
+        self._tasks.try_move(task.id, task.assignee, state, output=output)
