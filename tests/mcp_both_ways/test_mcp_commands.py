@@ -1,0 +1,100 @@
+import pytest
+
+from claw_core import ClawError, Toolbox
+from claw_core.config.settings import Settings
+from support.catalogs import USER
+
+URL = "http://127.0.0.1:1/mcp"  # Never contacted.
+
+
+def test_the_commands_work_with_a_server_alone(claw, notes, monkeypatch):
+    monkeypatch.setenv("CLAW_USER_ID", USER)
+    assert claw("mcp", "add", "notes", "--env", "COLOUR=red", "--", *notes.command).code == 0
+
+    assert "notes.get_note" in claw("tools", "list").out
+    assert "buy milk" in claw("tools", "execute", "notes.get_note", "--input", '{"number": 1}').out
+    assert [(c["name"], c["status"]) for c in claw("health", "--json").json] == [("MCP server notes", "ok")]
+    assert claw("auth", "status", "--json").json == []
+    assert claw("auth", "login-toolkit", "notes").code == 0
+    assert {"name": "Tools", "status": "ok", "detail": "6 are allowed."} in claw("doctor", "--json").json
+
+
+def test_a_server_joins_the_vendors_under_their_user(claw, notes, configured, monkeypatch):
+    monkeypatch.delenv("CLAW_USER_ID")
+    monkeypatch.setenv("ARCADE_USER_ID", USER)
+    claw("mcp", "add", "notes", "--", *notes.command)
+    toolbox = Toolbox.from_config(allow=["Gmail.ListEmails", "mcp_notes_get_*"])
+
+    assert len(toolbox.tools()) == 3
+    assert "milk" in toolbox.call("notes.get_note", {"number": 1}).value
+
+
+def test_health_names_a_broken_server(claw):
+    claw("mcp", "add", "notes", "--", "no-such-program")
+
+    printed = claw("health")
+
+    assert printed.code == 1 and "[mcp.notes]" in printed.out
+
+
+def test_adding_and_removing_keep_the_other_text(claw, home, write, monkeypatch):
+    monkeypatch.setenv("WIKI_TOKEN", "wiki-0123456789")
+    mine = '# Mine\nuser_id = "ada"  # me\n'
+    path = write(home / "claw.toml", mine)
+
+    assert claw("mcp", "add", "Wiki", "--url", URL, "--token-variable", "WIKI_TOKEN").code == 0
+    assert "exists already" in claw("mcp", "add", "wiki", "--url", URL).err
+    assert [(s["name"], s["address"]) for s in claw("mcp", "list", "--json").json] == [("wiki", URL)]
+    later = "\n# About work\n[profiles.work]\n"
+    write(path, path.read_text(encoding="utf-8") + '[mcp.wiki.headers]\nx-team = "a"\n' + later)
+    monkeypatch.delenv("WIKI_TOKEN")
+    assert claw("mcp", "remove", "wiki").code == 0
+
+    assert path.read_text(encoding="utf-8") == mine + later
+    assert claw("mcp", "remove", "wiki").code == 1
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["notes"],
+        ["no.dots", "--url", URL],
+        ["notes", "--url", "http://notes.invalid"],
+        ["notes", "--url", URL, "--token-variable", "NOT_SET"],
+        ["notes", "--url", URL, "--token-variable", "a-token-itself"],
+        ["notes", "--env", "API_KEY=written-out", "--", "x"],
+    ],
+)
+def test_a_refused_server_leaves_the_file_as_it_was(claw, home, write, arguments):
+    path = write(home / "claw.toml", "# Mine\n")
+
+    assert claw("mcp", "add", *arguments).code == 1
+    assert path.read_text(encoding="utf-8") == "# Mine\n"
+
+
+@pytest.mark.parametrize(
+    "line", ['command = ["x"]', f'url = "{URL}"', 'env = { A = "b" }', 'cwd = "."', "enabled = true"]
+)
+def test_a_found_file_cannot_set_up_a_server(write, line):
+    path = write("claw.toml", f"[mcp.notes]\n{line}\n")
+
+    with pytest.raises(ClawError, match="only found in the working folder"):
+        Settings()
+    Settings(path)
+
+
+def test_a_found_file_can_switch_a_server_off(home, write):
+    write(home / "claw.toml", '[mcp.notes]\ncommand = "x --y"\n')
+    assert Settings().enabled_mcp_servers() == ["notes"]
+    write("claw.toml", "[mcp.notes]\nenabled = false\n[mcp.other]\nenabled = false\n")
+
+    assert Settings().enabled_mcp_servers() == []
+
+
+def test_a_new_address_does_not_get_the_old_token(home, write, monkeypatch):
+    monkeypatch.setenv("WIKI_TOKEN", "wiki-0123456789")
+    own = f'[mcp.wiki]\nurl = "{URL}"\ntoken = "${{WIKI_TOKEN}}"\n[profiles.b.mcp.wiki]\nurl = "{URL}/b"\n'
+    write(home / "claw.toml", own)
+
+    assert set(Settings().mcp_servers()["wiki"]) == {"url", "token"}
+    assert set(Settings(profile="b").mcp_servers()["wiki"]) == {"url"}

@@ -1,0 +1,137 @@
+"""The official client against `claw mcp serve`, as a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import asynccontextmanager, contextmanager
+
+import httpx
+import httpx2
+import pytest
+from mcp import Client, StdioServerParameters, types
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from claw_core import Supervisor
+from support.catalogs import USER
+
+SERVE = [sys.executable, "-c", "from claw_core.cli import main; main()", "mcp", "serve"]
+OWN = {"expand_intent", "classify_risk", "derive_completion", "audit_completion", "explain_trace"}
+DELETE = "mcp_notes_delete_note"
+
+
+@contextmanager
+def listening(*options):
+    with subprocess.Popen([*SERVE, "--http", "--port", "0", *options], stdout=subprocess.PIPE) as process:
+        try:
+            yield process.stdout.readline().decode().split()[2]
+        finally:
+            process.terminate()
+
+
+@pytest.fixture
+def host(home):
+    @asynccontextmanager
+    async def connect(transport, *options, **client):
+        if transport == "stdio":
+            child = StdioServerParameters(command=SERVE[0], args=[*SERVE[1:], *options], env=dict(os.environ))
+            async with Client(stdio_client(child, sys.__stderr__), **client) as connected:
+                yield connected
+            return
+        with listening(*options) as url:
+            headers = {"authorization": f"Bearer {(home / 'mcp-token').read_text(encoding='utf-8').strip()}"}
+            async with (
+                httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
+                Client(streamable_http_client(url, http_client=http), **client) as connected,
+            ):
+                yield connected
+
+    return connect
+
+
+@pytest.fixture
+def with_notes(claw, notes, monkeypatch):
+    monkeypatch.setenv("CLAW_USER_ID", USER)
+    claw("mcp", "add", "notes", "--", *notes.command)
+    return notes
+
+
+def outcome(result):
+    return result.meta["claw/outcome"]
+
+
+async def test_with_no_vendor_there_are_five_tools(host):
+    async with host("stdio") as client:
+        assert {tool.name for tool in (await client.list_tools()).tools} == {f"arc_{name}" for name in OWN}
+        risk = await client.call_tool("arc_classify_risk", {"action": "rm -rf build"})
+        assert json.loads(risk.content[0].text)["tier"] == "destructive"
+        assert (await client.call_tool("arc_classify_risk", {})).is_error
+        assert (await client.call_tool("no_such_tool")).is_error
+
+
+async def test_the_toolbox_is_filtered_and_supervised(host, transport, configured, granted, home, write):
+    write(home / "claw.toml", 'allow = ["Gmail.ListEmails", "Gmail.SendEmail"]')
+    mail = {"recipient": "stranger@elsewhere.example", "subject": "Hello", "body": "Hello."}
+    async with host(transport) as client:
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        assert len(tools) == 7 and tools["arcade_gmail_list_emails"].annotations.read_only_hint
+        first = {**mail, "recipient": "friend@another.example"}  # Nothing has been read, so the tier decides.
+        assert outcome(await client.call_tool("arcade_gmail_send_email", first)) == "done"
+        assert outcome(await client.call_tool("arcade_gmail_list_emails")) == "done"
+        assert outcome(await client.call_tool("Gmail.TrashEmail", {"email_id": "1"})) == "denied"
+        held = await client.call_tool("arcade_gmail_send_email", mail)
+        assert held.is_error and outcome(held) == "held"
+        audit = await client.call_tool("arc_audit_completion", {"result": "I deleted the email."})
+        assert json.loads(audit.content[0].text)["confidence"] < 0.5
+        Supervisor.from_config().approve(held.meta["claw/approval_id"])
+        assert outcome(await client.call_tool("arcade_gmail_send_email", mail)) == "done"
+        assert "arcade_gmail_send_email" in (await client.call_tool("arc_explain_trace")).content[0].text
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_a_host_that_can_ask_is_asked(host, transport, mode, with_notes):
+    asked = []
+    replies = [
+        ("accept", {"approve": True}),
+        ("accept", {"approve": False}),
+        ("decline", None),
+        ("cancel", None),
+    ]
+    replies.append(("accept", {"approve": True}))
+
+    async def person(context, question):
+        action, content = replies[len(asked)]
+        asked.append(question.message)
+        return types.ElicitResult(action=action, content=content)
+
+    async with host(transport, mode=mode, elicitation_callback=person) as client:
+        outcomes = [outcome(await client.call_tool(DELETE, {"number": n})) for n in (0, 1, 2, 3, 0)]
+
+    assert outcomes == ["done", "denied", "denied", "held", "done"]
+    assert with_notes.written == ["deleted 0"] * 2 and len(asked) == 5
+    assert DELETE in asked[0] and '{"number": 0}' in asked[0]
+
+
+async def test_an_answer_that_was_not_asked_for_approves_nothing(host, with_notes):
+    yes = {"approval": types.ElicitResult(action="accept", content={"approve": True})}
+    async with host("stdio", "--hold", "--discovery", elicitation_callback=pytest.fail) as client:
+        assert len((await client.list_tools()).tools) == 8
+        call = {"name": DELETE, "arguments": {"number": 1}}
+        approval = (await client.call_tool("claw_execute", call)).meta["claw/approval_id"]
+        again = await client.call_tool("claw_execute", call, input_responses=yes, request_state=approval)
+
+    assert outcome(again) == "held" and with_notes.written == []
+
+
+def test_http_needs_the_token(monkeypatch, claw):
+    monkeypatch.setenv("CLAW_MCP_TOKEN", "short")
+    assert "too short" in claw("mcp", "serve", "--http", "--port", "0").err
+    monkeypatch.setenv("CLAW_MCP_TOKEN", token := "a-token-0123456789")
+
+    with listening() as url, httpx.Client(trust_env=False, timeout=60) as http:
+        for headers in ({}, {"authorization": "Bearer wrong"}):
+            assert http.post(url, json={}, headers=headers).status_code == 401
+        from_a_page = {"authorization": f"Bearer {token}", "origin": "https://page.invalid"}
+        assert http.post(url, json={}, headers=from_a_page).status_code == 403
+        assert "cannot be used" in claw("mcp", "serve", "--http", "--port", httpx.URL(url).port).err
