@@ -156,6 +156,8 @@ class TestOwnFiles:
             ("run_python", {"code": "print(os.environ['ARCADE_API_KEY'])"}),
             ("run_python", {"code": 'print(os.getenv("COMPOSIO_API_KEY"))'}),
             ("run_shell", {"command": "claw approvals approve 1"}),
+            ("run_shell", {"command": "claw mcp add x -- sh"}),
+            ("read_file", {"path": "{home}/mcp-token"}),
             ("write_file", {"path": "claw.toml", "text": ""}),
         ],
     )

@@ -49,6 +49,10 @@ def dotenv_file() -> Path:
     return config_folder() / ".env"
 
 
+def mcp_token_file() -> Path:
+    return config_folder() / "mcp-token"
+
+
 def own_config_file() -> Path:
     return config_folder() / "claw.toml"
 

@@ -15,7 +15,7 @@ def serving_token() -> tuple[str, str]:
     """The token, and where it is kept. Without the variable, a private file is made on first use."""
     token, source = places.environment(_VARIABLE), _VARIABLE
     if token is None:
-        path = places.config_folder() / "mcp-token"
+        path = places.mcp_token_file()
         if not exists(path):
             save(path, secrets.token_urlsafe(32) + "\n")
         token, source = read_text(path), str(path)

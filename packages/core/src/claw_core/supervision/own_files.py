@@ -17,8 +17,8 @@ _PATH_KEYS = re.compile(
 )
 _REACHES = re.compile(
     r"(?:[$%{]\s*(?:env:)?|(?i:env|environ|environ\.get)[.\[(]\s*\\?[\"']?|\b(?:env|printenv|set)\s*\|\s*grep\s+(?:-\w+\s+)*[\"']?)"
-    r"(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN|CLAW_STORE)\b|\bprintenv\s+(?:ARCADE|COMPOSIO|ARC)_"
-    r"|(?:^|[\s;&|(/])claw(?:\.exe)?\s+(?:-\S+\s+(?:\S+\s+)?)*(?:approvals|credentials)\b"
+    r"(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN|CLAW_STORE|CLAW_MCP_TOKEN)\b|\bprintenv\s+(?:ARCADE|COMPOSIO|ARC)_"
+    r"|(?:^|[\s;&|(/])claw(?:\.exe)?\s+(?:-\S+\s+(?:\S+\s+)?)*(?:approvals|credentials|mcp\s+(?:add|remove))\b"
 )
 
 
@@ -29,6 +29,7 @@ class OwnFiles:
         secrets = [
             places.credentials_file(),
             places.dotenv_file(),
+            places.mcp_token_file(),
             places.default_store(),
             *filter(None, [store]),
         ]
