@@ -5,12 +5,13 @@ import logging
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 from claw_core.auth.identity import acting_as
-from claw_core.errors import ClawError
+from claw_core.errors import ClawError, StoreError
 from claw_core.providers.base import names
 from claw_core.redaction import redact
 from claw_core.relay.client import RelayClient
@@ -30,6 +31,7 @@ _SIDE_BY_SIDE, _MOST_WAITING = 8, 1_000
 _CONTEXT_MESSAGES, _CONTEXT_CHARS = 20, 1_000
 _PEERS_KEPT = 1_000
 _OUTCOME_KEPT = 30 * DAY
+_FAILED_UNTOUCHED = "The agent failed, or ran out of time."
 
 logger = logging.getLogger("claw")
 
@@ -115,7 +117,9 @@ class Channel:
             self._client.acknowledge(message)
             return None
         hops, refusal = self._limits.admit(message)
-        if refusal and not self._limits.should_tell(message.sender):
+        # A team waits for each answer, and does not reply to a refusal.
+        is_awaited = "tool_limits" in message.fields and not message.ref
+        if refusal and not self._limits.should_tell(message.sender) and not is_awaited:
             self._client.acknowledge(message)
             return None
         turn = asyncio.create_task(self._turn(message, hops, refusal))
@@ -149,7 +153,11 @@ class Channel:
                     kind, text = (
                         self._problem(message, refusal) if refusal else await self._outcome(message, hops)
                     )
-                await self._reply(message, kind, text, hops + 1)
+                # It tells the sender that asking again repeats no write.
+                is_untouched = kind == "error" and text in (refusal, _FAILED_UNTOUCHED)
+                await self._reply(
+                    message, kind, text, hops + 1, **({"untouched": True} if is_untouched else {})
+                )
             self._client.acknowledge(message)
         except ClawError as error:  # Unacknowledged, so it comes again when the agent is next started.
             self._problem(message, f"The message was not answered. {error}")
@@ -163,15 +171,25 @@ class Channel:
             "error",
             "The agent was stopped, and may have done part of this. Check before you ask again.",
         ]
-        before_write = partial(store.add, "relay-turns", key, cut_off, _OUTCOME_KEPT, synced=True)
+        is_over = False
+
+        def before_write() -> None:
+            store.add("relay-turns", key, cut_off, _OUTCOME_KEPT, synced=True)
+            if is_over:  # A thread goes on after its turn was cancelled or ran out of time.
+                raise StoreError("The turn is over.")
+
         try:
             outcome = "answer", redact(await self._respond(message, hops, before_write))
+        except asyncio.CancelledError:
+            is_over = True
+            raise
         except Exception as error:
+            is_over = True
             logger.exception("The agent failed on a message from %r.", message.sender)
             self._problem(message, f"The agent failed with {type(error).__name__}: {error}")
             outcome = (
                 "error",
-                cut_off[1] if store.get("relay-turns", key) else "The agent failed, or ran out of time.",
+                cut_off[1] if store.get("relay-turns", key) else _FAILED_UNTOUCHED,
             )
         store.put("relay-turns", key, outcome, _OUTCOME_KEPT)
         return outcome
@@ -192,6 +210,8 @@ class Channel:
             before_write=before_write,
             hops=hops + 1,
             depth=depth if isinstance(depth := message.fields.get("depth"), int) and depth > 0 else 0,
+            rules=_rules_of(message),
+            tool_limits=_tool_limits_of(message),
             roundtable=_roundtable_of(message),
         )
         with serving(peer), acting_as(self._user_id) if self._user_id else nullcontext():
@@ -204,11 +224,11 @@ class Channel:
         remember(self._told_up_to, peer, self._heard, _PEERS_KEPT)
         return [m for number, m in self._overheard if number > since and (m.is_broadcast or m.sender == peer)]
 
-    async def _reply(self, message: Message, kind: str, text: str, hops: int) -> None:
+    async def _reply(self, message: Message, kind: str, text: str, hops: int, **fields: Any) -> None:
         while True:
             try:
                 await self._client.send(
-                    text, message.sender, kind, message.id, key=digest("re", message.id), hops=hops
+                    text, message.sender, kind, message.id, key=digest("re", message.id), hops=hops, **fields
                 )
             except RelayError as error:
                 if error.code in ("rate_limited", "timeout"):
@@ -230,6 +250,24 @@ class Channel:
     def _tell(self, notice: Notice) -> None:
         if not (self._background and notice.kind in ("received", "sent")):
             tell(self._notify, notice)
+
+
+def _rules_of(message: Message) -> list[Rule]:
+    """The sender's `ask` and `deny` rules. They can only take away, and one that cannot be read fails the turn."""
+    rules = [Rule(action, tool, arguments) for action, tool, arguments in _if_from_team(message, "rules")]
+    return [
+        replace(rule, reason="A rule of the agent that delegated says to ask.")
+        for rule in rules
+        if rule.action != "allow"
+    ]
+
+
+def _tool_limits_of(message: Message) -> list[list[str]]:
+    return [[Rule("allow", tool).tool for tool in tools] for tools in _if_from_team(message, "tool_limits")]
+
+
+def _if_from_team(message: Message, field: str) -> Any:
+    return message.fields.get(field, ()) if "tool_limits" in message.fields else ()
 
 
 def _roundtable_of(message: Message) -> dict[str, Any] | None:

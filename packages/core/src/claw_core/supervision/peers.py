@@ -29,6 +29,8 @@ class Peer:
     #: How many delegations have, and the `ask` and `deny` rules of those who delegated.
     depth: int = 0
     rules: Sequence[Rule] = ()
+    #: The lists of tools that came over the relay with the task. A call must be in each of them too.
+    tool_limits: Sequence[Sequence[str]] = ()
     #: Names this turn across restarts, and says whether it was started before one.
     key: str = ""
     is_resumed: bool = False
@@ -37,7 +39,9 @@ class Peer:
 
     def may_use(self, call: ToolCall) -> bool:
         is_denied = any(rule.action == "deny" and rule.matches(call) for rule in self.rules)
-        return not is_denied and any(matches_tool(pattern, call) for pattern in self.tools)
+        return not is_denied and all(
+            any(matches_tool(pattern, call) for pattern in tools) for tools in (self.tools, *self.tool_limits)
+        )
 
     def denial(self, tool: str) -> Denied:
         return Denied(f"The owner has not allowed the agent {self.name} to use {tool}.")

@@ -18,6 +18,7 @@ class Authority:
     rules: list[dict[str, Any]] = field(default_factory=list)
     depth: int = 1
     hops: int = 0
+    tool_limits: list[list[str]] = field(default_factory=list)
 
 
 def authority_of(session: Session, request: str | None = None) -> Authority:
@@ -35,7 +36,9 @@ def authority_of(session: Session, request: str | None = None) -> Authority:
     ]
     rules = [rule for at, rule in enumerate(rules) if rule not in rules[:at]]
     return (
-        Authority(request, list(peer.tools), rules, peer.depth + 1, peer.hops)
+        Authority(
+            request, list(peer.tools), rules, peer.depth + 1, peer.hops, list(map(list, peer.tool_limits))
+        )
         if peer
         else Authority(request, rules=rules)
     )

@@ -1,8 +1,12 @@
 """The participants that need no framework: a plain function, and an agent on the relay."""
 
 import asyncio
+import contextvars
+import inspect
 import json
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 from uuid import uuid4
@@ -10,7 +14,7 @@ from uuid import uuid4
 from claw_core.errors import ClawError
 from claw_core.relay import Message, Participant, RelayClient, RelayError
 from claw_core.relay.message import checked_agent_id
-from claw_core.steps import Call, running_loop
+from claw_core.steps import running_loop, waiting_loop
 from claw_core.supervision import status
 from claw_core.supervision.peers import Peer, current_peer
 
@@ -27,8 +31,31 @@ class _Function:
         self._function = function
 
     async def respond(self, text: str, conversation: str) -> str:
-        answer = await Call(self._function, text).arun()
+        function = self._function
+        answer = (
+            function(text) if inspect.iscoroutinefunction(function) else await _in_own_thread(function, text)
+        )
+        if inspect.isawaitable(answer):
+            answer = await answer
         return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False, default=str)
+
+
+async def _in_own_thread(function: Callable[[str], Any], text: str) -> Any:
+    """Not in the loop's pool, which is small, and where one stuck function keeps the process from ending."""
+    result: Future[Any] = Future()
+
+    def run() -> None:
+        if result.set_running_or_notify_cancel():
+            try:
+                result.set_result(function(text))
+            except (StopIteration, SystemExit) as error:  # Neither can pass through an event loop.
+                result.set_exception(RuntimeError(repr(error)))
+            except BaseException as error:
+                result.set_exception(error)
+
+    waiting_loop.set(asyncio.get_running_loop())
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    return await asyncio.wrap_future(result)
 
 
 def as_participant(name: str, member: Any) -> Participant:
@@ -55,7 +82,8 @@ class RemoteAgent:
         else:
             reply = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, loop))
         if reply.type == "error":
-            raise RelayError(f"{self._id} answered: {reply.text}", "failed")
+            code = "untouched" if reply.fields.get("untouched") is True else "failed"
+            raise RelayError(f"{self._id} answered: {reply.text}", code)
         return reply.text
 
     async def _ask(self, text: str, peer: Peer | None) -> Message:
@@ -66,6 +94,8 @@ class RemoteAgent:
             fields |= {
                 "hops": peer.hops,
                 "depth": peer.depth,
+                "tool_limits": [list(tools) for tools in (peer.tools, *peer.tool_limits)],
+                "rules": [[str(rule.action), rule.tool, dict(rule.arguments)] for rule in peer.rules],
                 **({"roundtable": peer.roundtable} if peer.roundtable else {}),
             }
         try:

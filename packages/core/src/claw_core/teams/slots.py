@@ -3,8 +3,10 @@
 import asyncio
 import heapq
 import itertools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+
+_POLL_SECONDS = 1.0
 
 
 class Slots:
@@ -14,15 +16,17 @@ class Slots:
         self._arrivals = itertools.count()
 
     @asynccontextmanager
-    async def taken(self, rank: int) -> AsyncIterator[None]:
+    async def taken(self, rank: int, is_needed: Callable[[], bool]) -> AsyncIterator[None]:
+        """It stops waiting, and takes none, once that is no longer needed."""
         turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         heapq.heappush(self._waiting, (-rank, next(self._arrivals), turn))
         self._give_out()
         try:
-            await turn
+            while not turn.done() and is_needed():
+                await asyncio.wait([turn], timeout=_POLL_SECONDS)
             yield
         finally:
-            if not turn.cancelled():
+            if not turn.cancel():
                 self._free += 1
                 self._give_out()
 

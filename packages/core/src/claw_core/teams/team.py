@@ -21,7 +21,7 @@ from claw_core.teams.authority import Authority, authority_of
 from claw_core.teams.members import Member, as_participant
 from claw_core.teams.slots import Slots
 from claw_core.teams.tasks import FINISHED, PRIORITIES, Task, Tasks
-from claw_core.teams.working import Work
+from claw_core.teams.working import OPEN, Work
 
 LONGEST_DESCRIPTION = 50_000
 
@@ -127,9 +127,8 @@ class Team:
         async def work() -> Task:
             slots = self._slots.setdefault(asyncio.get_running_loop(), Slots(self._max_parallel))
             # A delegate's own delegate takes no slot: it would wait for the one who waits for it.
-            async with (
-                slots.taken(PRIORITIES.index(task.priority)) if task.authority.depth == 1 else nullcontext()
-            ):
+            slot = slots.taken(PRIORITIES.index(task.priority), lambda: self.tasks.get(task.id).state in OPEN)
+            async with slot if task.authority.depth == 1 else nullcontext():
                 assignee = self.members[task.assignee]
                 return await Work(task, assignee, self.supervisor, self.notify, self._task_seconds).run()
 

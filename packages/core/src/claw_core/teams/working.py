@@ -8,23 +8,30 @@ from functools import partial
 from uuid import uuid4
 
 from claw_core.errors import StoreError
-from claw_core.relay import Notice, Participant
+from claw_core.relay import Notice, Participant, RelayError
 from claw_core.relay.notices import tell_of_call
 from claw_core.supervision import status
 from claw_core.supervision.peers import Peer
 from claw_core.supervision.rules import Rule
 from claw_core.supervision.session import Session
 from claw_core.supervision.supervisor import Supervisor
+from claw_core.teams.members import RemoteAgent
 from claw_core.teams.speaking import describe_failure, quoted, start_turn, stop_turn, trace_speech
 from claw_core.teams.tasks import KEPT_FOR, Task, Tasks
 from claw_core.tool import digest
 
 LEASE_SECONDS = 10.0
 _POLL_SECONDS = 0.2
-_OPEN = ("assigned", "working")
+OPEN = ("assigned", "working")
 _ASKS_FOR_INPUT = re.compile(r"(?is)\W*input[ _-]required\W*?:[*_\s]*(.*)")
 _HOW_TO_ASK = "If you cannot go on without an answer, reply with INPUT REQUIRED: and your question."
-CUT_OFF = "It was cut off after a write, so part of it may be done. Check before you run it again."
+_WROTE_ALREADY = "Before you asked, you had sent or changed something for this task. Do not repeat that."
+PARTLY_DONE = "part of it may be done. Check before you run it again."
+_CUT_OFF = f"It was cut off after a write, so {PARTLY_DONE}"
+
+
+def _turn_key(task: Task, answers: int) -> str:
+    return digest(task.id, task.created, answers)
 
 
 class Work:
@@ -43,7 +50,7 @@ class Work:
 
     async def run(self) -> Task:
         """Until the task is finished or needs input. While another process has it, this one only waits."""
-        while (task := self._tasks.get(self._id)).state in _OPEN:
+        while (task := self._tasks.get(self._id)).state in OPEN:
             if not self._store.add("task-leases", self._id, self._worker, LEASE_SECONDS):
                 await asyncio.sleep(_POLL_SECONDS)
                 continue
@@ -59,10 +66,10 @@ class Work:
             task = self._tasks.try_move(task.id, task.assignee, "working")
         if task.state != "working":
             return None
-        key = digest(task.id, task.created, len(task.inputs))
+        key = _turn_key(task, len(task.inputs))
         is_resumed = not self._store.add("task-turns", key, True, KEPT_FOR, synced=True)
-        if self._store.get("task-writes", key):
-            return self._end(task, "failed", CUT_OFF)
+        if is_resumed and self._has_written(task):
+            return self._end(task, "failed", _CUT_OFF)
         trace_speech(self._session, task.delegator, task.inputs[-1][1] if task.inputs else task.description)
         turn = start_turn(self._assignee, self._peer(task, key, is_resumed), f"task:{task.id}", task.user_id)
         is_over = False
@@ -76,9 +83,24 @@ class Work:
             return self._end(task, *(("input-required", asks[1]) if asks else ("completed", turn.result())))
         if is_over:
             error = turn.exception() if is_done else None
+            if (
+                isinstance(self._assignee, RemoteAgent)
+                and isinstance(error, RelayError)
+                and error.code == "closed"
+            ):
+                raise error  # Only this end has stopped. The answer will wait in the mailbox.
             cause = describe_failure(error) if error else f"There was no answer within {self._seconds:g} s."
-            self._end(task, "failed", f"{cause} {CUT_OFF}" if self._store.get("task-writes", key) else cause)
+            self._end(task, "failed", cause + self._warning(task, error))
         return None
+
+    def _has_written(self, task: Task) -> bool:
+        return any(self._store.get("task-writes", _turn_key(task, n)) for n in range(len(task.inputs) + 1))
+
+    def _warning(self, task: Task, error: BaseException | None) -> str:
+        if not isinstance(self._assignee, RemoteAgent):
+            return f" {_CUT_OFF}" if self._has_written(task) else ""
+        is_untouched = isinstance(error, RelayError) and error.code == "untouched" and not task.inputs
+        return "" if is_untouched else f" It ran elsewhere, so {PARTLY_DONE}"
 
     async def _watch(self, turn: asyncio.Task[str]) -> bool:
         """False if the task was cancelled, or has passed to another process."""
@@ -112,6 +134,8 @@ class Work:
             f"You asked {quoted(question, 2_000)}, and the answer is {quoted(answer, 20_000)}."
             for question, answer in task.inputs
         ]
+        if self._has_written(task):  # It may have no memory of that.
+            exchange.append(_WROTE_ALREADY)
         text, authority = "\n\n".join([task.description, *exchange, _HOW_TO_ASK]), task.authority
         return Peer(
             task.delegator,
@@ -124,6 +148,7 @@ class Work:
             hops=authority.hops,
             depth=authority.depth,
             rules=[Rule(**rule) for rule in authority.rules],
+            tool_limits=authority.tool_limits,
             key=key,
             is_resumed=is_resumed,
         )

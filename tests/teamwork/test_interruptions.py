@@ -1,0 +1,199 @@
+"""Tasks that are cut off, refused or left waiting, here and over the relay."""
+
+import asyncio
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from claw_core import Rule, Supervisor, Toolbox
+from claw_core.relay import Channel, RelayError
+from claw_core.teams import Plan, RemoteAgent, Roundtable, Step, Team, run_plan
+from claw_core.teams.members import as_participant
+from support.catalogs import MAIL, USER
+from support.network import running
+
+ASK = "Send billing@example.org a mail."
+PLAN = Plan("p", [Step("a", "bob", ASK)], ["judge"])
+
+
+@pytest.fixture
+def toolbox(granted):
+    return Toolbox(granted.arcade(), allow=["Gmail.*"], user_id=USER)
+
+
+def online(network, function, **options):
+    bob = as_participant("bob", function)
+    return running(
+        Channel(bob, network.client("bob"), peers={"ann": ["Gmail.*"]}, notify=str, **options).run()
+    )
+
+
+@pytest.mark.parametrize(
+    ("vote", "passes"),
+    [
+        ("APPROVE", True),
+        ("**Approved.** No faults.", True),
+        ("APPROVE: it rejects bad input, as asked.", True),
+        ("Approve\n\nIt is brief.", True),
+        ("Approved? No.", False),
+        ("APPROVE: no", False),
+        ("**Approved:** false", False),
+        ("APPROVE or REJECT: I cannot tell.", False),
+        ("~~APPROVE~~", False),
+        ("Approve only once the tests pass.", False),
+        ("APPROVE, if you add a date.", False),
+        ("APPROVE\nOn second thought, REJECT: it is wrong.", False),
+    ],
+)
+async def test_only_a_plain_approval_passes_the_gate(vote, passes):
+    progress = await run_plan(Team({"bob": str, "judge": lambda text: vote}), PLAN)
+
+    assert progress.state == ("completed" if passes else "waiting")
+
+
+@pytest.mark.parametrize(("ending", "runs"), [("fails", 1), ("stalls", 1), ("fails at once", 2)])
+async def test_a_plan_does_not_repeat_a_remote_write(network, granted, toolbox, ending, runs):
+    heard = []
+
+    async def bob(text):
+        heard.append(text)
+        if ending != "fails at once":
+            await toolbox.acall("Gmail.SendEmail", MAIL)
+        if ending == "stalls":
+            await asyncio.Event().wait()
+        raise ValueError
+
+    async with network.client("ann") as ann, online(network, bob):
+        team = Team(
+            {"bob": RemoteAgent(ann, "bob"), "judge": str}, task_seconds=2 if ending == "stalls" else 30
+        )
+        progress = await run_plan(team, PLAN)
+
+    assert (progress.state, len(heard)) == ("waiting", runs)
+
+
+async def test_a_workers_question_goes_to_a_person(granted, toolbox):
+    async def bob(text):
+        await toolbox.acall("Gmail.SendEmail", MAIL)
+        return "INPUT REQUIRED: Anyone else?"
+
+    team = Team({"bob": bob, "judge": str})
+    for _ in range(2):
+        assert "Anyone else?" in (await run_plan(team, PLAN)).tasks["a"]["detail"]
+
+    assert ([task.state for task in team.tasks.all()], len(granted.executions)) == (["cancelled"], 1)
+
+
+async def test_a_write_before_a_question_counts_after_a_restart(granted, toolbox):
+    answered, prompts = asyncio.Event(), []
+
+    async def bob(text):
+        prompts.append(text)
+        if len(prompts) == 2:
+            answered.set()
+            await asyncio.Event().wait()
+        await toolbox.acall("Gmail.SendEmail", MAIL)
+        return "INPUT REQUIRED: Anyone else?"
+
+    await (handle := Team({"bob": bob}).delegate("ann", "bob", ASK))
+    handle.provide_input("No.")
+    await answered.wait()
+    await handle.pause()
+    [task] = await asyncio.gather(*Team({"bob": bob}).resume())
+
+    assert (task.state, len(granted.executions)) == ("failed", 1)
+    assert "Do not repeat" in prompts[1]
+
+
+async def test_closing_the_client_leaves_a_remote_task_to_be_resumed(network):
+    started, go = asyncio.Event(), asyncio.Event()
+
+    async def bob(text):
+        started.set()
+        await go.wait()
+        return "Done."
+
+    async with online(network, bob):
+        async with network.client("ann") as ann:
+            handle = Team({"bob": RemoteAgent(ann, "bob")}).delegate("ann", "bob", "Go.")
+            await started.wait()
+        with pytest.raises(RelayError):
+            await handle
+        go.set()
+        async with network.client("ann") as ann:
+            [task] = await asyncio.gather(*Team({"bob": RemoteAgent(ann, "bob")}).resume())
+
+    assert task.output == "Done."
+
+
+async def test_every_task_over_a_remote_limit_is_told(network):
+    async with network.client("ann") as ann, online(network, lambda text: "Done.", per_minute=1):
+        team = Team({"bob": RemoteAgent(ann, "bob")}, task_seconds=5)
+        tasks = [await team.delegate("ann", "bob", "Go.") for _ in range(3)]
+
+    assert ["over the limit" in task.output for task in tasks] == [False, True, True]
+
+
+@pytest.mark.parametrize(("limit", "sent"), [(None, 1), ("deny", 0), ("ask", 0), ("roundtable", 0)])
+async def test_the_delegators_limits_bind_a_remote_agent(network, granted, toolbox, limit, sent):
+    async def bob(text):
+        await toolbox.acall("Gmail.SendEmail", MAIL)
+        return "Done."
+
+    rules = [Rule(limit, "Gmail.SendEmail")] if limit in ("deny", "ask") else []
+    async with network.client("ann") as ann, online(network, bob):
+        team = Team({"bob": RemoteAgent(ann, "bob"), "eve": str}, Supervisor(rules=rules))
+        await (Roundtable(team, ASK, rounds=1) if limit == "roundtable" else team.delegate("ann", "bob", ASK))
+
+    assert len(granted.executions) == sent
+
+
+async def test_a_remote_agents_thread_cannot_write_after_its_turn(network, granted, toolbox):
+    go, ended = threading.Event(), threading.Event()
+
+    def bob(text):
+        go.wait(20)
+        toolbox.call("Gmail.SendEmail", MAIL)
+        ended.set()
+
+    async with network.client("ann") as ann, online(network, bob, turn_seconds=0.2):
+        await Team({"bob": RemoteAgent(ann, "bob")}).delegate("ann", "bob", ASK)
+        go.set()
+        assert await asyncio.to_thread(ended.wait, 20)
+
+    assert granted.executions == []
+
+
+async def test_a_cancelled_task_does_not_wait_for_a_slot():
+    async def bob(text):
+        await asyncio.Event().wait()
+
+    team = Team({"bob": bob}, max_parallel=1)
+    first, second = (team.delegate("ann", "bob", "Go.") for _ in range(2))
+    await asyncio.sleep(0.05)
+    second.cancel()
+
+    assert (await asyncio.wait_for(second, 3)).state == "cancelled"
+    await first.pause()
+
+
+async def test_blocking_functions_run_side_by_side():
+    together = threading.Barrier(40, timeout=5)
+    team = Team({"bob": lambda text: together.wait()}, max_parallel=40)
+
+    tasks = await asyncio.gather(*(team.delegate("ann", "bob", "Go.") for _ in range(40)))
+
+    assert {task.state for task in tasks} == {"completed"}
+
+
+def test_a_stuck_function_does_not_keep_the_process_alive():
+    program = (
+        "import asyncio, time; from claw_core.teams import Team\n"
+        "team = Team({'bob': lambda text: time.sleep(60)}, task_seconds=0.1)\n"
+        "async def main(): await team.delegate('ann', 'bob', 'Go.')\n"
+        "asyncio.run(main())"
+    )
+
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=15)
