@@ -8,11 +8,16 @@ import pytest
 
 from claw_core.errors import ClawError, StoreError
 from claw_core.store import open_store
+from support.relay import redis_server
 
 
-@pytest.fixture(params=["memory", "sqlite"])
+@pytest.fixture(params=["memory", "sqlite", "redis"])
 def store(request, tmp_path):
-    return open_store("memory" if request.param == "memory" else tmp_path / "new" / "store")
+    if request.param == "redis":
+        with redis_server(tmp_path / "redis") as url:
+            yield open_store(url)
+    else:
+        yield open_store("memory" if request.param == "memory" else tmp_path / "new" / "store")
 
 
 def test_values_come_back_by_group_and_key(store):
@@ -34,6 +39,24 @@ def test_what_has_expired_is_gone(store):
         False,
     )
     assert store.add("a", "1", "new", 60)
+
+
+def test_keys_are_read_in_order_without_the_expired(store):
+    for key, ttl in [("2", 60), ("10", 60), ("é", -1), ("3", 60), ("1", 60)]:
+        store.put("a", key, key, ttl)
+
+    assert (store.since("a", "10"), store.last("a"), store.last("b")) == (["10", "2", "3"], "3", None)
+
+
+def test_a_group_is_prolonged_or_cleared_as_one(store):
+    for group in "abc":
+        store.put(group, "live", 1, 60)
+        store.put(group, "dead", 2, -1)
+    store.prolong("a", 600)
+    store.prolong("b", -1)
+    store.clear("c")
+
+    assert [store.items(group) for group in "abc"] == [{"live": 1}, {}, {}]
 
 
 def test_of_racing_writers_one_wins(store):
@@ -64,8 +87,8 @@ def test_only_the_owner_can_read_the_files(tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:This process")
-def test_a_forked_child_shares_the_file(tmp_path):
-    store = open_store(tmp_path / "store")
+@pytest.mark.parametrize("store", ["sqlite", "redis"], indirect=True)
+def test_a_forked_child_shares_the_store(store):
     store.put("a", "parent", 1, 60)
 
     if (child := os.fork()) == 0:

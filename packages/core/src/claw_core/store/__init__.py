@@ -7,6 +7,7 @@ from typing import Any, cast
 from claw_core import tape
 from claw_core.errors import ClawError
 from claw_core.store.base import DAY, Store
+from claw_core.store.redis import RedisStore
 from claw_core.store.sqlite import SqliteStore
 
 __all__ = ["DAY", "Store", "open_store", "store_file"]
@@ -29,10 +30,14 @@ def open_store(location: str | os.PathLike[str]) -> Store:
     text = os.fspath(location).strip()
     if text.lower() in _IN_MEMORY:
         return SqliteStore(None)
+    if text.startswith(("redis://", "rediss://")):
+        shared = RedisStore(text)
+        return cast(Store, _UnlessTaped(shared.address, shared))
     if not text or "://" in text:
         # The location is not repeated: a URL may hold a password.
         raise ClawError(
-            'The store must be "memory" or the path of a SQLite file. Check store= or CLAW_STORE.'
+            'The store must be "memory", the path of a SQLite file, or a redis:// or rediss:// URL. '
+            "Check store= or CLAW_STORE."
         )
     return cast(Store, _UnlessTaped(str(store_file(text)), SqliteStore(store_file(text))))
 

@@ -1,8 +1,11 @@
 """What claw needs from a store."""
 
+import json
 from typing import Any, Protocol
 
 DAY = 86_400.0
+
+encode = json.JSONEncoder(separators=(",", ":"), default=str, skipkeys=True).encode
 
 
 class Store(Protocol):

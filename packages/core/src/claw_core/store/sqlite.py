@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from claw_core.errors import StoreError
+from claw_core.store.base import encode
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = 0x636C6177  # "claw"
@@ -25,8 +26,6 @@ PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-
-_encode = json.JSONEncoder(separators=(",", ":"), default=str, skipkeys=True).encode
 
 
 class SqliteStore:
@@ -78,7 +77,7 @@ class SqliteStore:
 
     def put(self, group: str, key: str, value: Any, ttl: float) -> None:
         self._execute(
-            "REPLACE INTO entries VALUES (?, ?, ?, ?)", (group, key, _encode(value), time.time() + ttl)
+            "REPLACE INTO entries VALUES (?, ?, ?, ?)", (group, key, encode(value), time.time() + ttl)
         )
 
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
@@ -86,7 +85,7 @@ class SqliteStore:
         changed = self._execute(
             'INSERT INTO entries VALUES (?, ?, ?, ?) ON CONFLICT ("group", key) '
             "DO UPDATE SET value = excluded.value, expires = excluded.expires WHERE entries.expires <= ?",
-            (group, key, _encode(value), now + ttl, now),
+            (group, key, encode(value), now + ttl, now),
             synced=synced,
         )[1]
         return changed == 1
@@ -95,7 +94,7 @@ class SqliteStore:
         now = time.time()
         changed = self._execute(
             'UPDATE entries SET value = ?, expires = ? WHERE "group" = ? AND key = ? AND value = ? AND expires > ?',
-            (_encode(new), now + ttl, group, key, _encode(old), now),
+            (encode(new), now + ttl, group, key, encode(old), now),
         )[1]
         return changed == 1
 
@@ -165,7 +164,7 @@ class SqliteStore:
     def _unusable(self, cause: str) -> StoreError:
         return StoreError(
             f"The store {self._path or 'in memory'} cannot be used: {cause}. "
-            "Mend that, or set CLAW_STORE to a file that claw can write."
+            "Mend that, or set CLAW_STORE to a file that claw can write, or to a redis:// URL."
         )
 
 

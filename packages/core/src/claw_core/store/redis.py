@@ -1,0 +1,167 @@
+"""The store on Redis, for workers on several hosts."""
+
+import json
+import math
+import os
+import re
+import secrets
+import time
+from typing import Any
+from urllib.parse import urlsplit
+
+from claw_core.errors import ClawError, StoreError
+from claw_core.store.base import DAY, encode
+from claw_core.store.redis_script import SCRIPT
+
+FORMAT_VERSION = 1
+#: Holds the format, and a random name by which a worker knows that the data is still the same.
+_MARK = "claw:store:format"
+_TIMEOUT = 2.0
+_CHECK_EVERY = 60.0
+_LONGEST_TTL = 36_500 * DAY
+
+
+class RedisStore:
+    def __init__(self, url: str) -> None:
+        #: The URL without its password and options.
+        self.address = _address(url)
+        self._url = url
+        self._script: Any = None
+        self._pid = 0
+        self._mark = ""
+        self._next_check = 0.0
+
+    def __repr__(self) -> str:
+        return f"RedisStore({self.address!r})"
+
+    def get(self, group: str, key: str) -> Any:
+        return self._decode(self._run("get", group, key))
+
+    def items(self, group: str) -> dict[str, Any]:
+        return {key.decode(): self._decode(text) for key, text in self._run("since", group)}
+
+    def since(self, group: str, key: str) -> list[Any]:
+        return [self._decode(text) for _, text in self._run("since", group, key)]
+
+    def last(self, group: str) -> Any:
+        return self._decode(self._run("last", group))
+
+    def prolong(self, group: str, ttl: float) -> None:
+        self._run("prolong", group, ttl=ttl)
+
+    def clear(self, group: str) -> None:
+        self._run("clear", group)
+
+    def put(self, group: str, key: str, value: Any, ttl: float) -> None:
+        self._run("put", group, key, encode(value), ttl)
+
+    def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
+        # Redis has no sync for one write: `appendfsync always` gives it to all.
+        return bool(self._run("add", group, key, encode(value), ttl))
+
+    def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> bool:
+        return bool(self._run("swap", group, key, encode(new), ttl, encode(old)))
+
+    def delete(self, group: str, key: str) -> None:
+        self._run("delete", group, key)
+
+    def _run(
+        self, operation: str, group: str, key: str = "", value: str = "", ttl: float = 0, old: str = ""
+    ) -> Any:
+        try:
+            import redis
+        except ImportError:
+            raise StoreError("A Redis store needs its client: pip install 'claw-core[redis]'.") from None
+        keys = [_MARK, *(f"claw:store:{part}:{group}" for part in ("values", "order", "deadlines"))]
+        milliseconds = math.ceil(max(0, min(ttl, _LONGEST_TTL)) * 1000)
+        try:
+            script = self._ready()
+            return script(keys, [self._mark, operation, key, value, milliseconds, old])
+        except (redis.RedisError, OSError) as error:
+            if isinstance(error, redis.ConnectionError):
+                self._next_check = 0.0  # It may come back with other settings.
+            cause = str(error).rstrip(".")
+            if "CLAWLOST" in cause:
+                cause = (
+                    "it has lost its data, so a replayed write could be sent again; "
+                    "restore the data, or restart this worker to go on without it"
+                )
+            raise self._unusable(cause) from None
+
+    def _ready(self) -> Any:
+        # No lock: threads that race here agree on the mark, and a lock could cross a fork while held.
+        if self._pid != os.getpid():
+            self._script, self._pid = self._client().register_script(SCRIPT), os.getpid()
+        if time.monotonic() >= self._next_check:
+            self._check_eviction(self._script.registered_client)
+            self._mark = self._mark or self._read_mark(self._script.registered_client)
+            self._next_check = time.monotonic() + _CHECK_EVERY
+        return self._script
+
+    def _client(self) -> Any:
+        import redis
+        from redis.backoff import NoBackoff
+        from redis.retry import Retry
+
+        try:
+            client = redis.Redis.from_url(
+                self._url,
+                socket_timeout=_TIMEOUT,
+                socket_connect_timeout=_TIMEOUT,
+                # An `add` whose answer was lost would, if sent again, lose to itself.
+                retry=Retry(NoBackoff(), 0),
+                max_connections=10_000,
+                protocol=2,
+            )
+            pool = client.connection_pool
+            pool.connection_class(**pool.connection_kwargs)  # Tries the options, and opens nothing.
+        except (TypeError, ValueError):
+            raise self._unusable("the options in its URL are wrong") from None
+        return client
+
+    def _check_eviction(self, client: Any) -> None:
+        import redis
+
+        try:
+            memory = client.info("memory")
+        except redis.ResponseError:
+            return  # Some hosts hide INFO.
+        if memory.get("maxmemory") != 0 and memory.get("maxmemory_policy", "noeviction") != "noeviction":
+            raise self._unusable(
+                f"its policy {memory['maxmemory_policy']} could drop a claim; set maxmemory-policy noeviction"
+            )
+
+    def _read_mark(self, client: Any) -> str:
+        if not client.exists(_MARK):
+            client.set(_MARK, f"{FORMAT_VERSION}:{secrets.token_hex(8)}", nx=True)
+        mark: str = (client.get(_MARK) or b"").decode(errors="replace")
+        if mark.partition(":")[0] != str(FORMAT_VERSION):
+            raise self._unusable("it has another format, perhaps from a newer claw; upgrade claw-core")
+        return mark
+
+    def _decode(self, text: bytes | None) -> Any:
+        try:
+            return None if text is None else json.loads(text)
+        except ValueError:
+            raise self._unusable("one of its entries is damaged") from None
+
+    def _unusable(self, cause: str) -> StoreError:
+        return StoreError(
+            f"The store {self.address} cannot be used: {cause}. "
+            "Mend that, or set CLAW_STORE to a Redis that claw can use."
+        )
+
+
+def _address(url: str) -> str:
+    # A password with a bare "/", "?" or "#" would be taken for the host, and so be shown and looked up.
+    try:
+        parts = urlsplit(url)
+        is_whole = "@" not in parts.query + parts.fragment and re.fullmatch(r"(/\d*)?", parts.path)
+        if is_whole and parts.hostname and parts.port != 0:
+            return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    except ValueError:
+        pass
+    raise ClawError(
+        "A Redis store is named as redis://user:password@host:port/0, with the password percent-encoded. "
+        "Check store= or CLAW_STORE."
+    )
