@@ -51,6 +51,32 @@ def live(session):
 
 
 @nox.session
+def bench(session):
+    """Measure speed beside Composio's adapters. It needs CLAW_CORPUS. Pass --json FILE to save the figures."""
+    session.install("uv")
+    environments = Path(session.create_tmp()).absolute()
+    for adapter in EXAMPLES:
+        python = environments / adapter / "bin" / "python"
+        session.run("uv", "venv", "--quiet", "--clear", environments / adapter)
+        # Not editable, and compiled, so that both sides are imported as a user's install would be.
+        install = [
+            "uv",
+            "pip",
+            "install",
+            "--quiet",
+            "--compile-bytecode",
+            "--no-sources",
+            "--python",
+            python,
+        ]
+        fresh = ["--reinstall-package", "claw-core", "--reinstall-package", f"claw-{adapter}"]
+        session.run(
+            *install, *fresh, "./packages/core", f"./packages/{adapter}", f"composio-{adapter}==0.30.0"
+        )
+    session.run("python", "benchmarks/speed.py", environments, *session.posargs)
+
+
+@nox.session
 def lint(session):
     """Check style, format and which part imports which."""
     install(session, "lint", packages=["core"])
