@@ -1,0 +1,112 @@
+"""Real processes that share a store."""
+
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+
+import pytest
+
+from claw_core import Done, Held, Supervisor, Toolbox, Unconfirmed
+from support.catalogs import MAIL, USER
+from support.relay import redis_server
+
+AGENT = """
+import json, sys
+from langchain.agents import create_agent
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.types import Command
+from claw_core import Arcade, Toolbox, ToolCall
+from claw_langchain import ClawToolkit, SupervisionHandler
+from claw_langchain.testing import ScriptedModel
+
+resumes = sys.argv[2] == "resume"
+trash = ToolCall(name="arcade_gmail_trash_email", arguments={"email_id": "msg-1"})
+tools = ClawToolkit(Toolbox(Arcade(), allow=["Gmail.*"])).get_tools()
+config = {"configurable": {"thread_id": "1", "user_id": sys.argv[1]}, "callbacks": [SupervisionHandler()]}
+with SqliteSaver.from_conn_string("checkpoints") as saver:
+    agent = create_agent(ScriptedModel(["Over." if resumes else trash]), tools, checkpointer=saver)
+    state = agent.invoke(None if resumes else {"messages": "Delete msg-1."}, config)
+print(json.dumps({"paused": "__interrupt__" in state, "last": state["messages"][-1].text}))
+"""
+ANSWER = """
+from claw_core import Supervisor
+supervisor = Supervisor()
+(approval,) = supervisor.pending()
+supervisor.approve(approval.id)
+"""
+forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+pytestmark = pytest.mark.filterwarnings("ignore:This process")
+
+
+@pytest.fixture(params=["sqlite", "redis"], autouse=True)
+def shared_store(request, tmp_path, monkeypatch):
+    if request.param == "redis":
+        with redis_server(tmp_path / "redis") as url:
+            monkeypatch.setenv("CLAW_STORE", url)
+            yield
+    else:
+        monkeypatch.setenv("CLAW_STORE", str(tmp_path / "store"))
+        yield
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, "-c", *arguments], stdout=subprocess.PIPE, check=True).stdout
+
+
+def race(job):
+    """What the job gives in each of eight forked processes that start it together."""
+    context = multiprocessing.get_context("fork")
+    barrier, results = context.Barrier(8), context.Queue()
+
+    def run(number):
+        barrier.wait(60)
+        results.put(job(number))
+
+    workers = [context.Process(target=run, args=(number,), daemon=True) for number in range(8)]
+    for worker in workers:
+        worker.start()
+    outcomes = [results.get(timeout=60) for _ in workers]
+    for worker in workers:
+        worker.join()
+    return outcomes
+
+
+@pytest.fixture
+def toolbox(granted):
+    """It has used its store and its connections, as a server has before it forks."""
+    toolbox = Toolbox(granted.arcade(), allow=["Gmail.*"], user_id=USER, supervisor=Supervisor())
+    assert isinstance(toolbox.call("Gmail.ListEmails", {}, session_id="earlier"), Done)
+    granted.executions.clear()
+    return toolbox
+
+
+def test_one_worker_asks_a_second_answers_and_a_third_resumes(configured, granted):
+    assert json.loads(python(AGENT, USER, "start"))["paused"]
+    python(ANSWER)
+    assert granted.executions == []
+
+    assert json.loads(python(AGENT, USER, "resume")) == {"paused": False, "last": "Over."}
+    assert [(run.user_id, run.arguments) for run in granted.executions] == [(USER, {"email_id": "msg-1"})]
+
+
+@forks
+def test_eight_forked_workers_racing_on_one_call_id_send_one_write(toolbox, granted):
+    outcomes = race(lambda _: toolbox.call("Gmail.SendEmail", MAIL, call_id="1"))
+
+    replay = toolbox.call("Gmail.SendEmail", MAIL, call_id="1")  # The parent works on, too.
+    assert len(granted.executions) == 1
+    assert isinstance(replay, Done)
+    assert all(outcome == replay or isinstance(outcome, Unconfirmed) for outcome in outcomes)
+
+
+@forks
+def test_of_eight_workers_one_spends_an_approval(toolbox, granted):
+    trash = "Gmail.TrashEmail", {"email_id": "msg-1"}
+    toolbox.supervisor.approve(toolbox.call(*trash).approval_id)
+
+    outcomes = race(lambda number: toolbox.call(*trash, call_id=str(number)))
+
+    assert len(granted.executions) == 1
+    assert sum(isinstance(outcome, Held) for outcome in outcomes) == 7

@@ -1,0 +1,115 @@
+"""What only the Redis store has to get right. tests/core/test_store.py has the rest."""
+
+import sys
+import time
+import traceback
+
+import pytest
+import redis
+
+from claw_core.errors import ClawError, StoreError
+from claw_core.store import open_store
+from claw_core.store.redis import RedisStore
+from support.relay import redis_server
+
+
+@pytest.fixture
+def url(tmp_path):
+    with redis_server(tmp_path / "redis") as url:
+        yield url
+
+
+@pytest.fixture
+def client(url):
+    with redis.Redis.from_url(url) as client:
+        yield client
+
+
+def test_what_expires_frees_its_memory(url, client):
+    store = open_store(url)
+    store.put("idle", "1", 1, 0.01)
+    store.put("busy", "lasting", 1, 60)
+    store.put("busy", "brief", 1, 0.01)
+    time.sleep(0.02)
+    store.put("busy", "next", 1, 60)
+
+    assert client.keys("*idle") == []
+    assert sorted(client.hkeys("claw:store:values:busy")) == [b"lasting", b"next"]
+    assert [client.zcard(f"claw:store:{part}:busy") for part in ("order", "deadlines")] == [2, 2]
+
+
+def test_an_add_whose_answer_is_lost_is_an_error_and_not_a_defeat(url, monkeypatch):
+    store = open_store(f"{url}?retry_on_timeout=true")
+    store.get("a", "1")
+    read = redis.Connection.read_response
+
+    def lose(self, *arguments, **options):
+        monkeypatch.setattr(redis.Connection, "read_response", read)
+        read(self, *arguments, **options)
+        raise redis.ConnectionError("lost")
+
+    monkeypatch.setattr(redis.Connection, "read_response", lose)
+    with pytest.raises(StoreError, match="lost"):
+        store.add("a", "1", "mine", 60)
+
+    assert store.get("a", "1") == "mine"
+
+
+def test_a_redis_that_stalls_is_given_up(url, client):
+    store = open_store(f"{url}?socket_timeout=0.1")
+    client.client_pause(60_000)
+
+    with pytest.raises(StoreError, match="Timeout"):
+        store.get("a", "1")
+
+
+@pytest.mark.parametrize(
+    ("command", "fix"),
+    [
+        ("CONFIG SET maxmemory 1gb maxmemory-policy volatile-lru", "noeviction"),
+        ("SET claw:store:format 2:abc", "upgrade claw-core"),
+    ],
+)
+def test_a_redis_that_evicts_or_has_another_format_is_left_alone(url, client, command, fix):
+    client.execute_command(*command.split())
+
+    with pytest.raises(StoreError, match=fix):
+        open_store(url).put("a", "1", 1, 60)
+    assert client.keys("*:a") == []
+
+
+def test_a_host_that_hides_its_settings_is_used(url, client):
+    client.execute_command("ACL", "SETUSER", "claw", "on", ">a/b", "~claw:store:*", "+@all", "-info")
+
+    assert open_store(url.replace("//", "//claw:a%2Fb@")).add("a", "1", 1, 60)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "redis://me:hunter2@{}",
+        "redis://{}?password=hunter2",
+        "redis://{}?hunter2=1",
+        "rediss://:hunter2@{}?socket_timeout=0.1",
+        "redis://127.0.0.1:hunter2/x@{}",
+    ],
+)
+def test_no_error_shows_the_password(url, form):
+    location = form.format(url.removeprefix("redis://"))
+
+    with pytest.raises(ClawError, match="CLAW_STORE") as raised:
+        open_store(location).get("a", "1")
+
+    assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_repr_shows_no_password(url):
+    assert repr(RedisStore(url.replace("//", "//me:hunter2@"))) == f"RedisStore({url!r})"
+
+
+def test_a_missing_client_names_the_extra(url, monkeypatch):
+    monkeypatch.setitem(sys.modules, "redis", None)
+    store = open_store(url)
+
+    with pytest.raises(StoreError, match=r"claw-core\[redis\]"):
+        store.get("a", "1")
