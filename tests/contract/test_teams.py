@@ -1,5 +1,7 @@
 """Real agents in a team, and the authority that a delegate has."""
 
+import asyncio
+
 import pytest
 
 from claw_core import Rule, Supervisor, Toolbox
@@ -90,3 +92,24 @@ async def test_the_status_line_at_a_roundtable(retrying_framework, granted, gmai
         )
         assert "source=agent" in prompt
     assert granted.executions == []
+
+
+async def test_cancelling_a_task_cancels_what_it_delegated(framework, write):
+    write("claw.toml", '[[supervision.rules]]\naction = "allow"\ntool = "delegate_task"')
+    started, stopped = asyncio.Event(), asyncio.Event()
+
+    async def mailer(text):
+        started.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            stopped.set()
+
+    team = Team({"mailer": mailer})
+    team.add("lead", delegating(framework, team, "Do it.").participant)
+    handle = team.delegate("me", "lead", "Do it.")
+    await asyncio.wait_for(started.wait(), 20)
+    handle.cancel()
+
+    await asyncio.wait_for(stopped.wait(), 8)
+    assert [task.state for task in team.tasks.all()] == ["cancelled"] * 2

@@ -1,5 +1,6 @@
 import asyncio
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -121,6 +122,7 @@ async def test_an_abort_cancels_the_running_tasks():
 
     assert (await run_plan(team, Plan("p", STEPS, ["judge"]))).state == "aborted"
     assert {task.state for task in team.tasks.all()} == {"cancelled"}
+    assert Runs(Supervisor().store).progress("p").tasks["a"]["state"] == "cancelled"
 
 
 @pytest.mark.parametrize(
@@ -159,3 +161,14 @@ def test_the_commands(claw, write):
     assert claw("waves", "status", "Greeting", "--json").json[0]["tasks"]["card"]["detail"] == "Salut"
     assert claw("waves", "abort", "greeting").out == "greeting is completed.\n"
     assert claw("waves", "status", "other").code == 1
+
+
+def test_the_team_file_is_python_and_can_import_its_neighbours(claw, write, monkeypatch):
+    monkeypatch.setattr("sys.path", [*sys.path])
+    write("plan.toml", DOCUMENTED)
+    write("crew_members.py", "members = {'translator': str, 'checker': lambda text: 'APPROVE'}")
+    write("team.py", "import crew_members, claw_core.teams as t\nteam = t.Team(crew_members.members)")
+
+    for wrong in ("plan.toml", ".", "absent.py"):
+        assert "takes a Python file" in claw("waves", "run", "plan.toml", "--team", wrong).err
+    assert claw("waves", "run", "plan.toml", "--team", "team.py").code == 0

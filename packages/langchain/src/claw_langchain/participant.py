@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _CONVERSATIONS_KEPT = 256
 _TURNS_KEPT = 20
+_CUT_OFF = "The turn was stopped before this call gave a result. It may or may not have been made."
 
 
 class AgentParticipant:
@@ -38,7 +39,11 @@ class AgentParticipant:
 
     async def respond(self, text: str, conversation: str) -> str:
         config: RunnableConfig = {"callbacks": [self._handler], "configurable": {"thread_id": conversation}}
-        messages = [*self._histories.get(conversation, ()), HumanMessage(text)]
+        messages = [
+            *self._histories.get(conversation, ()),
+            *await self._missing_results(config),
+            HumanMessage(text),
+        ]
         state = await self._agent.ainvoke({"messages": messages}, config)
         if state.get("__interrupt__"):
             raise ClawError(
@@ -47,6 +52,24 @@ class AgentParticipant:
         if not getattr(self._agent, "checkpointer", None):
             self._keep(conversation, state["messages"])
         return str(state["messages"][-1].text)
+
+    async def _missing_results(self, config: RunnableConfig) -> list[ToolMessage]:
+        """A stopped turn can leave a checkpoint with calls that have no result, which model providers refuse."""
+        saver = getattr(self._agent, "checkpointer", None)
+        # Not the graph's state: that includes pending writes, which a new message discards.
+        if not (saver and hasattr(saver, "aget") and (checkpoint := await saver.aget(config))):
+            return []
+        saved, answered = checkpoint["channel_values"].get("messages"), set()
+        for message in reversed(saved if isinstance(saved, list) else []):
+            if not isinstance(message, ToolMessage):
+                calls = getattr(message, "tool_calls", ())
+                return [
+                    ToolMessage(_CUT_OFF, tool_call_id=call["id"], name=call["name"], status="error")
+                    for call in calls
+                    if call["id"] not in answered
+                ]
+            answered.add(message.tool_call_id)
+        return []
 
     def _keep(self, conversation: str, messages: list[BaseMessage]) -> None:
         starts = [at for at, message in enumerate(messages) if isinstance(message, HumanMessage)] or [0]

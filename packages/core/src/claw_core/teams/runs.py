@@ -55,6 +55,9 @@ class Runs:
             step: {"wave": wave, **noted.get(step, {"state": "pending", "detail": ""})}
             for step, wave in run["waves"].items()
         }
+        for task in tasks.values():
+            if run["state"] == "aborted" and task["state"] in ("working", "verifying"):
+                task["state"] = "cancelled"
         return Progress(name, run["state"], dict(sorted(tasks.items(), key=lambda item: item[1]["wave"])))
 
     def is_open(self, name: str, run_id: str) -> bool:
