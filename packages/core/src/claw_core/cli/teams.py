@@ -28,22 +28,28 @@ TeamFile = Annotated[
 ]
 
 
-@asynccontextmanager
-async def _team(file: Path | None, names: Iterable[str]) -> AsyncIterator["Team"]:
+def _team_in(file: Path) -> "Team":
     import runpy
     import sys
 
+    from claw_core.teams import Team
+
+    if file.suffix.lower() != ".py" or not file.is_file():
+        raise ClawError(f"--team takes a Python file, and {file} is none.")
+    sys.path.insert(0, str(file.resolve().parent))  # As `python FILE` does, for the modules beside it.
+    team = runpy.run_path(str(file)).get("team")
+    if not isinstance(team, Team):
+        raise ClawError(f"{file} must set a variable `team` to a Team.")
+    return team
+
+
+@asynccontextmanager
+async def _team(file: Path | None, names: Iterable[str]) -> AsyncIterator["Team"]:
     from claw_core.relay import RelayClient
     from claw_core.teams import RemoteAgent, Team
 
     if file:
-        if file.suffix.lower() != ".py" or not file.is_file():
-            raise ClawError(f"--team takes a Python file, and {file} is none.")
-        sys.path.insert(0, str(file.resolve().parent))  # As `python FILE` does, for the modules beside it.
-        team = runpy.run_path(str(file)).get("team")
-        if not isinstance(team, Team):
-            raise ClawError(f"{file} must set a variable `team` to a Team.")
-        yield team
+        yield _team_in(file)
         return
     async with RelayClient() as client:
         online = await client.who() if "presence" in client.extensions else list(names)
