@@ -84,9 +84,10 @@ def loading(python, framework, sites):
 
 
 def calling(python, framework, sites):
+    names = ["claw", "vendor", "bare", *(["claw with handler"] if framework == "langchain" else [])]
     first, calls, bursts = {}, defaultdict(list), defaultdict(list)
     with ExitStack() as stack:
-        sides = {s: stack.enter_context(worker(python, framework, s)) for s in ("claw", "vendor", "bare")}
+        sides = {s: stack.enter_context(worker(python, framework, s)) for s in names}
         for side, ask in sides.items():
             ask("start")
             ask("load", sites["quick"])
@@ -94,13 +95,13 @@ def calling(python, framework, sites):
         for _ in range(CALL_TURNS):
             for side, ask in sides.items():
                 calls[side] += ask("calls", CALLS_A_TURN)
-        for ask in sides.values():
-            ask("load", sites["slow"])
-            ask("together")  # Opens the connections.
-        for turn in range(BURSTS):
-            for side, ask in sides.items():
-                if side != "vendor" or turn == 0:  # It takes seconds, and no target rests on it.
-                    bursts[side].append(ask("together"))
+        for side in ("claw", "vendor", "bare"):
+            sides[side]("load", sites["slow"])
+        opening = {side: sides[side]("together")["wall"] * 1e3 for side in ("claw", "bare")}
+        for _ in range(BURSTS):
+            for side in ("claw", "bare"):
+                bursts[side].append(sides[side]("together"))
+        bursts["vendor"].append(sides["vendor"]("together"))  # It takes seconds, and no target rests on it.
     wall = {side: middle(calls[side], "wall") * 1e3 for side in calls}
     cpu = {side: middle(calls[side], "cpu") * 1e3 for side in calls}
     call = row(
@@ -110,9 +111,13 @@ def calling(python, framework, sites):
     print(f"    CPU of the first call: claw {first['claw']:.0f} ms, vendor {first['vendor']:.0f} ms")
     yield {**call, "cpu": cpu, "first_call_cpu": first}
     wall = {side: middle(bursts[side], "wall") * 1e3 for side in bursts}
-    yield row(
+    burst = row(
         "50 at once, times bare httpx", framework, "ms", wall, wall["claw"] / wall["bare"], at_most=1.25
     )
+    print(
+        f"    The first burst, which connects: claw {opening['claw']:.0f} ms, bare {opening['bare']:.0f} ms"
+    )
+    yield {**burst, "first_burst": opening}
 
 
 def scaling(python, framework, sites):

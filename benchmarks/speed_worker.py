@@ -41,6 +41,8 @@ def cost(work):
 
 
 class Side:
+    config = None
+
     def __init__(self, framework):
         self.framework = framework
         self.numbers = count()
@@ -69,7 +71,7 @@ class Side:
         if self.framework == "llamaindex":
             return (tool.acall if asynchronously else tool.call)(**arguments)
         call = {"type": "tool_call", "id": f"call-{thread}", "name": tool.name, "args": arguments}
-        return (tool.ainvoke if asynchronously else tool.invoke)(call)
+        return (tool.ainvoke if asynchronously else tool.invoke)(call, self.config)
 
     def new_thread(self):
         return f"{next(self.numbers):016x}"
@@ -127,6 +129,16 @@ class Claw(Side):
         return adapter.ClawToolSpec(toolbox).to_tool_list()
 
 
+class Watched(Claw):
+    """With LangChain's handler too, so that each call is judged against, and added to, a conversation."""
+
+    def load(self, site):
+        from claw_langchain import SupervisionHandler
+
+        self.config = {"callbacks": [SupervisionHandler()], "configurable": {"thread_id": "benchmark"}}
+        return super().load(site)
+
+
 class Vendor(Side):
     @property
     def imports(self):
@@ -172,7 +184,7 @@ class Bare(Side):
 def main(framework, name):
     stay_on_loopback()
     warnings.simplefilter("ignore")
-    side = {"claw": Claw, "vendor": Vendor, "bare": Bare}[name](framework)
+    side = {"claw": Claw, "claw with handler": Watched, "vendor": Vendor, "bare": Bare}[name](framework)
     answers, sys.stdout = sys.stdout, sys.stderr
     for line in sys.stdin:
         method, *arguments = json.loads(line)

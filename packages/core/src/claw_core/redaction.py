@@ -43,6 +43,7 @@ _SHORTEST_SECRET = 10  # Replacing a shorter stand-in key, such as "test", would
 _MOST_MEMBERS = 200
 _DEEPEST = 12
 
+_encode = json.JSONEncoder(default=repr, skipkeys=True).encode
 _known_secrets: set[str] = set()
 
 
@@ -98,7 +99,7 @@ def redact_whole(value: Any, *, is_secret: bool = False) -> Any:
 def encodable(value: Any) -> Any:
     """The value itself, unless it holds a cycle or an integer too long to print. Those become text."""
     try:
-        json.dumps(value, default=repr, skipkeys=True)
+        _encode(value)
     except ValueError:
         return _mended(value, ())
     except RecursionError:

@@ -12,7 +12,10 @@ def words(name: str) -> list[str]:
 
 
 def squash(name: str) -> str:
-    return _SEPARATORS.sub("", name).lower()
+    joined = name.replace("_", "").replace(
+        ".", ""
+    )  # Enough for most names, and far cheaper than the pattern.
+    return (joined if joined.isalnum() else _SEPARATORS.sub("", joined)).lower()
 
 
 def word_set(text: str) -> frozenset[str]:

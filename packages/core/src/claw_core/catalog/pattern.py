@@ -36,6 +36,7 @@ class Pattern:
         self._toolkit, self._tool = _glob(toolkit), _glob(tool)
         self._whole = _glob(self._name)
         self.is_exact = not re.search(r"[*?]", self._name)
+        self._starts: dict[str, str] = {}
         self._similarities: dict[tuple[str, str], float] = {}
 
     @property
@@ -53,7 +54,7 @@ class Pattern:
         return self._fits(squash(name), self._whole)
 
     def _fits(self, key: str, glob: str) -> bool:
-        return key == glob if self.is_exact else fnmatchcase(key, glob)
+        return key == glob if self.is_exact else glob == "*" or fnmatchcase(key, glob)
 
     def _fits_shown_name(self, entry: Entry) -> bool:
         return self._whole.startswith(squash(entry.provider.prefix)) and self._fits(
@@ -83,8 +84,11 @@ class Pattern:
 
     def _start(self, provider: Provider) -> str:
         """The text before the first wildcard, less the prefix of shown names."""
-        start = re.split(r"[*?]", self._name)[0]
-        return re.sub(rf"(?i)^{provider.prefix}(?:[_\- ]+|$)", "", start) if provider.prefix else start
+        prefix = provider.prefix
+        if prefix not in self._starts:  # Asked for each tool of a catalog.
+            start = re.split(r"[*?]", self._name)[0]
+            self._starts[prefix] = re.sub(rf"(?i)^{prefix}(?:[_\- ]+|$)", "", start) if prefix else start
+        return self._starts[prefix]
 
     def toolkits(self, provider: Provider) -> Sequence[str | None]:
         """The provider's listings that most likely hold what this matches."""

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import httpx
@@ -22,6 +23,12 @@ _BRIEF = 3.0
 
 #: Given an error's body and what its status alone says, what the vendor means.
 ErrorReader = Callable[[dict[str, Any], Problem], Problem]
+
+
+@lru_cache(maxsize=256)
+def _url(text: str) -> httpx.URL:
+    """Parsing is most of the cost of building a request, and calls go to few addresses."""
+    return httpx.URL(text)
 
 
 class Api(Endpoint):
@@ -95,7 +102,9 @@ class Api(Endpoint):
         timeout: float | None = None,
     ) -> Flow[dict[str, Any] | Problem]:
         """One request, with no retry."""
-        request = httpx.Request(method, self._root + path, params=query, headers=self._headers(), json=body)
+        request = httpx.Request(
+            method, _url(self._root + path), params=query, headers=self._headers(), json=body
+        )
         exchange = Exchange(self._connections, request, min(timeout or self.timeout, self.timeout))
         reply: Reply | NoReply = yield tape.current.exchange(self.vendor, path, exchange)
         if isinstance(reply, NoReply):

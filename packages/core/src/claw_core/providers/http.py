@@ -9,15 +9,18 @@ import ssl
 import threading
 import time
 import weakref
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Iterable
 from dataclasses import dataclass, field
+from http.cookiejar import CookieJar
 from typing import Any
 
 import httpx
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 _CONNECT_TIMEOUT = 10.0
-_LIMITS = httpx.Limits(max_connections=200, max_keepalive_connections=64)
+_MOST_CONNECTIONS = 200
+_MOST_KEPT_OPEN = 64
+_PER_ASYNC_CLIENT = 2
 _BEFORE_SENDING = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
 
@@ -60,18 +63,70 @@ def _certificates() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
+class _NoCookies(CookieJar):
+    """No request takes a cookie from its client, so reading them from each answer would be wasted work."""
+
+    def extract_cookies(self, response: object, request: object) -> None:
+        pass
+
+
+class _AsyncClients:
+    """One event loop's connections, a few to each client.
+
+    httpx looks over a whole pool for each waiting request, at each event. With one pool, a burst of fifty
+    calls spends longer on that than on the calls.
+    """
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self._options = options
+        self._requests: dict[httpx.AsyncClient, int] = {}
+        self.closer = _close_with_loop(self._requests)
+
+    def take(self) -> httpx.AsyncClient:
+        """The first with room, so that calls made one by one keep to one connection."""
+        requests = self._requests
+        client = next((client for client in requests if requests[client] < _PER_ASYNC_CLIENT), None)
+        if client is None:
+            taken = len(requests) * _PER_ASYNC_CLIENT
+            client = (
+                self._add(taken) if taken < _MOST_CONNECTIONS else min(requests, key=requests.__getitem__)
+            )
+        requests[client] += 1
+        return client
+
+    def give_back(self, client: httpx.AsyncClient) -> None:
+        if client in self._requests:
+            self._requests[client] -= 1
+
+    def _add(self, taken: int) -> httpx.AsyncClient:
+        kept = _PER_ASYNC_CLIENT if taken < _MOST_KEPT_OPEN else 0
+        limits = httpx.Limits(max_connections=_PER_ASYNC_CLIENT, max_keepalive_connections=kept)
+        client = httpx.AsyncClient(limits=limits, **self._options)
+        self._requests[client] = 0
+        return client
+
+
+async def _close_with_loop(clients: Iterable[httpx.AsyncClient]) -> AsyncGenerator[None]:
+    # A loop finishes its async generators before it closes: the one hook that it offers for that moment.
+    try:
+        yield
+    finally:
+        for client in list(clients):
+            await client.aclose()
+
+
 class Connections:
-    """The connection pools for one address: one for threads, and one for each event loop."""
+    """The connections to one address: those for threads, and those for each event loop."""
 
     def __init__(self, url: httpx.URL) -> None:
         self._url = url
         self._lock = threading.Lock()
         self._by_process: dict[int, httpx.Client] = {}
-        self._by_loop: dict[asyncio.AbstractEventLoop, tuple[httpx.AsyncClient, object]] = {}
+        self._by_loop: dict[asyncio.AbstractEventLoop, _AsyncClients] = {}
 
     def _options(self) -> dict[str, Any]:
         return {
-            "limits": _LIMITS,
+            "cookies": _NoCookies(),
             # Loading certificates is slow, and plain HTTP to loopback uses none.
             "verify": _certificates()
             if self._url.scheme == "https"
@@ -84,28 +139,28 @@ class Connections:
         process = os.getpid()  # A forked child must not speak on its parent's sockets.
         with self._lock:
             if process not in self._by_process:
-                self._by_process[process] = httpx.Client(**self._options())
+                limits = httpx.Limits(
+                    max_connections=_MOST_CONNECTIONS, max_keepalive_connections=_MOST_KEPT_OPEN
+                )
+                self._by_process[process] = httpx.Client(limits=limits, **self._options())
                 weakref.finalize(self, self._by_process[process].close)
             return self._by_process[process]
 
     async def async_client(self) -> httpx.AsyncClient:
+        """A client for one request. Pass it to `give_back` afterwards."""
         loop = asyncio.get_running_loop()
         if loop not in self._by_loop:
-            client = httpx.AsyncClient(**self._options())
-            closer = _close_with_loop(client)
+            clients = _AsyncClients(self._options())
             with self._lock:
                 self._by_loop = {old: pool for old, pool in self._by_loop.items() if not old.is_closed()}
-                self._by_loop[loop] = client, closer
-            await anext(closer)
-        return self._by_loop[loop][0]
+                self._by_loop[loop] = clients
+            await anext(clients.closer)
+        return self._by_loop[loop].take()
 
-
-async def _close_with_loop(client: httpx.AsyncClient) -> AsyncGenerator[None]:
-    # A loop finishes its async generators before it closes: the one hook that it offers for that moment.
-    try:
-        yield
-    finally:
-        await client.aclose()
+    def give_back(self, client: httpx.AsyncClient) -> None:
+        # Not by the running loop: a task that is dropped ends with none, or with another.
+        for clients in list(self._by_loop.values()):
+            clients.give_back(client)
 
 
 class _OverLimit(Exception):
@@ -136,7 +191,7 @@ class Exchange:
                 response.close()
         except (httpx.HTTPError, _OverLimit) as error:
             return self._broken(error)
-        return Reply(response.status_code, response.headers, bytes(self._body))
+        return self._reply(response)
 
     async def arun(self) -> Reply | NoReply:
         client = await self.connections.async_client()
@@ -150,7 +205,14 @@ class Exchange:
                 await response.aclose()
         except (httpx.HTTPError, _OverLimit) as error:
             return self._broken(error)
-        return Reply(response.status_code, response.headers, bytes(self._body))
+        finally:
+            self.connections.give_back(client)
+        return self._reply(response)
+
+    def _reply(self, response: httpx.Response) -> Reply:
+        content = bytes(self._body)
+        self._body.clear()  # A catalog's page is megabytes, and this step lives on while it is parsed.
+        return Reply(response.status_code, response.headers, content)
 
     def _take(self, chunk: bytes, deadline: float) -> None:
         self._body += chunk

@@ -16,6 +16,7 @@ _KEPT = {
 }
 _SCALARS = {"string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,)}
 _ONLY_TYPE_AND_TEXT = frozenset({"type", "description", "title"})
+_OBJECT_KEYWORDS = frozenset({"properties", "required", "additionalProperties"})
 _ANY_VALUE = "Any JSON value may be given, not only a string."
 
 
@@ -66,15 +67,17 @@ def _show(node: Any, budget: Budget, depth: int) -> Schema:
     for keyword in _KEPT.get(kind, ()):
         if keyword in shape and type(shape[keyword]) in ((str,) if keyword == "pattern" else (int, float)):
             shown[keyword] = shape[keyword]
-    values = [value for value in shape.get("enum") or () if value is not None]
-    if kind == "string" and values and all(isinstance(value, str) for value in values):
-        shown["enum"] = unique(values)
+    if choices := shape.get("enum"):
+        values = [value for value in choices if value is not None]
+        if kind == "string" and values and all(isinstance(value, str) for value in values):
+            shown["enum"] = unique(values)
     if type(shape.get("default")) in _SCALARS.get(kind, ()):
         shown["default"] = shape["default"]
 
     notes = _other_types(shape, types, kind)
     parts: Schema = shown if kind == "object" else {}
-    _add_properties(parts, shape, budget, depth)
+    if not _OBJECT_KEYWORDS.isdisjoint(shape):
+        _add_properties(parts, shape, budget, depth)
     if kind != "object" and parts.get("properties"):
         notes.append(f"As an object it fits this schema: {as_json(parts)}.")
     items = shape.get("items") or {}
@@ -106,6 +109,8 @@ def _add_properties(shown: Schema, shape: Schema, budget: Budget, depth: int) ->
 
 def _type_to_show(shape: Schema, types: list[str]) -> str:
     """Of several types, the one that shows the most."""
+    if len(types) == 1 and types[0] != "null":
+        return types[0]
     if shape.get("properties") and "object" in (types or ["object"]):
         return "object"
     if shape.get("items") and "array" in (types or ["array"]):
@@ -117,6 +122,8 @@ def _type_to_show(shape: Schema, types: list[str]) -> str:
 def _other_types(shape: Schema, types: list[str], shown: str) -> list[str]:
     if not types:
         return [_ANY_VALUE] if shown == "string" else []
+    if types == [shown]:
+        return []
     # Where null is the default, leaving the field out says the same.
     others = [
         kind for kind in types if kind != shown and (kind != "null" or shape.get("default", 0) is not None)

@@ -52,7 +52,7 @@ def map_children(node: Schema, change: Callable[[Any], Any]) -> Schema:
 
 def inline(root: Schema, reference: str = "#") -> Any:
     """The schema that a reference names, with no reference left in it."""
-    if reference == "#" and "$ref" not in repr(root):
+    if reference == "#" and not _holds_reference(root):
         return root
     budget = Budget()
 
@@ -73,6 +73,19 @@ def inline(root: Schema, reference: str = "#") -> Any:
         return {**own, "allOf": [target, *own.get("allOf", ())]} if own else target
 
     return expand(_look_up(root, reference), (reference,), 0)
+
+
+def _holds_reference(node: Any) -> bool:
+    if isinstance(node, dict):
+        if "$ref" in node:
+            return True
+        node = node.values()
+    elif not isinstance(node, (list, tuple)):
+        return False
+    for child in node:  # noqa: SIM110 (A generator costs twice as much, for each part of each tool.)
+        if type(child) is not str and _holds_reference(child):
+            return True
+    return False
 
 
 def _look_up(root: Schema, pointer: object) -> Any:

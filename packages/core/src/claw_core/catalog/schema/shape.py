@@ -33,6 +33,8 @@ def shape_of(node: Any) -> Schema:
 def types_of(shape: Schema) -> list[str]:
     """The types that a shape admits. None at all means any."""
     declared = shape.get("type")
+    if declared in JSON_TYPES and "nullable" not in shape:
+        return [declared]
     types = [kind for kind in (declared if isinstance(declared, list) else [declared]) if kind in JSON_TYPES]
     if not types and shape.get("enum"):
         types = unique(_TYPE_OF.get(type(value), "null") for value in shape["enum"])
@@ -54,7 +56,7 @@ def admits_null(shape: Schema) -> bool:
 
 
 def unique(values: Iterable[Any]) -> list[Any]:
-    return list({(type(value), repr(value)): value for value in values}.values())
+    return list({v if type(v) is str else (type(v), repr(v)): v for v in values}.values())
 
 
 def _both(first: Schema, second: Schema) -> Schema:

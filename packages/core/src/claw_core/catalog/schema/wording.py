@@ -17,7 +17,7 @@ _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？]|(?=\n\n)")  # noqa: RUF001
 
 
 def _listed(values: Any) -> str:
-    return ", ".join(map(as_json, values if isinstance(values, list) else [values]))
+    return as_json(values)[1:-1] if isinstance(values, list) else as_json(values)
 
 
 def _plain(template: str) -> Callable[[Any], str]:
@@ -81,13 +81,12 @@ _ORDER = {keyword: position for position, keyword in enumerate(_PHRASES)}
 
 def constraints_in_words(shape: Schema, shown: Container[str] = ()) -> list[str]:
     """A sentence for each constraint that is not shown as a keyword."""
-    keywords = [
-        keyword
-        for keyword in shape
-        if keyword in _PHRASES and keyword not in shown and shape[keyword] is not None
-    ]
-    keywords.sort(key=_ORDER.__getitem__)
-    return [phrase for keyword in keywords if (phrase := _PHRASES[keyword](shape[keyword]))]
+    phrases = []
+    for keyword in sorted(shape.keys() & _ORDER.keys(), key=_ORDER.__getitem__):
+        value = shape[keyword]
+        if keyword not in shown and value is not None and (phrase := _PHRASES[keyword](value)):
+            phrases.append(phrase)
+    return phrases
 
 
 def describe_choice(branches: list[Schema], exactly_one: bool) -> str:
