@@ -111,9 +111,8 @@ class RemoteAgent:
 
     async def _earlier_reply(self, text: str, fields: dict[str, Any]) -> Message | None:
         """One that left the mailbox just before this process died."""
-        await self._client.history(
-            1
-        )  # It raises for a plain relay, where asking again could run the task twice.
+        # It raises for a plain relay, where asking again could run the task twice.
+        await self._client.history(1)
         question = await self._client.send(text, self._id, "question", **fields)
         for message in await self._client.history(_HISTORY):
             if (message.sender, message.ref) == (self._id, question):
