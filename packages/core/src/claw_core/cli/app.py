@@ -1,5 +1,6 @@
 """The table of commands, and what they all do on an error."""
 
+import gc
 import logging
 import os
 import warnings
@@ -133,4 +134,7 @@ def _usage_error(error: Any) -> int:
 
 
 def main() -> None:
+    # The modules live until the exit, where searching them for garbage would take a tenth of a short command.
+    if not gc.get_freeze_count():
+        gc.freeze()
     run(app, "claw")
