@@ -12,9 +12,8 @@ def words(name: str) -> list[str]:
 
 
 def squash(name: str) -> str:
-    joined = name.replace("_", "").replace(
-        ".", ""
-    )  # Enough for most names, and far cheaper than the pattern.
+    # Enough for most names, and far cheaper than the pattern.
+    joined = name.replace("_", "").replace(".", "")
     return (joined if joined.isalnum() else _SEPARATORS.sub("", joined)).lower()
 
 

@@ -23,9 +23,8 @@ OWN_SOURCE = "claw"
 
 def messages_in(inputs: Any) -> list[BaseMessage]:
     """The messages in what the application passed to a run: the only ones that can be the user's."""
-    if hasattr(inputs, "resume") and hasattr(
-        inputs, "update"
-    ):  # A Command: a chat's graph may ask by interrupt.
+    # A Command: a chat's graph may ask by interrupt.
+    if hasattr(inputs, "resume") and hasattr(inputs, "update"):
         answers = inputs.resume.values() if isinstance(inputs.resume, dict) else [inputs.resume]
         return [
             *messages_in(inputs.update),
@@ -139,9 +138,8 @@ class Conversation:
                 past = ToolCall(id=call["id"], name=call["name"], arguments=call["args"])
                 recall_call(session, past, message.text, failed=message.status == "error")
             elif isinstance(message, AIMessage) and is_import and message is not history[-1]:
-                observe(
-                    session, message.text, "in an earlier answer"
-                )  # It may repeat what a trimmed result said.
+                # It may repeat what a trimmed result said.
+                observe(session, message.text, "in an earlier answer")
 
     def _passed(self, history: Sequence[BaseMessage], persistent: bool) -> list[BaseMessage]:
         """The messages of the history that came from the application in this run."""

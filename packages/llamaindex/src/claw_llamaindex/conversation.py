@@ -102,9 +102,8 @@ def _answered(waiting: list[ToolCall], call_id: object) -> ToolCall:
     """Take out the call that a result is for. Where a vendor gives no ids, the name stands in."""
     for at, call in enumerate(waiting):
         if call_id in (call.id, call.name):
-            return replace(
-                waiting.pop(at), id=None
-            )  # With an id, it would be skipped if that was used before.
+            # With an id, it would be skipped if that was used before.
+            return replace(waiting.pop(at), id=None)
     return _UNNAMED
 
 

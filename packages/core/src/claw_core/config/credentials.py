@@ -61,9 +61,8 @@ def clear(profile: str | None, section: str | None = None) -> None:
 def _write(profiles: dict[str, Credentials]) -> None:
     path = credentials_file()
     save(path, json.dumps({"version": FORMAT_VERSION, "profiles": profiles}, indent=2))
-    with suppress(
-        PermissionError
-    ):  # The folder may be a mount of someone else's. The file is private anyway.
+    # The folder may be a mount of someone else's. The file is private anyway.
+    with suppress(PermissionError):
         path.parent.chmod(0o700)
 
 

@@ -101,9 +101,8 @@ class Settings:
         yield from reversed(configured)
         section, _, field = name.rpartition(".")
         if section == "relay" and key.variable and (value := places.environment(key.variable)):
-            yield Value(
-                value, key.variable
-            )  # A token is an identity, and one machine may run several agents.
+            # A token is an identity, and one machine may run several agents.
+            yield Value(value, key.variable)
         if field in ("api_key", "user_id", "token", "url") and section:
             # One profile's user never goes with another's key.
             for profile in (self.profile.value, DEFAULT_PROFILE):

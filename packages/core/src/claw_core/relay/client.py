@@ -159,9 +159,8 @@ class RelayClient:
         async with _within(timeout, f"{to} did not answer"):
             if "ack" in link.welcome.extensions:
                 question = str(await self.send(payload, to, type, **fields))
-                link.post(
-                    _command("find_replies", {"refs": [question]})
-                )  # One may have come during a reconnect.
+                # One may have come during a reconnect.
+                link.post(_command("find_replies", {"refs": [question]}))
             else:
                 question = await self._send_with_echo(payload, to, type, fields)
             return await self._inbox.answer(to, question)

@@ -99,9 +99,8 @@ class Session:
         with self.memory() as memory:
             source = "system" if memory.failed_answers else memory.source
             ours = {"source": source, "risk": memory.risk.value, "enforcement": self.supervisor.mode}
-            return status.status_lines(
-                ours | memory.status | ours
-            )  # Ours come first, and no hook replaces them.
+            # Ours come first, and no hook replaces them.
+            return status.status_lines(ours | memory.status | ours)
 
     def end(self) -> None:
         """Clear the working state. The trace, and the claims that keep writes from repeating, stay."""

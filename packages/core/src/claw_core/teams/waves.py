@@ -114,9 +114,8 @@ class _Run:
             if not self._runs.is_open(self._plan.name, self._id):  # The abort may have missed this task.
                 handle.cancel()
             task = await handle
-            if (
-                task.state == "input-required"
-            ):  # A plan has no answer to give. The question stays as the output.
+            # A plan has no answer to give. The question stays as the output.
+            if task.state == "input-required":
                 task = handle.cancel()
         except asyncio.CancelledError:
             await handle.pause()

@@ -198,9 +198,8 @@ class Toolbox:
 
     def reload(self) -> Flow[Changes]:
         before: Catalog | None = self._loading.result
-        if (
-            before is None and tape.current.uses_cache
-        ):  # Then the copy on disk is what was known, however old.
+        # Then the copy on disk is what was known, however old.
+        if before is None and tape.current.uses_cache:
             with suppress(ClawError):
                 before = yield from load(self.providers, self._filter, self._show, freshness="any")
         try:

@@ -262,9 +262,8 @@ class _Reader:
         is_list = bool(above & (_GROUP_KEYS | _COPY_KEYS)) and len(text) <= 1_000
         self._distrust(values, f"the {field} list" if is_list else f"the {field}")
         if item and above & _COPY_KEYS and not (is_list and values):
-            item["copies"] += (
-                [mark(text)] if text.strip() else []
-            )  # Someone is there, though it is unclear who.
+            # Someone is there, though it is unclear who.
+            item["copies"] += [mark(text)] if text.strip() else []
         if item is None:
             pass
         elif is_list:

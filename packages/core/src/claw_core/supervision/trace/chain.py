@@ -77,9 +77,8 @@ class Trace:
         if len(self._heads) > _HEADS_CACHED:
             self._heads.clear()
         self._heads[key] = record
-        if (
-            kind != "verdict" or not last or int(now // 3600) != int(last["time"] // 3600)
-        ):  # A review stays one write.
+        # A review stays one write.
+        if kind != "verdict" or not last or int(now // 3600) != int(last["time"] // 3600):
             entry = {"session_id": session_id, "user_id": user_id, "updated": now}
             self._store.put(
                 "traces", key, {**entry, "count": record["number"], "head": record["hash"]}, self._lifetime
