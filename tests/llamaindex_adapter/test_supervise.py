@@ -228,6 +228,10 @@ async def test_after_a_restore_one_yes_covers_one_call(delete_page, deleted, by_
     run = agent.run(ctx=Context.from_dict(agent, saved))
     if by_event:
         run.ctx.send_event(questions[0].approve())
+        async for event in run.stream_events():
+            # Whether the other call took that event too, and is held, or still waits, is a race.
+            if isinstance(event, ToolCallResult) and not event.tool_output.is_error and not run.is_done():
+                run.ctx.send_event(questions[1].reject())
     await asyncio.wait_for(run, 60)
 
     assert deleted == [questions[0].args["page"]]
