@@ -38,7 +38,7 @@ def tests(session):
     """Run the tests. Arguments go to pytest."""
     install(session, "test")
     # Arcade's own MCP server, in an environment of its own.
-    arcade = Path(session.create_tmp()).absolute() / "arcade-mcp"
+    arcade = Path(session.bin).parent.absolute() / "arcade-mcp"
     session.run("uv", "venv", "--quiet", "--allow-existing", arcade, external=True)
     wanted = ("arcade-mcp-server==1.32.1", "arcade-math==1.3.0")
     session.run("uv", "pip", "install", "--quiet", "--python", arcade, *wanted, external=True)
