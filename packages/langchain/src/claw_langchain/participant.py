@@ -8,6 +8,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
 
 from claw_core import ClawError, Supervisor
+from claw_core.recent import remember
 from claw_langchain.handler import SupervisionHandler
 from claw_langchain.tool import HostedTool
 
@@ -73,10 +74,7 @@ class AgentParticipant:
 
     def _keep(self, conversation: str, messages: list[BaseMessage]) -> None:
         starts = [at for at, message in enumerate(messages) if isinstance(message, HumanMessage)] or [0]
-        self._histories[conversation] = messages[starts[-_TURNS_KEPT:][0] :]
-        self._histories.move_to_end(conversation)
-        if len(self._histories) > _CONVERSATIONS_KEPT:
-            self._histories.popitem(last=False)
+        remember(self._histories, conversation, messages[starts[-_TURNS_KEPT:][0] :], _CONVERSATIONS_KEPT)
 
 
 async def stay_online(

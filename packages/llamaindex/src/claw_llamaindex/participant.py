@@ -9,6 +9,7 @@ from llama_index.core.tools import BaseTool
 from workflows import Context
 
 from claw_core import Supervisor
+from claw_core.recent import remember
 from claw_core.supervision.supervisor import given_or_default
 from claw_llamaindex.supervising import supervise, supervision_of
 from claw_llamaindex.tool import HostedTool
@@ -43,9 +44,7 @@ class AgentParticipant:
         except asyncio.CancelledError:
             await run.cancel_run()
             raise
-        self._contexts[conversation] = context
-        if len(self._contexts) > _CONVERSATIONS_KEPT:
-            self._contexts.popitem(last=False)
+        remember(self._contexts, conversation, context, _CONVERSATIONS_KEPT)
         return str(answer)
 
 

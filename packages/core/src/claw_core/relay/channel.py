@@ -13,9 +13,9 @@ from weakref import WeakValueDictionary
 from claw_core.auth.identity import acting_as
 from claw_core.errors import ClawError, StoreError
 from claw_core.providers.base import names
+from claw_core.recent import remember
 from claw_core.redaction import redact
 from claw_core.relay.client import RelayClient
-from claw_core.relay.inbox import remember
 from claw_core.relay.limits import Limits
 from claw_core.relay.message import EVERYONE, Message, RelayError, checked_agent_id
 from claw_core.relay.notices import Notice, print_notice, tell, tell_of_call

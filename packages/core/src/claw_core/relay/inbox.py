@@ -4,8 +4,8 @@ import asyncio
 import logging
 from collections import OrderedDict, deque
 from collections.abc import Callable
-from typing import TypeVar
 
+from claw_core.recent import remember
 from claw_core.relay.message import LONGEST_KEY, Message, RelayError
 
 MOST_UNREAD = 10_000
@@ -14,17 +14,7 @@ _ROOM_WITH_STORED = 1.1  # A relay sends only 256, or 2 MiB, that are unacknowle
 _IDS_KEPT = 2 * MOST_UNREAD
 _ANSWERS_KEPT = 256
 
-K = TypeVar("K")
-V = TypeVar("V")
-
 logger = logging.getLogger("claw")
-
-
-def remember(known: OrderedDict[K, V], key: K, value: V, most: int) -> None:
-    known[key] = value
-    known.move_to_end(key)
-    if len(known) > most:
-        known.popitem(last=False)
 
 
 def _identity(message: Message) -> tuple[str, str]:

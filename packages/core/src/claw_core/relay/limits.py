@@ -4,7 +4,7 @@ import time
 from collections import OrderedDict, deque
 from dataclasses import dataclass, field
 
-from claw_core.relay.inbox import remember
+from claw_core.recent import remember
 from claw_core.relay.message import Message
 
 _PEERS_KEPT = 10_000

@@ -12,7 +12,7 @@ from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
 from claw_core.relay.blocking import BlockingRelayClient
 from claw_core.relay.client import RelayClient
 from claw_core.relay.message import RelayError
-from claw_core.steps import Flow, running_loop
+from claw_core.steps import Flow, on_loop, running_loop
 from claw_core.supervision.gate import Clearance, clear
 from claw_core.supervision.peers import current_peer
 from claw_core.supervision.session import Session
@@ -124,6 +124,4 @@ class _OnClientsLoop:
         return asyncio.run_coroutine_threadsafe(self._work(), self._loop).result()
 
     async def arun(self) -> Outcome:
-        if self._loop is None or self._loop is running_loop():
-            return await self._work()
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._work(), self._loop))
+        return await on_loop(self._loop, self._work())

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from claw_core.recent import remember
 from claw_core.store import Store
 from claw_core.supervision.memory import Memory
 
@@ -67,10 +68,8 @@ class Journal:
 
     def _cached(self, session_key: str) -> _Cached:
         with self._lock:
-            cached = self._cache[session_key] = self._cache.get(session_key) or _Cached()
-            self._cache.move_to_end(session_key)
-            if len(self._cache) > _SESSIONS_CACHED:
-                self._cache.popitem(last=False)
+            cached = self._cache.get(session_key) or _Cached()
+            remember(self._cache, session_key, cached, _SESSIONS_CACHED)
             return cached
 
     def _catch_up(self, session_key: str, cached: _Cached) -> None:

@@ -14,7 +14,7 @@ from uuid import uuid4
 from claw_core.errors import ClawError
 from claw_core.relay import Message, Participant, RelayClient, RelayError
 from claw_core.relay.message import checked_agent_id
-from claw_core.steps import running_loop, waiting_loop
+from claw_core.steps import on_loop, waiting_loop
 from claw_core.supervision import status
 from claw_core.supervision.peers import Peer, current_peer
 
@@ -76,11 +76,7 @@ class RemoteAgent:
         self._id = checked_agent_id(agent_id)
 
     async def respond(self, text: str, conversation: str) -> str:
-        asking, loop = self._ask(text, current_peer()), self._client.loop
-        if loop is None or loop is running_loop():
-            reply = await asking
-        else:
-            reply = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, loop))
+        reply = await on_loop(self._client.loop, self._ask(text, current_peer()))
         if reply.type == "error":
             code = "untouched" if reply.fields.get("untouched") is True else "failed"
             raise RelayError(f"{self._id} answered: {reply.text}", code)
