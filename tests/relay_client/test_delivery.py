@@ -8,6 +8,7 @@ from websockets.asyncio.client import connect
 
 from claw_core import ClawError
 from claw_core.relay import BlockingRelayClient, RelayClient, RelayError, inbox
+from claw_relay.settings import WINDOW_MESSAGES
 from support.network import running, take
 
 
@@ -139,3 +140,19 @@ def test_a_script_can_acknowledge_by_itself(network):
         client.send(2, "bob")
     with client:
         assert [client.receive().payload for _ in range(2)] == [0, 2]
+
+
+async def test_an_answer_does_not_wait_behind_a_full_window(network):
+    async def answer():
+        async for question in eve:
+            await eve.who()  # By now, the asker has looked for an answer that was there already.
+            await eve.send("Yes.", "bob", "answer", question.id)
+
+    async with network.client("ann") as ann, network.client("bob") as bob, network.client("eve") as eve:
+        await asyncio.gather(*(ann.send(number, "bob") for number in range(WINDOW_MESSAGES + 1)))
+        await take(bob)
+        async with running(answer()):
+            assert (await bob.ask("May I?", "eve", timeout=10)).payload == "Yes."
+        await ann.send("Last.", "bob")
+
+        assert await payloads(bob, WINDOW_MESSAGES + 1) == [*range(1, WINDOW_MESSAGES + 1), "Last."]

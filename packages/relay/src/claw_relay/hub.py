@@ -120,13 +120,12 @@ class Hub:
             await asyncio.sleep(1)
 
     def _announce_mail(self, agent: str, event: Stored) -> None:
-        delivery = self._deliveries.get(agent)
+        if delivery := self._deliveries.get(agent):
+            delivery.wake()
         for connection in self.by_agent.get(agent, ()):
-            if delivery and connection is delivery.connection:
-                delivery.wake()
-            elif not connection.wants_mailbox:
+            if not connection.wants_mailbox:
                 connection.send(text_frame(event.body))
-            elif event.is_reply:
+            elif event.is_reply:  # To the holder too: it may acknowledge nothing more until it has this one.
                 connection.tell("reply", Raw(event.body))
 
     def _roster_changed(self, agent: str, was_online: bool) -> None:
