@@ -14,52 +14,47 @@ from pathlib import Path
 
 from langchain.agents import create_agent
 from langgraph.checkpoint.sqlite import SqliteSaver
-from llama_index.core.agent.workflow import FunctionAgent
+from llama_index.core.agent.workflow import FunctionAgent, ToolCallResult
 from llama_index.core.agent.workflow import ToolCall as ToolCallEvent
-from soak_plan import REQUEST, TIMEOUT, TOOLS, Job
+from soak_breaks import BREAKS
+from soak_plan import KEY, PATIENCE, REQUEST, TIMEOUT, TOOLS, Job
 from workflows import Context
 
 import claw_langchain.testing
 import claw_llamaindex.testing
-from claw_core import Arcade, ClawError, Composio, Supervisor, Toolbox, acting_as
-from claw_core.supervision.claims import Claim
+from claw_core import Arcade, Composio, Supervisor, Toolbox, acting_as
 from claw_langchain import ClawToolkit, SupervisionHandler
 from claw_llamaindex import ClawToolSpec, supervise
 
 
-def work(pipe: Connection, folder: Path, url: str, key: str, store: str, break_claims: bool) -> None:
+def work(pipe: Connection, folder: Path, log: Path, url: str, store: str, breaks: list[str]) -> None:
     os.environ["CLAW_HOME"] = str(folder / "home")
-    with (folder / "workers.log").open("ab") as log:
-        os.dup2(log.fileno(), 2)
+    with log.open("ab") as file:
+        os.dup2(file.fileno(), 2)
     logging.basicConfig(level=logging.INFO, force=True)
     logging.getLogger("claw").setLevel(logging.DEBUG)
-    if break_claims:
-        Claim._add = lambda self: True
-        Claim._keep = lambda self, **record: None
+    for name in breaks:
+        BREAKS[name]()
     gc.freeze()  # Collections then skip the frameworks' modules.
     supervisor = Supervisor(store=store)
-    options = {"timeout": TIMEOUT, "cache_seconds": 0}
-    for attempts_left in reversed(range(10)):
-        providers = Arcade(key, url, **options), Composio(key, url, **options)
-        toolbox = Toolbox(*providers, allow=TOOLS, supervisor=supervisor)
-        try:
-            toolbox.tools()
-            break
-        except ClawError:  # A cursor looped.
-            logging.exception("The tools did not load.")
-            if not attempts_left:
-                raise
+    hasty, patient = (_toolbox(url, supervisor, timeout) for timeout in (TIMEOUT, PATIENCE))
     with asyncio.Runner() as loop:
         while job := pipe.recv():
+            toolbox = patient if job.is_doomed else hasty  # No timeout may come before the kill.
             if job.framework == "langchain":
-                _in_langchain(job, toolbox, job.checkpoint(folder))
+                results = _in_langchain(job, toolbox, job.checkpoint(folder))
             else:
-                loop.run(_in_llamaindex(job, toolbox, job.checkpoint(folder)))
+                results = loop.run(_in_llamaindex(job, toolbox, job.checkpoint(folder)))
             gc.collect()
-            pipe.send(sys.getallocatedblocks())
+            pipe.send((results, sys.getallocatedblocks()))
 
 
-def _in_langchain(job: Job, toolbox: Toolbox, checkpoint: Path) -> None:
+def _toolbox(url: str, supervisor: Supervisor, timeout: float) -> Toolbox:
+    providers = (vendor(KEY, url, timeout=timeout, cache_seconds=0) for vendor in (Arcade, Composio))
+    return Toolbox(*providers, allow=TOOLS, supervisor=supervisor)
+
+
+def _in_langchain(job: Job, toolbox: Toolbox, checkpoint: Path) -> list[str]:
     resumed = checkpoint.exists()
     model = claw_langchain.testing.ScriptedModel(job.script(resumed))
     config = {
@@ -69,10 +64,11 @@ def _in_langchain(job: Job, toolbox: Toolbox, checkpoint: Path) -> None:
     with SqliteSaver.from_conn_string(str(checkpoint)) as saver:
         saver.conn.execute("PRAGMA synchronous = OFF")  # Only processes die here, not the machine.
         agent = create_agent(model, ClawToolkit(toolbox).get_tools(), checkpointer=saver)
-        agent.invoke(None if resumed else {"messages": REQUEST}, config, durability="sync")
+        state = agent.invoke(None if resumed else {"messages": REQUEST}, config, durability="sync")
+    return [message.text for message in state["messages"] if message.type == "tool"]
 
 
-async def _in_llamaindex(job: Job, toolbox: Toolbox, checkpoint: Path) -> None:
+async def _in_llamaindex(job: Job, toolbox: Toolbox, checkpoint: Path) -> list[str]:
     resumed = checkpoint.exists()
     model = claw_llamaindex.testing.ScriptedModel(job.script(resumed))
     tools = ClawToolSpec(toolbox).to_tool_list()
@@ -82,11 +78,14 @@ async def _in_llamaindex(job: Job, toolbox: Toolbox, checkpoint: Path) -> None:
             run = agent.run(ctx=Context.from_dict(agent, json.loads(checkpoint.read_bytes())))
         else:
             run = agent.run(REQUEST)
-    started = 0
+    started, results = 0, []
     async for event in run.stream_events():
         started += isinstance(event, ToolCallEvent)
+        if isinstance(event, ToolCallResult):
+            results.append(event.tool_output.content)
         if started == len(job.calls) and not checkpoint.exists():
             draft = checkpoint.with_suffix(".draft")
             draft.write_bytes(json.dumps(run.ctx.to_dict()).encode())
             draft.replace(checkpoint)
     await run
+    return results

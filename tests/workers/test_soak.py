@@ -6,11 +6,22 @@ from pathlib import Path
 SOAK = Path(__file__).parents[2] / "benchmarks" / "soak.py"
 
 
-def test_the_short_soak():
-    options = ["--calls", "120", "--users", "6", "--kills", "2"]
-    run = subprocess.run([sys.executable, SOAK, *options], capture_output=True, text=True)
+def soak(options, status):
+    command = [sys.executable, SOAK, "--users", "6", "--kills", "2", *options.split()]
+    run = subprocess.run(command, capture_output=True, text=True)
 
-    assert run.returncode == 0, run.stdout + run.stderr
-    report = json.loads(run.stdout)
-    assert report["kills"] == {"langchain": 1, "llamaindex": 1}
-    assert all(report[count] for count in ("reads run", "writes sent", "calls held", "faults"))
+    assert run.stdout and run.returncode == status, run.stdout + run.stderr
+    return json.loads(run.stdout)
+
+
+def test_the_short_soak_meets_every_fault_in_both_frameworks():
+    report = soak("--calls 120", status=0)
+
+    assert [event for event, counts in report["met"].items() if not all(counts.values())] == []
+    assert all(report[count] for count in ("reads run", "writes sent", "calls held"))
+
+
+def test_each_check_of_the_soak_can_fail():
+    report = soak("--calls 80 --break claims users holds secrets memory", status=1)
+
+    assert [check for check, count in report["violations"].items() if not count] == []
