@@ -14,10 +14,10 @@ from claw_relay.hub import Hub
 from claw_relay.settings import ANSWER_BYTES, HISTORY_MESSAGES, LIST_ITEMS, SUBSCRIPTIONS, WINDOW_BYTES
 
 T = TypeVar("T")
-Short = Annotated[str, Meta(max_length=200)]
+_Short = Annotated[str, Meta(max_length=200)]
 
 
-class Agents(Struct):
+class _Agents(Struct):
     agents: Annotated[list[Annotated[str, Meta(max_length=64)]], Meta(max_length=SUBSCRIPTIONS)]
 
 
@@ -25,19 +25,19 @@ class Ids(Struct):
     ids: Annotated[list[str], Meta(max_length=LIST_ITEMS)]
 
 
-class Refs(Struct):
+class _Refs(Struct):
     refs: Annotated[list[str], Meta(max_length=LIST_ITEMS)]
 
 
-class Skills(Struct):
-    skills: Annotated[list[Short], Meta(max_length=50)]
+class _Skills(Struct):
+    skills: Annotated[list[_Short], Meta(max_length=50)]
 
 
-class Who(Struct):
+class _Who(Struct):
     skill: str | None = None
 
 
-class Span(Struct):
+class _Span(Struct):
     limit: Annotated[int, Meta(ge=0)] | None = None
     since: Annotated[float, Meta(ge=0, le=2**53)] | None = None
 
@@ -74,7 +74,7 @@ async def _ping(command: Command) -> None:
 
 async def _subscribe(command: Command) -> None:
     # Only bookkeeping: broadcasts reach everyone anyway, and direct messages are private.
-    agents = read(command.fields, Agents).agents
+    agents = read(command.fields, _Agents).agents
     wanted = command.connection.subscriptions | dict.fromkeys(agents)
     if len(wanted) > SUBSCRIPTIONS:
         raise Invalid(f"A connection may have {SUBSCRIPTIONS} subscriptions.")
@@ -83,7 +83,7 @@ async def _subscribe(command: Command) -> None:
 
 
 async def _unsubscribe(command: Command) -> None:
-    agents = read(command.fields, Agents).agents
+    agents = read(command.fields, _Agents).agents
     ended = command.connection.subscriptions.keys() & agents
     for agent in ended:
         del command.connection.subscriptions[agent]
@@ -106,26 +106,26 @@ async def _open_mailbox(command: Command) -> None:
 
 
 async def _find_replies(command: Command) -> None:
-    refs = list(set(read(command.fields, Refs).refs))
+    refs = list(set(read(command.fields, _Refs).refs))
     for body in await command.hub.store.replies(command.connection.agent, refs, WINDOW_BYTES):
         command.answer("reply", msgspec.Raw(body))
 
 
 async def _announce(command: Command) -> None:
-    skills = read(command.fields, Skills).skills
+    skills = read(command.fields, _Skills).skills
     command.hub.seat(command.connection.agent, skills)
     await command.hub.network.push()
     command.answer("announced", {"skills": skills})
 
 
 async def _who(command: Command) -> None:
-    wanted = (read(command.fields, Who).skill or "").casefold()
+    wanted = (read(command.fields, _Who).skill or "").casefold()
     await command.hub.network.pull()
     roster = command.hub.roster
+    online = {agent: roster.newest(agent).skills for agent in sorted(roster.agents)}
     found = [
         {"id": agent, "skills": skills}
-        for agent in sorted(roster.agents)
-        for skills in [roster.newest(agent).skills]
+        for agent, skills in online.items()
         if not wanted or any(wanted in skill.casefold() for skill in skills)
     ]
     agents = wire.within(ANSWER_BYTES, map(wire.encode, found))
@@ -139,7 +139,7 @@ async def _watch_presence(command: Command) -> None:
 
 
 async def _history(command: Command) -> None:
-    span = read(command.fields, Span)
+    span = read(command.fields, _Span)
     limit = min(50 if span.limit is None else span.limit, HISTORY_MESSAGES)
     since = max(int(span.since or 0), wire.now() - command.hub.settings.retention_seconds * 1000)
     latest = await command.hub.store.history(command.connection.agent, limit, since, ANSWER_BYTES)

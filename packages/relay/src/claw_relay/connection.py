@@ -12,7 +12,8 @@ _CLOSING_SECONDS = 3
 
 
 def text_frame(body: bytes) -> bytes:
-    """aiohttp frames and writes each message for each socket. Framing here lets a broadcast share the work."""
+    # By hand, since aiohttp makes one write for each message and socket: through its `send_frame`, fan-out in
+    # benchmarks/relay.py falls from 2.6 times the bare relay's rate to just below it.
     size = len(body)
     if size < 126:
         return struct.pack("!BB", 0x81, size) + body

@@ -8,8 +8,8 @@ from msgspec import Raw
 
 from claw_relay import wire
 from claw_relay.connection import Connection, text_frame
+from claw_relay.delivery import Delivery
 from claw_relay.errors import StoreError
-from claw_relay.mailboxes import Delivery
 from claw_relay.network import Acknowledged, Event, Live, Stored
 from claw_relay.rates import RateLimit
 from claw_relay.roster import HERE, Roster, Seat
@@ -64,16 +64,7 @@ class Hub:
 
     def route(self, event: Event) -> None:
         if isinstance(event, Live):
-            frame = text_frame(event.body)
-            if wire.EVERYONE in event.to:
-                sender = event.sender
-                for connection in self.connections:
-                    if connection.agent != sender:
-                        connection.send(frame)
-            else:
-                for agent in event.to:
-                    for connection in self.by_agent.get(agent, ()):
-                        connection.send(frame)
+            self._pass_on(event)
         elif isinstance(event, Stored):
             for agent in event.to:
                 self._announce_mail(agent, event)
@@ -100,13 +91,8 @@ class Hub:
         failing = False
         for second in itertools.count():
             try:
-                for agent in await self.store.revoked():
-                    for connection in self.by_agent.get(agent, ()):
-                        connection.close(4001, "Token revoked")
-                with_mail = await self.store.with_mail() if self._deliveries else set()
-                for agent, delivery in self._deliveries.items():
-                    if agent in with_mail or delivery.unacknowledged:
-                        delivery.recheck()
+                await self._close_revoked()
+                await self._recheck_mailboxes()
                 if second % _PRUNE_EVERY == 0:
                     await self.store.prune(wire.now() - self.settings.retention_seconds * 1000)
                 failing = False
@@ -118,6 +104,28 @@ class Hub:
                 self.messages.forget_idle()
                 self.registrations.forget_idle()
             await asyncio.sleep(1)
+
+    async def _close_revoked(self) -> None:
+        for agent in await self.store.revoked():
+            for connection in self.by_agent.get(agent, ()):
+                connection.close(4001, "Token revoked")
+
+    async def _recheck_mailboxes(self) -> None:
+        with_mail = await self.store.with_mail() if self._deliveries else set()
+        for agent, delivery in self._deliveries.items():
+            if agent in with_mail or delivery.unacknowledged:
+                delivery.recheck()
+
+    def _pass_on(self, event: Live) -> None:
+        frame, sender = text_frame(event.body), event.sender
+        if wire.EVERYONE in event.to:
+            for connection in self.connections:
+                if connection.agent != sender:
+                    connection.send(frame)
+        else:
+            for agent in event.to:
+                for connection in self.by_agent.get(agent, ()):
+                    connection.send(frame)
 
     def _announce_mail(self, agent: str, event: Stored) -> None:
         if delivery := self._deliveries.get(agent):

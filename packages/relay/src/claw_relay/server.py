@@ -44,19 +44,24 @@ async def serve(location: str | None, port: int, settings: Settings, on_ready: C
         )
         await runner.setup()
         try:
-            try:
-                await web.TCPSite(runner, settings.host, port, backlog=1024).start()
-            except (OSError, UnicodeError) as error:
-                number = getattr(error, "errno", None) or 0
-                reason = os.strerror(number) if number > 0 else error
-                raise RelayError(
-                    f"Cannot listen on {settings.host}:{port} ({reason}). Choose another --host or --port."
-                ) from None
-            host, port = runner.addresses[0][:2]
-            on_ready(f"ws://[{host}]:{port}/arc" if ":" in host else f"ws://{host}:{port}/arc")
+            on_ready(await _listen(runner, settings.host, port))
             await stop.wait()
         finally:
             await runner.cleanup()
+
+
+async def _listen(runner: web.AppRunner, host: str, port: int) -> str:
+    """The WebSocket's URL."""
+    try:
+        await web.TCPSite(runner, host, port, backlog=1024).start()
+    except (OSError, UnicodeError) as error:
+        number = getattr(error, "errno", None) or 0
+        reason = os.strerror(number) if number > 0 else error
+        raise RelayError(
+            f"Cannot listen on {host}:{port} ({reason}). Choose another --host or --port."
+        ) from None
+    host, port = runner.addresses[0][:2]
+    return f"ws://[{host}]:{port}/arc" if ":" in host else f"ws://{host}:{port}/arc"
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:

@@ -21,30 +21,29 @@ logger = logging.getLogger("claw_relay")
 # With this much read and not yet carried out, reading pauses and TCP slows the sender.
 _BACKLOG_STEPS = 512
 _BACKLOG_BYTES = MIB
-_UNMETERED = ("ack", "open_mailbox")
 
 
-class Refusal(NamedTuple):
+class _Refusal(NamedTuple):
     client_id: str | None
     code: str
     message: str
     retry_after: float = 0
 
 
-class Broadcast(NamedTuple):
+class _Broadcast(NamedTuple):
     client_id: str
     id: str
     event: Live
 
 
-Step = Live | Letter | Ids | Broadcast | Command | Refusal
+_Step = Live | Letter | Ids | _Broadcast | Command | _Refusal
 
 
 class Session:
     def __init__(self, hub: Hub, connection: Connection) -> None:
         self._hub = hub
         self._connection = connection
-        self._backlog: deque[Step] = deque()
+        self._backlog: deque[_Step] = deque()
         self._backlog_bytes = 0
         self._worker: asyncio.Task[None] | None = None
 
@@ -68,45 +67,46 @@ class Session:
             if self._worker:  # A client may send its last acknowledgements and leave at once.
                 await self._worker
 
-    def _understand(self, data: str | bytes) -> Step:
-        connection = self._connection
-        client_id = None
-        step: Step
+    def _understand(self, data: str | bytes) -> _Step:
+        client_id = None  # Read as early as it can be, so that a refusal names it.
+        step: _Step
         try:
             text = data if isinstance(data, str) else data.decode()
             fields = wire.parse(text)
-            if connection.wants_acks and "client_id" in fields:
-                client_id = _client_id(fields)
+            if self._connection.wants_acks:
+                client_id = wire.client_id_of(fields)
             wire.check_bounds(text)
             to = wire.recipients(fields)
             if wire.RELAY in to:
-                if client_id is None:
-                    client_id = _client_id(fields)
+                client_id = wire.client_id_of(fields)
                 kind = wire.text_field(fields, "type")
-                step = (
-                    read(fields, Ids)
-                    if kind == "ack"
-                    else Command(self._hub, connection, kind, fields, client_id)
-                )
-                if kind in _UNMETERED:
+                if kind == "ack":
+                    return read(fields, Ids)
+                step = Command(self._hub, self._connection, kind, fields, client_id)
+                if (
+                    kind == "open_mailbox"
+                ):  # Like `ack`, it is not metered: the limit must not stop receiving.
                     return step
             else:
-                body = wire.stamp(fields, connection.agent)
-                if client_id is None:
-                    step = Live(connection.agent, to, body)
-                elif wire.EVERYONE in to:
-                    step = Broadcast(client_id, fields["id"], Live(connection.agent, to, body))
-                elif to:
-                    step = Letter(client_id, fields["id"], fields["ts"], to, wire.ref_of(fields), body)
-                else:
-                    raise Invalid("`to` names nobody.")
+                step = self._to_agents(fields, to, client_id)
         except Invalid as error:
-            step = Refusal(client_id, "invalid_message", str(error))
+            step = _Refusal(client_id, "invalid_message", str(error))
         except UnicodeDecodeError:
-            step = Refusal(None, "invalid_message", "A message must be UTF-8.")
-        if wait := self._hub.messages.take(connection.agent):
-            return Refusal(client_id, "rate_limited", "Too many messages.", wait)
+            step = _Refusal(None, "invalid_message", "A message must be UTF-8.")
+        if wait := self._hub.messages.take(self._connection.agent):
+            return _Refusal(client_id, "rate_limited", "Too many messages.", wait)
         return step
+
+    def _to_agents(self, fields: wire.Fields, to: list[str], client_id: str | None) -> _Step:
+        sender = self._connection.agent
+        body = wire.stamp(fields, sender)
+        if client_id is None:
+            return Live(sender, to, body)
+        if wire.EVERYONE in to:
+            return _Broadcast(client_id, fields["id"], Live(sender, to, body))
+        if not to:
+            raise Invalid("`to` names nobody.")
+        return Letter(client_id, fields["id"], fields["ts"], to, wire.ref_of(fields), body)
 
     async def _work(self) -> None:
         connection, backlog = self._connection, self._backlog
@@ -149,14 +149,14 @@ class Session:
         if ids:
             await self._hub.acknowledge(self._connection.agent, ids)
 
-    async def _carry_out(self, step: Step) -> None:
+    async def _carry_out(self, step: _Step) -> None:
         connection = self._connection
         if isinstance(step, Live):
             self._hub.emit(step)
-        elif isinstance(step, Broadcast):
+        elif isinstance(step, _Broadcast):
             self._hub.emit(step.event)
             connection.tell("ack", {"id": step.id, "stored": False}, step.client_id)
-        elif isinstance(step, Refusal):
+        elif isinstance(step, _Refusal):
             details = {"retry_after": step.retry_after} if step.retry_after else {}
             connection.refuse(step.code, step.message, step.client_id, **details)
         elif isinstance(step, Command):
@@ -182,11 +182,3 @@ class Session:
 
     def _unavailable(self, client_id: str | None) -> None:
         self._connection.refuse("unavailable", "The store is failing. Connect and send again.", client_id)
-
-
-def _client_id(fields: wire.Fields) -> str | None:
-    """Take it out of the message: it is between the sender and the relay."""
-    client_id = wire.text_field(fields, "client_id")
-    if client_id is not None and not 0 < len(client_id) <= 64:
-        raise Invalid("`client_id` must have 1 to 64 characters.")
-    return client_id

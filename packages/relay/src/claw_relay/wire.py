@@ -25,6 +25,7 @@ _texts = msgspec.json.Decoder(list[str]).decode
 _text = msgspec.json.Decoder(str | None).decode
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _BRACKET = re.compile(r"[\[\]{}]")
+_TOO_DEEP = f"A message may nest {NESTING} levels deep."
 _BLANK = (Raw(b"null"), Raw(b'""'))
 
 
@@ -35,7 +36,7 @@ def _ids() -> Iterator[str]:
         yield from (pool[start : start + 16] for start in range(0, len(pool), 16))
 
 
-new_id = _ids().__next__
+_new_id = _ids().__next__
 
 
 def now() -> int:
@@ -46,7 +47,7 @@ def parse(text: str) -> Fields:
     try:
         return _fields(text)
     except RecursionError:
-        raise Invalid(f"A message may nest {NESTING} levels deep.") from None
+        raise Invalid(_TOO_DEEP) from None
     except ValueError:
         raise Invalid("A message must be one JSON object.") from None
 
@@ -58,7 +59,7 @@ def check_bounds(text: str) -> None:
     if text.count("[") + text.count("{") > NESTING:
         steps = (1 if bracket in "[{" else -1 for bracket in _BRACKET.findall(_STRING.sub("", text)))
         if max(accumulate(steps)) > NESTING:
-            raise Invalid(f"A message may nest {NESTING} levels deep.")
+            raise Invalid(_TOO_DEEP)
 
 
 def recipients(fields: Fields) -> list[str]:
@@ -78,6 +79,13 @@ def text_field(fields: Fields, name: str) -> str | None:
         raise Invalid(f"`{name}` must be a text.") from None
 
 
+def client_id_of(fields: Fields) -> str | None:
+    client_id = text_field(fields, "client_id")
+    if client_id is not None and not 0 < len(client_id) <= 64:
+        raise Invalid("`client_id` must have 1 to 64 characters.")
+    return client_id
+
+
 def ref_of(fields: Fields) -> str | None:
     """ARC does not say what a ref is. Only a text can name a message."""
     try:
@@ -93,7 +101,7 @@ def stamp(fields: Fields, sender: str) -> bytes:
     for optional in ("type", "ref"):
         if optional in fields and fields[optional] in _BLANK:
             del fields[optional]
-    fields["id"] = new_id()
+    fields["id"] = _new_id()
     fields["from"] = sender
     fields["ts"] = now()
     return encode(fields)
@@ -101,7 +109,7 @@ def stamp(fields: Fields, sender: str) -> bytes:
 
 def notice(agent: str, kind: str, payload: object, client_id: str | None = None) -> bytes:
     """A message from the relay itself."""
-    message = {"id": new_id(), "from": RELAY, "to": (agent,), "type": kind, "payload": payload, "ts": now()}
+    message = {"id": _new_id(), "from": RELAY, "to": (agent,), "type": kind, "payload": payload, "ts": now()}
     if client_id is not None:
         message["client_id"] = client_id
     return encode(message)

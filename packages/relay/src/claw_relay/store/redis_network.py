@@ -35,7 +35,7 @@ def store_errors() -> Iterator[None]:
         raise StoreError(f"The Redis store is failing: {error}") from None
 
 
-class Bulletin(Struct, array_like=True):
+class _Bulletin(Struct, array_like=True):
     process: str
     version: int
     seats: dict[str, Seat | None]
@@ -105,7 +105,7 @@ class RedisNetwork(Network):
             writes.sadd(_PROCESSES, self._process)
             for events in outbox:
                 writes.publish(
-                    self._channel, msgpack.encode(Bulletin(self._process, self._version, changes, events))
+                    self._channel, msgpack.encode(_Bulletin(self._process, self._version, changes, events))
                 )
                 changes = {}
             self._rewrite = True
@@ -164,9 +164,9 @@ class RedisNetwork(Network):
                     self._subscribed.set()
                     if message["type"] == "message":
                         with suppress(DecodeError):
-                            await self._hear(msgpack.decode(message["data"], type=Bulletin))
+                            await self._hear(msgpack.decode(message["data"], type=_Bulletin))
 
-    async def _hear(self, bulletin: Bulletin) -> None:
+    async def _hear(self, bulletin: _Bulletin) -> None:
         process = bulletin.process
         if process == self._process:
             return

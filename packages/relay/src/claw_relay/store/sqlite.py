@@ -2,14 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from claw_relay.errors import RelayError
 from claw_relay.settings import HISTORY_MESSAGES, Settings
 from claw_relay.store.base import DATA_VERSION, Letter, Receipt, Store, check_version
-from claw_relay.store.commits import GroupCommits
+from claw_relay.store.sqlite_commits import GroupCommits
+from claw_relay.store.sqlite_posting import post
 from claw_relay.wire import encode
 
 _APPLICATION_ID = int.from_bytes(b"ARCr")
@@ -36,13 +36,6 @@ COMMIT;
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
-@dataclass(slots=True)
-class _Mailbox:
-    used: bool
-    messages: int
-    size: int
-
-
 class SqliteStore(Store):
     def __init__(self, path: Path | None, settings: Settings) -> None:
         try:
@@ -61,9 +54,8 @@ class SqliteStore(Store):
         )
 
     async def authenticate(self, token_digest: str) -> str | None:
-        return next(
-            iter(await self._column("SELECT id FROM agents WHERE token_digest = ?", token_digest)), None
-        )
+        found = await self._column("SELECT id FROM agents WHERE token_digest = ?", token_digest)
+        return found[0] if found else None
 
     async def revoke(self, agent: str) -> bool:
         return await self._change("UPDATE agents SET token_digest = NULL WHERE id = ?", agent)
@@ -78,7 +70,9 @@ class SqliteStore(Store):
         await self._change("UPDATE agents SET uses_mailbox = 1 WHERE id = ? AND NOT uses_mailbox", agent)
 
     async def put(self, sender: str, letters: Sequence[Letter], online: set[str]) -> list[Receipt]:
-        return await self._commits.write(lambda: self._put(sender, letters, online))
+        return await self._commits.write(
+            lambda: post(self._database, self._settings, sender, letters, online)
+        )
 
     async def waiting(self, agent: str, after: int, limit: int, budget: int) -> list[tuple[int, str, bytes]]:
         query = """SELECT position, id, body FROM mail JOIN messages USING (position)
@@ -150,67 +144,6 @@ class SqliteStore(Store):
         rows = await self._commits.read(lambda: _until_spent(budget, self._sql(query, values)))
         return [body for (body,) in rows]
 
-    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
-        # Many rows to a statement, as each statement has to win the GIL back from the event loop.
-        for start in range(0, len(rows), 128):
-            some = rows[start : start + 128]
-            places = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-            self._sql(f"INSERT INTO {table} VALUES {places}", [value for row in some for value in row])
-
-    def _put(self, sender: str, letters: Sequence[Letter], online: set[str]) -> list[Receipt]:
-        client_ids = [letter.client_id for letter in letters]
-        query = f"SELECT client_id, id, stored FROM receipts WHERE sender = ? AND client_id IN ({_places(client_ids)})"
-        seen = {key: (known, bool(stored)) for key, known, stored in self._sql(query, (sender, *client_ids))}
-        query = "SELECT uses_mailbox, waiting, waiting_bytes FROM agents WHERE id = ? AND token_digest IS NOT NULL"
-        boxes = {
-            agent: _Mailbox(*row)
-            for agent in {agent for letter in letters for agent in letter.to}
-            for row in self._sql(query, (agent,))
-        }
-        position = self._sql("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()[0]
-        rows: dict[str, list[tuple[object, ...]]] = {
-            "messages": [],
-            "mail": [],
-            "history": [],
-            "receipts": [],
-        }
-        receipts = []
-        for client_id, message_id, ts, to, ref, body in letters:
-            if client_id in seen:
-                receipts.append(Receipt("repeated", *seen[client_id], []))
-                continue
-            if unknown := [agent for agent in to if agent not in boxes]:
-                receipts.append(Receipt("unknown_recipient", "", False, unknown[:1]))
-                continue
-            live = [agent for agent in to if agent in online and not boxes[agent].used]
-            kept = [agent for agent in to if agent not in live] if live else to
-            if full := [agent for agent in kept if not self._fits(boxes[agent], len(body))]:
-                receipts.append(Receipt("mailbox_full", "", False, full[:1]))
-                continue
-            if kept:
-                position += 1
-                rows["messages"].append((position, ts, body))
-                rows["history"] += [(agent, position) for agent in {sender, *to}]
-            for agent in kept:
-                rows["mail"].append((agent, position, message_id, ref, len(body)))
-                boxes[agent].messages += 1
-                boxes[agent].size += len(body)
-            seen[client_id] = (message_id, not live)
-            rows["receipts"].append((sender, client_id, message_id, int(not live), ts))
-            receipts.append(Receipt("accepted", message_id, not live, live))
-        for table, added in rows.items():
-            self._insert(table, added)
-        self._database.executemany(
-            "UPDATE agents SET waiting = ?, waiting_bytes = ? WHERE id = ?",
-            [(box.messages, box.size, agent) for agent, box in boxes.items()],
-        )
-        return receipts
-
-    def _fits(self, box: _Mailbox, size: int) -> bool:
-        return (
-            box.messages < self._settings.mailbox_messages and box.size + size <= self._settings.mailbox_bytes
-        )
-
 
 def _connect(path: Path | None) -> sqlite3.Connection:
     if path and not path.exists():
@@ -234,10 +167,6 @@ def _connect(path: Path | None) -> sqlite3.Connection:
 
 def _json(texts: list[str]) -> str:
     return encode(texts).decode()
-
-
-def _places(values: Sequence[object]) -> str:
-    return ",".join("?" * len(values))
 
 
 def _until_spent(budget: int, rows: Iterable[Any]) -> list[Any]:
