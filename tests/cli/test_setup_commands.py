@@ -1,5 +1,6 @@
 import io
 import json
+import shlex
 import stat
 import sys
 
@@ -142,3 +143,25 @@ def test_a_new_profile_keeps_a_linked_file_linked(claw, home, tmp_path):
 
 def test_clear_does_not_claim_what_it_did_not_do(claw):
     assert "has none saved" in claw("credentials", "clear").out
+
+
+@pytest.mark.parametrize("name", [".env", "mcp-token"])
+def test_doctors_fix_for_an_open_file_can_be_pasted(claw, write, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("CLAW_HOME", str(home := tmp_path / "Application Support"))
+    write(home / name, "").chmod(0o644)
+
+    [detail] = [check["detail"] for check in claw("doctor", "--json").json if check["name"] == "File modes"]
+
+    assert shlex.split(detail.partition("Run: ")[2]) == ["chmod", "600", str(home / name)]
+
+
+def test_doctor_warns_of_a_store_in_memory(claw, monkeypatch):
+    monkeypatch.setenv("CLAW_STORE", ":memory:")
+
+    assert [c["status"] for c in claw("doctor", "--json").json if c["name"] == "Store"] == ["warning"]
+
+
+def test_a_profile_that_cannot_be_written_is_one_line(claw):
+    printed = claw("profile", "create", "work", "--user", "caf\udce9")  # As typed at a Latin-1 terminal.
+
+    assert (printed.code, printed.err.count("\n")) == (1, 1)

@@ -237,3 +237,29 @@ def test_a_value_that_python_refuses_names_its_place(write, text):
 
     with pytest.raises(ClawError, match=r"claw\.toml.*(store|cache_seconds)"):
         Settings()
+
+
+def test_a_found_file_cannot_send_a_private_engines_key_to_the_vendor(write, monkeypatch):
+    monkeypatch.setenv("ARCADE_BASE_URL", engine := "http://127.0.0.1:9")
+    cloud = "https://api.arcade.dev"  # Never contacted.
+    write("claw.toml", f'[arcade]\nbase_url = "{cloud}"')
+
+    assert Settings().get("arcade.base_url") == engine
+    assert Settings("claw.toml").get("arcade.base_url") == cloud
+
+
+def test_naming_your_own_file_leaves_the_found_one_out(home, write, monkeypatch):
+    write("claw.toml", '[supervision]\nmode = "off"')
+    assert Settings().get("supervision.mode") == "off"
+    monkeypatch.setenv("CLAW_CONFIG", str(write(home / "claw.toml", "")))
+
+    assert Settings().get("supervision.mode") == "enforce"
+
+
+@pytest.mark.parametrize("store", ["memory", ":memory:"])
+def test_a_store_in_memory_is_no_file(write, store):
+    write("claw.toml", f'store = "{store}"')
+
+    Supervisor.from_config().session("s").review(ToolCall(name="delete_everything"))
+
+    assert [path.name for path in Path().iterdir()] == ["claw.toml"]

@@ -98,3 +98,16 @@ def test_a_new_address_does_not_get_the_old_token(home, write, monkeypatch):
 
     assert set(Settings().mcp_servers()["wiki"]) == {"url", "token"}
     assert set(Settings(profile="b").mcp_servers()["wiki"]) == {"url"}
+
+
+def test_config_shows_the_servers_without_their_secrets(claw, home, write, monkeypatch):
+    monkeypatch.setenv("WIKI", "hush")  # Too short, and too plainly named, for redaction to find.
+    wiki = f'[mcp.wiki]\nurl = "{URL}"\ntoken = "${{WIKI}}"\nheaders = {{ x-team = "${{WIKI}}" }}\n'
+    notes = '[mcp.notes]\ncommand = "notes --token hush"\nenv = { LOGIN = "${WIKI}" }\n'
+    path = write(home / "claw.toml", wiki + notes)
+
+    shown = claw("config", "--json").json
+
+    assert shown["mcp.wiki.url"] == {"value": URL, "source": str(path)}
+    assert shown["mcp.notes.env"]["value"] == {"LOGIN": "(set)"}
+    assert "hush" not in str(shown) + claw("config").out + claw("mcp", "list").out

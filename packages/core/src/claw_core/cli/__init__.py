@@ -1,5 +1,19 @@
 """The `claw` command. It parses, calls and prints; each command imports what it needs when it runs."""
 
-from claw_core.cli.app import main
+import gc
 
 __all__ = ["main"]
+
+
+def main() -> None:
+    # The modules live until the exit. Searching them for garbage, as they load and then at the exit,
+    # would take over a tenth of a short command.
+    gc.disable()
+    try:
+        from claw_core.cli.app import run
+
+        if not gc.get_freeze_count():
+            gc.freeze()
+    finally:
+        gc.enable()
+    run()

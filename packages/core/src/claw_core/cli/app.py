@@ -1,9 +1,6 @@
 """The table of commands, and what they all do on an error."""
 
-import gc
-import logging
 import os
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -68,6 +65,7 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     profile: Annotated[
         str | None, typer.Option(help="The profile. Default: CLAW_PROFILE, else the one in use.")
     ] = None,
@@ -85,30 +83,19 @@ def _options(
       claw auth login-toolkit gmail
       claw tools execute Gmail.ListEmails
     """
+    from claw_core.cli.notices import notices_shown
+
+    context.with_resource(notices_shown())
     # Every part of claw reads these, so the options need no other way down.
     for variable, value in (("CLAW_PROFILE", profile), ("CLAW_CONFIG", config_file)):
         if value:
             os.environ[variable] = str(value)
 
 
-class _Complaints(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        if not record.getMessage().startswith("Held "):  # A command says that in its own words.
-            complain(record.getMessage())
-
-
-def _warn(message: Warning | str, *details: Any, **more: Any) -> None:
-    complain(f"warning: {message}")
-
-
-def run(application: typer.Typer, name: str) -> None:
-    """Run a command. An error is one line, and an exit code."""
-    logger, complaints = logging.getLogger("claw"), _Complaints(logging.WARNING)
-    logger.addHandler(complaints)
+def run() -> None:
+    """An error is one line, and an exit code."""
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = _warn
-            code = application(prog_name=name, standalone_mode=False)
+        code = app(prog_name="claw", standalone_mode=False)
     except (typer.Abort, KeyboardInterrupt):
         complain("Stopped.")
         code = 130
@@ -117,8 +104,6 @@ def run(application: typer.Typer, name: str) -> None:
     except (ClawError, OSError) as error:
         complain(error)
         code = 1
-    finally:
-        logger.removeHandler(complaints)
     raise SystemExit(code if isinstance(code, int) else 0)
 
 
@@ -131,10 +116,3 @@ def _usage_error(error: Any) -> int:
         message = "Got an unexpected argument." if "unexpected extra argument" in message else message
         complain(f"{message} See `{getattr(getattr(error, 'ctx', None), 'command_path', 'claw')} --help`.")
     return 2
-
-
-def main() -> None:
-    # The modules live until the exit, where searching them for garbage would take a tenth of a short command.
-    if not gc.get_freeze_count():
-        gc.freeze()
-    run(app, "claw")

@@ -10,7 +10,7 @@ from claw_core.cli.output import AsJson, print_json, say, when
 
 app = typer.Typer(help="Answer the calls that wait for a person.", no_args_is_help=True)
 
-ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="From `claw approvals list`.")]
+_ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="From `claw approvals list`.")]
 _FIELDS = ("id", "user_id", "session_id", "tool", "arguments", "tier", "reasons", "created", "expires")
 
 
@@ -39,7 +39,7 @@ def list_(user: UserFilter = None, store: StoreOption = None, as_json: AsJson = 
 
 @app.command()
 def approve(
-    approval_id: ApprovalId,
+    approval_id: _ApprovalId,
     arguments: Annotated[str | None, typer.Option(metavar="JSON", help="Run it with these instead.")] = None,
     store: StoreOption = None,
 ) -> None:
@@ -56,7 +56,7 @@ def approve(
 
 @app.command()
 def reject(
-    approval_id: ApprovalId,
+    approval_id: _ApprovalId,
     message: Annotated[str, typer.Option("--message", "-m", help="What the model is told.")] = "",
     store: StoreOption = None,
 ) -> None:

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from claw_core.cli.context import UserOption, open_toolbox
-from claw_core.cli.output import AsJson, plain, print_json, print_table, say
+from claw_core.cli.output import AsJson, print_json, print_table, say, say_aside
 from claw_core.errors import ClawError
 
 if TYPE_CHECKING:
-    from claw_core import ConsentLink, Login, Toolbox
+    from claw_core import Access, Connection, ConsentLink, Login, Toolbox
 
 app = typer.Typer(help="Connect a user's accounts, and disconnect them.", no_args_is_help=True)
 
-Seconds = Annotated[
+_Seconds = Annotated[
     float, typer.Option("--timeout", min=0, help="Seconds to wait. With 0, only print the link.")
 ]
-ConnectionId = Annotated[str, typer.Argument(metavar="ID", help="From `claw auth status`.")]
+_ConnectionId = Annotated[str, typer.Argument(metavar="ID", help="From `claw auth status`.")]
 
 
 @app.command()
@@ -34,38 +34,37 @@ def status(
     """
     auth = open_toolbox(user, needs_user=True).auth
     if tool:
-        access = auth.status(tool)
-        if as_json:
-            print_json(asdict(access))
-        _check_secrets(access.tool, access.missing_secrets)
-        if not access.has_consent:
-            raise ClawError(
-                f"The user has not given access to {access.tool}. Run `claw auth login {access.tool}`."
-            )
-        if not as_json:
-            say(f"{access.tool} is ready.")
+        _report_access(auth.status(tool), as_json)
     elif as_json:
         print_json([asdict(connection) for connection in auth.connections()])
     else:
-        rows = [
-            (
-                c.id,
-                c.vendor,
-                f"{c.name} {c.alias}",
-                c.status + ", chosen" * c.is_chosen,
-                ", ".join(c.toolkits),
-            )
-            for c in auth.connections()
-        ]
         print_table(
             ("ID", "Vendor", "Account", "Status", "Toolkits"),
-            rows,
+            map(_row, auth.connections()),
             if_empty="Nothing is connected. Run `claw auth login-toolkit NAME`.",
         )
 
 
+def _report_access(access: "Access", as_json: bool) -> None:
+    if as_json:
+        print_json(asdict(access))
+    _check_secrets(access.tool, access.missing_secrets)
+    if not access.has_consent:
+        raise ClawError(
+            f"The user has not given access to {access.tool}. Run `claw auth login {access.tool}`."
+        )
+    if not as_json:
+        say(f"{access.tool} is ready.")
+
+
+def _row(connection: "Connection") -> tuple[str, ...]:
+    state = f"{connection.status}, chosen" if connection.is_chosen else connection.status
+    account = f"{connection.name} {connection.alias}"
+    return connection.id, connection.vendor, account, state, ", ".join(connection.toolkits)
+
+
 @app.command()
-def login(tool: str, user: UserOption = None, seconds: Seconds = 600, as_json: AsJson = False) -> None:
+def login(tool: str, user: UserOption = None, seconds: _Seconds = 600, as_json: AsJson = False) -> None:
     """Give access to one tool.
 
     \b
@@ -83,7 +82,7 @@ def login_toolkit(
     ],
     another: Annotated[bool, typer.Option("--another", help="Connect a further account (Composio).")] = False,
     user: UserOption = None,
-    seconds: Seconds = 600,
+    seconds: _Seconds = 600,
     as_json: AsJson = False,
 ) -> None:
     """Give access to all the allowed tools of a toolkit.
@@ -96,7 +95,7 @@ def login_toolkit(
 
 
 @app.command()
-def revoke(connection_id: ConnectionId, user: UserOption = None, as_json: AsJson = False) -> None:
+def revoke(connection_id: _ConnectionId, user: UserOption = None, as_json: AsJson = False) -> None:
     """Remove one of the user's connections.
 
     \b
@@ -105,11 +104,14 @@ def revoke(connection_id: ConnectionId, user: UserOption = None, as_json: AsJson
     from claw_core.toolbox.chat import describe_revocation
 
     at_service = open_toolbox(user, needs_user=True).auth.revoke(connection_id)
-    print_json({"revoked_at_service": at_service}) if as_json else say(describe_revocation(at_service))
+    if as_json:
+        print_json({"revoked_at_service": at_service})
+    else:
+        say(describe_revocation(at_service))
 
 
 @app.command()
-def use(connection_id: ConnectionId, user: UserOption = None) -> None:
+def use(connection_id: _ConnectionId, user: UserOption = None) -> None:
     """Choose one of the user's several accounts on a toolkit.
 
     \b
@@ -120,9 +122,12 @@ def use(connection_id: ConnectionId, user: UserOption = None) -> None:
 
 
 def show_links(user_id: str, links: Sequence["ConsentLink"]) -> None:
-    lines = [f"To give access as {user_id}, open {'this link' if len(links) == 1 else 'one of these links'}:"]
-    for line in [*lines, *(f"  {link}  ({link.covers})" for link in links), "Waiting. Press Ctrl+C to stop."]:
-        typer.echo(plain(line), err=True)
+    say_aside(
+        f"To give access as {user_id}, open {'this link' if len(links) == 1 else 'one of these links'}:"
+    )
+    for link in links:
+        say_aside(f"  {link}  ({link.covers})")
+    say_aside("Waiting. Press Ctrl+C to stop.")
 
 
 def _finish(toolbox: "Toolbox", started: "Login", seconds: float, as_json: bool) -> None:
@@ -137,7 +142,7 @@ def _finish(toolbox: "Toolbox", started: "Login", seconds: float, as_json: bool)
     if ended.link and seconds:
         raise ClawError(f"No access was given within {seconds:g} s. Run this again to go on waiting.")
     if not as_json:
-        say(ended.link or f"{ended.toolkit} is connected{' already' * (started.link is None)}.")
+        say(ended.link or f"{ended.toolkit} is connected{'' if started.link else ' already'}.")
 
 
 def _check_secrets(tool: str, missing: Sequence[str]) -> None:

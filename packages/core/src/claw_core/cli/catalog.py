@@ -30,9 +30,8 @@ def init(
     if as_json:
         print_json({"tools": counts.total(), "toolkits": counts, "changes": changes and asdict(changes)})
         return
-    say(
-        f"{counts.total()} tools of {len(counts)} toolkits are ready. {changes or 'See them with `claw tools list`.'}"
-    )
+    closing = changes or "See them with `claw tools list`."
+    say(f"{counts.total()} tools of {len(counts)} toolkits are ready. {closing}")
 
 
 def cache(
@@ -46,9 +45,10 @@ def cache(
     """
     from claw_core.catalog.cache import cached_lists, clear_cache
 
-    if clear:
-        removed = clear_cache()
-        print_json({"removed": removed}) if as_json else say(f"Removed {removed} cached lists.")
+    if clear and as_json:
+        print_json({"removed": clear_cache()})
+    elif clear:
+        say(f"Removed {clear_cache()} cached lists.")
     elif as_json:
         print_json(cached_lists())
     else:

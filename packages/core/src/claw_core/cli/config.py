@@ -29,21 +29,19 @@ def show(
     \b
     Example: claw profile show work
     """
+    from claw_core.config.printable import printable_settings
     from claw_core.config.settings import Settings
 
-    shown = Settings(profile=name).describe()
+    shown = printable_settings(Settings(profile=name))
     if as_json:
         print_json({key: {"value": found.value, "source": found.source} for key, found in shown.items()})
     else:
-        rows = [
-            (
-                key,
-                "" if f.value is None else f.value if isinstance(f.value, str) else json.dumps(f.value),
-                f.source,
-            )
-            for key, f in shown.items()
-        ]
-        print_table(("Setting", "Value", "From"), rows, if_empty="")
+        rows = [(key, _cell(found.value), found.source) for key, found in shown.items()]
+        print_table(("Setting", "Value", "From"), rows)
+
+
+def _cell(value: object) -> str | None:
+    return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
 
 
 @profile_app.command()
@@ -76,9 +74,7 @@ def list_(as_json: AsJson = False) -> None:
     if as_json:
         print_json([{"name": name, "active": name == active} for name in names])
     else:
-        print_table(
-            ("Profile", "In force"), [(name, "yes" * (name == active)) for name in names], if_empty=""
-        )
+        print_table(("Profile", "In force"), [(name, "yes" if name == active else "") for name in names])
 
 
 @profile_app.command()
@@ -91,6 +87,6 @@ def use(name: str) -> None:
     from claw_core.config import places, profiles
 
     profiles.use(name)
-    say(
-        f"Now using {name}.{' CLAW_PROFILE is set, and wins over this.' * bool(places.environment('CLAW_PROFILE'))}"
-    )
+    say(f"Now using {name}.")
+    if places.environment("CLAW_PROFILE"):
+        say("CLAW_PROFILE is set, and wins over this.")

@@ -13,7 +13,7 @@ from claw_core.errors import ClawError
 app = typer.Typer(help="Keep the vendors' keys outside your project.", no_args_is_help=True)
 
 
-class Vendor(StrEnum):
+class _Vendor(StrEnum):
     ARCADE = "arcade"
     COMPOSIO = "composio"
 
@@ -25,7 +25,7 @@ def setup(
         typer.Option("--from", metavar="FILE", help='A file of the form {"apiKey": "...", "userId": "..."}.'),
     ] = None,
     vendor: Annotated[
-        Vendor | None,
+        _Vendor | None,
         typer.Option(
             case_sensitive=False, help="Default: composio for a key that starts with ak_, else arcade."
         ),
@@ -42,22 +42,22 @@ def setup(
     from claw_core.config.settings import Settings
 
     profile = Settings().profile.value
-    if from_file:
-        given = credentials.read_given(from_file, vendor)
-    else:
-        # Without a terminal there is no echo to hide, and getpass would warn of that.
-        key = credentials.checked_key(
-            typer.prompt("API key (hidden)", hide_input=sys.stdin.isatty()), "That key"
-        )
-        if not key:
-            raise ClawError("No key was given.")
-        user = typer.prompt("User id (may be empty)", default="", show_default=False).strip()
-        given = {
-            vendor or credentials.vendor_of(key): {"api_key": key, **({"user_id": user} if user else {})}
-        }
+    given = credentials.read_given(from_file, vendor) if from_file else credentials.typed(*_prompt(), vendor)
     credentials.store(profile, given)
     say(f"Saved the key for {' and '.join(given)} (profile {profile}) in {places.credentials_file()}.")
-    say(f"{f'You can now delete {from_file}. ' if from_file else ''}Check it with `claw health`.")
+    if from_file:
+        say(f"You can now delete {from_file}.")
+    say("Check it with `claw health`.")
+
+
+def _prompt() -> tuple[str, str]:
+    from claw_core.config.credentials import checked_key
+
+    # Without a terminal there is no echo to hide, and getpass would warn of that.
+    key = checked_key(typer.prompt("API key (hidden)", hide_input=sys.stdin.isatty()), "That key")
+    if not key:
+        raise ClawError("No key was given.")
+    return key, typer.prompt("User id (may be empty)", default="", show_default=False)
 
 
 @app.command()
@@ -70,7 +70,7 @@ def show(as_json: AsJson = False) -> None:
     from claw_core.config.settings import Settings
 
     settings = Settings()
-    keys = {vendor.value: settings.find(f"{vendor}.api_key") for vendor in Vendor}
+    keys = {vendor.value: settings.find(f"{vendor}.api_key") for vendor in _Vendor}
     rows = [
         (name, bool(key.value), key.source if key.value else None, settings.user_of(name).value)
         for name, key in keys.items()
@@ -81,13 +81,12 @@ def show(as_json: AsJson = False) -> None:
         print_table(
             ("Vendor", "Key", "From", "User"),
             [(row[0], "set" if row[1] else "not set", *row[2:]) for row in rows],
-            if_empty="",
         )
 
 
 @app.command()
 def clear(
-    vendor: Annotated[Vendor | None, typer.Option(case_sensitive=False, help="Only this vendor's.")] = None,
+    vendor: Annotated[_Vendor | None, typer.Option(case_sensitive=False, help="Only this vendor's.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Those of every profile.")] = False,
 ) -> None:
     """Remove the saved credentials of the profile in force.

@@ -44,8 +44,6 @@ def _report(checks: Iterable["Check"], as_json: bool) -> None:
     if as_json:
         print_json([asdict(check) for check in checks])
     else:
-        print_table(
-            ("Check", "Status", "Detail"), [(c.name, c.status, c.detail) for c in checks], if_empty=""
-        )
+        print_table(("Check", "Status", "Detail"), [(c.name, c.status, c.detail) for c in checks])
     if failed := [check.name for check in checks if check.status == "error"]:
         raise ClawError(f"These checks failed: {', '.join(dict.fromkeys(failed))}.")

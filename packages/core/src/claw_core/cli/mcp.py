@@ -1,8 +1,6 @@
 """`claw mcp`"""
 
-import shlex
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,13 +8,20 @@ from claw_core.cli.context import UserOption
 from claw_core.cli.output import AsJson, print_json, print_table, say
 from claw_core.errors import ClawError
 
+if TYPE_CHECKING:
+    from mcp.server.lowlevel import Server
+
+_DEFAULT_PORT = 8766  # Not the sandbox's, which often runs beside it.
+
 app = typer.Typer(help="Serve claw's tools over MCP, and use other MCP servers.", no_args_is_help=True)
 
 
 @app.command()
 def serve(
     http: Annotated[bool, typer.Option("--http", help="Listen on loopback, and not on stdio.")] = False,
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="With --http. Default: 8765.")] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help=f"With --http. Default: {_DEFAULT_PORT}.")
+    ] = None,
     user: UserOption = None,
     discovery: Annotated[
         bool, typer.Option("--discovery", help="Offer the three discovery tools in place of the whole list.")
@@ -39,16 +44,10 @@ def serve(
     require_sdk()
     import asyncio
 
-    from claw_core.config.settings import Settings
-    from claw_core.mcp.server import Service
     from claw_core.mcp.token import serving_token
     from claw_core.mcp.transports import serve_http, serve_stdio
-    from claw_core.toolbox.toolbox import Toolbox
 
-    settings = Settings()
-    has_tools = settings.vendors() or settings.enabled_mcp_servers()
-    toolbox = Toolbox.from_config(settings=settings, user_id=user) if has_tools else None
-    server = Service(toolbox, discovery=discovery, elicit=not hold).server()
+    server = _configured_server(user, discovery=discovery, elicit=not hold)
     if not http:
         asyncio.run(serve_stdio(server))
         return
@@ -57,7 +56,18 @@ def serve(
     def announce(url: str) -> None:
         say(f"Serving at {url} with the token in {source}")
 
-    asyncio.run(serve_http(server, 8765 if port is None else port, token, announce))
+    asyncio.run(serve_http(server, _DEFAULT_PORT if port is None else port, token, announce))
+
+
+def _configured_server(user: str | None, *, discovery: bool, elicit: bool) -> "Server[Any]":
+    from claw_core.config.settings import Settings
+    from claw_core.mcp.server import Service
+    from claw_core.toolbox.toolbox import Toolbox
+
+    settings = Settings()
+    has_tools = settings.vendors() or settings.enabled_mcp_servers()
+    toolbox = Toolbox.from_config(settings=settings, user_id=user) if has_tools else None
+    return Service(toolbox, discovery=discovery, elicit=elicit).server()
 
 
 @app.command()
@@ -86,28 +96,15 @@ def add(
 
     if bool(command) == bool(url):
         raise ClawError("Give --url, or a command after --, and not both.")
-    pairs = [entry.partition("=") for entry in env or ()]
-    fields = {
-        "url": url and _literal(url),
-        "token": token_variable and _reference(token_variable),
-        "command": [_literal(word) for word in command or ()],
-        "cwd": command and _literal(str(Path.cwd())),  # So that relative paths mean the same from anywhere.
-        "env": {key: _literal(value) if has_value else _reference(key) for key, has_value, value in pairs},
-    }
-    mcp_servers.add(name, fields, lambda: Mcp(name, settings=Settings(places.own_config_file())))
+    mcp_servers.add(
+        name,
+        url=url,
+        token_variable=token_variable,
+        command=command or (),
+        env=env or (),
+        check=lambda: Mcp(name, settings=Settings(places.own_config_file())),
+    )
     say(f"Added {name} to {places.own_config_file()}. Try it with `claw health`.")
-
-
-def _literal(text: str) -> str:
-    return text.replace("${", "$${")
-
-
-def _reference(variable: str) -> str:
-    from claw_core.redaction import looks_like_a_key
-
-    if not (variable.isascii() and variable.isidentifier()) or looks_like_a_key(variable):
-        raise ClawError("Give the name of a variable, such as NOTES_TOKEN, and not its value.")
-    return f"${{{variable}}}"
 
 
 @app.command("list")
@@ -117,21 +114,10 @@ def list_servers(as_json: AsJson = False) -> None:
     \b
     Example: claw mcp list
     """
+    from claw_core.config.printable import printable_servers
     from claw_core.config.settings import Settings
-    from claw_core.redaction import redact
 
-    settings, servers = Settings(), []
-    for name, fields in settings.mcp_servers().items():
-        found = fields.get("url") or fields.get("command")
-        address = found and (found.value if "url" in fields else shlex.join(found.value))
-        servers.append(
-            {
-                "name": name,
-                "address": redact(address or ""),
-                "enabled": name in settings.enabled_mcp_servers(),
-                "source": (found or next(iter(fields.values()))).source,
-            }
-        )
+    servers = printable_servers(Settings())
     if as_json:
         print_json(servers)
     else:

@@ -8,13 +8,18 @@ from typing import Annotated, Any
 
 import typer
 
-from claw_core.words import plain as plain
+from claw_core.words import plain
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 
 def say(text: object = "") -> None:
     typer.echo(plain(text))
+
+
+def say_aside(text: object) -> None:
+    """For the person at the terminal, where a script may be reading the output."""
+    typer.echo(plain(text), err=True)
 
 
 def complain(text: object) -> None:
@@ -28,7 +33,7 @@ def print_json(value: Any) -> None:
     typer.echo(json.dumps(value, indent=2))
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, if_empty: str) -> None:
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, if_empty: str = "") -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -43,7 +48,10 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, if_
     console = Console()
     if not console.is_terminal:
         console.width = 200
-    console.print(table) if table.row_count else say(if_empty)
+    if table.row_count:
+        console.print(table)
+    else:
+        say(if_empty)
 
 
 def when(seconds: float) -> str:

@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 # Fixed, so that settings which point at the sandbox still work after a restart.
-API_KEY = "arc_sandbox_key"
-DEFAULT_PORT = 8765
+_API_KEY = "arc_sandbox_key"
+_DEFAULT_PORT = 8765
 
 
 def sandbox(
-    port: Annotated[int, typer.Option(help="The loopback port; 0 takes a free one.")] = DEFAULT_PORT,
+    port: Annotated[int, typer.Option(help="The loopback port; 0 takes a free one.")] = _DEFAULT_PORT,
     catalog: Annotated[
         list[Path] | None,
         typer.Option(
@@ -34,7 +34,7 @@ def sandbox(
 
     # A process manager's request to stop ends it as cleanly as Ctrl+C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), Sandbox(*catalog or [], port=port, api_key=API_KEY) as running:
+    with suppress(KeyboardInterrupt), Sandbox(*catalog or [], port=port, api_key=_API_KEY) as running:
         typer.echo(f"The sandbox is listening on {running.url}. To use it, set:\n")
         for vendor in ("ARCADE", "COMPOSIO"):
             typer.echo(f"{vendor}_BASE_URL={running.url}\n{vendor}_API_KEY={running.api_key}")

@@ -9,24 +9,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from claw_core.cli.context import UserOption, catalog_of, json_object, open_toolbox
-from claw_core.cli.output import AsJson, plain, print_json, print_table, say
+from claw_core.cli.output import AsJson, print_json, print_table, say, say_aside
 from claw_core.errors import ClawError
+from claw_core.words import squash
 
 if TYPE_CHECKING:
     from claw_core import ToolCall, ToolSpec, Verdict
 
 app = typer.Typer(help="Find, inspect and call tools.", no_args_is_help=True)
 
-Toolkit = Annotated[str | None, typer.Option(help="Only this toolkit's.")]
-Everything = Annotated[bool, typer.Option("--all", help="Also those that `allow` leaves out.")]
-Name = Annotated[str, typer.Argument(help="Either of the tool's names.")]
+_Toolkit = Annotated[str | None, typer.Option(help="Only this toolkit's.")]
+_Everything = Annotated[bool, typer.Option("--all", help="Also those that `allow` leaves out.")]
+_Name = Annotated[str, typer.Argument(help="Either of the tool's names.")]
 
 
 def _scope(everything: bool, toolkit: str | None) -> dict[str, Any]:
     return {"allow": [f"{toolkit}.*" if toolkit else "*"]} if everything else {}
 
 
-def _print(specs: Sequence["ToolSpec"], as_json: bool, if_empty: str) -> None:
+def _print(specs: Sequence["ToolSpec"], as_json: bool, if_empty: str, everything: bool) -> None:
     from claw_core.catalog.schema.wording import cut
 
     if as_json:
@@ -35,29 +36,31 @@ def _print(specs: Sequence["ToolSpec"], as_json: bool, if_empty: str) -> None:
         rows = [
             (spec.provider_name, spec.tier, cut(" ".join(spec.description.split()), 100)) for spec in specs
         ]
-        print_table(("Tool", "Tier", "Description"), rows, if_empty=if_empty)
+        print_table(
+            ("Tool", "Tier", "Description"),
+            rows,
+            if_empty=if_empty if everything else f"{if_empty} Try --all.",
+        )
 
 
 @app.command("list")
-def list_(toolkit: Toolkit = None, everything: Everything = False, as_json: AsJson = False) -> None:
+def list_(toolkit: _Toolkit = None, everything: _Everything = False, as_json: AsJson = False) -> None:
     """List the allowed tools.
 
     \b
     Example: claw tools list --toolkit gmail --all
     """
-    from claw_core.words import squash
-
     specs = catalog_of(open_toolbox(**_scope(everything, toolkit))).specs
     chosen = [spec for spec in specs if toolkit is None or squash(spec.toolkit) == squash(toolkit)]
-    _print(chosen, as_json, "No such tool is allowed." + " Try --all." * (not everything))
+    _print(chosen, as_json, "No such tool is allowed.", everything)
 
 
 @app.command()
 def search(
     query: Annotated[list[str], typer.Argument(help="What you want to do.")],
-    toolkit: Toolkit = None,
+    toolkit: _Toolkit = None,
     limit: Annotated[int, typer.Option(min=1)] = 10,
-    everything: Everything = False,
+    everything: _Everything = False,
     user: UserOption = None,
     as_json: AsJson = False,
 ) -> None:
@@ -67,11 +70,11 @@ def search(
     Example: claw tools search "reply to a mail"
     """
     found = open_toolbox(user, **_scope(everything, toolkit)).search(" ".join(query), limit, toolkit)
-    _print(found, as_json, "No tool fits." + " Try --all." * (not everything))
+    _print(found, as_json, "No tool fits.", everything)
 
 
 @app.command()
-def info(name: Name, everything: Everything = False, as_json: AsJson = False) -> None:
+def info(name: _Name, everything: _Everything = False, as_json: AsJson = False) -> None:
     """Show a tool's description and parameters.
 
     \b
@@ -88,21 +91,25 @@ def info(name: Name, everything: Everything = False, as_json: AsJson = False) ->
         say(line)
     if entry.definition.secrets:
         say(f"It needs these secrets at {entry.provider.vendor}: {', '.join(entry.definition.secrets)}")
+    _print_parameters(spec.parameters)
+
+
+def _print_parameters(schema: dict[str, Any]) -> None:
     rows = [
         (
             key,
             " | ".join(node.get("enum", [node["type"]])),
-            "yes" * (key in spec.parameters.get("required", ())),
+            "yes" if key in schema.get("required", ()) else "",
             " ".join(node.get("description", "").split()),
         )
-        for key, node in spec.parameters["properties"].items()
+        for key, node in schema["properties"].items()
     ]
     print_table(("Parameter", "Type", "Required", "Description"), rows, if_empty="It takes no arguments.")
 
 
 @app.command()
 def execute(
-    name: Name,
+    name: _Name,
     arguments: Annotated[
         str, typer.Option("--input", "-i", metavar="JSON", help="The arguments; - reads them from stdin.")
     ] = "{}",
@@ -141,7 +148,7 @@ def execute(
 
 def _ask(call: "ToolCall", verdict: "Verdict") -> bool:
     for line in (f"{call.provider_name} {json.dumps(call.arguments, ensure_ascii=False)}", *verdict.reasons):
-        typer.echo(plain(line), err=True)
+        say_aside(line)
     try:
         return typer.confirm("Run it?", default=False, err=True)
     except typer.Abort:

@@ -2,17 +2,18 @@
 
 import json
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from claw_core.cli.context import StoreOption, UserFilter, supervisor_at
-from claw_core.cli.output import AsJson, plain, print_json, print_table, say, when
+from claw_core.cli.output import AsJson, print_json, print_table, say, when
 from claw_core.errors import ClawError
+from claw_core.words import plain
 
 app = typer.Typer(help="Read and check the record of what was allowed, asked and done.", no_args_is_help=True)
 
-SessionName = Annotated[
+_SessionName = Annotated[
     str | None, typer.Argument(metavar="[SESSION]", help="A session's id, or its key from `list`.")
 ]
 _COLORS = {
@@ -46,15 +47,13 @@ def list_(user: UserFilter = None, store: StoreOption = None, as_json: AsJson = 
 
 @app.command()
 def show(
-    session: SessionName = None, user: UserFilter = None, store: StoreOption = None, as_json: AsJson = False
+    session: _SessionName = None, user: UserFilter = None, store: StoreOption = None, as_json: AsJson = False
 ) -> None:
     """Draw a session's timeline. With no session, the latest.
 
     \b
     Example: claw trace show thread-17
     """
-    from claw_core.supervision.trace.timeline import describe
-
     trace = supervisor_at(store).trace
     sessions = trace.find(session, user)[: None if session else 1]
     if as_json:
@@ -65,19 +64,25 @@ def show(
             f"Session {traced.session_id or '(none)'} of {traced.user_id or 'an unnamed user'}, key {traced.key[:12]}"
         )
         for record in trace.records(traced.key):
-            line, reasons = describe(record)
-            state = record.get("action") or record.get("state") or record.get("status")
-            dot = typer.style("*", fg=_COLORS.get(state, "yellow") if state else "blue")
-            typer.echo(f"{record['number']:>4}  {when(record['time'])}  {dot} {plain(line)}")
-            for reason in reasons:
-                say(f"{'|':>28}   {reason}")
+            _print_record(record)
     if not sessions:
         say("No session has been traced.")
 
 
+def _print_record(record: dict[str, Any]) -> None:
+    from claw_core.supervision.trace.timeline import describe
+
+    line, reasons = describe(record)
+    state = record.get("action") or record.get("state") or record.get("status")
+    dot = typer.style("*", fg=_COLORS.get(state, "yellow") if state else "blue")
+    typer.echo(f"{record['number']:>4}  {when(record['time'])}  {dot} {plain(line)}")
+    for reason in reasons:
+        say(f"{'|':>28}   {reason}")
+
+
 @app.command()
 def verify(
-    session: SessionName = None, user: UserFilter = None, store: StoreOption = None, as_json: AsJson = False
+    session: _SessionName = None, user: UserFilter = None, store: StoreOption = None, as_json: AsJson = False
 ) -> None:
     """Check the hash chain of one session, or of all. Exits with 1 if one is broken.
 
@@ -96,11 +101,11 @@ def verify(
     if broken:
         raise ClawError(" ".join(broken))
     if not as_json:
-        say(f"Checked {len(results)} session{'s' * (len(results) != 1)}. No chain is broken.")
+        say(f"Checked {len(results)} session{'' if len(results) == 1 else 's'}. No chain is broken.")
 
 
 @app.command()
-def export(session: SessionName = None, user: UserFilter = None, store: StoreOption = None) -> None:
+def export(session: _SessionName = None, user: UserFilter = None, store: StoreOption = None) -> None:
     """Print the records of one session, or of all, as JSON Lines.
 
     \b

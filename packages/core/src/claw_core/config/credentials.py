@@ -10,10 +10,10 @@ from claw_core.config.places import credentials_file
 from claw_core.errors import ClawError
 from claw_core.redaction import keep_secret
 
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
 DEFAULT_PROFILE = "default"
 VENDORS = ("arcade", "composio")
-SECRET_FIELDS = ("api_key", "token")
+_SECRET_FIELDS = ("api_key", "token")
 _FORM = "It should be one JSON object, with the fields apiKey and userId."
 
 #: For each vendor, or the relay, its fields.
@@ -28,12 +28,12 @@ def read_saved() -> dict[str, Credentials]:
     saved = _json_object(read_text(path), str(path))
     if "version" not in saved:  # Written by hand, in the form that `setup --from` takes.
         return {DEFAULT_PROFILE: _given(saved, str(path), None)}
-    if saved["version"] != FORMAT_VERSION:
+    if saved["version"] != _FORMAT_VERSION:
         raise ClawError(f"{path} has format {saved['version']!r}, from a newer claw. Upgrade claw-core.")
     try:
         profiles: dict[str, Credentials] = saved["profiles"]
         for fields in (fields for credentials in profiles.values() for fields in credentials.values()):
-            for name in SECRET_FIELDS:
+            for name in _SECRET_FIELDS:
                 keep_secret(fields.get(name, ""))
     except (KeyError, AttributeError, TypeError):
         raise ClawError(f"{path} is damaged. Run `claw credentials clear --all`, then `setup`.") from None
@@ -48,10 +48,12 @@ def store(profile: str, credentials: Credentials) -> None:
 
 
 def clear(profile: str | None, section: str | None = None) -> None:
-    """With no profile, everything."""
-    profiles = {} if profile is None else read_saved()
-    for name in [name for name in profiles if name == profile]:
-        profiles[name] = {key: fields for key, fields in profiles[name].items() if section not in (None, key)}
+    """With no profile, everything, even a file that cannot be read."""
+    profiles = {}
+    if profile is not None:
+        profiles = read_saved()
+        kept = profiles.get(profile, {}).items()
+        profiles[profile] = {name: fields for name, fields in kept if section not in (None, name)}
     if any(profiles.values()):
         _write(profiles)
     else:
@@ -60,7 +62,7 @@ def clear(profile: str | None, section: str | None = None) -> None:
 
 def _write(profiles: dict[str, Credentials]) -> None:
     path = credentials_file()
-    save(path, json.dumps({"version": FORMAT_VERSION, "profiles": profiles}, indent=2))
+    save(path, json.dumps({"version": _FORMAT_VERSION, "profiles": profiles}, indent=2))
     # The folder may be a mount of someone else's. The file is private anyway.
     with suppress(PermissionError):
         path.parent.chmod(0o700)
@@ -71,6 +73,11 @@ def read_given(path: Path, vendor: str | None) -> Credentials:
     return _given(_json_object(read_text(path), str(path)), str(path), vendor)
 
 
+def typed(key: str, user: str, vendor: str | None) -> Credentials:
+    """What a person typed, once `checked_key` has passed the key."""
+    return _given({"apiKey": key, "userId": user}, "what you typed", vendor)
+
+
 def _given(table: dict[str, Any], place: str, vendor: str | None) -> Credentials:
     if table and all(isinstance(value, dict) for value in table.values()):
         return {
@@ -78,10 +85,10 @@ def _given(table: dict[str, Any], place: str, vendor: str | None) -> Credentials
             for name, fields in known_keys(table, VENDORS, place).items()
         }
     fields = _fields(table, place)
-    return {vendor or vendor_of(fields["api_key"]): fields}
+    return {vendor or _vendor_of(fields["api_key"]): fields}
 
 
-def vendor_of(key: str) -> str:
+def _vendor_of(key: str) -> str:
     return "composio" if key.startswith("ak_") else "arcade"
 
 

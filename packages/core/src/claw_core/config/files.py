@@ -12,7 +12,7 @@ from claw_core.errors import ClawError
 from claw_core.redaction import redact
 from claw_core.words import squash
 
-MAX_FILE_BYTES = 1024 * 1024
+_MAX_FILE_BYTES = 1024 * 1024
 
 
 def exists(path: Path) -> bool:
@@ -22,13 +22,13 @@ def exists(path: Path) -> bool:
 def read_text(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
+            text = file.read(_MAX_FILE_BYTES + 1)
     except OSError as error:
         raise ClawError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise ClawError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    if len(text) > MAX_FILE_BYTES:
-        raise ClawError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB.")
+    if len(text) > _MAX_FILE_BYTES:
+        raise ClawError(f"{path} is over the limit of {_MAX_FILE_BYTES >> 20} MiB.")
     return text
 
 

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from claw_core.errors import ClawError
 
+#: The names of a store that is in no place.
+IN_MEMORY = ("memory", ":memory:")
+
 
 def environment(variable: str) -> str | None:
     return os.environ.get(variable, "").strip() or None

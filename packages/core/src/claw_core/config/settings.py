@@ -12,10 +12,9 @@ from claw_core.config.credentials import DEFAULT_PROFILE
 from claw_core.config.files import exists, read_text
 from claw_core.config.schema import KEYS
 from claw_core.errors import ClawError
-from claw_core.redaction import keep_secret, redact_value
+from claw_core.redaction import keep_secret
 
-# A later layer adds to these, and cannot take an earlier one's refusals away.
-_ADDED_UP = ("deny", "supervision.rules")
+_SAVED_FIELDS = ("api_key", "user_id", "token", "url")
 
 
 class Settings:
@@ -29,17 +28,15 @@ class Settings:
                 f"There is no profile {self.profile.value!r} ({self.profile.source}). "
                 f"The profiles are {', '.join(self.profiles)}; see `claw profile --help`."
             )
-        self.layers = [layer for layers in self._layers() for layer in layers]
+        values = [file.values(self.profile.value, self._variable) for file in self.files]
+        #: The weakest first: every file's general values, then every file's profile.
+        self.layers = [general for general, _ in values] + [own for _, own in values]
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("Settings hold keys, and cannot be pickled.")
 
     def __repr__(self) -> str:
         return f"Settings(profile={self.profile.value!r})"
-
-    def _layers(self) -> Iterator[tuple[dict[str, Value], ...]]:
-        # Every file's profile comes after every file's general values.
-        return zip(*(file.values(self.profile.value, self._variable) for file in self.files), strict=True)
 
     @property
     def profiles(self) -> list[str]:
@@ -71,8 +68,16 @@ class Settings:
     def _saved(self) -> dict[str, credentials.Credentials]:
         return credentials.read_saved()
 
+    def saved(self, section: str) -> dict[str, str]:
+        """The profile's saved fields, else the default's. Never a mix: a user goes with its own key."""
+        own = self._saved.get(self.profile.value, {}).get(section)
+        return own or self._saved.get(DEFAULT_PROFILE, {}).get(section, {})
+
     def _variable(self, name: str) -> str | None:
-        return places.environment(name) or (self._dotenv.get(name.upper()) or "").strip() or None
+        return places.environment(name) or self._in_dotenv(name)
+
+    def _in_dotenv(self, name: str) -> str | None:
+        return (self._dotenv.get(name.upper()) or "").strip() or None
 
     def get(self, name: str, given: Any = None) -> Any:
         """What the program gave, else the setting."""
@@ -85,36 +90,27 @@ class Settings:
         return found
 
     def _candidates(self, name: str) -> Iterator[Value]:
+        """Lazily, so that a broken file matters only to a setting that needs it."""
         key = KEYS[name]
-        if name == "store" and (store := places.environment("CLAW_STORE")):
-            yield Value(store, "CLAW_STORE")  # A host with no writable disk must be able to overrule a file.
-        configured = [layer[name] for layer in self.layers if name in layer]
-        if (
-            name in _ADDED_UP
-            and len(configured) > 1
-            and all(isinstance(part.value, list) for part in configured)
-        ):
-            yield Value(
-                [item for part in configured for item in part.value],
-                " and ".join(p.source for p in configured),
-            )
-        yield from reversed(configured)
         section, _, field = name.rpartition(".")
-        if section == "relay" and key.variable and (value := places.environment(key.variable)):
-            # A token is an identity, and one machine may run several agents.
-            yield Value(value, key.variable)
-        if field in ("api_key", "user_id", "token", "url") and section:
-            # One profile's user never goes with another's key.
-            for profile in (self.profile.value, DEFAULT_PROFILE):
-                if fields := self._saved.get(profile, {}).get(section):
-                    if field in fields:
-                        yield Value(fields[field], str(places.credentials_file()))
-                    break
-        if key.variable and (value := self._variable(key.variable)):
-            yield Value(
-                value, key.variable if places.environment(key.variable) else str(places.dotenv_file())
-            )
+        if name == "store":  # A host with no writable disk must be able to overrule a file.
+            yield from _in_environment(key.variable)
+        yield from self._in_files(name)
+        if section == "relay":  # A token is an identity, and one machine may run several agents.
+            yield from _in_environment(key.variable)
+        if section and field in _SAVED_FIELDS and field in self.saved(section):
+            yield Value(self.saved(section)[field], str(places.credentials_file()))
+        yield from _in_environment(key.variable)
+        if key.variable and (value := self._in_dotenv(key.variable)):
+            yield Value(value, str(places.dotenv_file()))
         yield Value(str(places.default_store()) if name == "store" else key.default, "default")
+
+    def _in_files(self, name: str) -> list[Value]:
+        parts = [layer[name] for layer in self.layers if name in layer]
+        if parts and KEYS[name].adds_up and all(isinstance(part.value, list) for part in parts):
+            items = [item for part in parts for item in part.value]
+            return [Value(items, " and ".join(part.source for part in parts))]
+        return parts[-1:]
 
     def user_of(self, vendor: str) -> Value:
         """The configured user at a vendor. None if each session names its own."""
@@ -130,18 +126,6 @@ class Settings:
         return next(
             (found for found in [*in_files, *map(self.find, names)] if found.value), Value(None, "default")
         )
-
-    def describe(self) -> dict[str, Value]:
-        """Every setting, fit to print."""
-        found = {"profile": self.profile} | {name: self.find(name) for name in KEYS}
-        found |= {f"{vendor}.user_id": self.user_of(vendor) for vendor in credentials.VENDORS}
-        return {
-            name: Value(
-                "(set)" if name in KEYS and KEYS[name].is_secret and v.value else redact_value(v.value),
-                v.source,
-            )
-            for name, v in found.items()
-        }
 
     def mcp_servers(self) -> dict[str, dict[str, Value]]:
         """The fields that are set for each [mcp.NAME]."""
@@ -170,6 +154,11 @@ class Settings:
             for name in credentials.VENDORS
             if self.get(f"{name}.enabled") and self.get(f"{name}.api_key")
         ]
+
+
+def _in_environment(variable: str | None) -> Iterator[Value]:
+    if variable and (value := places.environment(variable)):
+        yield Value(value, variable)
 
 
 def _config_files(named: str | os.PathLike[str] | None) -> Iterator[ConfigFile]:

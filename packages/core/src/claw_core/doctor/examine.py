@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from claw_core import steps
 from claw_core.config.credentials import VENDORS
+from claw_core.config.places import IN_MEMORY
 from claw_core.config.settings import Settings
 from claw_core.doctor.check import Check
 from claw_core.doctor.exposure import file_modes, keys_in_project
@@ -45,28 +46,30 @@ def _guarded(name: str, checks: Callable[[Settings], Iterable[Check]], settings:
 def _credentials(settings: Settings) -> Iterator[Check]:
     reached = health(settings)
     yield from reached
+    yield from _missing_keys(settings)
+    yield from _missing_users(settings)
+    if all(check.status == "ok" for check in reached):
+        yield from _guarded("Tools", _tools, settings)
+
+
+def _missing_keys(settings: Settings) -> Iterator[Check]:
     for vendor in VENDORS:
         is_set_up = any(name.startswith(f"{vendor}.") for layer in settings.layers for name in layer)
-        if vendor not in settings.vendors():
-            if is_set_up and settings.get(f"{vendor}.enabled"):
-                yield Check(
-                    vendor.capitalize(),
-                    "warning",
-                    f"It has settings but no key. Run `claw credentials setup --vendor {vendor}`.",
-                )
-        elif not settings.user_of(vendor).value and settings.get("user_from") != "session":
+        if is_set_up and settings.get(f"{vendor}.enabled") and vendor not in settings.vendors():
+            detail = f"It has settings but no key. Run `claw credentials setup --vendor {vendor}`."
+            yield Check(vendor.capitalize(), "warning", detail)
+
+
+def _missing_users(settings: Settings) -> Iterator[Check]:
+    if settings.get("user_from") == "session":
+        return
+    for vendor in settings.vendors() + (["mcp"] if settings.enabled_mcp_servers() else []):
+        if not settings.user_of(vendor).value:
             yield Check(
                 "User",
                 "warning",
                 f"None is set for {vendor}, so each run must name one. Set user_id in claw.toml, or pass --user.",
             )
-    has_user = settings.user_of("mcp").value or settings.get("user_from") == "session"
-    if settings.enabled_mcp_servers() and not has_user:
-        yield Check(
-            "User", "warning", "None is set for MCP servers. Set user_id in claw.toml, or pass --user."
-        )
-    if all(check.status == "ok" for check in reached):
-        yield from _guarded("Tools", _tools, settings)
 
 
 def _tools(settings: Settings) -> Iterator[Check]:
@@ -86,7 +89,7 @@ def _tools(settings: Settings) -> Iterator[Check]:
 def _store(settings: Settings) -> Iterator[Check]:
     supervisor = configured_supervisor(settings)
     supervisor.store.put("doctor", "probe", True, 1)
-    if settings.get("store").lower() == "memory":
+    if settings.get("store").lower() in IN_MEMORY:
         yield Check(
             "Store",
             "warning",

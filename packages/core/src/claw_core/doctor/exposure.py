@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,10 +24,12 @@ _ASSIGNED_KEY = re.compile(
 def file_modes(store: Path | None) -> Iterator[Check]:
     if os.name != "posix":
         return
-    private = [places.credentials_file(), places.dotenv_file(), *filter(None, [store])]
-    wanted = dict.fromkeys(private, 384) | ({places.config_folder(): 0o700} if private[0].exists() else {})
+    private = [places.credentials_file(), places.dotenv_file(), places.mcp_token_file(), store]
+    wanted = {path: 0o600 for path in private if path}
+    if places.credentials_file().exists():
+        wanted[places.config_folder()] = 0o700
     faults = [
-        f"chmod {mode:o} {path}"
+        f"chmod {mode:o} {shlex.quote(str(path))}"
         for path, mode in wanted.items()
         if path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077
     ]

@@ -10,7 +10,8 @@ import httpx
 
 from claw_core.config.credentials import checked_key
 from claw_core.config.places import full_path
-from claw_core.config.schema import SECRET_NAME, command_line
+from claw_core.config.readers import command_line
+from claw_core.config.schema import SECRET_NAME
 from claw_core.errors import ClawError
 from claw_core.providers.http import is_loopback, is_private_channel
 from claw_core.redaction import keep_secret

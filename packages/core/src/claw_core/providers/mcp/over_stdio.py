@@ -16,7 +16,7 @@ from claw_core.errors import ClawError
 from claw_core.providers.mcp.address import Child
 from claw_core.redaction import redact
 
-logger = logging.getLogger("claw")
+_logger = logging.getLogger("claw")
 
 _DEPTH = "CLAW_MCP_DEPTH"
 _DEEPEST = 3
@@ -40,7 +40,7 @@ class ErrorOutput:
             while line := file.readline(10_000):
                 if line := redact(line.strip()):
                     self._lines.append(line[:300])
-                    logger.debug("MCP server: %s", line)
+                    _logger.debug("MCP server: %s", line)
 
     def last_words(self) -> str:
         if self._reader:

@@ -1,4 +1,4 @@
-"""Any MCP server as a provider."""
+"""The provider's options, and its part in the path of a call."""
 
 import asyncio
 import os
