@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections import OrderedDict
 from typing import Any
 
 from mcp import types
@@ -9,6 +10,7 @@ from mcp.server.context import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from claw_core.outcome import Held
+from claw_core.recent import remember
 from claw_core.redaction import redact_whole
 from claw_core.supervision.asking import answer
 from claw_core.supervision.session import Session
@@ -42,7 +44,7 @@ class Questions:
     def __init__(self, session: Session) -> None:
         self._session = session
         #: For each ticket, the approval and the call. A host can answer only what it was asked.
-        self._open: dict[str, tuple[str, str]] = {}
+        self._open: OrderedDict[str, tuple[str, str]] = OrderedDict()
 
     def _text(self, held: Held) -> str:
         approval = self._session.supervisor.approvals.get(held.approval_id)
@@ -61,10 +63,8 @@ class Questions:
         return self._record(held.approval_id, reply)
 
     def pose(self, call: types.CallToolRequestParams, held: Held) -> types.InputRequiredResult:
-        if len(self._open) >= _MOST_OPEN:
-            del self._open[next(iter(self._open))]
         ticket = secrets.token_urlsafe(16)
-        self._open[ticket] = held.approval_id, digest(call.name, call.arguments)
+        remember(self._open, ticket, (held.approval_id, digest(call.name, call.arguments)), _MOST_OPEN)
         form = types.ElicitRequestFormParams(message=self._text(held), requested_schema=_FORM)
         return types.InputRequiredResult(
             input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=ticket

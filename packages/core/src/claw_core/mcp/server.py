@@ -28,14 +28,14 @@ class Service:
     def __init__(self, toolbox: Toolbox | None, *, discovery: bool = False, elicit: bool = True) -> None:
         supervisor = toolbox.supervisor if toolbox else given_or_default(None)
         # Not a blind session: it hears no message, but remembers what each tool returned.
-        self.session = supervisor.session(
+        self._session = supervisor.session(
             f"mcp-{uuid4().hex[:12]}", toolbox.users.sole(None) if toolbox else None
         )
-        self._run = Run(session_id=self.session.id, session=self.session)
+        self._run = Run(session_id=self._session.id, session=self._session)
         self._toolbox = toolbox
         self._discovery = discovery
         self._elicit = elicit
-        self._questions = Questions(self.session)
+        self._questions = Questions(self._session)
         own = [*supervision_tools(toolbox), *(discovery_tools(toolbox) if toolbox and discovery else ())]
         self._own = {offered.spec.name: offered for offered in own}
 
@@ -55,17 +55,22 @@ class Service:
         self, context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         try:
-            self._questions.take_answer(call)
-            outcome = await self._attempt(call)
-            if isinstance(outcome, Held) and self._elicit and can_ask(context):
-                if not answers_by_calling_again(context):
-                    if await self._questions.ask(context, outcome):
-                        outcome = await self._attempt(call)
-                elif call.request_state is None:  # A person who waved the question away is not asked again.
-                    return self._questions.pose(call, outcome)
+            outcome = await self._attempt_and_ask(context, call)
         except ClawError as error:
             outcome = Failed(redact(str(error)))
-        return self._result(outcome)
+        return outcome if isinstance(outcome, types.InputRequiredResult) else self._result(outcome)
+
+    async def _attempt_and_ask(
+        self, context: Context, call: types.CallToolRequestParams
+    ) -> Outcome | types.InputRequiredResult:
+        self._questions.take_answer(call)
+        outcome = await self._attempt(call)
+        if not (isinstance(outcome, Held) and self._elicit and can_ask(context)):
+            return outcome
+        if answers_by_calling_again(context):
+            # A person who waved the question away is not asked again.
+            return self._questions.pose(call, outcome) if call.request_state is None else outcome
+        return await self._attempt(call) if await self._questions.ask(context, outcome) else outcome
 
     async def _attempt(self, call: types.CallToolRequestParams) -> Outcome:
         # No call id: hosts number their requests anew on each connection.
