@@ -65,3 +65,11 @@ def test_a_tool_that_the_filter_refused_goes_by_either_name(recording, tape):
         Toolbox(Arcade(), allow=["Gmail.ListEmails"], user_id=USER).call("arcade_gmail_send_email", MAIL)
 
     other.assert_denied("Gmail.SendEmail")
+
+
+@pytest.mark.parametrize("prefix", ["arcade", "composio", "mcp"])
+def test_a_tool_that_is_not_allowed_is_denied_under_either_name(recording, prefix):
+    with recording() as tape:
+        Toolbox(Arcade(prefix=prefix), allow=["Slack.*"], user_id=USER).call(f"{prefix}_gmail_get_thread")
+
+    tape.assert_denied("Gmail.GetThread")

@@ -1,6 +1,6 @@
 """A chat model that follows a script, for testing an agent without a language model."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 from langchain_core.language_models import BaseChatModel
@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import PrivateAttr
 
-from claw_core.testing.script import Message, Reply, Script, Turn
+from claw_core.testing.script import Message, Script, Turns
 
 __all__ = ["ScriptedModel"]
 
@@ -20,7 +20,7 @@ class ScriptedModel(BaseChatModel):
 
     _script: Script = PrivateAttr()
 
-    def __init__(self, turns: Iterable[Turn] | Callable[[list[Message]], Reply]) -> None:
+    def __init__(self, turns: Turns) -> None:
         super().__init__()
         self._script = Script(turns)
 

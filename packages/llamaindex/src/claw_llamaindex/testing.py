@@ -1,7 +1,7 @@
 """A model that follows a script, for testing an agent without a language model."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from llama_index.core.llms import ChatMessage, ChatResponse, LLMMetadata
@@ -9,7 +9,8 @@ from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.tools import ToolSelection
 from pydantic import PrivateAttr
 
-from claw_core.testing.script import Message, Reply, Script, Turn
+from claw_core import ToolCall
+from claw_core.testing.script import Message, Script, Turns
 
 __all__ = ["ScriptedModel"]
 
@@ -24,7 +25,7 @@ class ScriptedModel(FunctionCallingLLM):
 
     _script: Script = PrivateAttr()
 
-    def __init__(self, turns: Iterable[Turn] | Callable[[list[Message]], Reply]) -> None:
+    def __init__(self, turns: Turns) -> None:
         super().__init__()
         self._script = Script(turns)
 
@@ -51,10 +52,7 @@ class ScriptedModel(FunctionCallingLLM):
     def chat(self, messages: Sequence[ChatMessage], **options: Any) -> ChatResponse:
         text, calls = self._script.play([_read(message) for message in messages])
         if "tools" not in options and "Action Input:" in (messages[0].content or ""):
-            action = (
-                f"Action: {calls[0].name}\nAction Input: {json.dumps(calls[0].arguments)}" if calls else ""
-            )
-            text, calls = f"Thought: I follow the script.\n{action or f'Answer: {text}'}", []
+            text, calls = _for_react(text, calls), []
         selections = [{"tool_id": c.id, "tool_name": c.name, "tool_kwargs": dict(c.arguments)} for c in calls]
         extras = {"tool_calls": selections} if calls else {}
         return ChatResponse(message=ChatMessage(text, role="assistant", additional_kwargs=extras), delta=text)
@@ -75,6 +73,13 @@ class ScriptedModel(FunctionCallingLLM):
         raise NotImplementedError("A ScriptedModel only chats.")
 
     acomplete = stream_complete = astream_complete = complete
+
+
+def _for_react(text: str, calls: Sequence[ToolCall]) -> str:
+    thought = "Thought: I follow the script."
+    if calls:
+        return f"{thought}\nAction: {calls[0].name}\nAction Input: {json.dumps(calls[0].arguments)}"
+    return f"{thought}\nAnswer: {text}"
 
 
 def _read(message: ChatMessage) -> Message:

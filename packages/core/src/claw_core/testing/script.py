@@ -17,14 +17,15 @@ class Message:
     text: str
 
 
-Reply = str | ToolCall | Sequence[ToolCall]
-Turn = Reply | Callable[[list[Message]], Reply]
+_Reply = str | ToolCall | Sequence[ToolCall]
+_Answering = Callable[[list[Message]], _Reply]
+Turns = Iterable[_Reply | _Answering] | _Answering
 
 
 class Script:
     """A list of turns, played in order, or one function that gives every turn from the prompt."""
 
-    def __init__(self, turns: Iterable[Turn] | Callable[[list[Message]], Reply]) -> None:
+    def __init__(self, turns: Turns) -> None:
         self._every_turn = turns if callable(turns) else None
         self._turns = iter(() if callable(turns) else turns)
         self._lock = threading.Lock()

@@ -10,7 +10,7 @@ from claw_core.supervision.rules import matches_tool
 from claw_core.tool import Tier, ToolCall
 from claw_core.words import squash
 
-_PREFIX = re.compile(r"^(?:arcade|composio)_")
+_PREFIX = re.compile(r"^(?:arcade|composio|mcp)_")
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter
 from claw_core.providers.base import Provider
-from claw_core.testing.cassettes.file import Json
+from claw_core.testing.cassettes.bodies import Json
 from claw_core.testing.cassettes.playback import canonical
 from claw_core.tool import ToolDefinition
 

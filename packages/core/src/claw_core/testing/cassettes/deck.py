@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -15,27 +14,28 @@ from claw_core.catalog.filter import Filter
 from claw_core.outcome import Outcome, outcome_as_data
 from claw_core.providers.base import ConsentState, Provider
 from claw_core.providers.http import Exchange, NoReply, Reply, is_loopback
-from claw_core.providers.problem import Fate, Problem
+from claw_core.providers.problem import Problem
 from claw_core.steps import Flow, Step
 from claw_core.store import Store, open_store
 from claw_core.supervision.risk import assess
 from claw_core.tape import Tape
-from claw_core.testing.cassettes import CassetteError, vendor_traffic
+from claw_core.testing.cassettes import CassetteError, mcp_traffic, vendor_traffic
+from claw_core.testing.cassettes.bodies import Json
 from claw_core.testing.cassettes.calls import Call
 from claw_core.testing.cassettes.catalogs import Catalogs, entries_of, toolbox_of
-from claw_core.testing.cassettes.file import Contents, Json
-from claw_core.testing.cassettes.other_traffic import Unintercepted
+from claw_core.testing.cassettes.file import Contents
 from claw_core.testing.cassettes.playback import Ignoring, Playback, canonical
 from claw_core.testing.cassettes.scrubbing import Scrubber, as_text, each_text
+from claw_core.testing.cassettes.unintercepted import Unintercepted
 from claw_core.testing.sandbox.connection import SERVER_NAME
 from claw_core.tool import Tier, ToolCall, ToolSpec
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 _is_off_record: ContextVar[bool] = ContextVar("claw_off_record", default=False)
 
 
-def _off_record(flow: Flow[T]) -> Flow[T]:
+def _off_record(flow: Flow[_T]) -> Flow[_T]:
     """For listings and polls, of which a cassette keeps the result, and not the requests."""
     token = _is_off_record.set(True)
     try:
@@ -131,27 +131,16 @@ class Deck(Tape):
     def mcp(
         self, server: str, tool: str | None, arguments: Json, sending: Flow[Json | Problem]
     ) -> Flow[Json | Problem]:
-        request = {"to": server, "route": "LIST tools" if tool is None else f"CALL {tool}", "json": arguments}
+        request = mcp_traffic.request_of(server, tool, arguments)
         if self.is_replaying:
-            played = self.play(deepcopy(request))
-            if "no_reply" in played:
-                return Problem(played["no_reply"], Fate[played["fate"]], played["transient"])
-            return cast(Json, played["json"])
+            return mcp_traffic.answer_of(self.play(request))
         answer = yield from sending
+        response = mcp_traffic.response_of(answer)
         with self._lock:
             self._sources.add(server)
-            if isinstance(answer, Problem):
-                response: Json = {
-                    "no_reply": answer.message,
-                    "sent": answer.fate is not Fate.NOT_RUN,
-                    "fate": answer.fate.name,
-                    "transient": answer.transient,
-                }
-            else:
-                self.scrubber.learn_fields(answer)
-                response = {"status": 200, "json": answer}
+            self.scrubber.learn_fields(response.get("json"))
             if not _is_off_record.get():
-                self.keep(deepcopy(request), deepcopy(response))
+                self.keep(request, response)
         return answer
 
     def pause(self, seconds: float) -> float:
@@ -174,13 +163,7 @@ class Deck(Tape):
     ) -> Flow[Catalog]:
         toolbox = toolbox_of(providers, rules)
         if self.is_replaying:
-            with self._lock:
-                tools = self._catalogs.play(self.scrubber.clean(toolbox, is_schema=True))
-            if tools is None:
-                recorded = " or ".join(
-                    dict.fromkeys(canonical(c["toolbox"]) for c in self._catalogs.recorded)
-                )
-                self._miss(f"The toolbox is {canonical(toolbox)}, and was recorded as {recorded or 'none'}.")
+            tools = self._recorded_tools(toolbox)
         else:
             loaded = yield from _off_record(loading)
             with self._lock:
@@ -192,6 +175,14 @@ class Deck(Tape):
             for spec in catalog.specs
         ]
         return catalog
+
+    def _recorded_tools(self, toolbox: Json) -> list[list[Json]]:
+        with self._lock:
+            tools = self._catalogs.play(self.scrubber.clean(toolbox, is_schema=True))
+        if tools is None:
+            recorded = " or ".join(dict.fromkeys(canonical(c["toolbox"]) for c in self._catalogs.recorded))
+            self._miss(f"The toolbox is {canonical(toolbox)}, and was recorded as {recorded or 'none'}.")
+        return tools
 
     def store(self, location: str, store: Store) -> Store:
         with self._lock:

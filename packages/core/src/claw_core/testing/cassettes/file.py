@@ -1,6 +1,5 @@
 """The cassette on disk: YAML, with bodies decoded."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,13 @@ import yaml
 
 from claw_core.config.files import write_private
 from claw_core.testing.cassettes import CassetteError
+from claw_core.testing.cassettes.bodies import Json
 from claw_core.tool import ToolDefinition
 
-FORMAT_VERSION = 1
-MAX_BYTES = 64 * 1024 * 1024
+_FORMAT_VERSION = 1
+_MAX_BYTES = 64 * 1024 * 1024
 _DEEPEST = 200
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-
-Json = dict[str, Any]
 
 
 @dataclass(slots=True)
@@ -29,7 +27,7 @@ class Contents:
 
     def as_data(self) -> Json:
         return {
-            "claw_cassette": FORMAT_VERSION,
+            "claw_cassette": _FORMAT_VERSION,
             "recorded_from": self.recorded_from,
             "interactions": self.interactions,
             "catalogs": self.catalogs,
@@ -39,8 +37,8 @@ class Contents:
 
 def read(path: Path) -> Contents:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is over the limit of {MAX_BYTES >> 20} MiB")
+        if path.stat().st_size > _MAX_BYTES:
+            raise ValueError(f"it is over the limit of {_MAX_BYTES >> 20} MiB")
         text = path.read_text(encoding="utf-8-sig")
         _check_size(text)
         return _contents(path, yaml.load(text, _Loader))
@@ -64,25 +62,31 @@ def _check_size(text: str) -> None:
 def _contents(path: Path, data: Any) -> Contents:
     if not isinstance(data, dict) or "claw_cassette" not in data:
         raise ValueError("it is empty, or not one of claw's")
-    if data["claw_cassette"] != FORMAT_VERSION:
+    if data["claw_cassette"] != _FORMAT_VERSION:
         raise CassetteError(f"The cassette {path} has format {data['claw_cassette']!r}. Upgrade claw-core.")
     if not data.get("complete"):
         raise ValueError("its end is cut off")
     for number, interaction in enumerate(data["interactions"], 1):
-        request, response = interaction["request"], interaction["response"]
-        is_whole = (
-            isinstance(request, dict) and isinstance(response, dict) and {"to", "route"} <= set(request)
-        )
-        if not (
-            is_whole and (isinstance(response.get("status"), int) or {"no_reply", "state"} & set(response))
-        ):
+        if not _is_whole(interaction["request"], interaction["response"]):
             raise ValueError(f"interaction {number} lacks its route or its status")
     for catalog in data["catalogs"]:
-        list(catalog["toolbox"]["vendors"])
-        for definitions in catalog.get("tools", ()):
-            for definition in definitions:
-                ToolDefinition(**definition)
+        _check_catalog(catalog)
     return Contents(data["recorded_from"], data["interactions"], data["catalogs"])
+
+
+def _is_whole(request: Any, response: Any) -> bool:
+    if not (isinstance(request, dict) and isinstance(response, dict)):
+        return False
+    has_answer = isinstance(response.get("status"), int) or "no_reply" in response or "state" in response
+    return "to" in request and "route" in request and has_answer
+
+
+def _check_catalog(catalog: Any) -> None:
+    """Reads it as a replay will, so that damage raises now."""
+    list(catalog["toolbox"]["vendors"])
+    for definitions in catalog.get("tools", ()):
+        for definition in definitions:
+            ToolDefinition(**definition)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -102,31 +106,11 @@ _Dumper.add_representer(tuple, _Dumper.represent_list)
 def write(path: Path, contents: Contents) -> None:
     text = yaml.dump(contents.as_data(), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
     try:
-        if len(text.encode()) > MAX_BYTES:
-            raise ValueError(f"it is over the limit of {MAX_BYTES >> 20} MiB")
+        if len(text.encode()) > _MAX_BYTES:
+            raise ValueError(f"it is over the limit of {_MAX_BYTES >> 20} MiB")
         _check_size(text)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_private(path, text)
         path.chmod(0o644)
     except (OSError, ValueError) as error:
         raise CassetteError(f"The cassette {path} was not written: {error}.") from None
-
-
-def decoded(content: bytes) -> Json:
-    """A body in the most readable form that it has."""
-    if not content:
-        return {}
-    try:
-        text = content.decode()
-    except UnicodeDecodeError:
-        return {"bytes": content}
-    try:
-        return {"json": json.loads(text)}
-    except (ValueError, RecursionError):
-        return {"text": text}
-
-
-def encoded(message: Json) -> bytes:
-    if "json" in message:
-        return json.dumps(message["json"], default=str).encode()
-    return bytes(message.get("bytes") or str(message.get("text", "")).encode())

@@ -1,16 +1,14 @@
 """HTTP that is not claw's own, such as a model's, which vcrpy intercepts."""
 
-import inspect
 from contextlib import AbstractContextManager, suppress
 from http import HTTPStatus
-from types import MethodType
 from typing import TYPE_CHECKING, Any, cast
 
 import httpx
 import vcr.cassette
 
-from claw_core.providers.http import Connections, is_loopback
-from claw_core.testing.cassettes.file import Json, decoded, encoded
+from claw_core.providers.http import is_loopback
+from claw_core.testing.cassettes.bodies import Json, decoded, encoded
 
 if TYPE_CHECKING:
     from claw_core.testing.cassettes.deck import Deck
@@ -69,20 +67,3 @@ def _for_vcr(response: Json) -> Json:
         "headers": {name: [value] for name, value in headers.items()},
         "body": {"string": encoded(response)},
     }
-
-
-class Unintercepted(Connections):
-    """Connections that no vcrpy cassette sees. Another's would keep the key in clear."""
-
-    def client(self) -> httpx.Client:
-        _restore(client := super().client(), "handle_request")
-        return client
-
-    async def async_client(self) -> httpx.AsyncClient:
-        _restore(client := await super().async_client(), "handle_async_request")
-        return client
-
-
-def _restore(client: httpx.Client | httpx.AsyncClient, method: str) -> None:
-    for transport in filter(None, [client._transport, *client._mounts.values()]):
-        setattr(transport, method, MethodType(inspect.unwrap(getattr(type(transport), method)), transport))

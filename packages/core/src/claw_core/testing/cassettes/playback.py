@@ -10,11 +10,11 @@ import vcr.cassette
 from vcr.errors import UnhandledHTTPRequestError
 from vcr.request import Request
 
-from claw_core.testing.cassettes.file import Json
+from claw_core.testing.cassettes.bodies import Json
 from claw_core.testing.cassettes.scrubbing import each_text
 from claw_core.testing.cassettes.vendor_traffic import arguments_key, is_execution
 
-IGNORED = "[ignored]"
+_IGNORED = "[ignored]"
 _LONGEST_DIFF = 60
 # A prompt may quote why a call was held. Parallel calls get their step numbers in any order.
 _STEP = re.compile(r"\(read in step \d+\)")
@@ -39,15 +39,13 @@ class Ignoring:
     def _without(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {key: self._without(member) for key, member in value.items() if key not in self._names}
-        return (
-            [self._without(member) for member in value]
-            if isinstance(value, list)
-            else each_text(value, self._text)
-        )
+        if isinstance(value, list):
+            return [self._without(member) for member in value]
+        return each_text(value, self._text)
 
     def _text(self, text: str) -> str:
         for pattern in self._patterns:
-            text = pattern.sub(IGNORED, text)
+            text = pattern.sub(_IGNORED, text)
         return text
 
 
@@ -112,4 +110,4 @@ def _lines(request: Json) -> list[str]:
 
 def _cut(lines: list[str]) -> str:
     shown = [line if len(line) <= 2_000 else f"{line[:2_000]}…" for line in lines[:_LONGEST_DIFF]]
-    return "\n".join(shown + ["…"] * (len(lines) > _LONGEST_DIFF))
+    return "\n".join([*shown, "…"] if len(lines) > _LONGEST_DIFF else shown)

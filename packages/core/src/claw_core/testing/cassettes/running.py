@@ -19,10 +19,10 @@ from claw_core.testing.cassettes.playback import Ignoring, describe
 from claw_core.testing.cassettes.scrubbing import Scrubber, as_text
 from claw_core.testing.cassettes.users import Users
 
-Texts = Iterable[str | re.Pattern[str]]
+_Texts = Iterable[str | re.Pattern[str]]
 
 
-def _listed(given: Texts, option: str) -> list[str | re.Pattern[str]]:
+def _listed(given: _Texts, option: str) -> list[str | re.Pattern[str]]:
     listed: list[str | re.Pattern[str]] = [given] if isinstance(given, str | re.Pattern) else list(given)
     if not all(isinstance(item, re.Pattern) or (isinstance(item, str) and item.strip()) for item in listed):
         raise ClawError(f"{option} takes a list of text that is not empty, and of compiled patterns.")
@@ -37,7 +37,7 @@ def _choice(given: str, option: str, *choices: str) -> str:
 
 class Cassette(Calls):
     def __init__(
-        self, path: str | os.PathLike[str], record: str, *, ignore: Texts, redact: Texts, model: str
+        self, path: str | os.PathLike[str], record: str, *, ignore: _Texts, redact: _Texts, model: str
     ) -> None:
         super().__init__()
         self.path = Path(path).expanduser().absolute()
@@ -78,9 +78,8 @@ class Cassette(Calls):
         is_ci = (environment("CI") or "0").lower() not in ("0", "false", "no")
         if self._record == "none" or is_ci:
             fix = 'Record it with record="once", or with pytest --record-mode=once'
-            raise CassetteError(
-                f"There is no cassette {self.path}. {fix}{', outside CI' * is_ci}, and commit it."
-            )
+            where = ", outside CI" if is_ci else ""
+            raise CassetteError(f"There is no cassette {self.path}. {fix}{where}, and commit it.")
         return None
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

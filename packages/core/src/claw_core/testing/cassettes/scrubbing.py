@@ -10,7 +10,7 @@ from urllib.parse import quote
 import httpx
 
 from claw_core.redaction import REDACTED, known_secrets, redact, redact_whole
-from claw_core.testing.cassettes.file import Json
+from claw_core.testing.cassettes.bodies import Json
 from claw_core.testing.cassettes.users import Users, is_distinctive
 
 _SHORTEST = 8
@@ -57,7 +57,7 @@ class Scrubber:
             for key, member in value.items() if isinstance(value, dict) else enumerate(value):
                 if not isinstance(member, str):
                     self.learn_fields(member)
-                elif member != REDACTED == redact_whole({key: member})[key]:
+                elif member != REDACTED and redact_whole({key: member})[key] == REDACTED:
                     self._learn(member)
 
     def _learn(self, *secrets: str) -> None:
@@ -73,6 +73,7 @@ class Scrubber:
 
     def number_stand_ins(self, order: Callable[[Json], str]) -> None:
         """By their requests, as parallel calls are answered in any order."""
+        # Unnumbered at first, as a request may hold a fresh id, which must not decide the order.
         self._stand_ins = {text: form for text, (form, _) in self._origins.items()}
         texts = sorted(self._origins, key=lambda text: order(self._origins[text][1]))
         self._stand_ins = {text: self._origins[text][0].format(n) for n, text in enumerate(texts, 1)}

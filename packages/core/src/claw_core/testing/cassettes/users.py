@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from urllib.parse import quote
 
-ALIAS = re.compile(r"<user-([0-9a-f]{10})(:url)?>")
+_ALIAS = re.compile(r"<user-([0-9a-f]{10})(:url)?>")
 _WORD = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*|[\w-]+")
 _PIECE = re.compile(r"\w+|\W")
 _MOST_PIECES = 16
@@ -24,7 +24,7 @@ def is_distinctive(user_id: str) -> bool:
 class Users:
     def __init__(self, recorded_text: str = "") -> None:
         self.ids: dict[str, str] = {}
-        self._unmet = {match[1] for match in ALIAS.finditer(recorded_text)}
+        self._unmet = {match[1] for match in _ALIAS.finditer(recorded_text)}
         self._patterns: list[tuple[re.Pattern[str], str, str]] = []
 
     def learn(self, user_id: str) -> None:
@@ -58,9 +58,6 @@ class Users:
                 if _fingerprint(spelling) in self._unmet:
                     self.learn(spelling)
 
-    def alias(self, user_id: str) -> str:
-        return f"<user-{_fingerprint(user_id)}>"
-
     def hide(self, text: str, *, only_distinctive: bool = False) -> str:
         for pattern, alias, user_id in self._patterns:
             if not only_distinctive or is_distinctive(user_id):
@@ -72,4 +69,4 @@ class Users:
             user_id = self.ids.get(match[1])
             return match[0] if user_id is None else quote(user_id, safe="") if match[2] else user_id
 
-        return ALIAS.sub(original, text)
+        return _ALIAS.sub(original, text)

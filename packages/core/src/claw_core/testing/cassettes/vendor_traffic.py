@@ -5,7 +5,7 @@ from typing import Any
 import httpx
 
 from claw_core.providers.http import NoReply, Reply
-from claw_core.testing.cassettes.file import Json, decoded, encoded
+from claw_core.testing.cassettes.bodies import Json, decoded, encoded
 from claw_core.testing.cassettes.scrubbing import Scrubber
 
 _HEADERS = ("retry-after", "retry-after-ms")

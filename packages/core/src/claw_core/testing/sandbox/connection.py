@@ -17,7 +17,7 @@ from .faults import Fault
 if TYPE_CHECKING:
     from .server import Server
 
-MAX_BODY_BYTES = 32 * 1024 * 1024
+_MAX_BODY_BYTES = 32 * 1024 * 1024
 SERVER_NAME = "claw-sandbox"
 _CHUNK_BYTES = 64 * 1024
 
@@ -52,8 +52,8 @@ class Connection(BaseHTTPRequestHandler):
         length = self.headers.get("content-length", "0").strip()
         if "transfer-encoding" in self.headers or not re.fullmatch(r"[0-9]{1,18}", length):
             raise Refusal(Reply.json({"message": "Send the body with a valid Content-Length."}, 411))
-        if int(length) > MAX_BODY_BYTES:
-            message = f"The sandbox takes bodies of at most {MAX_BODY_BYTES} bytes; this one has {length}."
+        if int(length) > _MAX_BODY_BYTES:
+            message = f"The sandbox takes bodies of at most {_MAX_BODY_BYTES} bytes; this one has {length}."
             raise Refusal(Reply.json({"message": message}, 413))
         content = self.rfile.read(int(length))
         if len(content) < int(length):

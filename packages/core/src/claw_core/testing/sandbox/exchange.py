@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from urllib.parse import unquote
 
 Json = dict[str, Any]
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 _JSON_TYPE_NAMES: dict[type, str] = {str: "a string", dict: "an object", list: "an array"}
 
@@ -72,7 +72,7 @@ class Exchange:
         return [value for value in self.request.query.get(name, "").split(",") if value]
 
 
-def optional(body: object, name: str, kind: type[T]) -> T | None:
+def optional(body: object, name: str, kind: type[_T]) -> _T | None:
     if not isinstance(body, dict):
         raise BadRequest("the body must be a JSON object")
     value = body.get(name)
@@ -81,7 +81,7 @@ def optional(body: object, name: str, kind: type[T]) -> T | None:
     return value
 
 
-def required(body: object, name: str, kind: type[T]) -> T:
+def required(body: object, name: str, kind: type[_T]) -> _T:
     value = optional(body, name, kind)
     if not value:
         raise BadRequest(f"{name} is required")

@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from .exchange import BadRequest, Exchange, Json, Reply
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 
-def offset_page(exchange: Exchange, items: Sequence[T], as_json: Callable[[T], str]) -> Reply:
+def offset_page(exchange: Exchange, items: Sequence[_T], as_json: Callable[[_T], str]) -> Reply:
     """Arcade's page. A looping one ignores the offset and always promises more."""
     limit = _limit(exchange, default=25, most=100)
     offset = 0 if exchange.looping else exchange.number("offset", 0)
@@ -23,7 +23,7 @@ def offset_page(exchange: Exchange, items: Sequence[T], as_json: Callable[[T], s
 
 
 def cursor_page(
-    exchange: Exchange, items: Sequence[T], as_json: Callable[[T], str], *, most: int = 1000
+    exchange: Exchange, items: Sequence[_T], as_json: Callable[[_T], str], *, most: int = 1000
 ) -> Reply:
     """Composio's page. The cursor holds a page number and a page size, so it is no snapshot."""
     cursor = exchange.request.query.get("cursor")

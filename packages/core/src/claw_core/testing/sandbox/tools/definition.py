@@ -9,10 +9,10 @@ from ..catalog import Vendor
 from ..exchange import Json
 
 Effect = Literal["read", "create", "update", "trash", "delete"]
-Kind = Literal["string", "integer", "boolean", "strings", "file"]
+_Kind = Literal["string", "integer", "boolean", "strings", "file"]
 Implementation = Callable[[Apps, Json], Json]
 
-_KINDS: dict[Kind, tuple[str, Callable[[object], bool]]] = {
+_KINDS: dict[_Kind, tuple[str, Callable[[object], bool]]] = {
     "string": ("a string", lambda value: isinstance(value, str)),
     "integer": ("an integer", lambda value: type(value) is int),
     "boolean": ("true or false", lambda value: isinstance(value, bool)),
@@ -30,7 +30,7 @@ _KINDS: dict[Kind, tuple[str, Callable[[object], bool]]] = {
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    kind: Kind
+    kind: _Kind
     description: str
     required: bool = False
     enum: tuple[str, ...] = ()

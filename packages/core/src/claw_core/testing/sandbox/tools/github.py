@@ -41,7 +41,7 @@ def _at_both_vendors(
     Parameter("per_page", "integer", "The most issues to return; 30 if left out."),
     Parameter("page", "integer", "Which page to return, counting from 1."),
 )
-def list_issues(apps: Apps, arguments: Json) -> Json:
+def _list_issues(apps: Apps, arguments: Json) -> Json:
     state = arguments.get("state", "open")
     labels = {label.strip() for label in arguments.get("labels", "").split(",") if label.strip()}
     issues = [
@@ -56,7 +56,7 @@ def list_issues(apps: Apps, arguments: Json) -> Json:
 @_at_both_vendors(
     "Github.GetIssue", "GITHUB_GET_AN_ISSUE", "Read one issue and its comments.", "read", _NUMBER
 )
-def get_issue(apps: Apps, arguments: Json) -> Json:
+def _get_issue(apps: Apps, arguments: Json) -> Json:
     return asdict(_issue(apps, arguments))
 
 
@@ -68,7 +68,7 @@ def get_issue(apps: Apps, arguments: Json) -> Json:
     Parameter("title", "string", "The title of the issue.", required=True),
     *_DETAILS,
 )
-def create_issue(apps: Apps, arguments: Json) -> Json:
+def _create_issue(apps: Apps, arguments: Json) -> Json:
     return _edit(apps.issues.create(_repository(arguments), arguments["title"]), arguments)
 
 
@@ -82,7 +82,7 @@ def create_issue(apps: Apps, arguments: Json) -> Json:
     Parameter("state", "string", "The new state.", enum=("open", "closed")),
     *_DETAILS,
 )
-def update_issue(apps: Apps, arguments: Json) -> Json:
+def _update_issue(apps: Apps, arguments: Json) -> Json:
     return _edit(_issue(apps, arguments), arguments)
 
 
@@ -94,7 +94,7 @@ def update_issue(apps: Apps, arguments: Json) -> Json:
     _NUMBER,
     Parameter("body", "string", "The text of the comment.", required=True),
 )
-def create_comment(apps: Apps, arguments: Json) -> Json:
+def _create_comment(apps: Apps, arguments: Json) -> Json:
     issue = _issue(apps, arguments)
     issue.comments.append(arguments["body"])
     return {"id": len(issue.comments), "issue_number": issue.number, "body": arguments["body"]}

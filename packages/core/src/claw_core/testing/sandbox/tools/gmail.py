@@ -40,7 +40,7 @@ _SEARCH_TERM = re.compile(r'(?:(\w+):)?(?:"([^"]*)"|(\S+))')
     Parameter("n_emails", "integer", "The most mails to return; 25 if left out."),
     _PAGE_TOKEN,
 )
-def list_emails(apps: Apps, arguments: Json) -> Json:
+def _list_emails(apps: Apps, arguments: Json) -> Json:
     mails, token = _page(apps.mailbox.inbox, arguments, "n_emails")
     return {"emails": [_for_arcade(mail) for mail in mails], "next_page_token": token}
 
@@ -56,7 +56,7 @@ def list_emails(apps: Apps, arguments: Json) -> Json:
     _MAX_RESULTS,
     _PAGE_TOKEN,
 )
-def list_emails_by_header(apps: Apps, arguments: Json) -> Json:
+def _list_emails_by_header(apps: Apps, arguments: Json) -> Json:
     found = apps.mailbox.inbox
     for part in ("sender", "subject", "body"):
         if wanted := [text.lower() for text in arguments.get(part, [])]:
@@ -66,12 +66,12 @@ def list_emails_by_header(apps: Apps, arguments: Json) -> Json:
 
 
 @toolkit.tool("Gmail.GetEmail", "Read one mail.", "read", [_READ], _EMAIL_ID)
-def get_email(apps: Apps, arguments: Json) -> Json:
+def _get_email(apps: Apps, arguments: Json) -> Json:
     return _for_arcade(apps.mailbox.find(arguments["email_id"]))
 
 
 @toolkit.tool("Gmail.GetThread", "Read all the mails of one thread.", "read", [_READ], _THREAD_ID)
-def get_thread(apps: Apps, arguments: Json) -> Json:
+def _get_thread(apps: Apps, arguments: Json) -> Json:
     mails = apps.mailbox.thread(arguments["thread_id"])
     return {"id": arguments["thread_id"], "messages": [_for_arcade(mail) for mail in mails]}
 
@@ -86,7 +86,7 @@ def get_thread(apps: Apps, arguments: Json) -> Json:
     Parameter("recipient", "string", "The address to send to.", required=True),
     *_COPIES,
 )
-def send_email(apps: Apps, arguments: Json) -> Json:
+def _send_email(apps: Apps, arguments: Json) -> Json:
     mail = apps.mailbox.send(
         to=[arguments["recipient"]],
         subject=arguments["subject"],
@@ -111,7 +111,7 @@ def send_email(apps: Apps, arguments: Json) -> Json:
     ),
     *_COPIES,
 )
-def reply_to_email(apps: Apps, arguments: Json) -> Json:
+def _reply_to_email(apps: Apps, arguments: Json) -> Json:
     original = apps.mailbox.find(arguments["reply_to_message_id"])
     to = [original.sender]
     if arguments.get("reply_to_whom") == "every_recipient":
@@ -120,7 +120,7 @@ def reply_to_email(apps: Apps, arguments: Json) -> Json:
 
 
 @toolkit.tool("Gmail.TrashEmail", "Move a mail to the trash.", "trash", [_MODIFY], _EMAIL_ID)
-def trash_email(apps: Apps, arguments: Json) -> Json:
+def _trash_email(apps: Apps, arguments: Json) -> Json:
     return {"id": apps.mailbox.move_to_trash(arguments["email_id"]).id, "trashed": True}
 
 
@@ -134,7 +134,7 @@ def trash_email(apps: Apps, arguments: Json) -> Json:
     _PAGE_TOKEN,
     _MAILBOX_OWNER,
 )
-def fetch_emails(apps: Apps, arguments: Json) -> Json:
+def _fetch_emails(apps: Apps, arguments: Json) -> Json:
     found = [mail for mail in apps.mailbox.inbox if _matches(mail, arguments.get("query", ""))]
     mails, token = _page(found, arguments, "max_results")
     return {"messages": [_for_composio(mail) for mail in mails], "nextPageToken": token}
@@ -148,7 +148,7 @@ def fetch_emails(apps: Apps, arguments: Json) -> Json:
     _THREAD_ID,
     _MAILBOX_OWNER,
 )
-def fetch_thread(apps: Apps, arguments: Json) -> Json:
+def _fetch_thread(apps: Apps, arguments: Json) -> Json:
     return {"messages": [_for_composio(mail) for mail in apps.mailbox.thread(arguments["thread_id"])]}
 
 
@@ -164,7 +164,7 @@ def fetch_thread(apps: Apps, arguments: Json) -> Json:
     _ATTACHMENT,
     _MAILBOX_OWNER,
 )
-def send_email_by_composio(apps: Apps, arguments: Json) -> Json:
+def _send_email_by_composio(apps: Apps, arguments: Json) -> Json:
     to, subject = [arguments["recipient_email"]], arguments.get("subject", "")
     return _for_composio(
         apps.mailbox.send(to=to, subject=subject, body=arguments["body"], **_extras(arguments))
@@ -183,7 +183,7 @@ def send_email_by_composio(apps: Apps, arguments: Json) -> Json:
     _ATTACHMENT,
     _MAILBOX_OWNER,
 )
-def reply_to_thread(apps: Apps, arguments: Json) -> Json:
+def _reply_to_thread(apps: Apps, arguments: Json) -> Json:
     first = apps.mailbox.thread(arguments["thread_id"])[0]
     to = [arguments["recipient_email"]]
     return _for_composio(_reply(apps, first, to, arguments["message_body"], arguments))
@@ -192,7 +192,7 @@ def reply_to_thread(apps: Apps, arguments: Json) -> Json:
 @toolkit.tool(
     "GMAIL_MOVE_TO_TRASH", "Move a mail to the trash.", "trash", [_MODIFY], _MESSAGE_ID, _MAILBOX_OWNER
 )
-def move_to_trash(apps: Apps, arguments: Json) -> Json:
+def _move_to_trash(apps: Apps, arguments: Json) -> Json:
     return {"messageId": apps.mailbox.move_to_trash(arguments["message_id"]).id, "trashed": True}
 
 
@@ -204,7 +204,7 @@ def move_to_trash(apps: Apps, arguments: Json) -> Json:
     _MESSAGE_ID,
     _MAILBOX_OWNER,
 )
-def delete_message(apps: Apps, arguments: Json) -> Json:
+def _delete_message(apps: Apps, arguments: Json) -> Json:
     return {"messageId": apps.mailbox.delete(arguments["message_id"]).id, "deleted": True}
 
 

@@ -32,7 +32,7 @@ _LIMIT = Parameter("limit", "integer", "The most messages to return; 25 if left 
     *_CONVERSATION,
     _THREAD,
 )
-def send_message(apps: Apps, arguments: Json) -> Json:
+def _send_message(apps: Apps, arguments: Json) -> Json:
     return asdict(apps.chat.send(_conversation(arguments), arguments["message"], arguments.get("thread_ts")))
 
 
@@ -46,7 +46,7 @@ def send_message(apps: Apps, arguments: Json) -> Json:
     Parameter("markdown_text", "string", "The message, as Markdown, in place of text."),
     _THREAD,
 )
-def send_message_by_composio(apps: Apps, arguments: Json) -> Json:
+def _send_message_by_composio(apps: Apps, arguments: Json) -> Json:
     text = arguments.get("text") or arguments.get("markdown_text")
     if not text:
         raise AppError(422, "Give text or markdown_text.")
@@ -59,7 +59,7 @@ def send_message_by_composio(apps: Apps, arguments: Json) -> Json:
 @toolkit.tool(
     "SLACK_FETCH_CONVERSATION_HISTORY", "Read a conversation, newest first.", "read", _READ, _CHANNEL, _LIMIT
 )
-def get_messages(apps: Apps, arguments: Json) -> Json:
+def _get_messages(apps: Apps, arguments: Json) -> Json:
     newest_first = apps.chat.history(_conversation(arguments))[::-1]
     return {"messages": [asdict(message) for message in newest_first[: positive(arguments, "limit", 25)]]}
 

@@ -3,8 +3,8 @@
 from ..exchange import Json
 from .definition import Effect, Parameter, WorkingTool
 
-ARCADE_VERSION = "1.0.0"
-COMPOSIO_VERSION = "20260101_00"
+_ARCADE_VERSION = "1.0.0"
+_COMPOSIO_VERSION = "20260101_00"
 
 _COMPOSIO_TAGS: dict[Effect, list[str]] = {
     "read": ["readOnlyHint", "idempotentHint"],
@@ -37,12 +37,12 @@ def _arcade_item(tool: WorkingTool) -> Json:
     return {
         "name": tool.name.partition(".")[2],
         "qualified_name": tool.name,
-        "fully_qualified_name": f"{tool.name}@{ARCADE_VERSION}",
+        "fully_qualified_name": f"{tool.name}@{_ARCADE_VERSION}",
         "description": tool.description,
         "toolkit": {
             "name": toolkit.name,
             "description": f"The sandbox's {toolkit.name} tools.",
-            "version": ARCADE_VERSION,
+            "version": _ARCADE_VERSION,
         },
         "input": {"parameters": [_arcade_parameter(parameter) for parameter in tool.parameters]},
         "output": {"available_modes": ["value", "error"], "value_schema": {"val_type": "json"}},
@@ -68,7 +68,11 @@ def _arcade_parameter(parameter: Parameter) -> Json:
 
 def _composio_item(tool: WorkingTool) -> Json:
     title = tool.name.partition("_")[2].replace("_", " ").capitalize()
-    versions = {"version": COMPOSIO_VERSION, "available_versions": [COMPOSIO_VERSION], "is_deprecated": False}
+    versions = {
+        "version": _COMPOSIO_VERSION,
+        "available_versions": [_COMPOSIO_VERSION],
+        "is_deprecated": False,
+    }
     return {
         "slug": tool.name,
         "name": title,
