@@ -55,6 +55,13 @@ def test_an_add_whose_answer_is_lost_is_an_error_and_not_a_defeat(url, monkeypat
     assert store.get("a", "1") == "mine"
 
 
+def test_a_url_made_for_another_program_works(url):
+    store = open_store(f"{url}?decode_responses=true&encoding=ascii&retry=3")
+    store.put("a", "é", 1, 60)
+
+    assert store.items("a") == {"é": 1}
+
+
 def test_a_redis_that_stalls_is_given_up(url, client):
     store = open_store(f"{url}?socket_timeout=0.1")
     client.client_pause(60_000)
@@ -90,7 +97,8 @@ def test_a_host_that_hides_its_settings_is_used(url, client):
         "redis://me:hunter2@{}",
         "redis://{}?password=hunter2",
         "redis://{}?hunter2=1",
-        "rediss://:hunter2@{}?socket_timeout=0.1",
+        "redis://:hunter2@{}?socket_timeout=-1",
+        "rediss://:hunter2@{}?socket_timeout=0.1&socket_connect_timeout=0.1",
         "redis://127.0.0.1:hunter2/x@{}",
     ],
 )

@@ -14,11 +14,22 @@ from claw_core.store.base import DAY, encode
 from claw_core.store.redis_script import SCRIPT
 
 FORMAT_VERSION = 1
+_PREFIX = "claw:store:"
 #: Holds the format, and a random name by which a worker knows that the data is still the same.
-_MARK = "claw:store:format"
+_MARK = f"{_PREFIX}format"
 _TIMEOUT = 2.0
 _CHECK_EVERY = 60.0
 _LONGEST_TTL = 36_500 * DAY
+#: What to add to an error that matches, and names no fix itself.
+_ADVICE = {
+    "CERTIFICATE_VERIFY_FAILED": "use the host name in its certificate, and name a private CA with ?ssl_ca_certs=FILE",
+    "No such file": "check the files that the URL's options name",
+    # A server that turns a client away just hangs up, and timing decides which of these that gives.
+    "while reading|while writing|closed by server": (
+        "if that goes on, it may need rediss://, or a certificate named with ?ssl_certfile=FILE&ssl_keyfile=FILE"
+    ),
+    "has lost its data": "a replayed write could be sent again; restore the data, or restart this worker to go on",
+}
 
 
 class RedisStore:
@@ -72,21 +83,17 @@ class RedisStore:
             import redis
         except ImportError:
             raise StoreError("A Redis store needs its client: pip install 'claw-core[redis]'.") from None
-        keys = [_MARK, *(f"claw:store:{part}:{group}" for part in ("values", "order", "deadlines"))]
+        keys = [_MARK, *(f"{_PREFIX}{part}:{group}" for part in ("values", "order", "deadlines"))]
         milliseconds = math.ceil(max(0, min(ttl, _LONGEST_TTL)) * 1000)
         try:
             script = self._ready()
             return script(keys, [self._mark, operation, key, value, milliseconds, old])
-        except (redis.RedisError, OSError) as error:
+        except (redis.RedisError, OSError, ValueError) as error:
             if isinstance(error, redis.ConnectionError):
                 self._next_check = 0.0  # It may come back with other settings.
             cause = str(error).rstrip(".")
-            if "CLAWLOST" in cause:
-                cause = (
-                    "it has lost its data, so a replayed write could be sent again; "
-                    "restore the data, or restart this worker to go on without it"
-                )
-            raise self._unusable(cause) from None
+            advice = (text for pattern, text in _ADVICE.items() if re.search(pattern, cause))
+            raise self._unusable("; ".join([cause, *advice])) from None
 
     def _ready(self) -> Any:
         # No lock: threads that race here agree on the mark, and a lock could cross a fork while held.
@@ -108,12 +115,17 @@ class RedisStore:
                 self._url,
                 socket_timeout=_TIMEOUT,
                 socket_connect_timeout=_TIMEOUT,
-                # An `add` whose answer was lost would, if sent again, lose to itself.
-                retry=Retry(NoBackoff(), 0),
                 max_connections=10_000,
                 protocol=2,
             )
             pool = client.connection_pool
+            # Set afterwards, because the URL's options win over keywords.
+            pool.connection_kwargs.update(
+                decode_responses=False,
+                encoding="utf-8",
+                # An `add` whose answer was lost would, if sent again, lose to itself.
+                retry=Retry(NoBackoff(), 0),
+            )
             pool.connection_class(**pool.connection_kwargs)  # Tries the options, and opens nothing.
         except (TypeError, ValueError):
             raise self._unusable("the options in its URL are wrong") from None

@@ -7,7 +7,7 @@ Deadlines are in milliseconds on the server's clock, so the workers' clocks need
 SCRIPT = """
 local values, order, deadlines = KEYS[2], KEYS[3], KEYS[4]
 local mark, operation, key, value, ttl, old = unpack(ARGV)
-if redis.call('GET', KEYS[1]) ~= mark then return redis.error_reply('CLAWLOST the mark has changed') end
+if redis.call('GET', KEYS[1]) ~= mark then return redis.error_reply('Redis has lost its data') end
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
