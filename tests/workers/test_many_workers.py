@@ -12,11 +12,10 @@ from claw_core import Done, Held, Supervisor, Toolbox, Unconfirmed
 from support.catalogs import MAIL, USER
 from support.relay import redis_server
 
-AGENT = """
+LANGCHAIN = """
 import json, sys
 from langchain.agents import create_agent
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.types import Command
 from claw_core import Arcade, Toolbox, ToolCall
 from claw_langchain import ClawToolkit, SupervisionHandler
 from claw_langchain.testing import ScriptedModel
@@ -29,6 +28,35 @@ with SqliteSaver.from_conn_string("checkpoints") as saver:
     agent = create_agent(ScriptedModel(["Over." if resumes else trash]), tools, checkpointer=saver)
     state = agent.invoke(None if resumes else {"messages": "Delete msg-1."}, config)
 print(json.dumps({"paused": "__interrupt__" in state, "last": state["messages"][-1].text}))
+"""
+LLAMAINDEX = """
+import asyncio, json, sys
+from pathlib import Path
+from llama_index.core.agent.workflow import FunctionAgent
+from workflows import Context
+from claw_core import Arcade, Toolbox, ToolCall, acting_as
+from claw_llamaindex import ApprovalRequiredEvent, ClawToolSpec, supervise
+from claw_llamaindex.testing import ScriptedModel
+
+resumes, saved = sys.argv[2] == "resume", Path("context")
+trash = ToolCall(name="arcade_gmail_trash_email", arguments={"email_id": "msg-1"})
+tools = ClawToolSpec(Toolbox(Arcade(), allow=["Gmail.*"])).to_tool_list()
+agent = supervise(FunctionAgent(llm=ScriptedModel(["Over." if resumes else trash]), tools=tools), pause=True)
+
+async def main():
+    with acting_as(sys.argv[1]):
+        if resumes:
+            run = agent.run(ctx=Context.from_dict(agent, json.loads(saved.read_bytes())))
+        else:
+            run = agent.run("Delete msg-1.")
+    async for event in run.stream_events():
+        if isinstance(event, ApprovalRequiredEvent):
+            saved.write_bytes(json.dumps(run.ctx.to_dict()).encode())
+            await run.cancel_run()
+            return {"paused": True}
+    return {"paused": False, "last": str(await run)}
+
+print(json.dumps(asyncio.run(main())))
 """
 ANSWER = """
 from claw_core import Supervisor
@@ -82,12 +110,18 @@ def toolbox(granted):
     return toolbox
 
 
-def test_one_worker_asks_a_second_answers_and_a_third_resumes(configured, granted):
-    assert json.loads(python(AGENT, USER, "start"))["paused"]
+@pytest.mark.parametrize(
+    ("agent", "shared_store"),
+    [(LANGCHAIN, "sqlite"), (LANGCHAIN, "redis"), (LLAMAINDEX, "redis")],
+    ids=["langchain-sqlite", "langchain-redis", "llamaindex-redis"],
+    indirect=["shared_store"],
+)
+def test_one_worker_asks_a_second_answers_and_a_third_resumes(configured, granted, agent):
+    assert json.loads(python(agent, USER, "start"))["paused"]
     python(ANSWER)
     assert granted.executions == []
 
-    assert json.loads(python(AGENT, USER, "resume")) == {"paused": False, "last": "Over."}
+    assert json.loads(python(agent, USER, "resume")) == {"paused": False, "last": "Over."}
     assert [(run.user_id, run.arguments) for run in granted.executions] == [(USER, {"email_id": "msg-1"})]
 
 
