@@ -68,6 +68,22 @@ def test_of_racing_writers_one_wins(store):
     assert store.get("a", "1") == swapped.index(True)
 
 
+def test_expired_entries_leave_the_file_a_few_at_a_time(tmp_path):
+    def rows():
+        with closing(sqlite3.connect(tmp_path / "store")) as connection:
+            return connection.execute("SELECT count(*) FROM entries").fetchone()[0]
+
+    earlier = open_store(tmp_path / "store")
+    for number in range(1_000):
+        earlier.put("a", str(number), 1, 60 if number == 500 else -1)
+    store = open_store(tmp_path / "store")
+
+    store.get("a", "500")
+    assert 500 < rows() < 1_000
+    assert all(store.get("a", "500") for _ in range(10))
+    assert rows() == 1
+
+
 def test_memory_stores_are_private():
     open_store("memory").put("a", "1", 1, 60)
 

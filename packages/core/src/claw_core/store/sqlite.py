@@ -16,15 +16,22 @@ FORMAT_VERSION = 1
 _APPLICATION_ID = 0x636C6177  # "claw"
 _LOCK_WAIT = 5.0
 _SWEEP_EVERY = 3600.0
+# A few at a time: other workers wait while the expired entries are deleted.
+_SWEPT_AT_ONCE = 200
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS entries (
     "group" TEXT, key TEXT, value TEXT NOT NULL, expires REAL NOT NULL, PRIMARY KEY ("group", key)
 );
+CREATE INDEX IF NOT EXISTS by_expiry ON entries (expires);
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
+"""
+_PUT = """
+INSERT INTO entries VALUES (?, ?, ?, ?)
+ON CONFLICT ("group", key) DO UPDATE SET value = excluded.value, expires = excluded.expires
 """
 
 
@@ -76,15 +83,12 @@ class SqliteStore:
         self._execute('DELETE FROM entries WHERE "group" = ?', (group,))
 
     def put(self, group: str, key: str, value: Any, ttl: float) -> None:
-        self._execute(
-            "REPLACE INTO entries VALUES (?, ?, ?, ?)", (group, key, encode(value), time.time() + ttl)
-        )
+        self._execute(_PUT, (group, key, encode(value), time.time() + ttl))
 
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
         now = time.time()
         changed = self._execute(
-            'INSERT INTO entries VALUES (?, ?, ?, ?) ON CONFLICT ("group", key) '
-            "DO UPDATE SET value = excluded.value, expires = excluded.expires WHERE entries.expires <= ?",
+            f"{_PUT} WHERE entries.expires <= ?",
             (group, key, encode(value), now + ttl, now),
             synced=synced,
         )[1]
@@ -126,8 +130,12 @@ class SqliteStore:
 
     def _sweep(self, connection: sqlite3.Connection) -> None:
         if (now := time.time()) >= self._next_sweep:
-            connection.execute("DELETE FROM entries WHERE expires <= ?", (now,))
-            self._next_sweep = now + _SWEEP_EVERY
+            swept = connection.execute(
+                "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expires <= ? LIMIT ?)",
+                (now, _SWEPT_AT_ONCE),
+            ).rowcount
+            if swept < _SWEPT_AT_ONCE:
+                self._next_sweep = now + _SWEEP_EVERY
 
     def _connect(self) -> sqlite3.Connection:
         if self._path and not self._path.exists():
