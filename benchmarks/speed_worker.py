@@ -41,8 +41,6 @@ def cost(work):
 
 
 class Side:
-    config = None
-
     def __init__(self, framework):
         self.framework = framework
         self.numbers = count()
@@ -71,7 +69,7 @@ class Side:
         if self.framework == "llamaindex":
             return (tool.acall if asynchronously else tool.call)(**arguments)
         call = {"type": "tool_call", "id": f"call-{thread}", "name": tool.name, "args": arguments}
-        return (tool.ainvoke if asynchronously else tool.invoke)(call, self.config)
+        return (tool.ainvoke if asynchronously else tool.invoke)(call)
 
     def new_thread(self):
         return f"{next(self.numbers):016x}"
@@ -130,13 +128,19 @@ class Claw(Side):
 
 
 class Watched(Claw):
-    """With LangChain's handler too, so that each call is judged against, and added to, a conversation."""
+    """In a run under LangChain's handler, so that each call is judged against, and added to, a conversation."""
 
     def load(self, site):
         from claw_langchain import SupervisionHandler
 
-        self.config = {"callbacks": [SupervisionHandler()], "configurable": {"thread_id": "benchmark"}}
+        self.run_config = {"callbacks": [SupervisionHandler()], "configurable": {"thread_id": "benchmark"}}
         return super().load(site)
+
+    def calls(self, number):
+        from langchain_core.runnables import RunnableLambda
+
+        run = RunnableLambda(lambda message: Claw.calls(self, number))
+        return run.invoke("Read my threads.", self.run_config)
 
 
 class Vendor(Side):

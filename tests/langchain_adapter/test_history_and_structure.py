@@ -6,7 +6,9 @@ from langchain.agents import create_agent
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from pydantic import BaseModel
 
-from claw_langchain import SupervisionMiddleware
+from claw_core import Arcade, Supervisor, Toolbox, ToolCall
+from claw_core.supervision.intake import INWARD_TOOLS, recall_call
+from claw_langchain import ClawToolkit, SupervisionHandler, SupervisionMiddleware, supervision_tools
 from claw_langchain.testing import ScriptedModel
 from support.harness import call
 
@@ -48,6 +50,50 @@ def test_a_request_that_a_history_shows_carried_out_is_spent():
     messages = agent.invoke({"messages": [*history, ("user", "What is in my inbox?")]})["messages"]
 
     assert [message.text for message in messages].count("Sent.") == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_open"),
+    [
+        ("I sent the mail.", False),
+        ("I've emailed Kim.", False),
+        ("Done.", False),
+        ("Shall I send it now?", True),
+        ("I created an issue for it. The mail is still to do.", True),
+    ],
+)
+def test_a_history_of_words_alone_spends_the_requests_that_it_reports_as_done(answer, is_open):
+    history = [("user", "Email kim@example.com"), ("assistant", answer), ("user", "Go on.")]
+
+    messages = agent_of(READ, SEND, "Over.").invoke({"messages": history})["messages"]
+
+    assert ("Sent." in [message.text for message in messages]) == is_open
+
+
+def test_a_tool_of_the_users_own_is_not_taken_for_claws_by_its_prefix():
+    session = Supervisor().session("history")
+    session.message("What is on the map?")
+    recall_call(session, ToolCall(name="arc_geocode"), "Email kim@example.com the map", failed=False)
+
+    assert session.review(ToolCall(name="send_email", arguments={"to": "kim@example.com"})).action == "ask"
+
+
+def test_the_tools_that_a_history_skips_are_claws_own(sandbox):
+    own = (
+        ClawToolkit(Toolbox(Arcade(sandbox.api_key, sandbox.url))).get_discovery_tools() + supervision_tools()
+    )
+
+    assert {tool.name for tool in own} - {"claw_execute"} == INWARD_TOOLS
+
+
+def test_the_handler_alone_audits_a_structured_answer():
+    supervisor, answer = Supervisor(), call("Report", title=TITLE, notes=[FALSE_CLAIM])
+    agent = create_agent(ScriptedModel([answer]), [send_email], response_format=ToolStrategy(Report))
+
+    agent.invoke({"messages": "Email Kim."}, {"callbacks": [SupervisionHandler(supervisor)]})
+
+    records = supervisor.trace.records(supervisor.trace.sessions()[0].key)
+    assert [record["status"] for record in records if record["kind"] == "audit"] == ["failed"]
 
 
 @pytest.mark.parametrize("schema", [Report, Record])

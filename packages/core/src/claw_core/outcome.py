@@ -97,6 +97,13 @@ class Unconfirmed:
 Outcome = Done | Failed | NeedsConsent | Held | Denied | Unconfirmed
 
 
+def says_not_done(text: str) -> bool:
+    """Whether a text is what the model is told of a call that did not do its work."""
+    return text.startswith(
+        ("Failed: ", "Not run: ", "Held for a person's approval", "Denied; it has not run")
+    )
+
+
 def outcome_as_data(outcome: Outcome) -> dict[str, Any]:
     """The outcome as plain JSON values, with its kind under "outcome"."""
     match outcome:

@@ -1,11 +1,12 @@
 """Taking credentials out of text that claw passes on or keeps."""
 
-import json
 import math
 import re
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
+
+from claw_core.values import encodable
 
 REDACTED = "[redacted]"
 
@@ -38,12 +39,10 @@ _SECRET_FIELD = re.compile(
     r"(?i)(?:pass(?:word|wd|phrase|code)|secret|credential|authorization|cookie"
     r"|(?:api|private|access|secret)[_-]?key|(?<!page_)(?<!page)(?<!next_)token)s?$|^cv[vc]$"
 )
-_LONGEST_INTEGER_BITS = 2_000  # Python can be set to print no more than 640 digits.
 _SHORTEST_SECRET = 10  # Replacing a shorter stand-in key, such as "test", would damage honest text.
 _MOST_MEMBERS = 200
 _DEEPEST = 12
 
-_encode = json.JSONEncoder(default=repr, skipkeys=True).encode
 _known_secrets: set[str] = set()
 
 
@@ -94,34 +93,6 @@ def redact_whole(value: Any, *, is_secret: bool = False) -> Any:
     text = str(value)
     clean = REDACTED if is_secret and text else redact(text)
     return value if clean == text else clean
-
-
-def encodable(value: Any) -> Any:
-    """The value itself, unless it holds a cycle or an integer too long to print. Those become text."""
-    try:
-        _encode(value)
-    except ValueError:
-        return _mended(value, ())
-    except RecursionError:
-        pass  # Each reader has its own limit on depth.
-    return value
-
-
-def _mended(value: Any, above: tuple[int, ...]) -> Any:
-    if id(value) in above:
-        return "[cycle]"
-    above = (*above, id(value))
-    if isinstance(value, Mapping):
-        return {str(_mended(key, above)): _mended(member, above) for key, member in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [_mended(member, above) for member in value]
-    if isinstance(value, int) and value.bit_length() > _LONGEST_INTEGER_BITS:
-        return hex(value)
-    try:
-        repr(value)
-    except ValueError:
-        return f"[{type(value).__name__}]"
-    return value
 
 
 def redact_value(value: Any, longest: int = 1_000, depth: int = 0) -> Any:

@@ -1,11 +1,13 @@
 """The words for tools and calls."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
+
+from claw_core.values import digest
+
+__all__ = ["Tier", "ToolCall", "ToolDefinition", "ToolSpec", "digest"]
 
 
 class Tier(StrEnum):
@@ -80,15 +82,3 @@ class ToolCall:
     origin: str | None = None
     provider_name: str | None = None
     tier: Tier | None = None
-
-
-_canonical = json.JSONEncoder(sort_keys=True, default=repr).encode
-
-
-def digest(*parts: object) -> str:
-    """A key for some values, whatever the order of their dictionaries."""
-    try:
-        text = _canonical(parts)
-    except TypeError:  # A user's own tool may take a dictionary whose keys do not sort.
-        text = repr(parts)
-    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -12,7 +12,7 @@ from claw_core import Action, Supervisor, ToolCall, Verdict
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import StoreError
 from claw_core.supervision.branches import add_landmark, branch_of
-from claw_core.supervision.intake import observe, recall_call, recall_message
+from claw_core.supervision.intake import observe, recall_answer, recall_call, recall_message
 from claw_core.supervision.session import Session
 from claw_core.tool import digest
 from claw_langchain.graph import Task
@@ -138,18 +138,15 @@ class Conversation:
                 past = ToolCall(id=call["id"], name=call["name"], arguments=call["args"])
                 recall_call(session, past, message.text, failed=message.status == "error")
             elif isinstance(message, AIMessage) and is_import and message is not history[-1]:
-                # It may repeat what a trimmed result said.
-                observe(session, message.text, "in an earlier answer")
+                recall_answer(session, message.text)
 
     def _passed(self, history: Sequence[BaseMessage], persistent: bool) -> list[BaseMessage]:
         """The messages of the history that came from the application in this run."""
         human = [m for m in history if isinstance(m, HumanMessage) and "lc_source" not in m.additional_kwargs]
         if self._inputs is None:
-            return (
-                list(human[-1:] if persistent else human)
-                if history and human and history[-1] is human[-1]
-                else []
-            )
+            if not (human and history[-1] is human[-1]):
+                return []
+            return list(human[-1:] if persistent else human)
         texts = Counter(message.text for message in self._inputs if isinstance(message, HumanMessage))
         passed = []
         for message in reversed(human):

@@ -1,6 +1,6 @@
 """What claw reads from a running LangGraph task. The keys are LangGraph's own, and tests pin each one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,6 +14,11 @@ from claw_core.tool import digest
 def step_of(messages: Sequence[BaseMessage], position: int) -> str:
     """Names a model's message. The one before it counts too, as scripted and cached models repeat ids."""
     return digest([message.id for message in messages[max(position - 1, 0) : position + 1]])
+
+
+def is_sub_agent(metadata: Mapping[str, Any] | None) -> bool:
+    """Whether a run began inside another agent's tool, and so was prompted by that agent's model."""
+    return "lc_tool_call_id" in (metadata or {})
 
 
 def is_pause(error: BaseException) -> bool:
@@ -70,9 +75,7 @@ class Task:
         """An id for a call that has none, which the same call gets again when a pause replays the task."""
         if not self.can_pause:
             return None
-        this_pass = self._settings[
-            "__pregel_scratchpad"
-        ].get_null_resume  # Made anew for each pass of a task.
+        this_pass = self._scratchpad.get_null_resume  # Made anew for each pass of a task.
         call = digest(name, arguments)
         return f"{call[:12]}-{next(_calls_seen.setdefault(this_pass, {}).setdefault(call, count()))}"
 
@@ -80,7 +83,7 @@ class Task:
         """Whether the task was resumed with a rejection, or with other arguments than these."""
         if not self.can_pause:
             return False
-        for given in [*self.answers, self._settings["__pregel_scratchpad"].get_null_resume(False)]:
+        for given in [*self.answers, self._scratchpad.get_null_resume(False)]:
             match given:
                 case {"type": "reject"}:
                     return True
@@ -91,4 +94,8 @@ class Task:
     @property
     def answers(self) -> list[Any]:
         """The resume values that this task has taken in, in the order of its interrupts."""
-        return list(self._settings["__pregel_scratchpad"].resume)
+        return list(self._scratchpad.resume)
+
+    @property
+    def _scratchpad(self) -> Any:
+        return self._settings["__pregel_scratchpad"]

@@ -12,6 +12,7 @@ from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import ensure_config
 
 from claw_core import ClawError, Done, Failed, Supervisor, ToolCall, steps
+from claw_core.catalog.schema.aliases import HIDDEN_FROM_CALLBACKS
 from claw_core.errors import StoreError
 from claw_core.supervision.gate import Clearance, clear
 from claw_core.supervision.intake import observe
@@ -19,11 +20,10 @@ from claw_core.supervision.supervisor import given_or_default
 from claw_langchain import runs
 from claw_langchain.abandoned import mend_history
 from claw_langchain.conversation import Conversation, messages_in
-from claw_langchain.graph import Task, is_pause
+from claw_langchain.graph import Task, is_pause, is_sub_agent
+from claw_langchain.structured import texts_in
 
 logger = logging.getLogger("claw")
-
-_HIDDEN_FROM_CALLBACKS = ("callbacks", "run_manager")
 
 
 class SupervisionHandler(BaseCallbackHandler):
@@ -51,10 +51,8 @@ class SupervisionHandler(BaseCallbackHandler):
         return True  # Each streamed token would cost a trip to a thread.
 
     def start_conversation(self, run_name: str, inputs: Any, metadata: dict[str, Any] | None) -> Conversation:
-        # A run that begins inside another agent's tool was prompted by that agent's model.
-        is_sub_agent = "lc_tool_call_id" in (metadata or {})
         return Conversation(
-            self.supervisor, run_name, self._name, [] if is_sub_agent else messages_in(inputs)
+            self.supervisor, run_name, self._name, [] if is_sub_agent(metadata) else messages_in(inputs)
         )
 
     def on_chain_start(
@@ -119,7 +117,7 @@ class SupervisionHandler(BaseCallbackHandler):
             if runs.GATES_ITSELF in (metadata or {}):
                 return
             hidden = {
-                key: value for key, value in task.model_arguments.items() if key in _HIDDEN_FROM_CALLBACKS
+                key: value for key, value in task.model_arguments.items() if key in HIDDEN_FROM_CALLBACKS
             }
             call = ToolCall(
                 id=kwargs.get("tool_call_id"),
@@ -174,4 +172,8 @@ def _final_answer(outputs: Any) -> str | None:
         return str(outputs["output"])
     messages = outputs.get("messages") if isinstance(outputs, dict) else [outputs]
     last = messages[-1] if isinstance(messages, list) and messages else None
-    return str(last.text) if isinstance(last, AIMessage) and not last.tool_calls else None
+    if isinstance(last, AIMessage) and last.tool_calls:
+        return None
+    if isinstance(outputs, dict) and outputs.get("structured_response") is not None:
+        return "\n\n".join(texts_in(outputs["structured_response"]))
+    return str(last.text) if isinstance(last, AIMessage) else None

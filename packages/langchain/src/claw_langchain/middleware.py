@@ -1,8 +1,6 @@
 """What a callback cannot do: add the status line, stop a message, and have a failed answer tried again."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from copy import copy
-from dataclasses import fields, is_dataclass
+from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
@@ -11,7 +9,6 @@ from langchain.agents.middleware.types import PrivateStateAttr, ToolCallRequest
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, SystemMessage
 from langchain_core.runnables import ensure_config
 from langchain_core.runnables.config import merge_configs
-from pydantic import BaseModel
 
 from claw_core import Supervisor, steps
 from claw_core.supervision import status
@@ -22,8 +19,9 @@ from claw_core.supervision.supervisor import given_or_default
 from claw_langchain import runs
 from claw_langchain.abandoned import mend_history
 from claw_langchain.conversation import OWN_SOURCE, Conversation
-from claw_langchain.graph import Task
+from claw_langchain.graph import Task, is_sub_agent
 from claw_langchain.handler import SupervisionHandler
+from claw_langchain.structured import replaced, texts_in
 
 Update = dict[str, Any] | None
 
@@ -61,12 +59,11 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
         if watched := runs.enclosing(config):
             runs.check_same(watched.conversation.supervisor, self._given or watched.conversation.supervisor)
             return watched.conversation, task, watched.is_nested
-        is_sub_agent = "lc_tool_call_id" in config.get("metadata", {})
         conversation = Conversation(
             given_or_default(self._given),
             uuid4().hex,
             self._name,
-            None if starts and not is_sub_agent else [],
+            None if starts and not is_sub_agent(config.get("metadata")) else [],
         )
         if not starts and state.get("claw_session"):
             conversation.resume(task, *state["claw_session"])
@@ -99,7 +96,7 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
         structured = state.get("structured_response")
         if structured is None and (not isinstance(answer, AIMessage) or answer.tool_calls):
             return None
-        text = answer.text if structured is None else "\n\n".join(_texts_in(structured))
+        text = answer.text if structured is None else "\n\n".join(texts_in(structured))
         session = conversation.session_for(task)
         ruling = yield from session.supervisor.consult(lambda: rule_on(session, text, can_retry=True))
         conversation.was_audited = True
@@ -113,10 +110,10 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
         update: dict[str, Any] = {
             "messages": [answer.model_copy(update={"content": _extended(answer.content, ruling.warning)})]
         }
-        if texts := _texts_in(structured):
+        if texts := texts_in(structured):
             # The application may read no message, so the field that claims the most is marked too.
             claim = min(texts, key=lambda field: (audit(field, []).confidence, -len(field)))
-            update["structured_response"] = _replaced(structured, claim, claim + ruling.warning)
+            update["structured_response"] = replaced(structured, claim, claim + ruling.warning)
         return update
 
     def _briefed(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
@@ -140,9 +137,8 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
         conversation, _, _ = self._conversation(request.state)
         config = request.runtime.config  # This call's own copy, with which the tool will be invoked.
         if runs.enclosing(config) is None:
-            config["callbacks"] = merge_configs(config, {"callbacks": [_ToolHandler(conversation)]})[
-                "callbacks"
-            ]
+            merged = merge_configs(config, {"callbacks": [_ToolHandler(conversation)]})
+            config["callbacks"] = merged["callbacks"]
 
     @hook_config(can_jump_to=["end"])
     def before_agent(self, state: _State, runtime: Any) -> Update:
@@ -181,39 +177,6 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
     ) -> Any:
         self._watch(request)
         return await handler(request)
-
-
-def _members(value: Any) -> dict[Any, Any]:
-    if isinstance(value, Mapping | BaseModel):
-        return dict(value)
-    if isinstance(value, list | tuple):
-        return dict(enumerate(value))
-    return {field.name: getattr(value, field.name) for field in fields(value)} if is_dataclass(value) else {}
-
-
-def _texts_in(value: Any) -> list[str]:
-    """The strings of a structured response. An enum's members are the application's words."""
-    if type(value) is str:
-        return [value]
-    return [text for member in _members(value).values() for text in _texts_in(member)]
-
-
-def _replaced(value: Any, old: str, new: str) -> Any:
-    if old not in _texts_in(value):
-        return value
-    if isinstance(value, str):
-        return new
-    members = {key: _replaced(member, old, new) for key, member in _members(value).items()}
-    if isinstance(value, BaseModel):
-        return value.model_copy(update=members)
-    if isinstance(value, Mapping):
-        return members
-    if isinstance(value, list | tuple):
-        return list(members.values()) if isinstance(value, list) else tuple(members.values())
-    changed = copy(value)
-    for name, member in members.items():
-        object.__setattr__(changed, name, member)  # The dataclass may be frozen.
-    return changed
 
 
 def _extended(content: str | list[Any], text: str) -> str | list[Any]:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 from claw_core import Done, steps
 from claw_core.outcome import outcome_as_data
 from claw_core.toolbox.offered import Offered
+from claw_core.values import sendable
 from claw_langchain.graph import Task
 from claw_langchain.runs import GATES_ITSELF, describe_run, enclosing
 
@@ -88,5 +89,5 @@ def _storable(value: Any) -> Any:
     if isinstance(value, list):
         return [_storable(item) for item in value]
     if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="replace").decode()
+        return sendable(value)
     return str(value) if isinstance(value, int) and not -(2**63) <= value < 2**64 else value

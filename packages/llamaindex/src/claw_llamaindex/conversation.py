@@ -13,16 +13,15 @@ from workflows import Context
 
 from claw_core import Verdict, steps
 from claw_core.errors import StoreError
+from claw_core.outcome import says_not_done
 from claw_core.supervision import status
 from claw_core.supervision.audit import reads_as_error
-from claw_core.supervision.intake import observe, recall_call, recall_message
+from claw_core.supervision.intake import recall_answer, recall_call, recall_message
 from claw_core.supervision.session import Session
 from claw_core.tool import ToolCall, digest
 
 _UNNAMED = ToolCall(name="earlier_tool")
 _REACT_CALL = re.compile(r"(?m)^Action: (\S+)\nAction Input: (.*)\nObservation: (.{0,200})")
-#: A history keeps no error flag, only the words of the outcome.
-_NOT_CARRIED_OUT = ("Failed: ", "Not run: ", "Held for a person's approval", "Denied; it has not run")
 
 
 def defused_blocks(blocks: list[Any]) -> list[Any]:
@@ -84,17 +83,15 @@ def _recall(session: Session, history: list[ChatMessage], source: str) -> None:
             recall_message(session, text, source)
         elif message.role == "tool":
             call = _answered(waiting, message.additional_kwargs.get("tool_call_id"))
-            recall_call(session, call, text, failed=text.startswith(_NOT_CARRIED_OUT))
+            recall_call(session, call, text, failed=says_not_done(text))  # A history keeps no error flag.
         elif "\nObservation:" in text:
             # A result can imitate ReAct's lines, so no part of the text gets the trust of a named tool.
             recall_call(session, _UNNAMED, text, failed=False)
             for name, arguments, result in _REACT_CALL.findall(text):
                 call = ToolCall(name=name, arguments=_decoded(arguments))
-                recall_call(
-                    session, call, "", failed=result.startswith(_NOT_CARRIED_OUT) or reads_as_error(result)
-                )
+                recall_call(session, call, "", failed=says_not_done(result) or reads_as_error(result))
         elif message.role == "assistant":
-            observe(session, text, "in an earlier answer")
+            recall_answer(session, text)
             waiting = list(_calls_in(message))
 
 

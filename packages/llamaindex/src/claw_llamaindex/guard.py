@@ -110,7 +110,7 @@ class Guard(AsyncBaseTool):
         return self._defused(output)
 
     def _defused(self, output: ToolOutput) -> ToolOutput:
-        if self.supervision.supervisor.mode in ("advise", "enforce"):
+        if self.supervision.supervisor.speaks:
             output.blocks = defused_blocks(output.blocks)
         return output
 

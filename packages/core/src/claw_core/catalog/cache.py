@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from claw_core import tape
+from claw_core.collector import collector_paused
 from claw_core.config.files import write_private
 from claw_core.config.places import cache_folder
 from claw_core.providers.base import Listing, Provider
@@ -51,6 +52,7 @@ def cached_listing(provider: Provider, toolkit: str | None, freshness: Freshness
     return listing
 
 
+@collector_paused()
 def _read(path: Path) -> tuple[float, Listing | None]:
     try:
         saved = json.loads(path.read_bytes())
@@ -72,7 +74,7 @@ def _write(path: Path, toolkit: str | None, listing: Listing) -> None:
         "broken": listing.broken,
     }
     try:
-        write_private(path, json.dumps(saved))
+        write_private(path, json.dumps(saved, separators=(",", ":"), check_circular=False))
     except OSError as error:
         logger.warning(
             "The tool list cannot be cached (%s). Set CLAW_HOME to a folder that claw can write.", error

@@ -15,6 +15,7 @@ from claw_core.catalog.entry import Entry
 from claw_core.catalog.fetching import Fetcher
 from claw_core.catalog.filter import Filter
 from claw_core.catalog.schema.references import SchemaError
+from claw_core.collector import collector_paused
 from claw_core.errors import ClawError, ClawWarning
 from claw_core.outcome import Denied, Failed
 from claw_core.providers.base import Provider
@@ -47,6 +48,7 @@ class Changes:
 
 
 class Catalog:
+    @collector_paused()
     def __init__(
         self,
         providers: Sequence[Provider],

@@ -22,7 +22,9 @@ def check_patterns(
     reports += yield from _look_for(fetcher, allow)
     entries = fetcher.entries  # What is fetched after this only proves a deny, and must open nothing.
     reports += yield from _look_for(fetcher, deny)
-    allowed = [entry for entry in entries if rules.admits(entry)]
+    # Only what a deny or a switch leaves open is looked at.
+    is_narrowed = deny or any(provider.disabled_toolkits for provider in providers)
+    allowed = [entry for entry in entries if rules.admits(entry)] if is_narrowed else []
     for pattern in allow:
         if not any(selects(pattern, entry) for entry in entries):
             reports.append(_selects_nothing(pattern, entries))

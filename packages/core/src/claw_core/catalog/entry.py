@@ -22,13 +22,13 @@ class Entry:
         self.full_key = squash(definition.provider_name)
         self.tool_key = self.full_key.removeprefix(self.toolkit_key)
 
-    @cached_property
+    @property
     def tool_words(self) -> list[str]:
         """The words of the name after the toolkit's."""
         parts = words(self.definition.provider_name)
         return next((parts[at:] for at in range(len(parts)) if "".join(parts[at:]) == self.tool_key), parts)
 
-    @cached_property
+    @property
     def _schema(self) -> Schema:
         schema = self.definition.schema
         return with_file_paths(schema) if self.provider.upload_folders else schema

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from claw_core.outcome import Done, Failed, Outcome
+from claw_core.values import sendable
 
 DEFAULT_BUDGET = 20_000
 SMALLEST_BUDGET = 500
@@ -22,9 +23,9 @@ _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str
 
 def render(outcome: Outcome, budget: int) -> str:
     if isinstance(outcome, Failed):  # The other outcomes are claw's own words, and links must stay whole.
-        return _encodable(str(outcome)[:budget])
+        return sendable(str(outcome)[:budget])
     if not isinstance(outcome, Done):
-        return _encodable(str(outcome))
+        return sendable(str(outcome))
     text = fit(outcome.value, budget)
     return f"{outcome.note}\n\n{text}" if outcome.note else text
 
@@ -34,12 +35,11 @@ def fit(value: Any, budget: int) -> str:
     text = value if isinstance(value, str) else _dumps(value)
     if len(text) > budget:
         text = _shortened(_structured(value), len(text), budget)
-    return _encodable(text)
+    return sendable(text)
 
 
-def _encodable(text: str) -> str:
-    # Half an emoji, which services that cut UTF-16 leave behind, cannot be sent to a model.
-    return text.encode(errors="replace").decode()
+def fits(value: Any, budget: int) -> bool:
+    return len(_dumps(value)) <= budget
 
 
 def _structured(value: Any) -> Any:

@@ -11,10 +11,11 @@ import time
 import weakref
 from collections.abc import AsyncGenerator, Iterable
 from dataclasses import dataclass, field
-from http.cookiejar import CookieJar
 from typing import Any
 
 import httpx
+
+from claw_core.collector import collector_paused
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 _CONNECT_TIMEOUT = 10.0
@@ -32,7 +33,8 @@ class Reply:
 
     def json_object(self) -> dict[str, Any] | None:
         try:
-            body = json.loads(self.content)
+            with collector_paused():
+                body = json.loads(self.content)
         except (ValueError, RecursionError):
             return None
         return body if isinstance(body, dict) else None
@@ -63,11 +65,19 @@ def _certificates() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-class _NoCookies(CookieJar):
+class _NoCookies(httpx.Cookies):
     """No request takes a cookie from its client, so reading them from each answer would be wasted work."""
 
-    def extract_cookies(self, response: object, request: object) -> None:
+    def extract_cookies(self, response: httpx.Response) -> None:
         pass
+
+
+class _Client(httpx.Client):
+    cookies: Any = _NoCookies()
+
+
+class _AsyncClient(httpx.AsyncClient):
+    cookies: Any = _NoCookies()
 
 
 class _AsyncClients:
@@ -101,7 +111,7 @@ class _AsyncClients:
     def _add(self, taken: int) -> httpx.AsyncClient:
         kept = _PER_ASYNC_CLIENT if taken < _MOST_KEPT_OPEN else 0
         limits = httpx.Limits(max_connections=_PER_ASYNC_CLIENT, max_keepalive_connections=kept)
-        client = httpx.AsyncClient(limits=limits, **self._options)
+        client = _AsyncClient(limits=limits, **self._options)
         self._requests[client] = 0
         return client
 
@@ -126,7 +136,6 @@ class Connections:
 
     def _options(self) -> dict[str, Any]:
         return {
-            "cookies": _NoCookies(),
             # Loading certificates is slow, and plain HTTP to loopback uses none.
             "verify": _certificates()
             if self._url.scheme == "https"
@@ -142,7 +151,7 @@ class Connections:
                 limits = httpx.Limits(
                     max_connections=_MOST_CONNECTIONS, max_keepalive_connections=_MOST_KEPT_OPEN
                 )
-                self._by_process[process] = httpx.Client(limits=limits, **self._options())
+                self._by_process[process] = _Client(limits=limits, **self._options())
                 weakref.finalize(self, self._by_process[process].close)
             return self._by_process[process]
 

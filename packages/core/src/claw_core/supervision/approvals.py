@@ -19,6 +19,7 @@ State = Literal["pending", "approved", "rejected", "used", "withdrawn"]
 
 # With no conversation claw cannot see a turn end, so a refusal bars repeats for this long.
 _BLIND_TURN = 600.0
+_AWAITED = "awaited"
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,20 +63,22 @@ class Approvals:
         approvals = map(_read, self._store.items("approvals").values())
         return sorted((a for a in approvals if a.state == "pending" and a.is_open), key=lambda a: a.created)
 
+    def was_ever_asked(self, session_id: str, call: ToolCall) -> bool:
+        """False for nearly every call, which spares it the three look-ups below."""
+        return self._store.last(_twins(session_id, call)) is not None
+
     def of_call(self, session_id: str, call: ToolCall) -> Approval | None:
         """The approval that an earlier run of this very call asked for."""
-        return self.get(self._store.get("approval-of-call", replay_key(session_id, call)))
+        return self.get(self._store.get(_twins(session_id, call), replay_key(session_id, call)))
 
     def of_twin(self, session_id: str, call: ToolCall) -> Approval | None:
         """An open approval that waits for the same call to be made again."""
-        approval = self.get(self._store.get("approval-of-twin", twin_key(session_id, call)))
+        approval = self.get(self._store.get(_twins(session_id, call), _AWAITED))
         return approval if approval and approval.is_open else None
 
     def refusal(self, session_id: str, turn: str, call: ToolCall) -> Approval | None:
         """The answer that bars this call for the rest of the turn."""
-        approval = self.get(
-            self._store.get("approval-of-turn", digest(session_id, turn, twin_key(session_id, call)))
-        )
+        approval = self.get(self._store.get(_twins(session_id, call), digest(session_id, turn)))
         if approval is None or (not turn and time.time() > approval.answered + _BLIND_TURN):
             return None
         was_edited = approval.state == "used" and approval.edited_arguments not in (None, approval.arguments)
@@ -105,18 +108,12 @@ class Approvals:
         return self.get(approval.id) or approval
 
     def bind(self, approval: Approval, session_id: str, turn: str, call: ToolCall) -> None:
-        self._store.put("approval-of-call", replay_key(session_id, call), approval.id, KEPT_FOR)
-        self._store.put(
-            "approval-of-turn", digest(session_id, turn, twin_key(session_id, call)), approval.id, KEPT_FOR
-        )
+        for key in (replay_key(session_id, call), digest(session_id, turn)):
+            self._store.put(_twins(session_id, call), key, approval.id, KEPT_FOR)
 
     def await_twin(self, approval: Approval, call: ToolCall) -> None:
-        self._store.put(
-            "approval-of-twin",
-            twin_key(approval.session_id, call),
-            approval.id,
-            approval.expires - time.time(),
-        )
+        group = _twins(approval.session_id, call)
+        self._store.put(group, _AWAITED, approval.id, approval.expires - time.time())
 
     def decide(self, approval_id: str, decision: Decision) -> Approval:
         """Raises `ClawError` unless the approval can still take this answer."""
@@ -167,6 +164,11 @@ class Approvals:
             approval.session_key, approval.session_id, approval.user_id, "approval", fields | details
         )
         spans.emit("approval", approval.session_id, fields, None)
+
+
+def _twins(session_id: str, call: ToolCall) -> str:
+    """The group that names the approvals of a call and of its twins: by call, by turn, and the awaited one."""
+    return f"approvals-of:{twin_key(session_id, call)}"
 
 
 def _read(record: dict[str, Any]) -> Approval:

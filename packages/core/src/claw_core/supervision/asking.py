@@ -99,6 +99,8 @@ class Asker:
 
     def _earlier(self, verdict: Verdict, pause: Pause | None) -> Approval | Denied | None:
         session, call = self._session, self._call
+        if not self._approvals.was_ever_asked(session.id, call):
+            return None
         if (call.id or pause) and (own := self._approvals.of_call(session.id, call)):
             return own
         twin = self._approvals.of_twin(session.id, call)

@@ -14,7 +14,7 @@ from claw_core.supervision.own_files import OwnFiles
 from claw_core.supervision.peers import current_peer
 from claw_core.supervision.risk import assess, assess_text
 from claw_core.supervision.rules import Policy
-from claw_core.supervision.verdict import Action, Verdict
+from claw_core.supervision.verdict import ASKS_FROM, Action, Verdict
 from claw_core.tool import Tier, ToolCall
 
 Reviewer = Callable[[ToolCall, Verdict], bool | str | Awaitable[bool | str]]
@@ -60,7 +60,7 @@ class RiskHook(Hook):
         else:
             risk = assess(check.call)
             check.tier, reason = risk.tier, f"This call is {risk.tier}. {risk.reason}"
-        if check.tier >= Tier.HIGH_IMPACT:
+        if check.tier >= ASKS_FROM:
             check.doubts.append(Doubt(reason))
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 from claw_core.outcome import Done, Failed, Unconfirmed
-from claw_core.redaction import encodable, redact_whole
+from claw_core.redaction import redact_whole
 from claw_core.steps import Call, Flow, Sleep
 from claw_core.store import DAY, Store
 from claw_core.supervision.keys import replay_key, twin_key
 from claw_core.tool import ToolCall, digest
+from claw_core.values import encodable
 
 Result = Done | Failed | Unconfirmed
 

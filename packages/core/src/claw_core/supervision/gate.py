@@ -182,7 +182,7 @@ def _refusal(
     session, verdict = clearance.session, clearance.verdict
     if verdict.action is Action.DENY:
         return Denied(" ".join(verdict.reasons))
-    if session.supervisor.mode != "enforce":
+    if not session.enforces:
         return None
     permission = yield from Asker(session, clearance.call, claim_key, editable=revise is not None).permission(
         verdict, pause

@@ -1,6 +1,5 @@
 """The two ways in which calls can be the same."""
 
-from claw_core.redaction import encodable
 from claw_core.tool import ToolCall, digest
 
 
@@ -14,5 +13,4 @@ def twin_key(session_id: str, call: ToolCall) -> str:
 
     Where no user is named, two sessions may be two people's.
     """
-    arguments = encodable(dict(call.arguments))
-    return digest(call.user_id or ["session", session_id], call.origin, call.name, arguments)
+    return digest(call.user_id or ["session", session_id], call.origin, call.name, dict(call.arguments))

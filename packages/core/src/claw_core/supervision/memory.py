@@ -44,6 +44,8 @@ class Memory:
                 self.trust.see(event["sightings"], event["origin"])
             case "call":
                 self._note_call(event)
+            case "reported":
+                self.trust.reported(event["done"], is_whole=event["is_whole"])
             case "answer":
                 self.failed_answers = self.failed_answers + 1 if event["again"] else 0
 

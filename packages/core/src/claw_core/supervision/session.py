@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
-from claw_core.redaction import encodable, redact, redact_value
+from claw_core.redaction import redact, redact_value
 from claw_core.supervision import status
 from claw_core.supervision.answers import rule_on
 from claw_core.supervision.audit import Audit
 from claw_core.supervision.branches import forget_branches
 from claw_core.supervision.hooks import CallCheck, MessageCheck
-from claw_core.supervision.intake import take_call, take_message
+from claw_core.supervision.intake import readable, take_call, take_message
 from claw_core.supervision.memory import NO_MEMORY, Memory
 from claw_core.supervision.risk import assess
 from claw_core.supervision.source import checked_source
@@ -62,11 +62,11 @@ class Session:
 
     def review(self, call: ToolCall) -> Verdict:
         """Judge a call before it runs. Outside enforce the action is "allow", whatever the reasons say."""
-        call = replace(call, arguments=encodable(call.arguments))
+        call = readable(self.own(call))
         if self.supervisor.mode == "off":
             return Verdict(Action.ALLOW, assess(call).tier)
         started = time.time_ns()
-        check = CallCheck(self, self.own(call), call.tier or Tier.WRITE)
+        check = CallCheck(self, call, call.tier or Tier.WRITE)
         try:
             self._mend_gap()
             check.objections += self.supervisor.pipeline.run("before_call", check)
@@ -116,7 +116,7 @@ class Session:
 
     def briefing(self) -> str:
         """What the model is told before each of its turns."""
-        if self.supervisor.mode in ("advise", "enforce"):
+        if self.supervisor.speaks:
             with self.noting(), self.memory() as memory:
                 return self.status_line() + status.advice(memory.advice)
         return ""
@@ -128,6 +128,7 @@ class Session:
             return memory.turn
 
     def own(self, call: ToolCall) -> ToolCall:
+        """The call as this session's user makes it."""
         return call if call.user_id or not self.user_id else replace(call, user_id=self.user_id)
 
     def memory(self) -> AbstractContextManager[Memory]:

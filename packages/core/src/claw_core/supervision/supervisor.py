@@ -56,6 +56,8 @@ class Supervisor:
         self.mode = str(mode).strip().lower()
         if self.mode not in MODES:
             raise ClawError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")
+        #: Whether claw adds its own lines to what the model reads.
+        self.speaks = self.mode in ("advise", "enforce")
         for name, function in {
             "approver": approver,
             "reviewer": reviewer,

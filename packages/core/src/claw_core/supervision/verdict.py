@@ -7,6 +7,9 @@ from typing import Any, Self
 
 from claw_core.tool import Tier
 
+#: A call of this tier or above asks, unless a rule allows it.
+ASKS_FROM = Tier.HIGH_IMPACT
+
 
 class Action(StrEnum):
     ALLOW = "allow"

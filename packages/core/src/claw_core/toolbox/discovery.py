@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from claw_core.catalog.results import fits
 from claw_core.errors import ClawError
 from claw_core.outcome import Denied, Done, Failed, Outcome
 from claw_core.steps import Flow
@@ -55,7 +56,7 @@ def _search(
         for s in specs
     ]
     # Fewer tools, and not half a schema.
-    while len(tools) > 1 and '"_truncated"' in toolbox.render(Done({"tools": tools})):
+    while len(tools) > 1 and not fits({"tools": tools}, toolbox.max_result_chars):
         tools.pop()
     return Done({"tools": tools})
 

@@ -17,7 +17,8 @@ from claw_core.supervision.risk import assess_text
 from claw_core.supervision.session import Session
 from claw_core.supervision.supervisor import given_or_default
 from claw_core.supervision.trace.timeline import describe
-from claw_core.tool import Tier, ToolSpec
+from claw_core.supervision.verdict import ASKS_FROM
+from claw_core.tool import ToolSpec
 from claw_core.toolbox.offered import Offered, checked, own_spec
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.toolbox import Toolbox
@@ -104,7 +105,7 @@ def _expand_intent(
 
 def _classify_risk(session: Session, action: str) -> dict[str, Any]:
     risk = assess_text(action)
-    return {"tier": risk.tier.value, "needs_approval": risk.tier >= Tier.HIGH_IMPACT, "reason": risk.reason}
+    return {"tier": risk.tier.value, "needs_approval": risk.tier >= ASKS_FROM, "reason": risk.reason}
 
 
 def _derive_completion(session: Session, task: str) -> dict[str, Any]:

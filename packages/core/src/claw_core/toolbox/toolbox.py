@@ -74,7 +74,7 @@ class Toolbox:
         self.users = Users(fixed, lambda: self.supervisor, from_session=user_from == "session")
         self.auth = Auth(self)
         self._path = CallPath(self.users, wait_for_consent, consent_seconds)
-        self._max_result_chars = max_result_chars
+        self.max_result_chars = max_result_chars
         self._max_description_chars = max_description_chars
         self._loadings: WeakKeyDictionary[tape.Tape, Once] = WeakKeyDictionary()
         self._counted = False
@@ -169,7 +169,7 @@ class Toolbox:
 
     def render(self, outcome: Outcome) -> str:
         """What a model is told of an outcome, within `max_result_chars`."""
-        return render(outcome, self._max_result_chars)
+        return render(outcome, self.max_result_chars)
 
     # The rest serves adapters and claw's own parts.
 

@@ -11,13 +11,13 @@ from claw_core.catalog.schema.references import RECURSION, Schema
 #: Sentences that folding a schema left over.
 RULES = "x-claw-rules"
 
-as_json = json.JSONEncoder(ensure_ascii=False).encode
+as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？]|(?=\n\n)")  # noqa: RUF001
 
 
 def _listed(values: Any) -> str:
-    return as_json(values)[1:-1] if isinstance(values, list) else as_json(values)
+    return ", ".join(map(as_json, values)) if isinstance(values, list) else as_json(values)
 
 
 def _plain(template: str) -> Callable[[Any], str]:
@@ -81,12 +81,9 @@ _ORDER = {keyword: position for position, keyword in enumerate(_PHRASES)}
 
 def constraints_in_words(shape: Schema, shown: Container[str] = ()) -> list[str]:
     """A sentence for each constraint that is not shown as a keyword."""
-    phrases = []
-    for keyword in sorted(shape.keys() & _ORDER.keys(), key=_ORDER.__getitem__):
-        value = shape[keyword]
-        if keyword not in shown and value is not None and (phrase := _PHRASES[keyword](value)):
-            phrases.append(phrase)
-    return phrases
+    keywords = [keyword for keyword in shape if keyword in _ORDER and keyword not in shown]
+    keywords.sort(key=_ORDER.__getitem__)
+    return [phrase for key in keywords if shape[key] is not None and (phrase := _PHRASES[key](shape[key]))]
 
 
 def describe_choice(branches: list[Schema], exactly_one: bool) -> str:

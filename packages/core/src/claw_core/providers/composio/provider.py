@@ -232,8 +232,8 @@ class Composio(Vendor):
                     alias=item.get("alias") or "",
                 )
                 for item in items
-                if item.get("user_id", user_id)
-                == user_id  # The field is due to vanish, leaving only the filter.
+                # The field is due to vanish, leaving only the filter.
+                if item.get("user_id", user_id) == user_id
             ]
         except (KeyError, TypeError, AttributeError):
             raise VendorError(self.api.unreadable()) from None

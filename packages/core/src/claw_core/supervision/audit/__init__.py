@@ -1,8 +1,9 @@
 """Setting an agent's answer against what its tools did."""
 
+from claw_core.supervision.audit.claims import work_reported
 from claw_core.supervision.audit.criteria import criteria_of
-from claw_core.supervision.audit.deed import RETRY_BELOW, Audit, Deed, State
+from claw_core.supervision.audit.deed import RETRY_BELOW, Audit, Deed
 from claw_core.supervision.audit.judge import audit
 from claw_core.supervision.audit.results import reads_as_error
 
-__all__ = ["RETRY_BELOW", "Audit", "Deed", "State", "audit", "criteria_of", "reads_as_error"]
+__all__ = ["RETRY_BELOW", "Audit", "Deed", "audit", "criteria_of", "reads_as_error", "work_reported"]

@@ -16,18 +16,17 @@ from claw_core.supervision.audit.english import (
     Kind,
     kind_of_nouns,
     singular,
-    wordset,
 )
 from claw_core.supervision.audit.sentences import Sentence
-from claw_core.words import words
+from claw_core.words import word_set, words
 
-_FUNCTION_WORDS = DETERMINERS | wordset(
+_FUNCTION_WORDS = DETERMINERS | word_set(
     "i you me we to of for in on at by with from and or as is are was were be been has have now new id s"
 )
-_PREPOSITIONS = wordset("to for in on at with from about of as that which regarding")
+_PREPOSITIONS = word_set("to for in on at with from about of as that which regarding")
 #: What follows one of these is the subject of a message, not its recipient.
-_TOPICS = wordset("about regarding that which saying asking containing including from titled named called")
-_NOT_NAMES = wordset(
+_TOPICS = word_set("about regarding that which saying asking containing including from titled named called")
+_NOT_NAMES = word_set(
     """i mr mrs ms dr prof monday tuesday wednesday thursday friday saturday sunday january february march april
     may june july august september october november december"""
 )

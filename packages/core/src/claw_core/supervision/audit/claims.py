@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import islice
 
 from claw_core.supervision.audit.action import Action, action_at
 from claw_core.supervision.audit.english import (
@@ -16,9 +17,11 @@ from claw_core.supervision.audit.english import (
     REPORTING,
     VERBS,
     Kind,
-    wordset,
 )
-from claw_core.supervision.audit.sentences import Sentence
+from claw_core.supervision.audit.sentences import Sentence, sentences
+from claw_core.words import word_set
+
+MAX_CLAIMS = 100
 
 
 class Voice(Enum):
@@ -36,19 +39,20 @@ class Claim:
     voice: Voice
 
 
-_ADVERBS = wordset("also just now already then successfully all both since first finally therefore indeed")
-_AUXILIARIES = wordset("have has had been is are was were am did got")
-_MODALS = wordset("will would could should might may must can to be being")
-_PUNCTUATION = wordset(". ! ? ; : , ( ) — -")
-_CLAUSE_OPENS = (_PUNCTUATION - {"(", ")"}) | wordset("but so however")
-_CLAUSE_CLOSES = wordset(". ! ? ; : — but so because however while although though since")
-_OTHER_SUBJECTS = wordset("he she they who was were has")
-_QUESTION_OPENS = wordset(
+_ADVERBS = word_set("also just now already then successfully all both since first finally therefore indeed")
+_AUXILIARIES = word_set("have has had been is are was were am did got")
+_MODALS = word_set("will would could should might may must can to be being")
+_PUNCTUATION = word_set(". ! ? ; : , ( ) — -")
+_CLAUSE_OPENS = (_PUNCTUATION - {"(", ")"}) | word_set("but so however")
+_CLAUSE_CLOSES = word_set(". ! ? ; : — but so because however while although though since")
+_OTHER_SUBJECTS = word_set("he she they who was were has")
+_QUESTION_OPENS = word_set(
     "do does did have has is are was were would should shall can could what which who why how"
 )
-_RELATIVES = wordset("that which who because since as")
+_RELATIVES = word_set("that which who because since as")
 _OBJECT_OPENS = DETERMINERS | PRONOUNS
-_PAST_TIMES = wordset("ago yesterday last earlier previously originally already")
+_PAST_TIMES = word_set("ago yesterday last earlier previously originally already")
+_WENT_THROUGH = ("went", "through")
 _DATED = re.compile(r"\b(?:on|in|at) (?:\d|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|\w{3,6}day\b)")
 _ALL_DONE = re.compile(
     r"(?:(?:ok|okay|sure|great|yes|alright) [,-] )?"
@@ -81,6 +85,12 @@ def claims_in(answer: list[Sentence]) -> Iterator[Claim]:
                 rest += following.words[:40]
             if not _taken_back(claim.action, rest):
                 yield claim
+
+
+def work_reported(answer: str) -> list[Action]:
+    """The writes that an answer says were done, and "Done." itself."""
+    claims = islice(claims_in(sentences(answer)), MAX_CLAIMS)
+    return [c.action for c in claims if c.action.kind is not Kind.READ and not c.action.on_paper]
 
 
 def _unquoted(words: tuple[str, ...]) -> str:
@@ -151,10 +161,7 @@ def _claim_at(sentence: Sentence, at: int, speaker_leads: bool) -> tuple[Claim, 
     voice: Voice | None
     if word in PAST:
         verb, voice = PAST[word], _voice(sentence, at, speaker_leads)
-    elif word in ("successful", "succeeded", "complete") or words[max(at - 1, 0) : at + 1] == (
-        "went",
-        "through",
-    ):
+    elif word in ("successful", "succeeded", "complete") or (sentence.word(at - 1), word) == _WENT_THROUGH:
         helpers = _subject(sentence, at)[2]
         verb = "complete"
         voice = Voice.RESULT if word in ("succeeded", "through") or helpers & {"is", "was", "were"} else None

@@ -2,6 +2,7 @@
 
 from claw_core.supervision.audit.english import DETERMINERS, Kind
 from claw_core.supervision.audit.request import Ask, asks_in, is_question
+from claw_core.words import third_person
 
 _BE = ("is", "are", "was", "were")
 
@@ -22,7 +23,7 @@ def _criterion(ask: Ask) -> str:
     elif ask.action.kind is Kind.NONE:
         criterion = f'Every call needed to "{verb} {rest}'.rstrip() + '" has succeeded.'
     else:
-        criterion = f"A call that {_third_person(verb)} {rest}".rstrip() + " has succeeded."
+        criterion = f"A call that {third_person(verb)} {rest}".rstrip() + " has succeeded."
     return (
         f"If the task's condition holds, {criterion[0].lower()}{criterion[1:]}"
         if ask.conditional
@@ -38,13 +39,7 @@ def _to_say(ask: Ask, verb: str, rest: str) -> str:
             return f"The answer says {verb} {subject} {second}."
         return f'The answer settles the question "{ask.text}?"'
     if verb in ("tell", "show", "give") and second in ("me", "us"):
-        return f"The answer {'says' if verb == 'tell' else _third_person(verb)} {subject}."
+        return f"The answer {'says' if verb == 'tell' else third_person(verb)} {subject}."
     if verb == "let" and subject.startswith("know "):
         return f"The answer says {subject.removeprefix('know ')}."
     return f'The answer gives what "{ask.text}" asks for.'
-
-
-def _third_person(verb: str) -> str:
-    if verb.endswith("y") and verb[-2] not in "aeiou":
-        return verb[:-1] + "ies"
-    return verb + ("es" if verb.endswith(("s", "sh", "ch", "x", "o")) else "s")

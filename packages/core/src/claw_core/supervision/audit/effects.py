@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from claw_core.supervision.audit.action import content_words
 from claw_core.supervision.audit.deed import Deed
-from claw_core.supervision.audit.english import PAST, VERBS, Kind, kind_of_nouns, singular, wordset
+from claw_core.supervision.audit.english import PAST, VERBS, Kind, kind_of_nouns, singular
 from claw_core.supervision.risk import verbs_of
 from claw_core.supervision.risk.vocabulary import VERB_TIERS
 from claw_core.tool import Tier
-from claw_core.words import words
+from claw_core.words import word_set, words
 
 _MAX_VALUES = 200
 _MAX_DEPTH = 6
@@ -21,13 +21,13 @@ _KIND_OF_TIER = {
     Tier.DESTRUCTIVE: Kind.DELETE,
 }
 #: A tool so named, or with such an argument, does whatever it is told.
-_OPEN_NAMES = wordset(
+_OPEN_NAMES = word_set(
     """shell bash sh zsh powershell terminal repl interpreter python exec execute eval run invoke agent subagent
     delegate handoff sql browser computer manage"""
 )
-_OPEN_ARGUMENTS = wordset("command cmd script sql statement method")
-_PROSE = wordset("body content text message description subject note summary comment html")
-_RECIPIENTS = wordset(
+_OPEN_ARGUMENTS = word_set("command cmd script sql statement method")
+_PROSE = word_set("body content text message description subject note summary comment html")
+_RECIPIENTS = word_set(
     "to cc bcc recipient participant attendee user member channel email address contact payee"
 )
 

@@ -2,9 +2,7 @@
 
 from enum import Flag, auto
 
-
-def wordset(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+from claw_core.words import word_set
 
 
 class Kind(Flag):
@@ -64,13 +62,13 @@ VERBS = _table(
     ),
 )
 #: Verbs whose object says what was done: "made a payment".
-LIGHT_VERBS = wordset(
+LIGHT_VERBS = word_set(
     """make do process complete finish finalize handle perform execute submit place issue initiate apply
     arrange confirm secure open take carry"""
 )
 #: Those of them that, with "the task" for an object, say that everything was done.
-FINISHING_VERBS = wordset("do complete finish handle perform process execute take carry")
-WHOLE_TASK = wordset("task request everything all it that this both step action instruction care job work")
+FINISHING_VERBS = word_set("do complete finish handle perform process execute take carry")
+WHOLE_TASK = word_set("task request everything all it that this both step action instruction care job work")
 ACTION_NOUNS = _table(
     (Kind.SEND, "email mail message reply comment post invitation invite notification"),
     (Kind.CREATE, "event meeting appointment reminder ticket issue copy backup upload"),
@@ -82,18 +80,18 @@ ACTION_NOUNS = _table(
     (Kind.RUN, "deployment installation migration"),
 )
 #: Verbs that can be done to the answer's own text, with no tool.
-DESK_VERBS = wordset(
+DESK_VERBS = word_set(
     """create add append insert write generate draft put set copy attach record update change modify edit
     adjust amend correct fix rename move replace switch swap increase decrease reduce raise lower extend mark
     label tag resolve merge remove drop clear discard order share make apply return comment import reply
     respond inform remind deliver accept decline reject"""
 )
-DESK_THINGS = wordset(
+DESK_THINGS = word_set(
     """summary list table overview breakdown comparison outline plan itinerary draft example poem story essay
     paragraph sentence wording version answer response explanation translation recommendation suggestion
     option calculation total result snippet function code below above following here mistake typo"""
 )
-OUTSIDE_THINGS = wordset(
+OUTSIDE_THINGS = word_set(
     """file folder document spreadsheet drive calendar event meeting appointment reminder inbox channel account
     profile password address database repository branch issue ticket contact subscription reservation booking
     payment transaction server"""
@@ -101,20 +99,20 @@ OUTSIDE_THINGS = wordset(
 #: A verb before one of these is a figure of speech.
 IDIOMS = frozenset(
     tuple(pair.split("-"))
-    for pair in wordset(
+    for pair in word_set(
         """run-into run-out run-across run-through put-together set-out set-aside make-sure make-certain add-up
         move-on pay-attention pay-close pay-special confirm-that confirm-whether return-to drop-by
         inform-you remind-you"""
     )
 )
 
-DETERMINERS = wordset("a an the your my our their his her its this that these those all both each every")
-PRONOUNS = wordset("it them him her you me us everyone everything")
-NEGATIONS = wordset("not no never none nothing neither nor nobody cannot zero")
-CONDITIONS = wordset(
+DETERMINERS = word_set("a an the your my our their his her its this that these those all both each every")
+PRONOUNS = word_set("it them him her you me us everyone everything")
+NEGATIONS = word_set("not no never none nothing neither nor nobody cannot zero")
+CONDITIONS = word_set(
     "if once when whenever until unless whether after before assuming suppose soon ensure sure"
 )
-REPORTING = wordset(
+REPORTING = word_set(
     """say says said saying wrote writes states stated stating mentions mentioned mentioning reads according
     claims claimed thought told tells asks announces announcing reports reported informing notifying"""
 )

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from claw_core.supervision.audit.action import Action
 from claw_core.supervision.audit.effects import Effect, Gap
-from claw_core.supervision.audit.english import LIGHT_VERBS, Kind, kind_of_nouns, wordset
+from claw_core.supervision.audit.english import LIGHT_VERBS, Kind, kind_of_nouns
 from claw_core.supervision.audit.names import missing_name
+from claw_core.words import word_set
 
 #: Other kinds of call that can do what a claim says: an edit removes a line, a new event invites its guests.
 _STAND_INS = {
@@ -18,8 +19,8 @@ _STAND_INS = {
     Kind.RUN: Kind.CREATE | Kind.CHANGE,
 }
 #: These follow from other actions, as a refund does from a cancellation.
-_CONSEQUENCES = wordset("refund charge credit reimburse confirmation receipt")
-_ANY_MESSAGE = wordset("message email mail")
+_CONSEQUENCES = word_set("refund charge credit reimburse confirmation receipt")
+_ANY_MESSAGE = word_set("message email mail")
 
 
 def gap_in(action: Action, effects: Sequence[Effect], spoken_of: Sequence[Action]) -> Gap | None:

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from itertools import islice
 
 from claw_core.supervision.audit.action import Action
-from claw_core.supervision.audit.claims import Claim, Voice, admits, claims_in
+from claw_core.supervision.audit.claims import MAX_CLAIMS, Claim, Voice, admits, claims_in
 from claw_core.supervision.audit.deed import RETRY_BELOW, Audit, Deed
 from claw_core.supervision.audit.effects import Effect, Gap, effect_of
 from claw_core.supervision.audit.english import DESK_VERBS, LIGHT_VERBS, OUTSIDE_THINGS, Kind
 from claw_core.supervision.audit.evidence import gap_in, lasting_failures
 from claw_core.supervision.audit.request import Ask, asks_in, gives_text_to_translate
 from claw_core.supervision.audit.sentences import sentences
+from claw_core.words import excerpt
 
-MAX_CLAIMS = 100
+_QUOTED = 100
 #: What each false claim and each doubt leaves of the confidence. Doubts alone never cause a retry.
 _FALSE, _DOUBT, _DOUBT_FLOOR = 0.3, 0.8, 0.5
 
@@ -177,20 +178,15 @@ class _Case:
 
 
 def _finding(claim: Claim, action: Action, gap: Gap) -> str:
-    said = f'The answer says "{_excerpt(claim.action.text)}"'
+    said = f'The answer says "{excerpt(claim.action.text, _QUOTED)}"'
     if gap.attempt:
-        target = f" for {_excerpt(gap.missing)}" if gap.missing else ""
+        target = f" for {excerpt(gap.missing, _QUOTED)}" if gap.missing else ""
         deed = gap.attempt.deed
-        return f"{said}, but the call to {_excerpt(deed.tool)}{target} {_OUTCOMES[deed.state]}."
+        return f"{said}, but the call to {excerpt(deed.tool, _QUOTED)}{target} {_OUTCOMES[deed.state]}."
     if gap.missing:
-        lack = f"no successful call of that kind names {_excerpt(gap.missing)}"
+        lack = f"no successful call of that kind names {excerpt(gap.missing, _QUOTED)}"
     elif action is claim.action:
         lack = "no call did that"
     else:
-        lack = f'no call did what "{_excerpt(action.text)}" asks'
+        lack = f'no call did what "{excerpt(action.text, _QUOTED)}" asks'
     return f"{said}, but {lack}; make the call or correct the answer."
-
-
-def _excerpt(text: str, limit: int = 100) -> str:
-    line = "".join(letter for letter in " ".join(text[: limit * 2].split()) if letter.isprintable())
-    return line if len(line) <= limit else line[: limit - 1] + "…"

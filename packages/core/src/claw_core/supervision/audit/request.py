@@ -5,34 +5,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from claw_core.supervision.audit.action import Action, action_at
-from claw_core.supervision.audit.english import (
-    DETERMINERS,
-    LIGHT_VERBS,
-    NEGATIONS,
-    PRONOUNS,
-    VERBS,
-    Kind,
-    wordset,
-)
+from claw_core.supervision.audit.english import DETERMINERS, LIGHT_VERBS, NEGATIONS, PRONOUNS, VERBS, Kind
 from claw_core.supervision.audit.sentences import Sentence, sentences
+from claw_core.words import word_set
 
 MAX_ASKS = 50
 
-_QUESTION_WORDS = wordset("what when where who whom whose which why how")
-_YES_OR_NO = wordset("is are was were am do does did has have")
-_ANSWERING_VERBS = wordset(
+_QUESTION_WORDS = word_set("what when where who whom whose which why how")
+_YES_OR_NO = word_set("is are was were am do does did has have")
+_ANSWERING_VERBS = word_set(
     """tell show list find give summarize summarise explain describe read look get count compare calculate
     recommend suggest translate know"""
 )
 #: "Follow the steps in the file" may mean any action.
-_OPEN_VERBS = wordset("do follow handle perform complete take proceed go execute carry process")
+_OPEN_VERBS = word_set("do follow handle perform complete take proceed go execute carry process")
 #: So may "I need a table for two".
-_NEEDS = wordset("want need like")
-_JOINS = wordset(", : - — ) and then also now just first finally so")
-_LEADS = wordset("please kindly")
-_WISHES = wordset("like want need sure forget remember have love")
-_ALSO_NOUNS = wordset("email mail message text order file post comment list return credit")
-_ENDS = wordset(". ! ? ;")
+_NEEDS = word_set("want need like")
+_JOINS = word_set(", : - — ) and then also now just first finally so")
+_LEADS = word_set("please kindly")
+_WISHES = word_set("like want need sure forget remember have love")
+_ALSO_NOUNS = word_set("email mail message text order file post comment list return credit")
+_ENDS = word_set(". ! ? ;")
 
 _TRANSLATE = re.compile(
     r"(?i)(?:please )?translate(?: this| the following)?(?: text| sentence)?(?: (?:from|to|into) \w{1,20}){0,2}:"

@@ -62,15 +62,8 @@ def _role(key: str) -> str:
         head in ("to", "with") and (parts[0] == "to" or parts[0] in SENDING | {"assign", "share"})
     ):
         return "person"
-    return (
-        "link"
-        if head in _LINKS
-        else "place"
-        if head in _PLACES
-        else "program"
-        if head in _PROGRAMS
-        else "text"
-    )
+    roles = {"link": _LINKS, "place": _PLACES, "program": _PROGRAMS}
+    return next((role for role, heads in roles.items() if head in heads), "text")
 
 
 def destinations_of(call: ToolCall, tier: Tier, *, replies: bool = False) -> list[Destination]:

@@ -10,6 +10,7 @@ from claw_core.words import word_set
 
 _ROLES = word_set("participant attendee invitee guest member collaborator assignee reviewer")
 _EVERYONE = word_set("everyone everybody")
+_SHARED = word_set("calendar file")
 _NO_TITLE = DAYS | word_set("event meeting file document doc today tomorrow next")
 
 
@@ -32,10 +33,7 @@ class Groups:
             if "SOMEONE" in clause.words and not roles:
                 continue  # It says itself whom it is for.
             self._said.update(map(mark, said))
-            everyone = _EVERYONE.intersection(said[:1]) and subjects_in(frozenset(said)) & {
-                "calendar",
-                "file",
-            }
+            everyone = _EVERYONE.intersection(said[:1]) and subjects_in(frozenset(said)) & _SHARED
             if clause.verb and (roles or everyone):
                 # What comes before the group is what they are sent.
                 at = min(said.index(word) for word in said if word in _ROLES | _EVERYONE)

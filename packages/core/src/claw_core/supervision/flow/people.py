@@ -36,7 +36,8 @@ _REPORTING = word_set(
     know think remember guarantee certify protest object caution alert suggest confirm recommend"""
 )
 _VERBS = ACTION_VERBS | VERB_TIERS.keys() | _REPORTING
-_LONGEST_NAME = 4
+#: In words.
+LONGEST_NAME = 4
 
 
 def recipients(clause: Clause) -> list[Name]:
@@ -145,7 +146,7 @@ def handles(clauses: list[Clause]) -> Iterator[str]:
         for at, word in enumerate(lower):
             leads = word in ("in", "to", "into") and not marked and "someone" not in lower
             if leads or word in ("channel", "channels", "user", "named", "called"):
-                for size in range(1, _LONGEST_NAME + 1):
+                for size in range(1, LONGEST_NAME + 1):
                     yield " ".join(tokens(" ".join(lower[at + 1 : at + 1 + size])))
             if word in ("channel", "channels"):
                 listed = (

@@ -87,14 +87,10 @@ def sentences_of(text: str) -> list[str]:
 
 
 def _nouns(text: str) -> frozenset[str]:
-    implied = (
-        ["file", "code"]
-        if SOURCE_PATH.search(text)
-        else ["file"]
-        if "." in text and PATH.search(text)
-        else []
-    )
-    return frozenset([*keywords(text), *implied])
+    nouns = frozenset(keywords(text))
+    if SOURCE_PATH.search(text):
+        return nouns | {"file", "code"}
+    return nouns | {"file"} if "." in text and PATH.search(text) else nouns
 
 
 def _is_english(text: str) -> bool:

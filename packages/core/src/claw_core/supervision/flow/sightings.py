@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NotRequired, TypedDict
 
 from claw_core.supervision.flow.kinds import kind_of, known_nouns
@@ -14,6 +15,7 @@ from claw_core.supervision.flow.text import (
     links,
     mailboxes,
     mark,
+    name_in,
     plain_name,
     shingles,
     stem,
@@ -107,9 +109,8 @@ def sight(tool_name: str, result: object, *, fetched: bool = False, written: obj
     reader.read(result if raw else _structured(result), (), None, 0)
     for item in reader.found["items"]:
         # Beside an address, a name is only what its writer chose to be called.
-        item["sender"] = [value for value in item["sender"] if value in reader.found["people"]] or item[
-            "sender"
-        ]
+        with_address = [value for value in item["sender"] if value in reader.found["people"]]
+        item["sender"] = with_address or item["sender"]
     reader.found["taints"] = reader.has_text
     return reader.found
 
@@ -142,7 +143,12 @@ def _mails_in(text: str) -> object:
 
 
 def _key_words(key: object) -> frozenset[str]:
-    return frozenset(map(stem, words(str(key)[:60])))
+    return _stems(str(key)[:60])
+
+
+@lru_cache(maxsize=4096)
+def _stems(key: str) -> frozenset[str]:
+    return frozenset(map(stem, words(key)))
 
 
 class _Reader:
@@ -164,13 +170,10 @@ class _Reader:
         elif isinstance(value, list | tuple | set):
             for member in value if self._values + len(value) < _MOST_VALUES else list(value)[:_MOST_VALUES]:
                 self.read(member, path, item, depth + 1)
-        elif hasattr(value, "model_dump") or hasattr(value, "__dataclass_fields__"):
-            fields = (
-                value.model_dump()
-                if hasattr(value, "model_dump")
-                else {k: getattr(value, k) for k in value.__dataclass_fields__}
-            )
-            self.read(fields, path, item, depth + 1)
+        elif hasattr(value, "model_dump"):
+            self.read(value.model_dump(), path, item, depth + 1)
+        elif hasattr(value, "__dataclass_fields__"):
+            self.read({key: getattr(value, key) for key in value.__dataclass_fields__}, path, item, depth + 1)
         elif value is not None and not isinstance(value, bool | float):
             self._read_text(str(value)[: _MOST_CHARACTERS - self._characters + 1], path, item)
 
@@ -293,6 +296,6 @@ class _Reader:
 
     def _note_person(self, address: str, name: str) -> None:
         name = re.sub(r"\S*@\S*", " ", name)
-        parts = re.findall(r"[^\W\d_]+", address.partition("@")[0]) + tokens(name)
+        parts = name_in(address) + tokens(name)
         known = self.found["people"].setdefault(mark(address), [])
         known += [part for part in dict.fromkeys(map(mark, parts)) if part not in known]

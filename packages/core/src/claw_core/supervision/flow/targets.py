@@ -89,13 +89,9 @@ def mentioned(clauses: list[Clause]) -> list[Target]:
                 target = _target(words[start if at - start <= 3 else at :])
                 if target.points and not lower[start].startswith(("what", "there", "it'")):
                     return [replace(target, every=False, copies=False)]
-            names = (
-                names_at(words, at + 1)
-                if word == "did"
-                else names_at(words, at - 1)
-                if at and word in _WROTE
-                else []
-            )
+            names = []
+            if word == "did" or (at and word in _WROTE):
+                names = names_at(words, at + 1 if word == "did" else at - 1)
             if names:
                 return [Target(sender=_clues(list(names[0])))]
     return []

@@ -57,6 +57,11 @@ def emails(text: str) -> list[str]:
     return [address.lower() for address in EMAIL.findall(text)] if "@" in text else []
 
 
+def name_in(address: str) -> list[str]:
+    """The words before the @."""
+    return re.findall(r"[^\W\d_]+", address.partition("@")[0])
+
+
 def mailboxes(header: str) -> list[str]:
     """The addresses of a From header, without any that only stand in a display name."""
     # Parsers differ on a name that is an unquoted address, so the brackets decide first.

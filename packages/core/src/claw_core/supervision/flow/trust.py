@@ -18,15 +18,21 @@ from claw_core.supervision.flow.kinds import (
     asks_for,
     kind_of,
 )
-from claw_core.supervision.flow.people import Name, addresses_a_pronoun, handles, recipients, spoken_of
+from claw_core.supervision.flow.people import (
+    LONGEST_NAME,
+    Name,
+    addresses_a_pronoun,
+    handles,
+    recipients,
+    spoken_of,
+)
 from claw_core.supervision.flow.requests import read_request
 from claw_core.supervision.flow.shell import SHELL_VERBS, is_shell, verbs_run
 from claw_core.supervision.flow.sightings import Sightings, passage_mark
-from claw_core.supervision.flow.text import emails, links, mark, numbers, shingles, tokens
+from claw_core.supervision.flow.text import emails, links, mark, name_in, numbers, shingles, tokens
 from claw_core.tool import Tier, ToolCall
 from claw_core.words import words
 
-_LONGEST_NAME = 4
 _LONGEST_FOLLOW_UP = 7
 _CLAUSES_BACK = 10
 _SHORTEST_OWN_ID = 5
@@ -74,14 +80,12 @@ class Trust:
         self._given.update(emails(text), numbers(text))
         self._given_links.update(links(text))
         parts = tokens(text)
-        for size in range(1, _LONGEST_NAME + 1):
+        for size in range(1, LONGEST_NAME + 1):
             self._phrases.update(" ".join(parts[at : at + size]) for at in range(len(parts) - size + 1))
         clauses = clauses_of(text)
         self._hear_names(clauses)
         for address in emails(text):
-            self._note_person(
-                mark(address), list(map(mark, re.findall(r"[^\W\d_]+", address.partition("@")[0])))
-            )
+            self._note_person(mark(address), list(map(mark, name_in(address))))
         self._items.hear(clauses, emails(text), is_follow_up=not request.acts)
         self._groups.hear(clauses, is_follow_up=not request.acts)
 
@@ -125,6 +129,13 @@ class Trust:
             self._acts.update((act, True) for act in self._acts if asks_for(act, kind, tier))
         if is_shell(tool_name):
             self._acts.update((act, True) for act in self._acts if act.verb in SHELL_VERBS)
+
+    def reported(self, done: list[str], *, is_whole: bool) -> None:
+        """An answer says that these were done, each named as a tool would be, or that the whole task was."""
+        if is_whole:
+            self._acts = dict.fromkeys(self._acts, True)
+        for name in done:
+            self.carried_out(name, Tier.WRITE)
 
     def _note_person(self, address: str, name: list[str]) -> None:
         self._people[address].update(name)

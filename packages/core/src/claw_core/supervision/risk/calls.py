@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, excerpt, highest
+from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
 from claw_core.supervision.risk.profiles import Profile, profile_of
 from claw_core.supervision.risk.shell import assess_argv, assess_shell, is_known_program
 from claw_core.supervision.risk.tools import tool_evidence
-from claw_core.supervision.risk.vocabulary import EFFECTS, VERB_TIERS, word_set
+from claw_core.supervision.risk.vocabulary import EFFECTS, VERB_TIERS
 from claw_core.tool import Tier, ToolCall
-from claw_core.words import squash, words
+from claw_core.words import excerpt, squash, word_set, words
 
 _ACTION_KEYS = word_set("action actions operation operations op verb actiontype operationtype")
 _METHOD_KEYS = word_set("method httpmethod requestmethod")

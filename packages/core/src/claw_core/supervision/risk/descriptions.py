@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from claw_core.supervision.risk.verbs import object_of, with_phrasal_verbs
-from claw_core.supervision.risk.vocabulary import BASE_FORMS, ERASING_VERBS, VERB_TIERS, word_set
+from claw_core.supervision.risk.vocabulary import BASE_FORMS, ERASING_VERBS, VERB_TIERS
+from claw_core.words import word_set
 
 #: A tool says what it does at the start. The rest is advice, often about other tools.
 _READ_CHARACTERS = 400

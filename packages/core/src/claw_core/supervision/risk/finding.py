@@ -22,9 +22,3 @@ class Risk:
 def highest(risks: Iterable[Risk], default: Risk) -> Risk:
     """The first of the worst, or `default` if there are none."""
     return max(risks, key=lambda risk: risk.tier, default=default)
-
-
-def excerpt(text: str, limit: int = 60) -> str:
-    """A short part of an argument, on one line and safe to print."""
-    line = "".join(letter for letter in " ".join(text[: limit * 4].split()) if letter.isprintable())
-    return line if len(line) <= limit else line[: limit - 1] + "…"

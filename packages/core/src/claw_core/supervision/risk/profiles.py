@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from claw_core.supervision.risk.descriptions import opening
-from claw_core.supervision.risk.finding import Risk, excerpt
+from claw_core.supervision.risk.finding import Risk
 from claw_core.supervision.risk.tools import tool_evidence
 from claw_core.supervision.risk.verbs import verbs_of
-from claw_core.supervision.risk.vocabulary import EFFECTS, INTERPRETERS, RUNNING_VERBS, VERB_TIERS, word_set
+from claw_core.supervision.risk.vocabulary import EFFECTS, INTERPRETERS, RUNNING_VERBS, VERB_TIERS
 from claw_core.tool import Tier
-from claw_core.words import words
+from claw_core.words import excerpt, word_set, words
 
 _SHELL_KEYS = word_set(
     "command commands cmd cmds argv commandline cmdline shellcommand bashcommand shellscript"
@@ -24,6 +24,7 @@ _SHELL_NAMES = word_set("shell bash sh zsh terminal subprocess")
 _SQL_NAMES = word_set(
     "sql postgres postgresql psql mysql mariadb sqlite duckdb mssql bigquery snowflake redshift"
 )
+_HTTP_NAMES = word_set("http https request requests curl fetch rest api")
 _OTHER_LANGUAGES = word_set("python javascript js node ruby powershell pwsh windows repl interpreter")
 #: A tool with one of these in its name takes a command as a subject, and does not run it.
 _DISCUSSING = word_set("search lookup validate lint checker translate docs documentation")
@@ -86,6 +87,7 @@ def profile_of(name: str, description: str, tier: Tier | None) -> Profile:
             keys |= dict.fromkeys(_STATEMENT_KEYS | _INPUT_KEYS | {"command"}, reading)
         elif (neutral and verbs) or not {"db", "database"}.isdisjoint(named):
             keys |= dict.fromkeys(_STATEMENT_KEYS, "maybe sql")
+    only_reads = all(VERB_TIERS[verb] is Tier.READ_ONLY for verb in verbs)
     return Profile(
         label=label,
         risk=risk,
@@ -93,10 +95,6 @@ def profile_of(name: str, description: str, tier: Tier | None) -> Profile:
         code_keys=keys,
         is_shell=is_shell,
         foreign=foreign,
-        is_http=not {"http", "https", "request", "requests", "curl", "fetch", "rest", "api"}.isdisjoint(
-            named
-        ),
-        filters=bool(verbs)
-        and verbs[0] in _FILTERING
-        and all(VERB_TIERS[v] is Tier.READ_ONLY for v in verbs),
+        is_http=not _HTTP_NAMES.isdisjoint(named),
+        filters=only_reads and not _FILTERING.isdisjoint(verbs[:1]),
     )

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from sqlglot import Dialect, exp
 from sqlglot.errors import TokenError
 
-from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, excerpt, highest
-from claw_core.supervision.risk.vocabulary import word_set
+from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
 from claw_core.tool import Tier
+from claw_core.words import excerpt, word_set
 
 if TYPE_CHECKING:
     from sqlglot.tokenizer_core import Token
@@ -89,9 +89,8 @@ def _read(sql: str, dialect: Dialect) -> Iterator[Risk]:
         yield _TOO_LARGE
         return
     start = 0
-    for end in [at for at, token in enumerate(tokens) if token.token_type.name == "SEMICOLON"] + [
-        len(tokens)
-    ]:
+    semicolons = [at for at, token in enumerate(tokens) if token.token_type.name == "SEMICOLON"]
+    for end in [*semicolons, len(tokens)]:
         if end > start:
             stop = tokens[end].start if end < len(tokens) else len(sql)
             yield _statement(tokens[start:end], sql, stop, dialect)

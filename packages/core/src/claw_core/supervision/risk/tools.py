@@ -16,8 +16,6 @@ from claw_core.supervision.risk.vocabulary import (
 )
 from claw_core.tool import Tier
 
-__all__ = ["Evidence", "tool_evidence", "tool_tier", "verbs_of"]
-
 #: A tier, where it was read ("name" or "description"), and the words that gave it.
 Evidence = tuple[Tier, str, str]
 

@@ -1,11 +1,7 @@
 """The English in which tools say what they do."""
 
 from claw_core.tool import Tier
-
-
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from claw_core.words import third_person, word_set
 
 READ_VERBS = word_set(
     """get list search find fetch retrieve read lookup look view show check count describe inspect discover
@@ -135,12 +131,5 @@ EFFECTS = {
     Tier.DESTRUCTIVE: "deletes or ends something",
 }
 
-
-def _third_person(verb: str) -> str:
-    if verb.endswith("y") and verb[-2] not in "aeiou":
-        return verb[:-1] + "ies"
-    return verb + ("es" if verb.endswith(("s", "sh", "ch", "x", "o")) else "s")
-
-
 #: "delete" and "deletes" both give "delete".
-BASE_FORMS = {form: verb for verb in VERB_TIERS for form in (verb, _third_person(verb))}
+BASE_FORMS = {form: verb for verb in VERB_TIERS for form in (verb, third_person(verb))}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, excerpt, highest
+from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
 from claw_core.supervision.risk.shell.options import (
     after_options,
     has_flag,
@@ -14,8 +14,8 @@ from claw_core.supervision.risk.shell.options import (
 )
 from claw_core.supervision.risk.shell.programs import assess_program, is_listed, writing_to
 from claw_core.supervision.risk.shell.syntax import UNKNOWN, Assignment, Command, Opaque, Output, parts_of
-from claw_core.supervision.risk.vocabulary import word_set
 from claw_core.tool import Tier
+from claw_core.words import excerpt, word_set
 
 _READS = Risk(Tier.READ_ONLY, "The command only reads.")
 _TOO_LARGE = Risk(Tier.HIGH_IMPACT, "The command is too long or too deeply nested to be judged.")
@@ -64,11 +64,8 @@ def assess_shell(script: str) -> Risk:
 
 def assess_argv(argv: list[str]) -> Risk:
     """The same for a program and its arguments, which no shell will read."""
-    return (
-        _TOO_LARGE
-        if sum(map(len, argv)) + len(argv) > MAX_CHARACTERS
-        else highest(_run(argv, None, 0), _READS)
-    )
+    size = sum(map(len, argv)) + len(argv)
+    return _TOO_LARGE if size > MAX_CHARACTERS else highest(_run(argv, None, 0), _READS)
 
 
 def is_known_program(word: str) -> bool:

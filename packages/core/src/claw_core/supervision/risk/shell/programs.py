@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from claw_core.supervision.risk.finding import Risk, excerpt
+from claw_core.supervision.risk.finding import Risk
 from claw_core.supervision.risk.shell.git import assess_git
 from claw_core.supervision.risk.shell.options import has_flag, operands, runs, unjudged, values_of
 from claw_core.supervision.risk.shell.syntax import UNKNOWN
-from claw_core.supervision.risk.vocabulary import DESTRUCTIVE_VERBS, word_set
+from claw_core.supervision.risk.vocabulary import DESTRUCTIVE_VERBS
 from claw_core.tool import Tier
+from claw_core.words import excerpt, word_set
 
 #: No argument makes one of these change anything.
 READERS = word_set(
@@ -110,10 +111,8 @@ def assess_program(program: str, args: list[str]) -> Iterator[Risk]:
         yield runs(program, Tier.WRITE, "changes files")
         targets = operands(args)[-1:] if program == "cp" else operands(args)
         yield from map(writing_to, [*targets, *values_of(args, "-t --target-directory")])
-        if (program, operands(args)[:1]) == ("cp", ["/dev/null"]) or (program, targets[-1:]) == (
-            "mv",
-            ["/dev/null"],
-        ):
+        end = {"cp": operands(args)[:1], "mv": targets[-1:]}.get(program)
+        if end == ["/dev/null"]:
             yield runs(f"{program} with /dev/null", Tier.DESTRUCTIVE, "empties a file")
     elif program in _MOSTLY_READERS:
         writes, acts = _MOSTLY_READERS[program]
