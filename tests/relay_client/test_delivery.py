@@ -89,7 +89,7 @@ async def test_an_integer_too_long_for_python_does_not_block_the_mailbox(network
 
 
 async def test_unread_broadcasts_are_bounded_by_size(network, monkeypatch):
-    monkeypatch.setattr(inbox, "MOST_UNREAD_BYTES", 250_000)
+    monkeypatch.setattr(inbox, "_MOST_UNREAD_BYTES", 250_000)
     async with network.client("ann") as ann, network.client("bob") as bob:
         for _ in range(10):
             await ann.send("x" * 120_000)
@@ -101,7 +101,7 @@ async def test_unread_broadcasts_are_bounded_by_size(network, monkeypatch):
 
 
 async def test_a_flood_costs_no_stored_message_its_place(network, monkeypatch):
-    monkeypatch.setattr(inbox, "MOST_UNREAD", 10)
+    monkeypatch.setattr(inbox, "_MOST_UNREAD", 10)
     async with network.client("ann") as ann, network.client("bob") as bob, bare(network, "eve") as eve:
         await ann.send(0, "bob")
         await take(bob)

@@ -13,7 +13,7 @@ _CLOSING_SECONDS = 3
 
 def text_frame(body: bytes) -> bytes:
     # By hand, since aiohttp makes one write for each message and socket: through its `send_frame`, fan-out in
-    # benchmarks/relay.py falls from 2.6 times the bare relay's rate to just below it.
+    # benchmarks/relay.py falls to just below the bare relay's rate, from over twice that.
     size = len(body)
     if size < 126:
         return struct.pack("!BB", 0x81, size) + body

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Talk to other agents over an ARC relay.", no_args_is_help=True)
 
-Relay = Annotated[
+_Relay = Annotated[
     str | None,
     typer.Option(
         "--relay", "-r", metavar="URL", help="Default: ARC_RELAY, the saved one, or this machine's."
@@ -34,7 +34,7 @@ def register(
     agent_id: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="Default: the relay picks one.")
     ] = None,
-    relay: Relay = None,
+    relay: _Relay = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace the saved token, which is then lost.")
     ] = False,
@@ -45,19 +45,11 @@ def register(
     \b
     Example: claw relay register researcher --relay ws://127.0.0.1:8080/arc
     """
-    from claw_core.config import credentials
     from claw_core.config.settings import Settings
-    from claw_core.relay import register
+    from claw_core.relay.registration import register_in_profile
 
     profile = Settings().profile.value
-    if (saved := credentials.read_saved().get(profile, {}).get("relay")) and not force:
-        raise ClawError(
-            f"The profile {profile} holds the token of {saved.get('agent_id')}, which no relay gives out twice. "
-            "Use another profile, or --force."
-        )
-    credentials.store(profile, {})  # A token that could not be saved would cost the id.
-    new = register(relay, agent_id)
-    credentials.store(profile, {"relay": {"url": new.url, "token": new.token, "agent_id": new.agent_id}})
+    new = register_in_profile(profile, relay, agent_id, force=force)
     if as_json:
         print_json({"agent_id": new.agent_id, "relay": new.url})
     else:
@@ -70,7 +62,7 @@ def send(
     to: Annotated[str, typer.Option(help="Ids, with commas between them. Default: everyone.")] = "*",
     kind: Annotated[str | None, typer.Option("--type", help="A label, such as question.")] = None,
     is_json: Annotated[bool, typer.Option("--json", help="The payload is JSON.")] = False,
-    relay: Relay = None,
+    relay: _Relay = None,
 ) -> None:
     """Send one message, and print its id.
 
@@ -90,7 +82,7 @@ def send(
 
 
 @app.command()
-def listen(relay: Relay = None, as_json: AsJson = False) -> None:
+def listen(relay: _Relay = None, as_json: AsJson = False) -> None:
     """Print messages as they come. They leave the agent's mailbox.
 
     \b
@@ -100,7 +92,7 @@ def listen(relay: Relay = None, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def subscribe(agents: list[str], relay: Relay = None, as_json: AsJson = False) -> None:
+def subscribe(agents: list[str], relay: _Relay = None, as_json: AsJson = False) -> None:
     """Subscribe to agents, and listen: a subscription ends with its connection.
 
     \b
@@ -115,14 +107,15 @@ def _listen(relay: str | None, agents: Sequence[str], as_json: bool) -> None:
             client.subscribe(*agents)
         complain(f"Listening as {client.id}. Press Ctrl+C to stop.")
         for message in client:
-            label = f"({message.type}) " if message.type else ""
-            typer.echo(json.dumps(message.fields)) if as_json else say(
-                f"{message.sender}: {label}{message.text}"
-            )
+            if as_json:
+                typer.echo(json.dumps(message.fields))
+            else:
+                label = f"({message.type}) " if message.type else ""
+                say(f"{message.sender}: {label}{message.text}")
 
 
 @app.command()
-def ping(relay: Relay = None, as_json: AsJson = False) -> None:
+def ping(relay: _Relay = None, as_json: AsJson = False) -> None:
     """Check the relay and the token.
 
     \b
@@ -145,7 +138,7 @@ def ping(relay: Relay = None, as_json: AsJson = False) -> None:
 @app.command()
 def who(
     skill: Annotated[str | None, typer.Option(help="Only agents with this skill.")] = None,
-    relay: Relay = None,
+    relay: _Relay = None,
     as_json: AsJson = False,
 ) -> None:
     """List the agents that are online.

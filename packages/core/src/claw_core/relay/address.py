@@ -8,12 +8,12 @@ from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.providers.http import is_loopback, is_private_channel
 
-LOCAL_RELAY = "ws://127.0.0.1:8080/arc"
+_LOCAL_RELAY = "ws://127.0.0.1:8080/arc"
 _SCHEMES = {"ws": "http", "wss": "https"}
 
 
 def relay_url(given: str | None) -> httpx.URL:
-    text = (given or Settings().get("relay.url") or LOCAL_RELAY).strip()
+    text = (given or Settings().get("relay.url") or _LOCAL_RELAY).strip()
     # No message repeats the address: a token in it would be shown.
     try:
         url = httpx.URL(text if "://" in text else f"wss://{text}")
@@ -46,7 +46,7 @@ def relay_token(given: str | None, url: httpx.URL, settings: Settings | None = N
         settings = settings or Settings()
         found = settings.find("relay.token")
         is_saved = found.source == str(places.credentials_file())
-        if is_saved and url != (own := relay_url(_saved(settings).get("url", LOCAL_RELAY))):
+        if is_saved and url != (own := relay_url(_saved(settings).get("url", _LOCAL_RELAY))):
             raise ClawError(
                 f"The saved token is for {own}, and goes to no other relay. Register there, or set ARC_TOKEN."
             )

@@ -2,45 +2,33 @@
 
 import asyncio
 import logging
-from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AsyncExitStack, nullcontext
-from dataclasses import replace
+from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 from weakref import WeakValueDictionary
 
-from claw_core.auth.identity import acting_as
-from claw_core.errors import ClawError, StoreError
+from claw_core.errors import ClawError
 from claw_core.providers.base import names
-from claw_core.recent import remember
 from claw_core.redaction import redact
 from claw_core.relay.client import RelayClient
 from claw_core.relay.limits import Limits
 from claw_core.relay.message import EVERYONE, Message, RelayError, checked_agent_id
 from claw_core.relay.notices import Notice, print_notice, tell, tell_of_call
-from claw_core.store import DAY
+from claw_core.relay.overheard import Overheard
+from claw_core.relay.participant import Participant, answer_to
+from claw_core.relay.team_fields import is_from_team, with_team_fields
+from claw_core.relay.turns import Reply, TurnRecord
 from claw_core.supervision import status
 from claw_core.supervision.builtin_hooks import mentions
-from claw_core.supervision.peers import Peer, serving
+from claw_core.supervision.peers import Peer
 from claw_core.supervision.rules import Rule
 from claw_core.supervision.supervisor import given_or_default
-from claw_core.tool import digest
+from claw_core.values import digest
 
 _SIDE_BY_SIDE, _MOST_WAITING = 8, 1_000
-_CONTEXT_MESSAGES, _CONTEXT_CHARS = 20, 1_000
-_PEERS_KEPT = 1_000
-_OUTCOME_KEPT = 30 * DAY
-_FAILED_UNTOUCHED = "The agent failed, or ran out of time."
 
 logger = logging.getLogger("claw")
-
-
-class Participant(Protocol):
-    """An agent of any framework, under supervision. If it has a `supervisor`, a channel uses that one's store."""
-
-    async def respond(self, text: str, conversation: str) -> str:
-        """Its answer. Messages with the same `conversation` share a history."""
 
 
 class Channel:
@@ -76,9 +64,7 @@ class Channel:
         self._answers_questions = answer_questions
         self._limits = Limits(max_hops, per_minute, per_day)
         self._turn_seconds = turn_seconds
-        self._overheard: deque[tuple[int, Message]] = deque(maxlen=_CONTEXT_MESSAGES)
-        self._heard = 0
-        self._told_up_to: OrderedDict[str, int] = OrderedDict()
+        self._overheard = Overheard()
         self._open: dict[tuple[str, str | None], tuple[Message, asyncio.Task[None]]] = {}
         self._in_turn: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._room = asyncio.Semaphore(_SIDE_BY_SIDE)
@@ -112,13 +98,12 @@ class Channel:
             self._withdraw(message)
             return None
         if not self._wants_answer(message):
-            self._heard += 1
-            self._overheard.append((self._heard, message))
+            self._overheard.add(message)
             self._client.acknowledge(message)
             return None
         hops, refusal = self._limits.admit(message)
         # A team waits for each answer, and does not reply to a refusal.
-        is_awaited = "tool_limits" in message.fields and not message.ref
+        is_awaited = is_from_team(message) and not message.ref
         if refusal and not self._limits.should_tell(message.sender) and not is_awaited:
             self._client.acknowledge(message)
             return None
@@ -136,11 +121,8 @@ class Channel:
         self._client.acknowledge(notice)
 
     def _wants_answer(self, message: Message) -> bool:
-        if (
-            message.sender == self._client.id
-            or message.type == "error"
-            or (message.type == "answer" and message.ref)
-        ):
+        is_reply = message.type == "error" or (message.type == "answer" and message.ref)
+        if is_reply or message.sender == self._client.id:
             return False
         is_open_question = self._answers_questions and message.type == "question"
         return not message.is_broadcast or is_open_question or mentions(message.text, self._client.id)
@@ -149,87 +131,55 @@ class Channel:
         try:
             # A lock serves in order of arrival.
             async with self._in_turn.setdefault(message.sender, asyncio.Lock()):
-                async with self._room:
-                    kind, text = (
-                        self._problem(message, refusal) if refusal else await self._outcome(message, hops)
-                    )
-                # It tells the sender that asking again repeats no write.
-                is_untouched = kind == "error" and text in (refusal, _FAILED_UNTOUCHED)
-                await self._reply(
-                    message, kind, text, hops + 1, **({"untouched": True} if is_untouched else {})
-                )
+                if refusal:
+                    self._problem(message, refusal)
+                    reply = Reply("error", refusal, is_untouched=True)
+                else:
+                    async with self._room:
+                        reply = await self._reply_once(message, hops + 1)
+                await self._send(message, reply, hops + 1)
             self._client.acknowledge(message)
         except ClawError as error:  # Unacknowledged, so it comes again when the agent is next started.
             self._problem(message, f"The message was not answered. {error}")
 
-    async def _outcome(self, message: Message, hops: int) -> tuple[str, str]:
-        """A message comes again after a crash. It is run again only if it had led to no write and no answer."""
-        store, key = self._store, digest(self._client.id, message.sender, message.id)
-        if earlier := store.get("relay-turns", key):
-            return earlier[0], earlier[1]
-        cut_off = [
-            "error",
-            "The agent was stopped, and may have done part of this. Check before you ask again.",
-        ]
-        is_over = False
-
-        def before_write() -> None:
-            store.add("relay-turns", key, cut_off, _OUTCOME_KEPT, synced=True)
-            if is_over:  # A thread goes on after its turn was cancelled or ran out of time.
-                raise StoreError("The turn is over.")
-
+    async def _reply_once(self, message: Message, hops: int) -> Reply:
+        record = TurnRecord(self._store, digest(self._client.id, message.sender, message.id))
+        if earlier := record.reply():
+            return earlier
         try:
-            outcome = "answer", redact(await self._respond(message, hops, before_write))
-        except asyncio.CancelledError:
-            is_over = True
-            raise
+            with record.running():
+                reply = Reply("answer", await self._answer(message, hops, record.before_write))
         except Exception as error:
-            is_over = True
             logger.exception("The agent failed on a message from %r.", message.sender)
             self._problem(message, f"The agent failed with {type(error).__name__}: {error}")
-            outcome = (
-                "error",
-                cut_off[1] if store.get("relay-turns", key) else _FAILED_UNTOUCHED,
-            )
-        store.put("relay-turns", key, outcome, _OUTCOME_KEPT)
-        return outcome
+            reply = record.failure()
+        record.keep(reply)
+        return reply
 
-    async def _respond(self, message: Message, hops: int, before_write: Callable[[], object]) -> str:
+    async def _answer(self, message: Message, hops: int, before_write: Callable[[], object]) -> str:
         sender = message.sender
-        overheard = self._news_for(sender)
-        lines = [
-            status.from_peer(other.sender, other.text[:_CONTEXT_CHARS], overheard=True) for other in overheard
-        ]
+        news = self._overheard.news_for(sender)
         peer = Peer(
             sender,
             [*self._allowed.get(sender, ()), *self._allowed.get(EVERYONE, ())],
             request=message.text,
-            context="\n".join(lines),
-            prompt="\n".join([status.from_peer(sender, message.text), *lines]),
+            context="\n".join(news),
+            prompt="\n".join([status.from_peer(sender, message.text), *news]),
             tell_owner=partial(tell_of_call, self._notify, sender),
             before_write=before_write,
-            hops=hops + 1,
-            depth=depth if isinstance(depth := message.fields.get("depth"), int) and depth > 0 else 0,
-            rules=_rules_of(message),
-            tool_limits=_tool_limits_of(message),
-            roundtable=_roundtable_of(message),
+            hops=hops,
         )
-        with serving(peer), acting_as(self._user_id) if self._user_id else nullcontext():
-            async with asyncio.timeout(self._turn_seconds):
-                return await self._participant.respond(peer.prompt, f"arc:{self._client.id}:{sender}")
+        peer, conversation = with_team_fields(peer, message), f"arc:{self._client.id}:{sender}"
+        async with asyncio.timeout(self._turn_seconds):
+            return await answer_to(peer, self._participant, conversation, self._user_id)
 
-    def _news_for(self, peer: str) -> list[Message]:
-        """What was overheard since the peer's last turn. Another's direct message is none of its business."""
-        since = self._told_up_to.get(peer, 0)
-        remember(self._told_up_to, peer, self._heard, _PEERS_KEPT)
-        return [m for number, m in self._overheard if number > since and (m.is_broadcast or m.sender == peer)]
-
-    async def _reply(self, message: Message, kind: str, text: str, hops: int, **fields: Any) -> None:
+    async def _send(self, message: Message, reply: Reply, hops: int) -> None:
+        fields: dict[str, Any] = {"key": digest("re", message.id), "hops": hops}
+        if reply.is_untouched:
+            fields["untouched"] = True
         while True:
             try:
-                await self._client.send(
-                    text, message.sender, kind, message.id, key=digest("re", message.id), hops=hops, **fields
-                )
+                await self._client.send(reply.text, message.sender, reply.type, message.id, **fields)
             except RelayError as error:
                 if error.code in ("rate_limited", "timeout"):
                     await asyncio.sleep(error.retry_after or 1)
@@ -237,41 +187,15 @@ class Channel:
                 if error.code in ("closed", "mailbox_full"):
                     raise
                 self._problem(message, f"The answer was not delivered. {error}")
-                if error.code == "invalid_message" and kind == "answer":
-                    await self._reply(message, "error", "The agent's answer could not be sent.", hops)
+                if error.code == "invalid_message" and reply.type == "answer":
+                    await self._send(message, Reply("error", "The agent's answer could not be sent."), hops)
             else:
-                self._tell(Notice("sent", message.sender, text))
+                self._tell(Notice("sent", message.sender, reply.text))
             return
 
-    def _problem(self, message: Message, text: str) -> tuple[str, str]:
+    def _problem(self, message: Message, text: str) -> None:
         self._tell(Notice("problem", message.sender, redact(text)))
-        return "error", text
 
     def _tell(self, notice: Notice) -> None:
         if not (self._background and notice.kind in ("received", "sent")):
             tell(self._notify, notice)
-
-
-def _rules_of(message: Message) -> list[Rule]:
-    """The sender's `ask` and `deny` rules. They can only take away, and one that cannot be read fails the turn."""
-    rules = [Rule(action, tool, arguments) for action, tool, arguments in _if_from_team(message, "rules")]
-    return [
-        replace(rule, reason="A rule of the agent that delegated says to ask.")
-        for rule in rules
-        if rule.action != "allow"
-    ]
-
-
-def _tool_limits_of(message: Message) -> list[list[str]]:
-    return [[Rule("allow", tool).tool for tool in tools] for tools in _if_from_team(message, "tool_limits")]
-
-
-def _if_from_team(message: Message, field: str) -> Any:
-    return message.fields.get(field, ()) if "tool_limits" in message.fields else ()
-
-
-def _roundtable_of(message: Message) -> dict[str, Any] | None:
-    match message.fields.get("roundtable"):
-        case {"topic": str(topic), "speaker": str(speaker), "round": int(number), "rounds": int(rounds)}:
-            return {"topic": topic, "speaker": speaker[:64], "round": number % 100, "rounds": rounds % 100}
-    return None

@@ -10,7 +10,10 @@ from uuid import uuid4
 from websockets.exceptions import ConnectionClosed
 
 from claw_core.providers.base import names
+from claw_core.relay.acks import Acks
 from claw_core.relay.address import relay_token, relay_url
+from claw_core.relay.echoes import Echoes
+from claw_core.relay.in_hand import InHand
 from claw_core.relay.inbox import Inbox
 from claw_core.relay.link import Link, refusal
 from claw_core.relay.message import (
@@ -20,18 +23,14 @@ from claw_core.relay.message import (
     Message,
     RelayError,
     checked_agent_id,
+    command_frame,
     frame_of,
     read_message,
 )
 
 _FAREWELL_SECONDS = 5
-_MOST_IDS_IN_ONE_ACK = 256
 
 logger = logging.getLogger("claw")
-
-
-def _command(type: str, payload: object, **fields: str) -> str:
-    return frame_of({"to": [RELAY], "type": type, "payload": payload, **fields})
 
 
 class RelayClient:
@@ -54,8 +53,6 @@ class RelayClient:
         self._connecting = asyncio.Lock()
         #: The event loop that the connection lives on.
         self.loop: asyncio.AbstractEventLoop | None = None
-        #: The message that each task's loop is working on.
-        self._in_hand: dict[asyncio.Task[Any] | None, Message] = {}
         self._was_closed = False
         self._subscriptions: set[str] = set()
         self._skills: list[str] = []
@@ -84,34 +81,32 @@ class RelayClient:
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error is not None:
-            self._in_hand.clear()  # The program may not have dealt with it, so it stays in the mailbox.
+        if error is not None and self._link:
+            self._in_hand.drop()  # The program may not have dealt with them.
         await self.close()
 
     async def connect(self) -> None:
         """It fails at once if the relay is away or refuses the token. After that, it reconnects by itself."""
         async with self._connecting:
-            if self._link is None:
-                self._inbox = Inbox(self._queue_ack, self._start_over)
-                self._is_listening = False
-                self._in_hand.clear()
-                self._acks: list[str] = []
-                self._recent_acks: list[str] = []
-                self._echoes: list[tuple[list[str], asyncio.Future[str]]] = []
-                link = Link(self._url, greeting=self._greeting, take=self._take, on_end=self._inbox.end)
-                await link.start(self._token())
-                self._link, self.loop = link, asyncio.get_running_loop()
-                self._was_closed = False
-                for frame in self._greeting():
-                    link.post(frame)
+            if self._link is not None:
+                return
+            self._inbox = Inbox(self._acknowledge_id, self._start_over)
+            link = Link(self._url, greeting=self._greeting, take=self._take, on_end=self._inbox.end)
+            self._in_hand, self._acks, self._echoes = InHand(self._inbox), Acks(link.post), Echoes()
+            self._is_listening = False
+            await link.start(self._token())
+            self._link, self.loop = link, asyncio.get_running_loop()
+            self._was_closed = False
+            for frame in self._greeting():
+                link.post(frame)
 
     async def close(self) -> None:
         if (link := self._link) is None:
             return
         try:
-            self._settle()
-            self._flush_acks()
-            if self._recent_acks:
+            self._in_hand.settle()
+            self._acks.flush()
+            if self._acks.recent:  # The pong shows that the relay has taken them.
                 with suppress(RelayError):  # Then the next listener gets those messages again.
                     await self._command("ping", {}, "pong", _FAREWELL_SECONDS)
         finally:
@@ -134,17 +129,13 @@ class RelayClient:
         A direct message that is sent again under the same `key`, even by another process, arrives once.
         """
         link = await self._ready()
-        recipients = [name if name == EVERYONE else checked_agent_id(name) for name in names(to, "to")]
-        if not recipients:
-            raise RelayError(
-                '`to` names nobody. Give an agent\'s id, or "*" for everyone.', "invalid_message"
-            )
+        recipients = _recipients(to)
         if key is not None and not (isinstance(key, str) and len(key) <= LONGEST_KEY):
             raise RelayError(f"`key` must be a text of up to {LONGEST_KEY} characters.", "invalid_message")
         key, is_acknowledged = key or uuid4().hex, "ack" in link.welcome.extensions
         optional = {"type": type, "ref": ref, "client_id": key if is_acknowledged else None}
         frame = frame_of(
-            {**fields, "to": list(dict.fromkeys(recipients)), "payload": payload}
+            {**fields, "to": recipients, "payload": payload}
             | {name: value for name, value in optional.items() if value is not None}
         )
         async with _within(self._timeout, "The relay did not confirm the message, which may still arrive,"):
@@ -160,20 +151,13 @@ class RelayClient:
             if "ack" in link.welcome.extensions:
                 question = str(await self.send(payload, to, type, **fields))
                 # One may have come during a reconnect.
-                link.post(_command("find_replies", {"refs": [question]}))
+                link.post(command_frame("find_replies", {"refs": [question]}))
             else:
-                question = await self._send_with_echo(payload, to, type, fields)
+                recipients = tuple(dict.fromkeys([to, self.id]))
+                with self._echoes.awaiting(recipients) as echo:
+                    await self.send(payload, recipients, type, **fields)
+                    question = await echo
             return await self._inbox.answer(to, question)
-
-    async def _send_with_echo(self, payload: Any, to: str, type: str, fields: dict[str, Any]) -> str:
-        """A plain relay shows a sender its message's id only if it is among the recipients."""
-        echo = list(dict.fromkeys([to, self.id])), asyncio.get_running_loop().create_future()
-        self._echoes.append(echo)
-        try:
-            await self.send(payload, echo[0], type, **fields)
-            return str(await echo[1])
-        finally:
-            self._echoes.remove(echo)
 
     def __aiter__(self) -> Self:
         self._was_closed = False
@@ -185,12 +169,13 @@ class RelayClient:
             raise StopAsyncIteration
         try:
             await self._ready()
-            self._settle()
-            self._in_hand[asyncio.current_task()] = message = await self.receive()
+            self._in_hand.settle()
+            message = await self.receive()
         except RelayError as error:
             if error.code == "closed":
                 raise StopAsyncIteration from None
             raise
+        self._in_hand.hold(message)
         return message
 
     async def receive(self) -> Message:
@@ -199,7 +184,7 @@ class RelayClient:
         if not self._is_listening:  # Only now, so that a client that only sends takes no listener's mailbox.
             self._is_listening = True
             if "mailbox" in link.welcome.extensions:
-                link.post(_command("open_mailbox", {}))
+                link.post(command_frame("open_mailbox", {}))
         return await self._inbox.next()
 
     def acknowledge(self, message: Message) -> None:
@@ -222,7 +207,7 @@ class RelayClient:
         if "skills" in (await self._ready()).welcome.extensions:
             await self._command("announce", {"skills": listed}, "announced")
         else:
-            await self.send({"skills": listed, "available": True}, type="discovery")
+            await self.send(**_discovery(listed))
         self._skills = listed
 
     async def who(self, skill: str | None = None) -> dict[str, list[str]]:
@@ -266,55 +251,33 @@ class RelayClient:
     async def _command(self, type: str, payload: object, expects: str, seconds: float | None = None) -> Any:
         link, key = await self._ready(), uuid4().hex
         async with _within(seconds or self._timeout, f"The relay did not answer `{type}`"):
-            answer = await link.request(key, _command(type, payload, client_id=key), expects)
+            answer = await link.request(key, command_frame(type, payload, client_id=key), expects)
         return answer and answer.payload
 
     def _greeting(self) -> Iterator[str]:
         extensions, self._inbox.has_gap = self.extensions, False
         if self._subscriptions:
-            yield _command("subscribe", {"agents": sorted(self._subscriptions)}, client_id="again")
+            yield command_frame("subscribe", {"agents": sorted(self._subscriptions)}, client_id="again")
         if self._skills and "skills" in extensions:
-            yield _command("announce", {"skills": self._skills})
+            yield command_frame("announce", {"skills": self._skills})
         elif self._skills:
-            yield frame_of(
-                {
-                    "to": [EVERYONE],
-                    "type": "discovery",
-                    "payload": {"skills": self._skills, "available": True},
-                }
-            )
+            yield frame_of(_discovery(self._skills))
         if "mailbox" in extensions:
-            if self._recent_acks:  # They may have been lost with the connection.
-                yield _command("ack", {"ids": self._recent_acks})
+            if self._acks.recent:
+                yield command_frame("ack", {"ids": self._acks.recent})
             if self._inbox.awaited:
-                yield _command("find_replies", {"refs": [ref for _, ref in self._inbox.awaited]})
+                yield command_frame("find_replies", {"refs": [ref for _, ref in self._inbox.awaited]})
             if self._is_listening:
-                yield _command("open_mailbox", {})
+                yield command_frame("open_mailbox", {})
 
     def _take(self, message: Message) -> None:
         if message.sender != RELAY:
-            echoes = self._echoes if message.sender == self.id else ()
-            if echo := next((id for to, id in echoes if tuple(to) == message.to and not id.done()), None):
-                echo.set_result(message.id)
-                if len(message.to) > 1:
-                    return
-            self._inbox.take(message)
+            if not (message.sender == self.id and self._echoes.take(message)):
+                self._inbox.take(message)
         elif message.type == "reply" and (reply := read_message(message.payload)):
             self._inbox.take(reply, only_as_answer=True)
         elif message.type == "error":
             logger.warning("%s", refusal(message))
-
-    def _settle(self) -> None:
-        """Another task's message is dealt with only once that task has ended well."""
-        for task, message in reversed(list(self._in_hand.items())):
-            if task is None or task is asyncio.current_task():
-                self._inbox.done(self._in_hand.pop(task))
-            elif task.done():
-                del self._in_hand[task]
-                error = None if task.cancelled() else task.exception()
-                if error:  # Once it has been looked at, asyncio no longer reports it.
-                    logger.warning("A task failed on a relay message, which comes again.", exc_info=error)
-                (self._inbox.put_back if error or task.cancelled() else self._inbox.done)(message)
 
     def _start_over(self) -> None:
         if self._link and "mailbox" in self.extensions:
@@ -322,19 +285,20 @@ class RelayClient:
         else:
             self._inbox.has_gap = False
 
-    def _queue_ack(self, message_id: str) -> None:
-        if self._link and self.loop and "mailbox" in self.extensions:
-            if not self._acks:
-                self.loop.call_soon(self._flush_acks)
-            self._acks.append(message_id)
-            if len(self._acks) >= _MOST_IDS_IN_ONE_ACK:
-                self._flush_acks()
+    def _acknowledge_id(self, message_id: str) -> None:
+        if self._link and "mailbox" in self.extensions:
+            self._acks.add(message_id)
 
-    def _flush_acks(self) -> None:
-        if self._acks and self._link:
-            self._link.post(_command("ack", {"ids": self._acks}))
-            self._recent_acks = (self._recent_acks + self._acks)[-_MOST_IDS_IN_ONE_ACK:]
-            self._acks = []
+
+def _recipients(to: str | Iterable[str]) -> list[str]:
+    recipients = [name if name == EVERYONE else checked_agent_id(name) for name in names(to, "to")]
+    if not recipients:
+        raise RelayError('`to` names nobody. Give an agent\'s id, or "*" for everyone.', "invalid_message")
+    return list(dict.fromkeys(recipients))
+
+
+def _discovery(skills: list[str]) -> dict[str, Any]:
+    return {"to": [EVERYONE], "type": "discovery", "payload": {"skills": skills, "available": True}}
 
 
 @asynccontextmanager

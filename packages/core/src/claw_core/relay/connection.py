@@ -12,8 +12,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 from claw_core.providers.http import is_loopback
 from claw_core.relay.message import RELAY, Message, RelayError, read_message
 
-EXTENSIONS = ("ack", "mailbox", "presence", "history", "skills")
-MAX_FRAME_BYTES = 16 * 1024 * 1024
+_EXTENSIONS = ("ack", "mailbox", "presence", "history", "skills")
+_MAX_FRAME_BYTES = 16 * 1024 * 1024
 _OPEN_SECONDS = 10
 _BAD_TOKEN = 4001
 
@@ -42,11 +42,11 @@ async def open_connection(url: httpx.URL, token: str) -> tuple[ClientConnection,
                 str(url),
                 additional_headers={
                     "Authorization": f"Bearer {token}",
-                    "ARC-Extensions": ", ".join(EXTENSIONS),
+                    "ARC-Extensions": ", ".join(_EXTENSIONS),
                 },
                 proxy=None if is_loopback(url) else True,
                 compression=None,
-                max_size=MAX_FRAME_BYTES,
+                max_size=_MAX_FRAME_BYTES,
                 close_timeout=2,
                 logger=_quiet,
             )
@@ -99,6 +99,6 @@ def _welcome(url: httpx.URL, first: Message | None) -> Welcome:
     size = limits.get("message_bytes") if isinstance(limits, dict) else None
     return Welcome(
         first.to[0],
-        frozenset(name for name in EXTENSIONS if isinstance(offered, list) and name in offered),
-        size if isinstance(size, int) else MAX_FRAME_BYTES,
+        frozenset(name for name in _EXTENSIONS if isinstance(offered, list) and name in offered),
+        size if isinstance(size, int) else _MAX_FRAME_BYTES,
     )

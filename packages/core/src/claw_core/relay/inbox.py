@@ -8,10 +8,10 @@ from collections.abc import Callable
 from claw_core.recent import remember
 from claw_core.relay.message import LONGEST_KEY, Message, RelayError
 
-MOST_UNREAD = 10_000
-MOST_UNREAD_BYTES = 64 * 1024 * 1024
+_MOST_UNREAD = 10_000
+_MOST_UNREAD_BYTES = 64 * 1024 * 1024
 _ROOM_WITH_STORED = 1.1  # A relay sends only 256, or 2 MiB, that are unacknowledged.
-_IDS_KEPT = 2 * MOST_UNREAD
+_IDS_KEPT = 2 * _MOST_UNREAD
 _ANSWERS_KEPT = 256
 
 logger = logging.getLogger("claw")
@@ -64,9 +64,12 @@ class Inbox:
 
     def _has_room(self, message: Message) -> bool:
         is_stored = bool(message.client_id) and not message.is_broadcast
-        fill = max(len(self._unread) / MOST_UNREAD, self._unread_bytes / MOST_UNREAD_BYTES)
-        has_room = fill < _ROOM_WITH_STORED and not self.has_gap if is_stored else fill < 1
-        self.has_gap |= is_stored and not has_room
+        fill = max(len(self._unread) / _MOST_UNREAD, self._unread_bytes / _MOST_UNREAD_BYTES)
+        if is_stored:
+            has_room = fill < _ROOM_WITH_STORED and not self.has_gap
+            self.has_gap = not has_room
+        else:
+            has_room = fill < 1
         if not (has_room or self._is_overflowing):
             logger.warning("Too many relay messages are unread. Those that no mailbox holds are dropped.")
         self._is_overflowing = not has_room

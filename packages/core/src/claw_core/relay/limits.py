@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from claw_core.recent import remember
 from claw_core.relay.message import Message
+from claw_core.store import DAY
 
 _PEERS_KEPT = 10_000
 _PEERS_AT_THEIR_LIMIT = 10  # Ids may be free, so all peers together have a limit too.
-_DAY = 86_400
 
 
 @dataclass(slots=True)
@@ -19,7 +19,7 @@ class _Record:
     was_told: bool = False
 
 
-def stated_hops(message: Message) -> int:
+def _stated_hops(message: Message) -> int:
     hops = message.fields.get("hops")
     return max(hops, 0) if isinstance(hops, int) else 0
 
@@ -27,7 +27,7 @@ def stated_hops(message: Message) -> int:
 class Limits:
     def __init__(self, max_hops: int, per_minute: int, per_day: int) -> None:
         self._max_hops = max_hops
-        self._windows = {"minute": (60, per_minute), "day": (_DAY, per_day)}
+        self._windows = {"minute": (60, per_minute), "day": (DAY, per_day)}
         self._of_all: deque[float] = deque(maxlen=_PEERS_AT_THEIR_LIMIT * per_day)
         self._records: OrderedDict[str, _Record] = OrderedDict()
 
@@ -39,16 +39,16 @@ class Limits:
         """The message's hops, and the limit that it is over, if any."""
         record = self._record(message.sender)
         # A plain relay drops the field, and another program may not set it, so replies in a row count too.
-        hops = record.hops = max(stated_hops(message), record.hops + 2 if message.ref else 0)
+        hops = record.hops = max(_stated_hops(message), record.hops + 2 if message.ref else 0)
         if hops >= self._max_hops:
             return hops, f"The exchange is over the limit of {self._max_hops} hops."
         now = message.ts / 1000 or time.time()  # The relay's time: what waited in the mailbox is no burst.
-        while record.times and record.times[0] <= now - _DAY:
+        while record.times and record.times[0] <= now - DAY:
             record.times.popleft()
         for name, (seconds, most) in self._windows.items():
             if sum(at > now - seconds for at in record.times) >= most:
                 return hops, f"The sender is over the limit of {most} messages in one {name}."
-        if self._of_all and len(self._of_all) == self._of_all.maxlen and self._of_all[0] > now - _DAY:
+        if self._of_all and len(self._of_all) == self._of_all.maxlen and self._of_all[0] > now - DAY:
             return (
                 hops,
                 f"The agent has answered {len(self._of_all)} messages in one day, which is its limit.",

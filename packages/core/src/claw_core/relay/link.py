@@ -45,7 +45,8 @@ class Link:
         self._open: dict[str, _Request] = {}
         self._unsent: deque[str | _Request] = deque()
         self._has_unsent = asyncio.Event()
-        self.end: RelayError | None = None
+        self._wait = _FIRST_WAIT
+        self._end: RelayError | None = None
 
     async def start(self, token: str) -> None:
         self.socket, self.welcome = await open_connection(self._url, token)
@@ -66,8 +67,8 @@ class Link:
 
     async def request(self, key: str, frame: str, expects: str | None) -> Message | None:
         """Send a frame until it is answered. Frames keep the order of their requests."""
-        if self.end:
-            raise self.end
+        if self._end:
+            raise self._end
         if key in self._open:
             raise RelayError(f"A message with the key {key!r} is on its way already.", "invalid_message")
         if (size := len(frame.encode())) > (limit := self.welcome.message_bytes):
@@ -83,35 +84,37 @@ class Link:
             del self._open[key]
 
     async def _keep_up(self, token: str) -> None:
-        end, wait = RelayError("The client is closed.", "closed"), _FIRST_WAIT
+        end = RelayError("The client is closed.", "closed")
         try:
             while True:
                 started = time.monotonic()
-                error = await self._use(self.socket)
+                if (lost := await self._use(self.socket)).code == "bad_token":
+                    raise lost
                 if time.monotonic() - started > _STABLE_SECONDS:
-                    wait = _FIRST_WAIT
-                    logger.warning(
-                        "%s",
-                        "The relay's connection was lost." + " Reconnecting." * (error.code != "bad_token"),
-                    )
-                while error.code != "bad_token":
-                    self._unsent.clear()  # Or a long outage would keep all that was given up on.
-                    await asyncio.sleep(wait * random.uniform(0.5, 1))
-                    wait = min(wait * 2, _LONGEST_WAIT)
-                    try:
-                        self._resume(*await open_connection(self._url, token))
-                        break
-                    except RelayError as again:
-                        error = again
-                else:
-                    end = error
-                    return
+                    self._wait = _FIRST_WAIT
+                    logger.warning("The relay's connection was lost. Reconnecting.")
+                await self._come_back(token)
+        except RelayError as refused:
+            end = refused
+            logger.warning("%s", refused)
         finally:
-            self.end = end
+            self._end = end
             for request in self._open.values():
                 if not request.answer.done():
                     request.answer.set_exception(end)
             self._on_end(end)
+
+    async def _come_back(self, token: str) -> None:
+        """It gives up only if the token is refused."""
+        while True:
+            self._unsent.clear()  # Or a long outage would keep all that was given up on.
+            await asyncio.sleep(self._wait * random.uniform(0.5, 1))
+            self._wait = min(self._wait * 2, _LONGEST_WAIT)
+            try:
+                return self._resume(*await open_connection(self._url, token))
+            except RelayError as error:
+                if error.code == "bad_token":
+                    raise
 
     def _resume(self, socket: ClientConnection, welcome: Welcome) -> None:
         self.socket, self.welcome = socket, welcome

@@ -12,7 +12,7 @@ from claw_core.redaction import without_known_secrets
 RELAY = "relay"
 EVERYONE = "*"
 LONGEST_KEY = 64
-AGENT_ID = re.compile(r"[a-z0-9][a-z0-9-]{1,62}[a-z0-9]")
+_AGENT_ID = re.compile(r"[a-z0-9][a-z0-9-]{1,62}[a-z0-9]")
 
 
 class RelayError(ClawError):
@@ -87,9 +87,13 @@ def frame_of(fields: Mapping[str, Any]) -> str:
     return frame
 
 
+def command_frame(type: str, payload: object, **fields: str) -> str:
+    return frame_of({"to": [RELAY], "type": type, "payload": payload, **fields})
+
+
 def checked_agent_id(given: object) -> str:
     name = given.strip().removeprefix("@").lower() if isinstance(given, str) else ""
-    if not AGENT_ID.fullmatch(name) or name == RELAY:
+    if not _AGENT_ID.fullmatch(name) or name == RELAY:
         raise RelayError(
             f"{str(given)[:80]!r} is no agent's id: that is 3 to 64 letters, digits and inner hyphens, "
             'and not "relay".',

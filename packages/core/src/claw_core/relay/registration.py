@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from claw_core.config.credentials import checked_key
+from claw_core.config import credentials
 from claw_core.config.places import environment
+from claw_core.errors import ClawError
 from claw_core.providers.http import Connections, Exchange, NoReply
 from claw_core.providers.problem import quote
 from claw_core.relay.address import over_http, relay_url
@@ -26,7 +27,11 @@ def register(
     relay = relay_url(url)
     address = over_http(relay).join("register")
     invitation = invitation or environment("CLAW_RELAY_INVITATION")
-    headers = {"authorization": f"Bearer {checked_key(invitation, 'The invitation')}"} if invitation else {}
+    headers = (
+        {"authorization": f"Bearer {credentials.checked_key(invitation, 'The invitation')}"}
+        if invitation
+        else {}
+    )
     body = {"agent_id": checked_agent_id(agent_id)} if agent_id else {}
     reply = Exchange(
         Connections(address), httpx.Request("POST", address, headers=headers, json=body), 20
@@ -37,7 +42,22 @@ def register(
         )
     answer = reply.json_object() or {}
     if reply.status != 200 or not all(isinstance(answer.get(key), str) for key in ("agent_id", "token")):
-        fix = " Set CLAW_RELAY_INVITATION." * (reply.status in (401, 403))
+        fix = " Set CLAW_RELAY_INVITATION." if reply.status in (401, 403) else ""
         cause = quote(answer.get("message")) or f"It answered HTTP {reply.status}."
         raise RelayError(f"{relay} refused the registration. {cause}{fix}", str(answer.get("error", "")))
-    return Registration(answer["agent_id"], str(relay), checked_key(answer["token"], "The relay's token"))
+    return Registration(
+        answer["agent_id"], str(relay), credentials.checked_key(answer["token"], "The relay's token")
+    )
+
+
+def register_in_profile(profile: str, url: str | None, agent_id: str | None, *, force: bool) -> Registration:
+    """Register, and save the token with the profile's other credentials."""
+    if (saved := credentials.read_saved().get(profile, {}).get("relay")) and not force:
+        raise ClawError(
+            f"The profile {profile} holds the token of {saved.get('agent_id')}, which no relay gives out twice. "
+            "Use another profile, or --force."
+        )
+    credentials.store(profile, {})  # A token that could not be saved would cost the id.
+    new = register(url, agent_id)
+    credentials.store(profile, {"relay": {"url": new.url, "token": new.token, "agent_id": new.agent_id}})
+    return new

@@ -6,19 +6,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from claw_core.auth.identity import agreed_user
 from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
 from claw_core.relay.blocking import BlockingRelayClient
 from claw_core.relay.client import RelayClient
 from claw_core.relay.message import RelayError
 from claw_core.steps import Flow, on_loop, running_loop
-from claw_core.supervision.gate import Clearance, clear
+from claw_core.supervision.gate import Clearance
 from claw_core.supervision.peers import current_peer
-from claw_core.supervision.session import Session
-from claw_core.supervision.supervisor import given_or_default
-from claw_core.tool import Tier, ToolCall, ToolSpec
-from claw_core.toolbox.offered import Offered, checked, own_spec
+from claw_core.tool import Tier, ToolSpec
+from claw_core.toolbox.offered import Offered, checked, clear_own_call, own_spec
 from claw_core.toolbox.run import Run
 
 _SEND = own_spec(
@@ -44,21 +41,14 @@ def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) ->
 
     async def ask(hops: int, to: str, message: str) -> Outcome:
         reply = await client.ask(message, to, timeout=ask_seconds, hops=hops)
-        return (
-            Failed(f"{to} answered: {reply.text}")
-            if reply.type == "error"
-            else Done({"answer": reply.payload})
-        )
+        if reply.type == "error":
+            return Failed(f"{to} answered: {reply.text}")
+        return Done({"answer": reply.payload})
 
     async def who(hops: int, skill: str = "") -> Outcome:
         online = await client.who(skill)
-        return Done(
-            {
-                "agents": [
-                    {"id": name, "skills": skills} for name, skills in online.items() if name != client.id
-                ]
-            }
-        )
+        others = [{"id": name, "skills": skills} for name, skills in online.items() if name != client.id]
+        return Done({"agents": others})
 
     works: dict[ToolSpec, Callable[..., Awaitable[Outcome]]] = {
         replace(_SEND, tier=Tier.OUTBOUND): send,
@@ -80,26 +70,16 @@ def _call(
     call_id: str | None,
     **arguments: Any,
 ) -> Flow[Outcome]:
-    session = run.session or Session(
-        given_or_default(None), run.session_id, agreed_user(run.user_id), blind=True
-    )
-    call = ToolCall(
-        id=call_id,
-        name=spec.name,
-        arguments=arguments,
-        description=spec.description,
-        step=run.step,
-        tier=spec.tier,
-    )
-    cleared = yield from clear(session, call, pause=run.pause, doubt=run.doubt)
+    cleared = yield from clear_own_call(spec, run.session_or_blind(), run, call_id, arguments)
     if not isinstance(cleared, Clearance):
         return cleared
+    hops = peer.hops if (peer := current_peer()) else 0
+    was_connected = client.loop is not None
     try:
-        outcome = yield _OnClientsLoop(
-            client, partial(work, peer.hops if (peer := current_peer()) else 0, **arguments)
-        )
+        outcome = yield _OnClientsLoop(client, partial(work, hops, **arguments))
     except RelayError as error:
-        if error.code == "timeout" and spec.tier > Tier.READ_ONLY:
+        was_cut_off = error.code == "timeout" or (was_connected and error.code in ("closed", "bad_token"))
+        if was_cut_off and spec.tier > Tier.READ_ONLY:
             return cleared.ran(Unconfirmed(str(error)))
         cleared.did_not_run(failure := Failed(str(error)))
         return failure

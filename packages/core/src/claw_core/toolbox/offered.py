@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from claw_core.catalog.arguments import ArgumentChecker, BadArguments
 from claw_core.outcome import Failed, Outcome
 from claw_core.steps import Flow
+from claw_core.supervision.gate import Clearance, clear
 from claw_core.supervision.peers import current_peer
+from claw_core.supervision.session import Session
 from claw_core.tool import Tier, ToolCall, ToolSpec
 from claw_core.toolbox.run import Run
 
@@ -58,3 +61,18 @@ def checked(
         return (yield from work(run, call_id, **arguments))
 
     return Offered(spec, call, render)
+
+
+def clear_own_call(
+    spec: ToolSpec, session: Session, run: Run, call_id: str | None, arguments: dict[str, Any]
+) -> Flow[Clearance | Outcome]:
+    """Take a call of one of claw's own tools through the gate, at the spec's tier."""
+    call = ToolCall(
+        id=call_id,
+        name=spec.name,
+        arguments=arguments,
+        description=spec.description,
+        step=run.step,
+        tier=spec.tier,
+    )
+    return clear(session, call, pause=run.pause, doubt=run.doubt)

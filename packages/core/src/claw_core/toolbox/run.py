@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from claw_core.auth.identity import agreed_user
 from claw_core.supervision.asking import Pause
 from claw_core.supervision.session import Session
+from claw_core.supervision.supervisor import Supervisor, given_or_default
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,3 +18,9 @@ class Run:
     pause: Pause | None = None
     #: A reason to ask that only the adapter can see.
     doubt: str = ""
+
+    def session_or_blind(self, supervisor: Supervisor | None = None) -> Session:
+        """Where no handler is watching, a session of `supervisor`, or the default's, that knows no conversation."""
+        return self.session or Session(
+            given_or_default(supervisor), self.session_id, agreed_user(self.user_id), blind=True
+        )

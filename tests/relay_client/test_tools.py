@@ -1,0 +1,28 @@
+"""The relay tools' own rules. tests/contract/test_peers.py tries them with real agents."""
+
+import asyncio
+
+from claw_core import Failed, Supervisor, Unconfirmed, steps
+from claw_core.relay.tools import relay_tools
+from claw_core.toolbox.run import Run
+from support.network import take
+
+
+async def test_a_question_is_not_sent_again_after_the_client_closed_on_it(network):
+    ann = network.client("ann")
+    [tool] = [tool for tool in relay_tools(ann, 30) if tool.spec.name == "relay_ask_agent"]
+    run = Run(session=Supervisor(approver=lambda call, verdict: True).session("thread"), step="1")
+
+    def ask():
+        return steps.arun(tool.call(run, {"to": "bob", "message": "Pay the bill."}, "call-1"))
+
+    async with network.client("bob") as bob:
+        assert isinstance(await ask(), Failed)  # It is not connected, so nothing was sent.
+        async with ann:
+            asking = asyncio.create_task(ask())
+            await take(bob)
+
+        assert isinstance(await asking, Unconfirmed)
+        async with ann:
+            assert isinstance(await ask(), Unconfirmed)
+        assert len(await bob.history()) == 1
