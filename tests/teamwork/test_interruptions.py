@@ -197,3 +197,17 @@ def test_a_stuck_function_does_not_keep_the_process_alive():
     )
 
     subprocess.run([sys.executable, "-c", program], check=True, timeout=15)
+
+
+async def test_resume_leaves_a_plans_tasks_to_the_plan_whatever_its_name():
+    started = asyncio.Event()
+
+    async def bob(text):
+        started.set()
+        await asyncio.Event().wait()
+
+    team = Team({"bob": bob, "judge": str})
+    async with running(run_plan(team, Plan("task_list", PLAN.tasks, PLAN.verifiers))):
+        await started.wait()
+
+    assert team.resume() == []

@@ -1,7 +1,5 @@
 """`claw roundtable`, `claw tasks` and `claw waves`"""
 
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,14 +11,14 @@ from claw_core.cli.output import AsJson, complain, print_json, print_table, say,
 from claw_core.errors import ClawError
 
 if TYPE_CHECKING:
-    from claw_core.teams import Discussion, Progress, Task, Team
+    from claw_core.teams import Discussion, Progress, Task
     from claw_core.teams.runs import Runs
     from claw_core.teams.tasks import Tasks
 
 tasks_app = typer.Typer(help="See and cancel delegated tasks.", no_args_is_help=True)
 waves_app = typer.Typer(help="Run a plan of tasks, wave by wave.", no_args_is_help=True)
 
-TeamFile = Annotated[
+_TeamFile = Annotated[
     Path | None,
     typer.Option(
         "--team", metavar="FILE", help="A Python file that sets `team`. Default: the relay's agents."
@@ -28,39 +26,11 @@ TeamFile = Annotated[
 ]
 
 
-def _team_in(file: Path) -> "Team":
-    import runpy
-    import sys
-
-    from claw_core.teams import Team
-
-    if file.suffix.lower() != ".py" or not file.is_file():
-        raise ClawError(f"--team takes a Python file, and {file} is none.")
-    sys.path.insert(0, str(file.resolve().parent))  # As `python FILE` does, for the modules beside it.
-    team = runpy.run_path(str(file)).get("team")
-    if not isinstance(team, Team):
-        raise ClawError(f"{file} must set a variable `team` to a Team.")
-    return team
-
-
-@asynccontextmanager
-async def _team(file: Path | None, names: Iterable[str]) -> AsyncIterator["Team"]:
-    from claw_core.relay import RelayClient
-    from claw_core.teams import RemoteAgent, Team
-
-    if file:
-        yield _team_in(file)
-        return
-    async with RelayClient() as client:
-        online = await client.who() if "presence" in client.extensions else list(names)
-        yield Team({name: RemoteAgent(client, name) for name in online if name != client.id})
-
-
 def roundtable(
     topic: str,
     agents: Annotated[str, typer.Option(help="Names, with commas between them. Default: all.")] = "",
     rounds: int = 2,
-    team_file: TeamFile = None,
+    team_file: _TeamFile = None,
     seconds: Annotated[float, typer.Option("--timeout", min=1, help="Seconds for each turn.")] = 120,
     as_json: AsJson = False,
 ) -> None:
@@ -72,10 +42,11 @@ def roundtable(
     import asyncio
 
     from claw_core.teams import Roundtable
+    from claw_core.teams.finding import find_team
 
     async def discuss() -> "Discussion":
         names = agents.replace(",", " ").split()
-        async with _team(team_file, names) as team:
+        async with find_team(team_file, names) as team:
             async for event in Roundtable(team, topic, names or None, rounds, turn_seconds=seconds):
                 if (speech := event.speech) and not as_json:
                     said = f"failed. {speech.error}" if speech.text is None else speech.text
@@ -89,13 +60,11 @@ def roundtable(
     if discussion.problem:
         raise ClawError(discussion.problem)
     if not as_json:
-        for line in [
-            "",
-            discussion.summary,
-            *(f"- {p}" for p in discussion.key_points),
-            f"Consensus: {discussion.consensus}",
-        ]:
-            say(line)
+        say()
+        say(discussion.summary)
+        for point in discussion.key_points:
+            say(f"- {point}")
+        say(f"Consensus: {discussion.consensus}")
 
 
 def _tasks(store: str | None) -> "Tasks":
@@ -151,8 +120,7 @@ def cancel(task_id: Annotated[str, typer.Argument(metavar="ID")], store: StoreOp
     \b
     Example: claw tasks cancel task_1f3a
     """
-    tasks = _tasks(store)
-    tasks.move(task_id, tasks.get(task_id).delegator, "cancelled")
+    _tasks(store).cancel(task_id)
     say("Cancelled. What it has done stays done.")
 
 
@@ -174,7 +142,7 @@ def _print_progress(progress: "Progress") -> None:
 @waves_app.command()
 def run(
     plan_file: Annotated[Path, typer.Argument(metavar="PLAN")],
-    team_file: TeamFile = None,
+    team_file: _TeamFile = None,
     again: Annotated[bool, typer.Option("--again", help="Start anew, and redo finished tasks.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -186,6 +154,7 @@ def run(
     import asyncio
 
     from claw_core.teams import Plan, run_plan
+    from claw_core.teams.finding import find_team
 
     plan, shown = Plan.load(plan_file), dict[str, str]()
 
@@ -197,11 +166,14 @@ def run(
                 complain(f"[{accepted}/{len(progress.tasks)}] wave {task['wave']}: {name} is {task['state']}")
 
     async def carry_out() -> "Progress":
-        async with _team(team_file, [*plan.verifiers, *(step.assignee for step in plan.tasks)]) as team:
+        async with find_team(team_file, [*plan.verifiers, *(step.assignee for step in plan.tasks)]) as team:
             return await run_plan(team, plan, again=again, on_progress=show_changes)
 
     progress = asyncio.run(carry_out())
-    print_json(asdict(progress)) if as_json else _print_progress(progress)
+    if as_json:
+        print_json(asdict(progress))
+    else:
+        _print_progress(progress)
     if progress.state != "completed":
         fix = (
             "Answer with `claw approvals`, and run this again."

@@ -35,13 +35,10 @@ def authority_of(session: Session, request: str | None = None) -> Authority:
         if rule.action != Action.ALLOW
     ]
     rules = [rule for at, rule in enumerate(rules) if rule not in rules[:at]]
-    return (
-        Authority(
-            request, list(peer.tools), rules, peer.depth + 1, peer.hops, list(map(list, peer.tool_limits))
-        )
-        if peer
-        else Authority(request, rules=rules)
-    )
+    if peer is None:
+        return Authority(request, rules=rules)
+    tool_limits = [list(tools) for tools in peer.tool_limits]
+    return Authority(request, list(peer.tools), rules, peer.depth + 1, peer.hops, tool_limits)
 
 
 def _as_data(rule: Rule) -> dict[str, Any]:

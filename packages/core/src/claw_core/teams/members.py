@@ -14,6 +14,7 @@ from uuid import uuid4
 from claw_core.errors import ClawError
 from claw_core.relay import Message, Participant, RelayClient, RelayError
 from claw_core.relay.message import checked_agent_id
+from claw_core.relay.team_fields import team_fields
 from claw_core.steps import on_loop, waiting_loop
 from claw_core.supervision import status
 from claw_core.supervision.peers import Peer, current_peer
@@ -87,13 +88,7 @@ class RemoteAgent:
         fields: dict[str, Any] = {"key": key}
         if peer:
             text = text.removeprefix(status.from_peer(peer.name, ""))  # The relay says who it is from.
-            fields |= {
-                "hops": peer.hops,
-                "depth": peer.depth,
-                "tool_limits": [list(tools) for tools in (peer.tools, *peer.tool_limits)],
-                "rules": [[str(rule.action), rule.tool, dict(rule.arguments)] for rule in peer.rules],
-                **({"roundtable": peer.roundtable} if peer.roundtable else {}),
-            }
+            fields |= team_fields(peer)
         try:
             if peer and peer.is_resumed and (earlier := await self._earlier_reply(text, fields)):
                 return earlier

@@ -11,7 +11,7 @@ from claw_core.config.files import known_keys, read_toml
 from claw_core.errors import ClawError
 from claw_core.teams.team import checked_name
 
-MAX_STEPS, MAX_ATTEMPTS = 1_000, 10
+_MAX_STEPS, _MAX_ATTEMPTS = 1_000, 10
 _LONGEST_BRIEF = 10_000
 
 
@@ -60,10 +60,14 @@ class Plan:
         self.constraints = _texts(self.constraints, "constraints")
         if self.gate not in ("all", "majority"):
             raise ClawError(f'gate must be "all" or "majority", not {self.gate!r}.')
-        if type(self.attempts) is not int or not 1 <= self.attempts <= MAX_ATTEMPTS:
-            raise ClawError(f"attempts must be a whole number from 1 to {MAX_ATTEMPTS}.")
-        if not 1 <= len(self.tasks) <= MAX_STEPS:
-            raise ClawError(f"A plan has from 1 to {MAX_STEPS} tasks.")
+        if type(self.attempts) is not int or not 1 <= self.attempts <= _MAX_ATTEMPTS:
+            raise ClawError(f"attempts must be a whole number from 1 to {_MAX_ATTEMPTS}.")
+        if not 1 <= len(self.tasks) <= _MAX_STEPS:
+            raise ClawError(f"A plan has from 1 to {_MAX_STEPS} tasks.")
+        self._check_steps()
+        self.waves()  # It refuses a cycle.
+
+    def _check_steps(self) -> None:
         ids = [step.id for step in self.tasks]
         for step in self.tasks:
             if ids.count(step.id) > 1:
@@ -78,7 +82,6 @@ class Plan:
                 raise ClawError(
                     f"The task {step.id} is over {_LONGEST_BRIEF} characters, with its constraints."
                 )
-        self.waves()
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -1,7 +1,6 @@
-"""A discussion in turns, and its synthesis."""
+"""A discussion in turns."""
 
 import asyncio
-import json
 import re
 import secrets
 from collections.abc import AsyncIterator, Generator, Iterable, Mapping
@@ -17,10 +16,10 @@ from claw_core.supervision import status
 from claw_core.supervision.peers import Peer, current_peer
 from claw_core.supervision.session import Session
 from claw_core.teams.speaking import describe_failure, quoted, start_turn, stop_turn, trace_speech
+from claw_core.teams.synthesis import HOW_TO_SUM_UP, read_synthesis
 from claw_core.teams.team import Team, checked_name
-from claw_core.words import squash
 
-MAX_ROUNDS = 10
+_MAX_ROUNDS = 10
 _LONGEST_TOPIC, _LONGEST_SPEECH, _LONGEST_TRANSCRIPT = 5_000, 3_000, 30_000
 _ROLES = {
     "advocate": "Make the strongest case for one answer.",
@@ -86,17 +85,9 @@ class Roundtable:
             raise ClawError(
                 f"A roundtable needs two agents or more, and a topic of up to {_LONGEST_TOPIC} characters."
             )
-        if not (isinstance(rounds, int) and 1 <= rounds <= MAX_ROUNDS):
-            raise ClawError(f"rounds must be a whole number from 1 to {MAX_ROUNDS}.")
-        self.roles = dict.fromkeys(self.agents, "neutral") | dict(
-            zip(self.agents, ("advocate", "critic"), strict=False)
-        )
-        for name, role in (roles or {}).items():
-            if checked_name(name) not in self.agents or role.strip().lower() not in _ROLES:
-                raise ClawError(
-                    f"roles gives each agent at the table one of {', '.join(_ROLES)}, not {name}: {role}."
-                )
-            self.roles[checked_name(name)] = role.strip().lower()
+        if not (isinstance(rounds, int) and 1 <= rounds <= _MAX_ROUNDS):
+            raise ClawError(f"rounds must be a whole number from 1 to {_MAX_ROUNDS}.")
+        self.roles = _roles_of(self.agents, roles or {})
         self._synthesizer = team.known([synthesizer])[0] if synthesizer else None
 
     @classmethod
@@ -126,28 +117,33 @@ class Roundtable:
         for number in range(1, self.rounds + 1):
             for name in self.agents:
                 yield TableEvent("turn-start", name, number)
-                role = self.roles[name]
-                task = f"You are {name}, the {role}, in round {number} of {self.rounds}."
-                task += f" {_ROLES[role]} Use 3 to 6 sentences."
-                transcript.append(
-                    speech := Speech(
-                        name, role, number, *await self._turn(session, name, number, task, transcript)
-                    )
-                )
+                speech = await self._speech(session, name, number, transcript)
+                transcript.append(speech)
                 yield TableEvent(
                     "turn-failed" if speech.text is None else "turn-complete", name, number, speech
                 )
-        spoke = [speech.speaker for speech in transcript if speech.text is not None]
-        name = self._synthesizer or next(
-            (n for n in spoke if self.roles[n] == "neutral"), (spoke or self.agents)[0]
-        )
+        name = self._synthesizer or self._default_synthesizer(transcript)
         yield TableEvent("synthesis-start", name, self.rounds)
-        found: dict[str, Any] = {"problem": "Nobody spoke."}
-        if spoke:
-            text, error = await self._turn(session, name, self.rounds, _SYNTHESIS, transcript)
-            found = {"problem": f"{name} failed. {error}"} if text is None else _read_synthesis(text)
+        found = await self._synthesis(session, name, transcript)
         discussion = Discussion(session.id, tuple(transcript), **found)
         yield TableEvent("synthesis-complete", name, self.rounds, discussion=discussion)
+
+    async def _speech(self, session: Session, name: str, number: int, transcript: list[Speech]) -> Speech:
+        role = self.roles[name]
+        task = f"You are {name}, the {role}, in round {number} of {self.rounds}. {_ROLES[role]} Use 3 to 6 sentences."
+        text, error = await self._turn(session, name, number, task, transcript)
+        return Speech(name, role, number, text, error)
+
+    def _default_synthesizer(self, transcript: list[Speech]) -> str:
+        spoke = [speech.speaker for speech in transcript if speech.text is not None]
+        neutral = [name for name in spoke if self.roles[name] == "neutral"]
+        return (neutral or spoke or self.agents)[0]
+
+    async def _synthesis(self, session: Session, name: str, transcript: list[Speech]) -> dict[str, Any]:
+        if all(speech.text is None for speech in transcript):
+            return {"problem": "Nobody spoke."}
+        text, error = await self._turn(session, name, self.rounds, HOW_TO_SUM_UP, transcript)
+        return {"problem": f"{name} failed. {error}"} if text is None else read_synthesis(text)
 
     async def _turn(
         self, session: Session, name: str, number: int, task: str, transcript: list[Speech]
@@ -170,22 +166,27 @@ class Roundtable:
         # Each prompt holds the transcript, so each turn is a conversation of its own.
         turn = start_turn(self._team.members[name], peer, f"{session.id}:{len(transcript)}", session.user_id)
         try:
-            is_done = bool((await asyncio.wait([turn], timeout=self._seconds))[0]) and not turn.cancelled()
+            await asyncio.wait([turn], timeout=self._seconds)
+            is_done = turn.done() and not turn.cancelled()
         finally:
             await stop_turn(turn, for_good=True)
         if is_done and turn.exception() is None:
             trace_speech(session, name, turn.result())
             return turn.result(), None
-        error = turn.exception() if is_done else None
-        cause = describe_failure(error) if error else f"There was no answer within {self._seconds:g} s."
+        cause = describe_failure(turn.exception() if is_done else None, self._seconds)
         trace_speech(session, f"{name} (failed)", cause)
         return None, cause
 
 
-_SYNTHESIS = (
-    'Sum up the discussion. Reply with JSON only: {"summary": text, "key_points": [text, ...], '
-    '"consensus": a number from 0 (no agreement) to 1 (full agreement)}.'
-)
+def _roles_of(agents: list[str], given: Mapping[str, str]) -> dict[str, str]:
+    roles = dict.fromkeys(agents, "neutral") | {agents[0]: "advocate", agents[1]: "critic"}
+    for name, role in given.items():
+        if checked_name(name) not in agents or role.strip().lower() not in _ROLES:
+            raise ClawError(
+                f"roles gives each agent at the table one of {', '.join(_ROLES)}, not {name}: {role}."
+            )
+        roles[checked_name(name)] = role.strip().lower()
+    return roles
 
 
 def _recent(transcript: list[Speech]) -> str:
@@ -198,23 +199,3 @@ def _recent(transcript: list[Speech]) -> str:
             break
         lines.append(f"{speech.speaker} ({speech.role}, round {speech.round}): {said}")
     return "\n".join(reversed(lines))
-
-
-def _read_synthesis(text: str) -> dict[str, Any]:
-    match _first_object(text):
-        case {"summary": str(summary), "keypoints": list(points), "consensus": int(score) | float(score)} if (
-            not isinstance(score, bool)
-            and 0 <= score <= 1
-            and all(isinstance(point, str) for point in points)
-        ):
-            return {"summary": summary, "key_points": tuple(points), "consensus": float(score)}
-    return {"problem": f"The synthesis could not be read. It was: {text[:_LONGEST_SPEECH]}"}
-
-
-def _first_object(text: str) -> dict[str, Any] | None:
-    """Models put words or a fence around their JSON."""
-    try:
-        found = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
-    except (ValueError, RecursionError):
-        return None
-    return {squash(key): value for key, value in found.items()}

@@ -9,7 +9,7 @@ from claw_core.errors import ClawError
 from claw_core.store import Store
 from claw_core.teams.plan import Plan
 from claw_core.teams.tasks import KEPT_FOR, Tasks
-from claw_core.tool import digest
+from claw_core.values import digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,18 +61,14 @@ class Runs:
         return Progress(name, run["state"], dict(sorted(tasks.items(), key=lambda item: item[1]["wave"])))
 
     def is_open(self, name: str, run_id: str) -> bool:
-        run = self._run(name)
-        return run["id"] == run_id and run["state"] in ("unfinished", "waiting")
+        return _is_open(self._run(name), run_id)
 
     def note(self, run_id: str, step: str, state: str, detail: str) -> None:
         self._store.put(f"wave-steps:{run_id}", step, {"state": state, "detail": detail}, KEPT_FOR)
 
     def set_state(self, name: str, run_id: str, state: str) -> None:
-        while self.is_open(name, run_id):
-            run = self._run(name)
-            if run["state"] != "aborted" and self._store.swap(
-                "waves", name, run, {**run, "state": state}, KEPT_FOR
-            ):
+        while _is_open(run := self._run(name), run_id):
+            if self._store.swap("waves", name, run, {**run, "state": state}, KEPT_FOR):
                 return
 
     def abort(self, name: str) -> None:
@@ -87,3 +83,7 @@ class Runs:
         if run is None:
             raise ClawError(f"No plan named {name[:80]!r} has run. See `claw waves status`.")
         return run
+
+
+def _is_open(run: dict[str, Any], run_id: str) -> bool:
+    return run["id"] == run_id and run["state"] in ("unfinished", "waiting")

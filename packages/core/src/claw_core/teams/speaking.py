@@ -3,14 +3,12 @@
 import asyncio
 import contextvars
 import json
-from contextlib import nullcontext
 
-from claw_core.auth.identity import acting_as
 from claw_core.errors import ClawError
 from claw_core.redaction import redact
-from claw_core.relay import Participant
+from claw_core.relay.participant import Participant, answer_to
 from claw_core.supervision import status
-from claw_core.supervision.peers import Peer, serving
+from claw_core.supervision.peers import Peer
 from claw_core.supervision.session import Session
 from claw_core.teams.members import WITHDRAWN
 
@@ -26,22 +24,23 @@ def quoted(text: str, longest: int) -> str:
 def start_turn(
     participant: Participant, peer: Peer, conversation: str, user_id: str | None
 ) -> asyncio.Task[str]:
-    async def turn() -> str:
-        with serving(peer), acting_as(user_id) if user_id else nullcontext():
-            return redact(await participant.respond(peer.prompt, conversation))
-
     # A new context, or a framework would take the turn for a part of the run that asked for it.
-    return asyncio.create_task(turn(), context=contextvars.Context())
+    return asyncio.create_task(
+        answer_to(peer, participant, conversation, user_id), context=contextvars.Context()
+    )
 
 
 async def stop_turn(turn: asyncio.Task[str], *, for_good: bool) -> None:
     turn.cancel(WITHDRAWN if for_good else None)
     await asyncio.wait([turn], timeout=10)
     if turn.done() and not turn.cancelled():
-        turn.exception()
+        turn.exception()  # Or asyncio would report it as never retrieved.
 
 
-def describe_failure(error: BaseException) -> str:
+def describe_failure(error: BaseException | None, seconds: float) -> str:
+    """With no error, the turn ran out of its `seconds`."""
+    if error is None:
+        return f"There was no answer within {seconds:g} s."
     return redact(str(error) if isinstance(error, ClawError) else f"{type(error).__name__}: {error}")[:2_000]
 
 

@@ -1,5 +1,7 @@
 """Tasks in the store, and who may move them."""
 
+import re
+import secrets
 import time
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -9,6 +11,8 @@ from claw_core.store import DAY, Store
 from claw_core.teams.authority import Authority
 
 PRIORITIES = ("low", "medium", "high", "critical")
+#: The states in which a worker has something to do.
+OPEN = ("assigned", "working")
 FINISHED = ("completed", "failed", "cancelled")
 KEPT_FOR = 30 * DAY
 
@@ -38,6 +42,15 @@ class Task:
     #: Each question of the assignee's, with its answer.
     inputs: list[list[str]] = field(default_factory=list)
     authority: Authority = field(default_factory=Authority, repr=False)
+
+
+def new_task_id() -> str:
+    return f"task_{secrets.token_hex(6)}"
+
+
+def stands_alone(task: Task) -> bool:
+    """False for a plan's task, whose id is made from the names in the plan."""
+    return re.fullmatch(r"task_[0-9a-f]+", task.id) is not None
 
 
 class Tasks:
@@ -77,6 +90,10 @@ class Tasks:
             raise
         except ClawError:
             return self.get(task_id)
+
+    def cancel(self, task_id: str) -> Task:
+        """In its delegator's name."""
+        return self.move(task_id, self.get(task_id).delegator, "cancelled")
 
     def _record(self, task_id: str) -> dict[str, Any]:
         record: dict[str, Any] | None = self._store.get("tasks", task_id.strip())

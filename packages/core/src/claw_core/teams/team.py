@@ -3,7 +3,6 @@
 import asyncio
 import contextvars
 import re
-import secrets
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import nullcontext
 from difflib import get_close_matches
@@ -20,10 +19,10 @@ from claw_core.supervision.supervisor import Supervisor, given_or_default
 from claw_core.teams.authority import Authority, authority_of
 from claw_core.teams.members import Member, as_participant
 from claw_core.teams.slots import Slots
-from claw_core.teams.tasks import FINISHED, PRIORITIES, Task, Tasks
-from claw_core.teams.working import OPEN, Work
+from claw_core.teams.tasks import FINISHED, OPEN, PRIORITIES, Task, Tasks, new_task_id, stands_alone
+from claw_core.teams.working import Work
 
-LONGEST_DESCRIPTION = 50_000
+_LONGEST_DESCRIPTION = 50_000
 
 
 def checked_name(given: object) -> str:
@@ -82,15 +81,11 @@ class Team:
     def delegate(self, delegator: str, to: str, description: str, priority: str = "medium") -> "Handle":
         """Start the task now. The description counts as the user's request, so pass none that a model wrote."""
         authority = authority_of(Session(self.supervisor, "", None, blind=True), redact(str(description)))
-        return self.start(
-            f"task_{secrets.token_hex(6)}", delegator, to, description, priority, authority, agreed_user()
-        )
+        return self.start(new_task_id(), delegator, to, description, priority, authority, agreed_user())
 
     def resume(self) -> list["Handle"]:
         """Go on with this team's unfinished tasks, as after a restart. `run_plan` resumes a plan's."""
-        unfinished = (
-            task for task in self.tasks.all() if task.state not in FINISHED and task.id.startswith("task_")
-        )
+        unfinished = (task for task in self.tasks.all() if task.state not in FINISHED and stands_alone(task))
         return [Handle(self, task) for task in unfinished if task.assignee in self.members]
 
     # The rest serves claw's own parts.
@@ -112,8 +107,8 @@ class Team:
             raise ClawError(f"{to} cannot delegate to itself.")
         if priority not in PRIORITIES:
             raise ClawError(f"priority must be one of {', '.join(PRIORITIES)}, not {priority!r}.")
-        if not isinstance(description, str) or not 0 < len(description.strip()) <= LONGEST_DESCRIPTION:
-            raise ClawError(f"A task's description is text of 1 to {LONGEST_DESCRIPTION} characters.")
+        if not isinstance(description, str) or not 0 < len(description.strip()) <= _LONGEST_DESCRIPTION:
+            raise ClawError(f"A task's description is text of 1 to {_LONGEST_DESCRIPTION} characters.")
         if authority.depth > self._max_depth:
             raise ClawError(
                 f"Delegation is limited to a depth of {self._max_depth}. Do this yourself, or say that you cannot."

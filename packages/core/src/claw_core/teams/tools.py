@@ -1,7 +1,7 @@
 """The tool with which an agent delegates."""
 
 import asyncio
-import secrets
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -10,14 +10,13 @@ from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.errors import ClawError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.steps import Call, Flow
-from claw_core.supervision.gate import Clearance, clear
-from claw_core.supervision.session import Session
-from claw_core.teams.authority import Authority, authority_of
+from claw_core.supervision.gate import Clearance
+from claw_core.teams.authority import authority_of
 from claw_core.teams.members import RemoteAgent
-from claw_core.teams.tasks import PRIORITIES, Task
-from claw_core.teams.team import Team, checked_name
-from claw_core.tool import Tier, ToolCall
-from claw_core.toolbox.offered import Offered, checked, own_spec
+from claw_core.teams.tasks import PRIORITIES, Task, new_task_id
+from claw_core.teams.team import Handle, Team, checked_name
+from claw_core.tool import Tier, ToolSpec
+from claw_core.toolbox.offered import Offered, checked, clear_own_call, own_spec
 from claw_core.toolbox.run import Run
 
 
@@ -32,57 +31,55 @@ def delegation_tool(team: Team, delegator: str) -> Offered:
         },
         priority={"type": "string", "enum": list(PRIORITIES)},
     )
+    spec = replace(spec, tier=Tier.WRITE)
+    shown = partial(render, budget=DEFAULT_BUDGET)
+    return checked(spec, partial(_call, team, delegator, spec), shown, is_gated=True)
 
-    async def carry_out(
-        to: str, description: str, priority: str, authority: Authority, user_id: str | None
-    ) -> Task:
-        handle = team.start(
-            f"task_{secrets.token_hex(6)}", delegator, to, description, priority, authority, user_id
-        )
-        try:
-            task = await handle
-        except asyncio.CancelledError:
-            handle.cancel()
-            raise
-        if task.state == "input-required":  # The model cannot hold a handle.
-            handle.cancel()
-        return task
 
-    def call(
-        run: Run, call_id: str | None, to: str, description: str, priority: str = "medium"
-    ) -> Flow[Outcome]:
-        session = run.session or Session(
-            team.supervisor, run.session_id, agreed_user(run.user_id), blind=True
-        )
-        is_remote = isinstance(team.members.get(to.strip().lower()), RemoteAgent)
-        arguments, tier = {"to": to, "description": description}, Tier.OUTBOUND if is_remote else Tier.WRITE
-        proposed = ToolCall(
-            id=call_id,
-            name=spec.name,
-            arguments=arguments,
-            description=spec.description,
-            step=run.step,
-            tier=tier,
-        )
-        cleared = yield from clear(session, proposed, pause=run.pause, doubt=run.doubt)
-        if not isinstance(cleared, Clearance):
-            return cleared
-        user_id = agreed_user(run.user_id, session.user_id)
-        try:
-            task = yield Call(carry_out, to, description, priority, authority_of(session), user_id)
-        except ClawError as error:
-            return cleared.ran(Failed(str(error)))
-        except BaseException as error:
-            cleared.raised(error)
-            raise
-        if task.state == "completed":
-            return cleared.ran(Done({"task": task.id, "result": task.output}))
-        if task.state == "input-required":
-            return cleared.ran(
-                Failed(f"{task.assignee} asks: {task.output} Delegate again, with the answer.")
-            )
-        return cleared.ran(Failed(f"The task {task.id} is {task.state}. {task.output}"))
+def _call(
+    team: Team,
+    delegator: str,
+    spec: ToolSpec,
+    run: Run,
+    call_id: str | None,
+    to: str,
+    description: str,
+    priority: str = "medium",
+) -> Flow[Outcome]:
+    session = run.session_or_blind(team.supervisor)
+    if isinstance(team.members.get(to.strip().lower()), RemoteAgent):
+        spec = replace(spec, tier=Tier.OUTBOUND)
+    cleared = yield from clear_own_call(spec, session, run, call_id, {"to": to, "description": description})
+    if not isinstance(cleared, Clearance):
+        return cleared
+    user_id = agreed_user(run.user_id, session.user_id)
+    try:
+        authority = authority_of(session)
+        start = partial(team.start, new_task_id(), delegator, to, description, priority, authority, user_id)
+        task = yield Call(_carry_out, start)
+    except ClawError as error:
+        return cleared.ran(Failed(str(error)))
+    except BaseException as error:
+        cleared.raised(error)
+        raise
+    return cleared.ran(_result_of(task))
 
-    return checked(
-        replace(spec, tier=Tier.WRITE), call, partial(render, budget=DEFAULT_BUDGET), is_gated=True
-    )
+
+async def _carry_out(start: Callable[[], Handle]) -> Task:
+    handle = start()
+    try:
+        task = await handle
+    except asyncio.CancelledError:
+        handle.cancel()
+        raise
+    if task.state == "input-required":  # The model cannot hold a handle.
+        handle.cancel()
+    return task
+
+
+def _result_of(task: Task) -> Done | Failed:
+    if task.state == "completed":
+        return Done({"task": task.id, "result": task.output})
+    if task.state == "input-required":
+        return Failed(f"{task.assignee} asks: {task.output} Delegate again, with the answer.")
+    return Failed(f"The task {task.id} is {task.state}. {task.output}")

@@ -136,11 +136,9 @@ class _Run:
                 "waiting",
                 f"{findings} To accept it anyway: claw approvals approve {answer.approval_id}",
             )
-        return (
-            self._note(step, "failed", answer.reason)
-            if isinstance(answer, Denied)
-            else self._accept(step, result)
-        )
+        if isinstance(answer, Denied):
+            return self._note(step, "failed", answer.reason)
+        return self._accept(step, result)
 
     def _accept(self, step: Step, result: str) -> str:
         self._results[step.id] = result

@@ -17,12 +17,11 @@ from claw_core.supervision.session import Session
 from claw_core.supervision.supervisor import Supervisor
 from claw_core.teams.members import RemoteAgent
 from claw_core.teams.speaking import describe_failure, quoted, start_turn, stop_turn, trace_speech
-from claw_core.teams.tasks import KEPT_FOR, Task, Tasks
-from claw_core.tool import digest
+from claw_core.teams.tasks import KEPT_FOR, OPEN, Task, Tasks
+from claw_core.values import digest
 
-LEASE_SECONDS = 10.0
+_LEASE_SECONDS = 10.0
 _POLL_SECONDS = 0.2
-OPEN = ("assigned", "working")
 _ASKS_FOR_INPUT = re.compile(r"(?is)\W*input[ _-]required\W*?:[*_\s]*(.*)")
 _HOW_TO_ASK = "If you cannot go on without an answer, reply with INPUT REQUIRED: and your question."
 _WROTE_ALREADY = "Before you asked, you had sent or changed something for this task. Do not repeat that."
@@ -51,7 +50,7 @@ class Work:
     async def run(self) -> Task:
         """Until the task is finished or needs input. While another process has it, this one only waits."""
         while (task := self._tasks.get(self._id)).state in OPEN:
-            if not self._store.add("task-leases", self._id, self._worker, LEASE_SECONDS):
+            if not self._store.add("task-leases", self._id, self._worker, _LEASE_SECONDS):
                 await asyncio.sleep(_POLL_SECONDS)
                 continue
             try:
@@ -65,13 +64,17 @@ class Work:
         if task.state == "assigned":
             task = self._tasks.try_move(task.id, task.assignee, "working")
         if task.state != "working":
-            return None
+            return
         key = _turn_key(task, len(task.inputs))
         is_resumed = not self._store.add("task-turns", key, True, KEPT_FOR, synced=True)
         if is_resumed and self._has_written(task):
-            return self._end(task, "failed", _CUT_OFF)
+            self._end(task, "failed", _CUT_OFF)
+        else:
+            await self._take_turn(task, self._peer(task, key, is_resumed))
+
+    async def _take_turn(self, task: Task, peer: Peer) -> None:
         trace_speech(self._session, task.delegator, task.inputs[-1][1] if task.inputs else task.description)
-        turn = start_turn(self._assignee, self._peer(task, key, is_resumed), f"task:{task.id}", task.user_id)
+        turn = start_turn(self._assignee, peer, f"task:{task.id}", task.user_id)
         is_over = False
         try:
             is_over = await self._watch(turn)
@@ -79,19 +82,24 @@ class Work:
             is_done = turn.done() and not turn.cancelled()
             await stop_turn(turn, for_good=is_over or self._tasks.get(self._id).state == "cancelled")
         if is_done and turn.exception() is None:
-            asks = _ASKS_FOR_INPUT.fullmatch(turn.result())
-            return self._end(task, *(("input-required", asks[1]) if asks else ("completed", turn.result())))
-        if is_over:
-            error = turn.exception() if is_done else None
-            if (
-                isinstance(self._assignee, RemoteAgent)
-                and isinstance(error, RelayError)
-                and error.code == "closed"
-            ):
-                raise error  # Only this end has stopped. The answer will wait in the mailbox.
-            cause = describe_failure(error) if error else f"There was no answer within {self._seconds:g} s."
-            self._end(task, "failed", cause + self._warning(task, error))
-        return None
+            self._answered(task, turn.result())
+        elif is_over:
+            self._failed(task, turn.exception() if is_done else None)
+
+    def _answered(self, task: Task, answer: str) -> None:
+        if asks := _ASKS_FOR_INPUT.fullmatch(answer):
+            self._end(task, "input-required", asks[1])
+        else:
+            self._end(task, "completed", answer)
+
+    def _failed(self, task: Task, error: BaseException | None) -> None:
+        if (
+            isinstance(self._assignee, RemoteAgent)
+            and isinstance(error, RelayError)
+            and error.code == "closed"
+        ):
+            raise error  # Only this end has stopped. The answer will wait in the mailbox.
+        self._end(task, "failed", describe_failure(error, self._seconds) + self._warning(task, error))
 
     def _has_written(self, task: Task) -> bool:
         return any(self._store.get("task-writes", _turn_key(task, n)) for n in range(len(task.inputs) + 1))
@@ -108,7 +116,7 @@ class Work:
         while not (await asyncio.wait([turn], timeout=_POLL_SECONDS))[0] and time.monotonic() < deadline:
             if self._tasks.get(self._id).state != "working":
                 return False
-            if time.monotonic() - renewed > LEASE_SECONDS / 4:
+            if time.monotonic() - renewed > _LEASE_SECONDS / 4:
                 renewed = time.monotonic()
                 if not self._keep_lease():
                     return False
@@ -116,8 +124,8 @@ class Work:
 
     def _keep_lease(self) -> bool:
         lease = "task-leases", self._id
-        return self._store.swap(*lease, self._worker, self._worker, LEASE_SECONDS) or self._store.add(
-            *lease, self._worker, LEASE_SECONDS
+        return self._store.swap(*lease, self._worker, self._worker, _LEASE_SECONDS) or self._store.add(
+            *lease, self._worker, _LEASE_SECONDS
         )
 
     def _before_write(self, key: str) -> None:
