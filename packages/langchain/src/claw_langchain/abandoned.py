@@ -1,6 +1,6 @@
-"""Letting a thread go on when a new message came in place of an answer to an interrupt.
+"""Letting a thread go on after a step that never ended: one that was paused and not resumed, or cut off.
 
-The paused step's calls then have no results, and model vendors refuse such a history.
+The step's calls then have no results, and model vendors refuse such a history.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,17 @@ from claw_langchain.graph import step_of
 _BUDGET = 4_000
 _NOT_RUN = "Not run: it needed approval, and the conversation moved on without one."
 _NO_RESULT = "This call has no result: the conversation moved on while its step was paused."
+_CUT_OFF = "The turn was stopped before this call gave a result. It may or may not have been made."
+
+
+def results_for_cut_off(messages: Sequence[Any]) -> list[ToolMessage]:
+    """What must come before a new message, if the history ends in calls that have no result."""
+    return [
+        ToolMessage(_CUT_OFF, tool_call_id=call["id"], name=call["name"], status="error")
+        for _, end, missing in _gaps(messages)
+        if end == len(messages)
+        for call in missing
+    ]
 
 
 def mend_history(state: Any, supervisor: Supervisor) -> None:
@@ -27,6 +38,8 @@ def mend_history(state: Any, supervisor: Supervisor) -> None:
     mended: list[Any] | None = None
     added: list[ToolMessage] = []
     for position, end, missing in reversed(list(_gaps(messages))):
+        if end == len(messages):  # The history has not moved on, so the step may still be resumed.
+            continue
         step = step_of(messages, position)
         if paused := paused_calls(supervisor.store, step):
             mended = mended or list(messages)
@@ -43,7 +56,7 @@ def mend_history(state: Any, supervisor: Supervisor) -> None:
 
 
 def _gaps(messages: Sequence[Any]) -> Iterator[tuple[int, int, list[Any]]]:
-    """Each model message with unanswered calls that the history has passed, and where its results end."""
+    """Each model message with unanswered calls: where it is, where its results end, and those calls."""
     for position, message in enumerate(messages):
         if isinstance(message, AIMessage) and message.tool_calls:
             end, answered = position + 1, set()
@@ -51,7 +64,7 @@ def _gaps(messages: Sequence[Any]) -> Iterator[tuple[int, int, list[Any]]]:
                 answered.add(messages[end].tool_call_id)
                 end += 1
             missing = [call for call in message.tool_calls if call["id"] not in answered]
-            if missing and end < len(messages):
+            if missing:
                 yield position, end, missing
 
 

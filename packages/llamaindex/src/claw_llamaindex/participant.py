@@ -5,6 +5,7 @@ from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
 from llama_index.core.agent.workflow import AgentWorkflow, BaseWorkflowAgent
+from llama_index.core.llms import ChatMessage
 from llama_index.core.tools import BaseTool
 from workflows import Context
 
@@ -17,8 +18,6 @@ from claw_llamaindex.tool import HostedTool
 if TYPE_CHECKING:
     from claw_core.relay import BlockingRelayClient, RelayClient
 
-_CONVERSATIONS_KEPT = 256
-
 
 class AgentParticipant:
     """It supervises an agent that is not supervised yet. Its conversations are kept in memory."""
@@ -26,6 +25,8 @@ class AgentParticipant:
     def __init__(
         self, agent: BaseWorkflowAgent | AgentWorkflow, supervisor: Supervisor | None = None
     ) -> None:
+        from claw_core.relay.histories import CONVERSATIONS_KEPT, Histories
+
         earlier = supervision_of(agent)
         self.supervisor = given_or_default(supervisor or (earlier.supervisor if earlier else None))
         pause_seconds = earlier.pause_seconds if earlier else None
@@ -34,17 +35,22 @@ class AgentParticipant:
             agent, self.supervisor, pause=pause_seconds is not None, pause_seconds=pause_seconds or 0
         )
         self._contexts: OrderedDict[str, Context] = OrderedDict()
+        self._most_contexts = CONVERSATIONS_KEPT
+        self._histories = Histories[ChatMessage](lambda message: message.role == "user")
 
     async def respond(self, text: str, conversation: str) -> str:
-        # A Context whose run failed cannot be used again, so it is put back only at the end.
+        # A Context whose run failed cannot be used again, so it is put back only at the end. The history
+        # is kept apart from it, and so outlasts a failure.
         context = self._contexts.pop(conversation, None) or Context(self._agent)
-        run = self._agent.run(text, ctx=context)
+        run = self._agent.run(text, chat_history=self._histories.of(conversation), ctx=context)
         try:
             answer = await asyncio.shield(run)
         except asyncio.CancelledError:
             await run.cancel_run()
             raise
-        remember(self._contexts, conversation, context, _CONVERSATIONS_KEPT)
+        remember(self._contexts, conversation, context, self._most_contexts)
+        memory = await context.store.get("memory")
+        self._histories.keep(conversation, await memory.aget_all())
         return str(answer)
 
 
