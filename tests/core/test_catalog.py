@@ -53,6 +53,14 @@ def test_names(sandbox):
     assert shown(sandbox.arcade(prefix="")) == ["gmail_send_email"]
 
 
+def test_a_deny_under_the_default_prefix_holds_under_another(sandbox):
+    toolbox = Toolbox(sandbox.arcade(prefix="work"), allow=["Gmail.*"], deny=["arcade_gmail_trash*"])
+
+    names = [spec.name for spec in toolbox.tools()]
+
+    assert "work_gmail_send_email" in names and "work_gmail_trash_email" not in names
+
+
 def test_awkward_names_are_distinct_stable_and_run_under_their_own(sandbox, permissive):
     long = "WAREHOUSE_SHELVES_QUARTERLY_STOCK_COUNT_TEMPLATES_UPDATE_BY_AISLE_NUMBER_"
     awkward = [

@@ -11,7 +11,7 @@ from claw_core.words import squash
 class Filter:
     def __init__(self, allow: Iterable[str] | None, deny: Iterable[str] | None) -> None:
         self.allow = None if allow is None else [Pattern(text) for text in names(allow, "allow")]
-        self.deny = [Pattern(text) for text in names(deny, "deny")]
+        self.deny = [Pattern(text, denies=True) for text in names(deny, "deny")]
 
     def admits(self, entry: Entry) -> bool:
         if is_switched_off(entry.provider, entry.toolkit_key) or any(p.matches(entry) for p in self.deny):

@@ -23,8 +23,9 @@ def _literals(glob: str) -> list[str]:
 
 
 class Pattern:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, denies: bool = False) -> None:
         self.text = text
+        self._denies = denies
         self._name = text.partition("@")[0]
         if not _glob(self._name) or re.search(r"[][,|^$(){}]", self._name):
             raise ClawError(
@@ -57,8 +58,12 @@ class Pattern:
         return key == glob if self.is_exact else glob == "*" or fnmatchcase(key, glob)
 
     def _fits_shown_name(self, entry: Entry) -> bool:
-        return self._whole.startswith(squash(entry.provider.prefix)) and self._fits(
-            squash(entry.name), self._whole
+        names = {squash(entry.provider.prefix): squash(entry.name)}
+        if self._denies:  # A change of prefix must not open what was denied under the default one.
+            usual = entry.provider.vendor.lower()
+            names.setdefault(usual, usual + entry.full_key)
+        return any(
+            self._whole.startswith(prefix) and self._fits(name, self._whole) for prefix, name in names.items()
         )
 
     def allows(self, entry: Entry) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from claw_core import tape
+from claw_core.config.places import IN_MEMORY
 from claw_core.errors import ClawError
 from claw_core.store.base import DAY, Store
 from claw_core.store.redis import RedisStore
@@ -12,15 +13,13 @@ from claw_core.store.sqlite import SqliteStore
 
 __all__ = ["DAY", "Store", "open_store", "store_file"]
 
-_IN_MEMORY = ("memory", ":memory:")
-
 
 def store_file(location: str | os.PathLike[str]) -> Path | None:
     """The file at a location, if it names one."""
     text = os.fspath(location).strip()
     return (
         None
-        if not text or "://" in text or text.lower() in _IN_MEMORY
+        if not text or "://" in text or text.lower() in IN_MEMORY
         else Path(text).expanduser().absolute()
     )
 
@@ -28,7 +27,7 @@ def store_file(location: str | os.PathLike[str]) -> Path | None:
 def open_store(location: str | os.PathLike[str]) -> Store:
     """The store at a location. Nothing is opened until it is used."""
     text = os.fspath(location).strip()
-    if text.lower() in _IN_MEMORY:
+    if text.lower() in IN_MEMORY:
         return SqliteStore(None)
     if text.startswith(("redis://", "rediss://")):
         shared = RedisStore(text)
