@@ -1,6 +1,7 @@
 """The project's checks. Run one with `python dev.py NAME`, or with `nox -s NAME`."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -16,13 +17,27 @@ ROOT = Path(__file__).parent
 PROJECT = nox.project.load_toml("pyproject.toml")
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("packages/*/pyproject.toml"))
 
-# For each adapter: its example, and what that needs besides.
-EXAMPLES = {"langchain": ("inbox_agent.py", ["langchain"]), "llamaindex": ("inbox_agent_llamaindex.py", [])}
+EXAMPLES = {"langchain": "inbox_agent.py", "llamaindex": "inbox_agent_llamaindex.py"}
+# What an agent that was built most of a year ago has installed.
+OLDER_AGENTS = {
+    "langchain": ["langchain==1.2.10", "langchain-core==1.2.16", "langgraph==1.0.10"],
+    "llamaindex": ["llama-index-core==0.14.12"],
+}
 
 
-def install(session, *groups, packages=PACKAGES):
+def install(session, *groups, packages=PACKAGES, pins=()):
     editable = [argument for name in packages for argument in ("-e", f"packages/{name}")]
-    session.install(*editable, *nox.project.dependency_groups(PROJECT, *groups))
+    session.install(*editable, *nox.project.dependency_groups(PROJECT, *groups), *pins)
+
+
+def new_environment(session, folder, *options):
+    """A virtual environment beside the session's own. Gives its Python."""
+    session.run("uv", "venv", "--quiet", *options, folder, external=True)
+    return folder / Path(session.bin).name / "python"
+
+
+def install_into(session, python, *requirements):
+    session.run("uv", "pip", "install", "--quiet", "--python", python, *requirements, external=True)
 
 
 @nox.session
@@ -36,12 +51,32 @@ def example(session):
 @nox.session
 def tests(session):
     """Run the tests. Arguments go to pytest."""
-    install(session, "test")
+    run_tests(session)
+
+
+@nox.session(python=["3.11", "3.12", "3.13"])
+def pythons(session):
+    """Run the tests on each Python that claw supports."""
+    run_tests(session)
+
+
+@nox.session(python="3.11")
+def lowest(session):
+    """Run the tests with each dependency at the lowest version that a package declares."""
+    pins = set()
+    for name in PACKAGES:
+        project = nox.project.load_toml(f"packages/{name}/pyproject.toml")["project"]
+        for needs in (project["dependencies"], *project.get("optional-dependencies", {}).values()):
+            pins.update(re.sub(r">=([\d.]+)[^;]*", r"==\1", need) for need in needs if ">=" in need)
+    run_tests(session, sorted(pins))
+
+
+def run_tests(session, pins=()):
+    install(session, "test", pins=pins)
     # Arcade's own MCP server, in an environment of its own.
     arcade = Path(session.bin).parent.absolute() / "arcade-mcp"
-    session.run("uv", "venv", "--quiet", "--allow-existing", arcade, external=True)
-    wanted = ("arcade-mcp-server==1.32.1", "arcade-math==1.3.0")
-    session.run("uv", "pip", "install", "--quiet", "--python", arcade, *wanted, external=True)
+    python = new_environment(session, arcade, "--allow-existing")
+    install_into(session, python, "arcade-mcp-server==1.32.1", "arcade-math==1.3.0")
     session.env["CLAW_ARCADE_MCP_ENV"] = str(arcade)
     session.run(
         "pytest", *(session.posargs or ["-q", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"])
@@ -62,23 +97,12 @@ def bench(session):
     session.install("uv")
     environments = Path(session.create_tmp()).absolute()
     for adapter in EXAMPLES:
-        python = environments / adapter / "bin" / "python"
-        session.run("uv", "venv", "--quiet", "--clear", environments / adapter)
+        python = new_environment(session, environments / adapter, "--clear")
         # Not editable, and compiled, so that both sides are imported as a user's install would be.
-        install = [
-            "uv",
-            "pip",
-            "install",
-            "--quiet",
-            "--compile-bytecode",
-            "--no-sources",
-            "--python",
-            python,
-        ]
-        fresh = ["--reinstall-package", "claw-core", "--reinstall-package", f"claw-{adapter}"]
-        session.run(
-            *install, *fresh, "./packages/core", f"./packages/{adapter}", f"composio-{adapter}==0.30.0"
-        )
+        options = ["--compile-bytecode", "--no-sources", "--reinstall-package", "claw-core"]
+        options += ["--reinstall-package", f"claw-{adapter}"]
+        wanted = ["./packages/core", f"./packages/{adapter}", f"composio-{adapter}==0.30.0"]
+        install_into(session, python, *options, *wanted)
     session.run("python", "benchmarks/speed.py", environments, *session.posargs)
 
 
@@ -100,23 +124,23 @@ def types(session):
 
 @nox.session
 def packaging(session):
-    """Outside the checkout, install and run each adapter (from wheels and from a git URL) and the relay."""
+    """Outside the checkout, install and run each package, from wheels and from a git URL."""
     session.install("uv")
     with tempfile.TemporaryDirectory() as name:
         outside = Path(name)
         repository = snapshot(session, outside / "repository")
         session.run("uv", "build", "--quiet", "--all-packages", "--out-dir", outside / "dist")
         shutil.copytree(ROOT / "examples", outside / "examples")
+        wheels = {name: next(outside.glob(f"dist/claw_{name}-*.whl")).as_uri() for name in PACKAGES}
+        urls = {name: f"git+{repository.as_uri()}#subdirectory=packages/{name}" for name in PACKAGES}
         with session.chdir(outside):
             for adapter in EXAMPLES:
-                names = ("core", adapter)
-                wheels = [next(outside.glob(f"dist/claw_{name}-*.whl")) for name in names]
-                urls = [
-                    f"claw-{name} @ git+{repository.as_uri()}#subdirectory=packages/{name}" for name in names
-                ]
-                for source, requirements in (("wheels", wheels), ("git", urls)):
-                    try_example(session, outside / f"{adapter}-{source}", adapter, requirements)
-            try_relay(session, outside / "relay", next(outside.glob("dist/claw_relay-*.whl")))
+                try_adapter(session, outside / f"{adapter}-git", adapter, urls, already=[])
+                try_adapter(session, outside / f"{adapter}-wheels", adapter, wheels, OLDER_AGENTS[adapter])
+            for source, places in (("git", urls), ("wheels", wheels)):
+                python = new_environment(session, outside / f"relay-{source}")
+                install_into(session, python, f"claw-relay @ {places['relay']}")
+                session.run(python.with_name("claw-relay"), "--help", external=True, silent=True)
 
 
 def snapshot(session, folder):
@@ -129,27 +153,31 @@ def snapshot(session, folder):
     return folder
 
 
-def try_example(session, environment, adapter, requirements):
-    script, extras = EXAMPLES[adapter]
-    session.run("uv", "venv", "--quiet", environment)
-    python = environment / Path(session.bin).name / "python"
-    for wanted in (requirements, extras):  # The adapter must import before the extras are there.
-        if wanted:
-            session.run("uv", "pip", "install", "--quiet", "--python", python, *wanted)
-        session.run(python, "-c", f"import claw_{adapter}", external=True)
-    installed = session.run("uv", "pip", "list", "--python", python, silent=True).replace(
-        "llama-index", "llamaindex"
-    )
-    if strays := [other for other in EXAMPLES if other != adapter and other in installed]:
+def try_adapter(session, folder, adapter, places, already):
+    python = new_environment(session, folder)
+    if already:
+        install_into(session, python, *already)
+    core = f"claw-core @ {places['core']}"
+    install_into(session, python, core, f"claw-{adapter} @ {places[adapter]}")
+    session.run(python, "-c", f"import claw_{adapter}", external=True)
+    if adapter == "langchain":
+        if already:
+            expect(
+                session,
+                "Run: pip install",
+                python,
+                "-c",
+                "import claw_langchain as c; c.SupervisionHandler()",
+            )
+        install_into(session, python, core, f"claw-langchain[agents] @ {places[adapter]}")
+    installed = session.run("uv", "pip", "list", "--python", python, silent=True)
+    if strays := [other for other in EXAMPLES if other != adapter and other in installed.replace("-", "")]:
         session.error(f"claw-{adapter} brought in {strays}.")
     session.run(python.with_name("claw"), "--version", external=True)
-    printed = session.run(python, f"examples/{script}", external=True, silent=True)
-    if "1 sent, 0 deleted" not in printed:
-        session.error(f"{script} printed:\n{printed}")
+    expect(session, "1 sent, 0 deleted", python, f"examples/{EXAMPLES[adapter]}")
 
 
-def try_relay(session, environment, wheel):
-    session.run("uv", "venv", "--quiet", environment)
-    python = environment / Path(session.bin).name / "python"
-    session.run("uv", "pip", "install", "--quiet", "--python", python, wheel)
-    session.run(python.with_name("claw-relay"), "--help", external=True, silent=True)
+def expect(session, words, *command):
+    printed = session.run(*command, external=True, silent=True, success_codes=[0, 1])
+    if words not in printed:
+        session.error(f"It did not say {words!r}:\n{printed}")

@@ -22,6 +22,7 @@ from claw_langchain.abandoned import mend_history
 from claw_langchain.conversation import Conversation, messages_in
 from claw_langchain.graph import Task, is_pause, is_sub_agent
 from claw_langchain.structured import texts_in
+from claw_langchain.versions import require_recent
 
 logger = logging.getLogger("claw")
 
@@ -36,6 +37,7 @@ class SupervisionHandler(BaseCallbackHandler):
     raise_error = True
 
     def __init__(self, supervisor: Supervisor | None = None) -> None:
+        require_recent()
         self.supervisor = given_or_default(supervisor)
         self._name = uuid4().hex
 

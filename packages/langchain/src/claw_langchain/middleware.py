@@ -22,6 +22,7 @@ from claw_langchain.conversation import OWN_SOURCE, Conversation
 from claw_langchain.graph import Task, is_sub_agent
 from claw_langchain.handler import SupervisionHandler
 from claw_langchain.structured import replaced, texts_in
+from claw_langchain.versions import require_recent
 
 Update = dict[str, Any] | None
 
@@ -49,6 +50,7 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def __init__(self, supervisor: Supervisor | None = None) -> None:
         super().__init__()
+        require_recent()
         self._given = supervisor and given_or_default(supervisor)
         self._name = uuid4().hex
 

@@ -16,6 +16,7 @@ from claw_core.supervision.source import checked_source, current_source
 from claw_core.toolbox.run import Run
 from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Task
+from claw_langchain.versions import require_recent
 
 #: The key in a tool's metadata that tells the handler to leave the judging to the tool.
 GATES_ITSELF = "claw_tool"
@@ -95,5 +96,6 @@ def describe_run(task: Task, session: Session | None) -> Run:
     if task.can_pause:
         from claw_langchain.interrupts import Interrupter
 
+        require_recent()
         pause = Interrupter(task)
     return Run(task.user_id, session.id if session else task.thread_id or "", task.step, session, pause)
