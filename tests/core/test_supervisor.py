@@ -109,6 +109,18 @@ def test_a_rejected_call_stays_rejected(granted):
         toolbox.supervisor.approve("ap_unknown")
 
 
+def test_an_answered_approval_keeps_no_secret_and_its_call_runs_whole(granted):
+    toolbox, arguments = gmail(granted), {"email_id": "password=hunter2hunter2"}
+    held = toolbox.call(TRASH[0], arguments, user_id=USER)
+    assert toolbox.supervisor.pending()[0].arguments == arguments
+
+    toolbox.supervisor.approve(held.approval_id)
+    toolbox.call(TRASH[0], arguments, user_id=USER)
+
+    assert "hunter2" not in str(toolbox.supervisor.store.items("approvals"))
+    assert [execution.arguments for execution in granted.executions] == [arguments]
+
+
 def test_an_approval_expires(granted, monkeypatch):
     toolbox = gmail(granted)
     first = toolbox.call(*TRASH, user_id=USER, call_id="1")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from claw_core.errors import ClawError
-from claw_core.redaction import redact, redact_value
+from claw_core.redaction import redact, redact_value, redact_whole
 from claw_core.store import Store
 from claw_core.supervision.claims import KEPT_FOR
 from claw_core.supervision.keys import replay_key, twin_key
@@ -143,7 +143,8 @@ class Approvals:
             self._change(approval, state="withdrawn")
 
     def _change(self, approval: Approval, **changes: Any) -> Approval | None:
-        changed = replace(approval, **changes)
+        # Only the person who answers needs to see the secrets among the arguments.
+        changed = replace(approval, arguments=redact_whole(approval.arguments), **changes)
         swapped = self._store.swap("approvals", approval.id, _write(approval), _write(changed), KEPT_FOR)
         if swapped and changed.state != "used":
             self._record(changed)
