@@ -44,9 +44,7 @@ def enclosing_run() -> Run:
     run, supervision = outer_run.get(), current_supervision.get()
     if run and run.session and (supervision is None or supervision.supervisor is run.session.supervisor):
         return replace(run, pause=None)
-    return Run(
-        session=Session(supervision.supervisor, "", agreed_user(), blind=True) if supervision else None
-    )
+    return Run(session=Run().session_or_blind(supervision.supervisor)) if supervision else Run()
 
 
 def parent_session(supervisor: Supervisor) -> Session | None:

@@ -15,11 +15,13 @@ from claw_core.cli import (
     health,
     mcp,
     relay,
-    teams,
+    tasks,
     tools,
     trace,
+    waves,
 )
 from claw_core.cli.output import complain
+from claw_core.cli.roundtable import roundtable
 from claw_core.cli.sandbox import sandbox
 from claw_core.errors import ClawError
 
@@ -36,7 +38,7 @@ for command in (
     config.config,
     health.health,
     health.doctor,
-    teams.roundtable,
+    roundtable,
     sandbox,
 ):
     app.command()(command)
@@ -47,8 +49,8 @@ for name, group in {
     "auth": auth.app,
     "relay": relay.app,
     "mcp": mcp.app,
-    "tasks": teams.tasks_app,
-    "waves": teams.waves_app,
+    "tasks": tasks.app,
+    "waves": waves.app,
     "approvals": approvals.app,
     "trace": trace.app,
 }.items():

@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from claw_core.supervision.supervisor import Supervisor
     from claw_core.toolbox.toolbox import Toolbox
 
+TeamFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--team", metavar="FILE", help="A Python file that sets `team`. Default: the relay's agents."
+    ),
+]
 StoreOption = Annotated[str | None, typer.Option("--store", help="The store. Default: the configured one.")]
 UserFilter = Annotated[str | None, typer.Option("--user", help="Only this user's.")]
 UserOption = Annotated[str | None, typer.Option("--user", help="The user. Default: the configured one.")]

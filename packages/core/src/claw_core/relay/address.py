@@ -3,7 +3,7 @@
 import httpx
 
 from claw_core.config import places
-from claw_core.config.credentials import DEFAULT_PROFILE, checked_key, read_saved
+from claw_core.config.credentials import checked_key
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.providers.http import is_loopback, is_private_channel
@@ -36,17 +36,12 @@ def over_http(url: httpx.URL) -> httpx.URL:
     return url.copy_with(scheme=_SCHEMES[url.scheme])
 
 
-def _saved(settings: Settings) -> dict[str, str]:
-    saved = read_saved()
-    return saved.get(settings.profile.value, {}).get("relay") or saved[DEFAULT_PROFILE]["relay"]
-
-
 def relay_token(given: str | None, url: httpx.URL, settings: Settings | None = None) -> str:
     if given is None:
         settings = settings or Settings()
         found = settings.find("relay.token")
         is_saved = found.source == str(places.credentials_file())
-        if is_saved and url != (own := relay_url(_saved(settings).get("url", _LOCAL_RELAY))):
+        if is_saved and url != (own := relay_url(settings.saved("relay").get("url", _LOCAL_RELAY))):
             raise ClawError(
                 f"The saved token is for {own}, and goes to no other relay. Register there, or set ARC_TOKEN."
             )

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from claw_core.auth.identity import agreed_user
 from claw_core.catalog.arguments import BadArguments
 from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.errors import StoreError
@@ -15,7 +14,6 @@ from claw_core.supervision.audit import audit, criteria_of
 from claw_core.supervision.flow.requests import steps_of
 from claw_core.supervision.risk import assess_text
 from claw_core.supervision.session import Session
-from claw_core.supervision.supervisor import given_or_default
 from claw_core.supervision.trace.timeline import describe
 from claw_core.supervision.verdict import ASKS_FROM
 from claw_core.tool import ToolSpec
@@ -72,12 +70,7 @@ def supervision_tools(toolbox: Toolbox | None) -> list[Offered]:
 def _call(
     toolbox: Toolbox | None, work: Callable[..., Any], run: Run, call_id: str | None, **arguments: Any
 ) -> Flow[Outcome]:
-    if toolbox:
-        session = toolbox.session_of(run)
-    else:
-        session = run.session or Session(
-            given_or_default(None), run.session_id, agreed_user(run.user_id), blind=True
-        )
+    session = toolbox.session_of(run) if toolbox else run.session_or_blind()
     if work is _expand_intent and toolbox:
         arguments["find"] = (yield from toolbox.catalog()).index.search
     try:
