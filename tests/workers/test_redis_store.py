@@ -85,6 +85,15 @@ def test_a_redis_that_evicts_or_has_another_format_is_left_alone(url, client, co
     assert client.keys("*:a") == []
 
 
+@pytest.mark.parametrize(("appendonly", "warnings"), [("yes", 0), ("no", 1)])
+def test_a_redis_that_would_forget_is_used_with_one_warning(url, client, caplog, appendonly, warnings):
+    client.config_set("appendonly", appendonly)
+    store = open_store(url)
+
+    assert [store.add("a", "1", 1, 60) for _ in range(2)] == [True, False]
+    assert caplog.text.count("appendonly yes") == warnings
+
+
 def test_a_host_that_hides_its_settings_is_used(url, client):
     client.execute_command("ACL", "SETUSER", "claw", "on", ">a/b", "~claw:store:*", "+@all", "-info")
 

@@ -1,6 +1,7 @@
 """The store on Redis, for workers on several hosts."""
 
 import json
+import logging
 import math
 import os
 import re
@@ -30,6 +31,8 @@ _ADVICE = {
     ),
     "has lost its data": "a replayed write could be sent again; restore the data, or restart this worker to go on",
 }
+
+logger = logging.getLogger("claw")
 
 
 class RedisStore:
@@ -100,7 +103,7 @@ class RedisStore:
         if self._pid != os.getpid():
             self._script, self._pid = self._client().register_script(SCRIPT), os.getpid()
         if time.monotonic() >= self._next_check:
-            self._check_eviction(self._script.registered_client)
+            self._check_settings(self._script.registered_client)
             self._mark = self._mark or self._read_mark(self._script.registered_client)
             self._next_check = time.monotonic() + _CHECK_EVERY
         return self._script
@@ -131,16 +134,23 @@ class RedisStore:
             raise self._unusable("the options in its URL are wrong") from None
         return client
 
-    def _check_eviction(self, client: Any) -> None:
+    def _check_settings(self, client: Any) -> None:
         import redis
 
         try:
-            memory = client.info("memory")
+            info = client.info()
         except redis.ResponseError:
             return  # Some hosts hide INFO.
-        if memory.get("maxmemory") != 0 and memory.get("maxmemory_policy", "noeviction") != "noeviction":
+        if info.get("maxmemory") != 0 and info.get("maxmemory_policy", "noeviction") != "noeviction":
             raise self._unusable(
-                f"its policy {memory['maxmemory_policy']} could drop a claim; set maxmemory-policy noeviction"
+                f"its policy {info['maxmemory_policy']} could drop a claim; set maxmemory-policy noeviction"
+            )
+        # Only a warning, and only on first use: a host may keep the data safe in another way.
+        if info.get("aof_enabled") == 0 and not self._mark:
+            logger.warning(
+                "If %s crashes it loses its latest claims, and a write could be sent again. "
+                "Set appendonly yes and appendfsync always.",
+                self.address,
             )
 
     def _read_mark(self, client: Any) -> str:
