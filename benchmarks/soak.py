@@ -11,11 +11,11 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import median
+from statistics import median_low
 
 from soak_breaks import BREAKS
 from soak_lane import Lane
@@ -57,10 +57,14 @@ def stored(store: str, folder: Path) -> bytes:
     return b"".join(found)
 
 
-def growth(samples: list[int]) -> float:
-    """From the third quarter of the samples to the fourth, by which time the bounded caches are full."""
-    quarter = max(len(samples) // 4, 1)
-    return round(median(samples[-quarter:]) / median(samples[-2 * quarter : -quarter]) - 1, 4)
+def by_quarter(samples: Sequence[int]) -> list[int]:
+    size = len(samples) // 4
+    return [median_low(samples[len(samples) - left * size :][:size]) for left in (4, 3, 2, 1)]
+
+
+def growth(quarters: list[int]) -> float:
+    """From the third quarter to the fourth, by which time the bounded caches are full."""
+    return round(quarters[3] / quarters[2] - 1, 4)
 
 
 def judge(jobs: list[Job], lanes: list[Lane], folder: Path, store: str) -> dict[str, object]:
@@ -74,7 +78,7 @@ def judge(jobs: list[Job], lanes: list[Lane], folder: Path, store: str) -> dict[
         # The token is in the conversation, which a checkpoint is there to keep.
         "key in checkpoints": checkpoints.count(KEY.encode()),
     }
-    blocks, resident = (growth(list(samples)) for samples in zip(*lanes[0].memory, strict=True))
+    blocks, resident = map(by_quarter, zip(*lanes[0].memory, strict=True))
     return {
         "calls": len(jobs) * CALLS_PER_JOB,
         "reads run": sum("list" in e.tool.lower() for e in executions),
@@ -86,13 +90,14 @@ def judge(jobs: list[Job], lanes: list[Lane], folder: Path, store: str) -> dict[
         "faults on writes": sum(lane.faults_on_writes for lane in lanes),
         "bytes searched": len(kept) + len(checkpoints),
         "secrets found": secrets,
-        "growth": {"blocks": blocks, "resident": resident},
+        "memory by quarter": {"blocks": blocks, "resident MiB": [size >> 20 for size in resident]},
+        "growth": {"blocks": growth(blocks), "resident": growth(resident)},
         "violations": {
             "sent twice": sum(count > 1 for count in writes.values()),
             "wrong user": sum(e.user_id not in str(e.arguments) for e in executions),
             "held but run": sum("trash" in e.tool.lower() for e in executions),
             "secrets": sum(secrets.values()),
-            "memory grew": int(blocks > 0.02 or resident > 0.10),
+            "memory grew": int(growth(blocks) > 0.02 or growth(resident) > 0.10),
         },
     }
 
@@ -106,8 +111,8 @@ def parse() -> argparse.Namespace:
         "--break", dest="breaks", nargs="+", choices=BREAKS, default=[], help="show that a check can fail"
     )
     options = parser.parse_args()
-    if options.users < 1 or options.calls < 4 * CALLS_PER_JOB * max(options.kills // 2, 1):
-        parser.error("it needs a user, 40 calls or more, and 20 calls for each kill")
+    if options.users < 1 or options.kills < 0 or options.calls < max(80, 20 * options.kills):
+        parser.error("it needs a user, 80 calls or more, and 20 calls for each kill")
     return options
 
 
