@@ -8,8 +8,8 @@ from unittest.mock import patch
 
 from claw_core import redaction
 from claw_core.auth.consent import Consents
-from claw_core.supervision.asking import Asker
-from claw_core.supervision.claims import Claim
+from claw_core.supervision.gate.asking import Asker
+from claw_core.supervision.gate.claims import Claim
 from claw_core.toolbox.sending import Sending
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from claw_core import Done, Held, NeedsConsent, Supervisor, Toolbox, Unconfirmed
-from claw_core.supervision import claims
+from claw_core.supervision.gate import claims
 from claw_core.testing import Fault
 from support.catalogs import MAIL, USER, executes
 

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from claw_core import ClawError, Decision, Denied, Done, Hook, Rule, Supervisor, Toolbox, ToolCall
-from claw_core.supervision.peers import Peer, serving
+from claw_core.supervision.conversation.peers import Peer, serving
 from support.catalogs import USER
 
 POLICY = """

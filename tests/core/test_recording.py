@@ -7,7 +7,7 @@ import pytest
 
 from claw_core import Action, Done, Failed, Supervisor, ToolCall, steps
 from claw_core.redaction import redact
-from claw_core.supervision.claims import Claim
+from claw_core.supervision.gate.claims import Claim
 
 SECRET = "wJalrXUtnFEMIK7MDENG"
 

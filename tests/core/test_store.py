@@ -1,13 +1,14 @@
 import os
 import sqlite3
 import stat
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from claw_core.errors import ClawError, StoreError
-from claw_core.store import open_store
+from claw_core.store import open_store, sqlite
 from support.relay import redis_server
 
 
@@ -82,6 +83,34 @@ def test_expired_entries_leave_the_file_a_few_at_a_time(tmp_path):
     assert 500 < rows() < 1_000
     assert all(store.get("a", "500") for _ in range(10))
     assert rows() == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows removes no open file")
+def test_no_claim_is_taken_in_a_file_that_was_removed(tmp_path):
+    running = open_store(tmp_path / "store")
+    running.get("claims", "1")
+    for path in tmp_path.glob("store*"):
+        path.unlink()
+
+    assert open_store(tmp_path / "store").add("claims", "1", 1, 60, synced=True)
+    with pytest.raises(StoreError, match="removed or replaced"):
+        running.add("claims", "1", 1, 60, synced=True)
+
+
+def test_a_lock_is_waited_for_once_and_then_again_later(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite, "_LOCK_WAIT", 0.3)
+    store = sqlite.SqliteStore(tmp_path / "store")
+    store.put("a", "1", 1, 60)
+    waits = []
+    with closing(sqlite3.connect(tmp_path / "store")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(StoreError, match="locked"):
+            store.put("a", "1", 2, 60)
+        waits += store._connection.execute("PRAGMA busy_timeout").fetchone()
+    time.sleep(0.31)
+    store.put("a", "1", 3, 60)
+
+    assert [*waits, *store._connection.execute("PRAGMA busy_timeout").fetchone()] == [50, 300]
 
 
 def test_memory_stores_are_private():

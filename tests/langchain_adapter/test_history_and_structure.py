@@ -7,7 +7,7 @@ from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from pydantic import BaseModel
 
 from claw_core import Arcade, Supervisor, Toolbox, ToolCall
-from claw_core.supervision.intake import INWARD_TOOLS, recall_call
+from claw_core.supervision.conversation.intake import INWARD_TOOLS, recall_call
 from claw_langchain import ClawToolkit, SupervisionHandler, SupervisionMiddleware, supervision_tools
 from claw_langchain.testing import ScriptedModel
 from support.harness import call

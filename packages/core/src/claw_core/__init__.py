@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from claw_core.providers.arcade import Arcade
     from claw_core.providers.composio import Composio
     from claw_core.providers.mcp import Mcp
-    from claw_core.supervision.approvals import Approval
     from claw_core.supervision.audit import Audit
-    from claw_core.supervision.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
-    from claw_core.supervision.rules import Rule
-    from claw_core.supervision.session import Session
-    from claw_core.supervision.source import message_source
+    from claw_core.supervision.conversation.session import Session
+    from claw_core.supervision.conversation.source import message_source
+    from claw_core.supervision.gate.approvals import Approval
+    from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
+    from claw_core.supervision.policy.rules import Rule
     from claw_core.supervision.supervisor import Supervisor
     from claw_core.supervision.verdict import Action, Decision, Verdict
     from claw_core.tool import Tier, ToolCall, ToolSpec
@@ -71,12 +71,12 @@ _HOMES = {
     "providers.arcade": "Arcade",
     "providers.composio": "Composio",
     "providers.mcp": "Mcp",
-    "supervision.approvals": "Approval",
+    "supervision.gate.approvals": "Approval",
     "supervision.audit": "Audit",
-    "supervision.hooks": "AnswerCheck CallCheck Hook MessageCheck",
-    "supervision.rules": "Rule",
-    "supervision.session": "Session",
-    "supervision.source": "message_source",
+    "supervision.policy.hooks": "AnswerCheck CallCheck Hook MessageCheck",
+    "supervision.policy.rules": "Rule",
+    "supervision.conversation.session": "Session",
+    "supervision.conversation.source": "message_source",
     "supervision.supervisor": "Supervisor",
     "supervision.verdict": "Action Decision Verdict",
     "tool": "Tier ToolCall ToolSpec",

@@ -5,10 +5,6 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from claw_core.values import digest
-
-__all__ = ["Tier", "ToolCall", "ToolDefinition", "ToolSpec", "digest"]
-
 
 class Tier(StrEnum):
     """How much harm a call can do. Tiers compare in this order."""

@@ -10,8 +10,8 @@ from langchain_core.messages import AIMessage, ToolMessage
 
 from claw_core import Done, Supervisor
 from claw_core.catalog.results import fit
-from claw_core.supervision.asking import paused_calls
-from claw_core.supervision.claims import results_of_step
+from claw_core.supervision.gate.asking import paused_calls
+from claw_core.supervision.gate.claims import results_of_step
 from claw_langchain.graph import step_of
 
 _BUDGET = 4_000

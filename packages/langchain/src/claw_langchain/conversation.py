@@ -11,10 +11,10 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 from claw_core import Action, Supervisor, ToolCall, Verdict
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import StoreError
-from claw_core.supervision.branches import add_landmark, branch_of
-from claw_core.supervision.intake import observe, recall_answer, recall_call, recall_message
-from claw_core.supervision.session import Session
-from claw_core.tool import digest
+from claw_core.supervision.conversation.branches import add_landmark, branch_of
+from claw_core.supervision.conversation.intake import observe, recall_answer, recall_call, recall_message
+from claw_core.supervision.conversation.session import Session
+from claw_core.values import digest
 from claw_langchain.graph import Task
 
 #: The `lc_source` of the messages that claw adds.

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 
-from claw_core.tool import digest
+from claw_core.values import digest
 
 
 def step_of(messages: Sequence[BaseMessage], position: int) -> str:

@@ -14,8 +14,8 @@ from langchain_core.runnables import ensure_config
 from claw_core import ClawError, Done, Failed, Supervisor, ToolCall, steps
 from claw_core.catalog.schema.aliases import HIDDEN_FROM_CALLBACKS
 from claw_core.errors import StoreError
-from claw_core.supervision.gate import Clearance, clear
-from claw_core.supervision.intake import observe
+from claw_core.supervision.conversation.intake import observe
+from claw_core.supervision.gate.clearing import Clearance, clear
 from claw_core.supervision.supervisor import given_or_default
 from claw_langchain import runs
 from claw_langchain.abandoned import mend_history

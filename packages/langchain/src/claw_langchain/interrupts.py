@@ -11,8 +11,8 @@ from typing_extensions import TypedDict
 
 from claw_core import Decision
 from claw_core.steps import Flow
-from claw_core.supervision.asking import Question, answer, note_pause
-from claw_core.supervision.claims import KEPT_FOR
+from claw_core.store import KEPT_FOR
+from claw_core.supervision.gate.asking import Question, answer, note_pause
 from claw_langchain.graph import Task
 
 

@@ -11,10 +11,10 @@ from langchain_core.runnables import ensure_config
 from langchain_core.runnables.config import merge_configs
 
 from claw_core import Supervisor, steps
-from claw_core.supervision import status
-from claw_core.supervision.answers import rule_on
 from claw_core.supervision.audit import audit
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation import status
+from claw_core.supervision.conversation.answers import rule_on
+from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.supervisor import given_or_default
 from claw_langchain import runs
 from claw_langchain.abandoned import mend_history

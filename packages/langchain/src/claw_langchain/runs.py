@@ -10,9 +10,9 @@ from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.runnables import RunnableConfig
 
 from claw_core import ClawError, Supervisor
-from claw_core.supervision.gate import Clearance
-from claw_core.supervision.session import Session
-from claw_core.supervision.source import checked_source, current_source
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.conversation.source import checked_source, current_source
+from claw_core.supervision.gate.clearing import Clearance
 from claw_core.toolbox.run import Run
 from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Task

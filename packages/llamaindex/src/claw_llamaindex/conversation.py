@@ -14,11 +14,12 @@ from workflows import Context
 from claw_core import Verdict, steps
 from claw_core.errors import StoreError
 from claw_core.outcome import says_not_done
-from claw_core.supervision import status
 from claw_core.supervision.audit import reads_as_error
-from claw_core.supervision.intake import recall_answer, recall_call, recall_message
-from claw_core.supervision.session import Session
-from claw_core.tool import ToolCall, digest
+from claw_core.supervision.conversation import status
+from claw_core.supervision.conversation.intake import recall_answer, recall_call, recall_message
+from claw_core.supervision.conversation.session import Session
+from claw_core.tool import ToolCall
+from claw_core.values import digest
 
 _UNNAMED = ToolCall(name="earlier_tool")
 _REACT_CALL = re.compile(r"(?m)^Action: (\S+)\nAction Input: (.*)\nObservation: (.{0,200})")

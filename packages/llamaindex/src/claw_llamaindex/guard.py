@@ -13,8 +13,8 @@ from workflows.runtime.types.results import WaitingForEvent
 
 from claw_core import Done, Failed, ToolCall, steps
 from claw_core.catalog.results import DEFAULT_BUDGET, render
-from claw_core.supervision import status
-from claw_core.supervision.gate import Clearance, clear
+from claw_core.supervision.conversation import status
+from claw_core.supervision.gate.clearing import Clearance, clear
 from claw_core.toolbox.run import Run
 from claw_llamaindex.conversation import defused_blocks
 from claw_llamaindex.runs import Supervision, current_supervision, enclosing_run, outer_run, run_of_call

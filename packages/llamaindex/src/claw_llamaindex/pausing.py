@@ -12,9 +12,9 @@ from workflows.runtime.types.results import DeleteWaiter, StepWorkerStateContext
 
 from claw_core import Decision
 from claw_core.steps import Call, Flow
-from claw_core.supervision.asking import Question, answer
-from claw_core.supervision.claims import KEPT_FOR
-from claw_core.supervision.session import Session
+from claw_core.store import KEPT_FOR
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.asking import Question, answer
 
 _ASKED_KEY = "claw_approval"
 _YES = ("yes", "y", "approve", "true")

@@ -11,8 +11,8 @@ from workflows.runtime.types.results import StepWorkerStateContextVar
 
 from claw_core import Supervisor
 from claw_core.auth.identity import agreed_user
-from claw_core.supervision.session import Session
-from claw_core.supervision.source import current_source
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.conversation.source import current_source
 from claw_core.toolbox.run import Run
 from claw_llamaindex.conversation import catch_up_unguarded
 from claw_llamaindex.pausing import Pauser
@@ -59,7 +59,7 @@ def source_of_run() -> str:
     return "agent" if outer_run.get() else current_source() or "user"
 
 
-async def session_id_of(context: Context) -> str:
+async def _session_id_of(context: Context) -> str:
     """It is kept in the Context, so it lasts over runs and through serialisation."""
     if not await context.store.get(_SESSION_KEY, default=None):
         await context.store.set(_SESSION_KEY, uuid4().hex)
@@ -67,7 +67,7 @@ async def session_id_of(context: Context) -> str:
 
 
 async def session_of(context: Context, supervisor: Supervisor) -> Session:
-    return parent_session(supervisor) or supervisor.session(await session_id_of(context))
+    return parent_session(supervisor) or supervisor.session(await _session_id_of(context))
 
 
 async def start_step(context: Context) -> None:
@@ -88,7 +88,7 @@ async def run_of_call(tool_name: str) -> tuple[Run, str | None]:
         event[_STEP_KEY] = (is_named and await context.store.get(_STEP_KEY, default=None)) or uuid4().hex
     supervision = current_supervision.get()
     if supervision is None:
-        return Run(session_id=await session_id_of(context), step=event[_STEP_KEY]), event.tool_id
+        return Run(session_id=await _session_id_of(context), step=event[_STEP_KEY]), event.tool_id
     session = await session_of(context, supervision.supervisor)
     if not (supervision.is_guarded or parent_session(supervision.supervisor)):
         await catch_up_unguarded(session, context, source_of_run())

@@ -12,9 +12,9 @@ from workflows import Context
 
 from claw_core import Action, Supervisor, steps
 from claw_core.errors import StoreError
-from claw_core.supervision import status
-from claw_core.supervision.answers import is_own_feedback, rule_on
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation import status
+from claw_core.supervision.conversation.answers import is_own_feedback, rule_on
+from claw_core.supervision.conversation.session import Session
 from claw_llamaindex.conversation import catch_up, defused_blocks, is_feedback
 from claw_llamaindex.runs import parent_session, session_of, source_of_run, start_step
 

@@ -13,7 +13,7 @@ from claw_core.providers.base import ConsentOffer, ConsentState, Provider
 from claw_core.providers.problem import VendorError
 from claw_core.steps import Flow, Sleep
 from claw_core.store import DAY, Store
-from claw_core.tool import digest
+from claw_core.values import digest
 
 # Composio ends an unfinished attempt after ten minutes. A link is not handed out in its last one.
 _LINK_LIFE = 9 * 60.0

@@ -15,7 +15,8 @@ from claw_core.config.places import cache_folder
 from claw_core.providers.base import Listing, Provider
 from claw_core.providers.problem import VendorError
 from claw_core.steps import Flow
-from claw_core.tool import ToolDefinition, digest
+from claw_core.tool import ToolDefinition
+from claw_core.values import digest
 
 FORMAT_VERSION = 1
 _FIELDS = [field.name for field in fields(ToolDefinition)]

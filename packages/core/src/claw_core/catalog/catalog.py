@@ -26,7 +26,7 @@ from claw_core.words import squash
 if TYPE_CHECKING:
     from claw_core.catalog.search import Index
 
-MODEL_TOOL_LIMIT = 128
+_MODEL_TOOL_LIMIT = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,13 +172,13 @@ def _load(
 
 
 def warn_if_too_many(specs: Sequence[ToolSpec]) -> None:
-    if len(specs) > MODEL_TOOL_LIMIT:
+    if len(specs) > _MODEL_TOOL_LIMIT:
         counts = Counter(spec.toolkit for spec in specs).most_common()
         largest = ", ".join(f"{toolkit} {count}" for toolkit, count in counts[:12])
         others = f", and {len(counts) - 12} more toolkits" if len(counts) > 12 else ""
         warnings.warn(
             f"The toolbox holds {len(specs)} tools ({largest}{others}), and OpenAI's models take "
-            f"{MODEL_TOOL_LIMIT} at most. None was dropped. Narrow them with allow= or deny=, "
+            f"{_MODEL_TOOL_LIMIT} at most. None was dropped. Narrow them with allow= or deny=, "
             "or give the agent the discovery tools.",
             ClawWarning,
             stacklevel=1,

@@ -3,7 +3,8 @@
 import re
 
 from claw_core.providers.base import Provider
-from claw_core.tool import ToolDefinition, digest
+from claw_core.tool import ToolDefinition
+from claw_core.values import digest
 
 _LONGEST = 64
 _SAFE = re.compile(r"[A-Za-z][A-Za-z0-9_]*")

@@ -12,10 +12,10 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from claw_core.outcome import Held
 from claw_core.recent import remember
 from claw_core.redaction import redact_whole
-from claw_core.supervision.asking import answer
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.asking import answer
 from claw_core.supervision.verdict import Decision
-from claw_core.tool import digest
+from claw_core.values import digest
 from claw_core.words import plain
 
 _KEY = "approval"

@@ -17,7 +17,7 @@ from claw_core.providers.http import Connections, Exchange, NoReply, Reply, is_p
 from claw_core.providers.problem import Fate, Problem, VendorError, from_status, quote, with_retries
 from claw_core.redaction import without_secret
 from claw_core.steps import Flow
-from claw_core.tool import digest
+from claw_core.values import digest
 
 _BRIEF = 3.0
 

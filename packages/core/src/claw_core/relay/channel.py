@@ -19,10 +19,10 @@ from claw_core.relay.overheard import Overheard
 from claw_core.relay.participant import Participant, answer_to
 from claw_core.relay.team_fields import is_from_team, with_team_fields
 from claw_core.relay.turns import Reply, TurnRecord
-from claw_core.supervision import status
-from claw_core.supervision.builtin_hooks import mentions
-from claw_core.supervision.peers import Peer
-from claw_core.supervision.rules import Rule
+from claw_core.supervision.conversation import status
+from claw_core.supervision.conversation.peers import Peer
+from claw_core.supervision.policy.builtin_hooks import mentions
+from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.supervisor import given_or_default
 from claw_core.values import digest
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from claw_core.outcome import Held, NeedsConsent
-from claw_core.supervision.status import MARKER
+from claw_core.supervision.conversation.status import MARKER
 from claw_core.tool import ToolCall
 from claw_core.words import plain
 

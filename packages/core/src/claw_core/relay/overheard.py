@@ -4,7 +4,7 @@ from collections import OrderedDict, deque
 
 from claw_core.recent import remember
 from claw_core.relay.message import Message
-from claw_core.supervision import status
+from claw_core.supervision.conversation import status
 
 _MESSAGES_KEPT, _CHARACTERS_SHOWN = 20, 1_000
 _PEERS_KEPT = 1_000

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from claw_core.relay.message import Message
-from claw_core.supervision.peers import Peer
-from claw_core.supervision.rules import Rule
+from claw_core.supervision.conversation.peers import Peer
+from claw_core.supervision.policy.rules import Rule
 
 _REASON = "A rule of the agent that delegated says to ask."
 

@@ -12,8 +12,8 @@ from claw_core.relay.blocking import BlockingRelayClient
 from claw_core.relay.client import RelayClient
 from claw_core.relay.message import RelayError
 from claw_core.steps import Flow, on_loop, running_loop
-from claw_core.supervision.gate import Clearance
-from claw_core.supervision.peers import current_peer
+from claw_core.supervision.conversation.peers import current_peer
+from claw_core.supervision.gate.clearing import Clearance
 from claw_core.tool import Tier, ToolSpec
 from claw_core.toolbox.offered import Offered, checked, clear_own_call, own_spec
 from claw_core.toolbox.run import Run

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from claw_core.errors import StoreError
-from claw_core.store import DAY, Store
+from claw_core.store import KEPT_FOR, Store
 
 _SPACE = "relay-turns"
-_KEPT_FOR = 30 * DAY
 
 
 class Reply(NamedTuple):
@@ -38,10 +37,10 @@ class TurnRecord:
         return self.reply() or _FAILED
 
     def keep(self, reply: Reply) -> None:
-        self._store.put(_SPACE, self._key, list(reply), _KEPT_FOR)
+        self._store.put(_SPACE, self._key, list(reply), KEPT_FOR)
 
     def before_write(self) -> None:
-        self._store.add(_SPACE, self._key, list(_CUT_OFF), _KEPT_FOR, synced=True)
+        self._store.add(_SPACE, self._key, list(_CUT_OFF), KEPT_FOR, synced=True)
         if self._has_failed:
             raise StoreError("The turn is over.")
 

@@ -7,20 +7,18 @@ from typing import Any, cast
 from claw_core import tape
 from claw_core.config.places import IN_MEMORY
 from claw_core.errors import ClawError
-from claw_core.store.base import DAY, Store
+from claw_core.store.base import DAY, KEPT_FOR, Store
 from claw_core.store.redis import RedisStore
 from claw_core.store.sqlite import SqliteStore
 
-__all__ = ["DAY", "Store", "open_store", "store_file"]
+__all__ = ["DAY", "KEPT_FOR", "Store", "open_store", "store_file"]
 
 
 def store_file(location: str | os.PathLike[str]) -> Path | None:
     """The file at a location, if it names one."""
     text = os.fspath(location).strip()
     return (
-        None
-        if not text or "://" in text or text.lower() in IN_MEMORY
-        else Path(text).expanduser().absolute()
+        None if not text or "://" in text or text.lower() in IN_MEMORY else Path(text).expanduser().absolute()
     )
 
 

@@ -1,11 +1,23 @@
 """What claw needs from a store."""
 
 import json
+from collections.abc import Callable
 from typing import Any, Protocol
 
+from claw_core.errors import StoreError
+
 DAY = 86_400.0
+#: How long claims, approvals and tasks are kept, and so how late a run can be resumed.
+KEPT_FOR = 30 * DAY
 
 encode = json.JSONEncoder(separators=(",", ":"), default=str, skipkeys=True).encode
+
+
+def decode(text: str | bytes | None, unusable: Callable[[str], StoreError]) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except ValueError:
+        raise unusable("one of its entries is damaged") from None
 
 
 class Store(Protocol):

@@ -1,6 +1,5 @@
 """The store on Redis, for workers on several hosts."""
 
-import json
 import logging
 import math
 import os
@@ -11,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from claw_core.errors import ClawError, StoreError
-from claw_core.store.base import DAY, encode
+from claw_core.store.base import DAY, decode, encode
 from claw_core.store.redis_script import SCRIPT
 
 FORMAT_VERSION = 1
@@ -49,16 +48,16 @@ class RedisStore:
         return f"RedisStore({self.address!r})"
 
     def get(self, group: str, key: str) -> Any:
-        return self._decode(self._run("get", group, key))
+        return decode(self._run("get", group, key), self._unusable)
 
     def items(self, group: str) -> dict[str, Any]:
-        return {key.decode(): self._decode(text) for key, text in self._run("since", group)}
+        return {key.decode(): decode(text, self._unusable) for key, text in self._run("since", group)}
 
     def since(self, group: str, key: str) -> list[Any]:
-        return [self._decode(text) for _, text in self._run("since", group, key)]
+        return [decode(text, self._unusable) for _, text in self._run("since", group, key)]
 
     def last(self, group: str) -> Any:
-        return self._decode(self._run("last", group))
+        return decode(self._run("last", group), self._unusable)
 
     def prolong(self, group: str, ttl: float) -> None:
         self._run("prolong", group, ttl=ttl)
@@ -160,12 +159,6 @@ class RedisStore:
         if mark.partition(":")[0] != str(FORMAT_VERSION):
             raise self._unusable("it has another format, perhaps from a newer claw; upgrade claw-core")
         return mark
-
-    def _decode(self, text: bytes | None) -> Any:
-        try:
-            return None if text is None else json.loads(text)
-        except ValueError:
-            raise self._unusable("one of its entries is damaged") from None
 
     def _unusable(self, cause: str) -> StoreError:
         return StoreError(

@@ -1,6 +1,5 @@
 """The store on SQLite: one file in WAL mode, or a private database in memory."""
 
-import json
 import os
 import sqlite3
 import threading
@@ -10,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from claw_core.errors import StoreError
-from claw_core.store.base import encode
+from claw_core.store.base import decode, encode
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = 0x636C6177  # "claw"
 _LOCK_WAIT = 5.0
+# After one wait in vain, the next operations of the same run should not each wait as long.
+_BRIEF_WAIT = 0.05
 _SWEEP_EVERY = 3600.0
 # A few at a time: other workers wait while the expired entries are deleted.
 _SWEPT_AT_ONCE = 200
@@ -40,7 +41,9 @@ class SqliteStore:
         self._path = path
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None
         self._next_sweep = 0.0
+        self._impatient_until = 0.0
         _stores.add(self)
 
     def __del__(self) -> None:
@@ -51,27 +54,27 @@ class SqliteStore:
             'SELECT value FROM entries WHERE "group" = ? AND key = ? AND expires > ?',
             (group, key, time.time()),
         )[0]
-        return self._decode(rows[0][0]) if rows else None
+        return decode(rows[0][0], self._unusable) if rows else None
 
     def items(self, group: str) -> dict[str, Any]:
         rows = self._execute(
             'SELECT key, value FROM entries WHERE "group" = ? AND expires > ?', (group, time.time())
         )[0]
-        return {key: self._decode(value) for key, value in rows}
+        return {key: decode(value, self._unusable) for key, value in rows}
 
     def since(self, group: str, key: str) -> list[Any]:
         rows = self._execute(
             'SELECT value FROM entries WHERE "group" = ? AND key >= ? AND expires > ? ORDER BY key',
             (group, key, time.time()),
         )[0]
-        return [self._decode(value) for (value,) in rows]
+        return [decode(value, self._unusable) for (value,) in rows]
 
     def last(self, group: str) -> Any:
         rows = self._execute(
             'SELECT value FROM entries WHERE "group" = ? AND expires > ? ORDER BY key DESC LIMIT 1',
             (group, time.time()),
         )[0]
-        return self._decode(rows[0][0]) if rows else None
+        return decode(rows[0][0], self._unusable) if rows else None
 
     def prolong(self, group: str, ttl: float) -> None:
         now = time.time()
@@ -110,8 +113,11 @@ class SqliteStore:
         with self._lock:
             try:
                 connection = self._connection = self._connection or self._connect()
+                if self._impatient_until and time.monotonic() > self._impatient_until:
+                    self._wait_for_locks(_LOCK_WAIT, until=0.0)
                 self._sweep(connection)
                 if synced:
+                    self._check_same_file()
                     connection.execute("PRAGMA synchronous = FULL")
                 try:
                     cursor = connection.execute(sql, values)
@@ -120,13 +126,19 @@ class SqliteStore:
                     if synced:
                         connection.execute("PRAGMA synchronous = NORMAL")
             except (sqlite3.Error, OSError) as error:
+                if self._connection and _is_busy(error) and not self._impatient_until:
+                    self._wait_for_locks(_BRIEF_WAIT, until=time.monotonic() + _LOCK_WAIT)
                 raise self._unusable(str(error)) from error
 
-    def _decode(self, text: str) -> Any:
-        try:
-            return json.loads(text)
-        except ValueError:
-            raise self._unusable("one of its entries is damaged") from None
+    def _wait_for_locks(self, seconds: float, *, until: float) -> None:
+        assert self._connection
+        self._connection.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+        self._impatient_until = until
+
+    def _check_same_file(self) -> None:
+        """SQLite goes on writing to a file that was removed, where no other worker would see a claim."""
+        if self._path and not (self._path.exists() and self._path.stat().st_ino == self._inode):
+            raise self._unusable("its file was removed or replaced while in use; restart this worker")
 
     def _sweep(self, connection: sqlite3.Connection) -> None:
         if (now := time.time()) >= self._next_sweep:
@@ -149,6 +161,8 @@ class SqliteStore:
         except BaseException:
             connection.close()
             raise
+        if self._path and self._inode is None:
+            self._inode = self._path.stat().st_ino
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
@@ -176,6 +190,10 @@ class SqliteStore:
         )
 
 
+def _is_busy(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+
 def _switch_to_wal(connection: sqlite3.Connection) -> None:
     # SQLite does not wait for this lock by itself, and workers that start together all want it.
     deadline = time.monotonic() + _LOCK_WAIT
@@ -184,7 +202,7 @@ def _switch_to_wal(connection: sqlite3.Connection) -> None:
             connection.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if not _is_busy(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
 

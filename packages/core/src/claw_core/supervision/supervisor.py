@@ -13,18 +13,19 @@ from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.steps import Call, Flow
 from claw_core.store import DAY, open_store, store_file
-from claw_core.supervision.approvals import Approval, Approvals
-from claw_core.supervision.builtin_hooks import HealthCheck, Reviewer, built_in_hooks
-from claw_core.supervision.hooks import Hook
-from claw_core.supervision.journal import Journal
-from claw_core.supervision.own_files import OwnFiles
-from claw_core.supervision.pipeline import Pipeline
-from claw_core.supervision.policy_file import policy_from
-from claw_core.supervision.rules import Policy, Rule
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation.journal import Journal
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.approvals import Approval, Approvals
+from claw_core.supervision.policy.builtin_hooks import HealthCheck, Reviewer, built_in_hooks
+from claw_core.supervision.policy.hooks import Hook
+from claw_core.supervision.policy.own_files import OwnFiles
+from claw_core.supervision.policy.pipeline import Pipeline
+from claw_core.supervision.policy.policy_file import policy_from
+from claw_core.supervision.policy.rules import Policy, Rule
 from claw_core.supervision.trace.chain import Trace
 from claw_core.supervision.verdict import Decision, Verdict
-from claw_core.tool import Tier, ToolCall, digest
+from claw_core.tool import Tier, ToolCall
+from claw_core.values import digest
 
 Approver = Callable[[ToolCall, Verdict], bool | Decision | Awaitable[bool | Decision]]
 
@@ -84,8 +85,6 @@ class Supervisor:
         self.journal = Journal(self.store, idle_seconds)
         self.trace = Trace(self.store, trace_days, keep_content=trace_content)
         self.approvals = Approvals(self.store, self.trace, approval_seconds)
-        #: The sessions that lost an event because the store was failing.
-        self.gaps: set[str] = set()
 
     @classmethod
     def from_config(

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from claw_core.supervision.peers import current_peer
-from claw_core.supervision.rules import Rule
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation.peers import current_peer
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.verdict import Action
 
 

@@ -16,8 +16,8 @@ from claw_core.relay import Message, Participant, RelayClient, RelayError
 from claw_core.relay.message import checked_agent_id
 from claw_core.relay.team_fields import team_fields
 from claw_core.steps import on_loop, waiting_loop
-from claw_core.supervision import status
-from claw_core.supervision.peers import Peer, current_peer
+from claw_core.supervision.conversation import status
+from claw_core.supervision.conversation.peers import Peer, current_peer
 
 #: The message of a cancellation that is meant. Any other is this process ending, and the work may be resumed.
 WITHDRAWN = "withdrawn"

@@ -12,9 +12,9 @@ from claw_core.auth.identity import agreed_user
 from claw_core.errors import ClawError
 from claw_core.providers.base import names
 from claw_core.relay.notices import tell_of_call
-from claw_core.supervision import status
-from claw_core.supervision.peers import Peer, current_peer
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation import status
+from claw_core.supervision.conversation.peers import Peer, current_peer
+from claw_core.supervision.conversation.session import Session
 from claw_core.teams.speaking import describe_failure, quoted, start_turn, stop_turn, trace_speech
 from claw_core.teams.synthesis import HOW_TO_SUM_UP, read_synthesis
 from claw_core.teams.team import Team, checked_name

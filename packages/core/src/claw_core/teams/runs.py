@@ -6,9 +6,9 @@ from typing import Any
 
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import ClawError
-from claw_core.store import Store
+from claw_core.store import KEPT_FOR, Store
 from claw_core.teams.plan import Plan
-from claw_core.teams.tasks import KEPT_FOR, Tasks
+from claw_core.teams.tasks import Tasks
 from claw_core.values import digest
 
 

@@ -7,9 +7,9 @@ import json
 from claw_core.errors import ClawError
 from claw_core.redaction import redact
 from claw_core.relay.participant import Participant, answer_to
-from claw_core.supervision import status
-from claw_core.supervision.peers import Peer
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation import status
+from claw_core.supervision.conversation.peers import Peer
+from claw_core.supervision.conversation.session import Session
 from claw_core.teams.members import WITHDRAWN
 
 _LONGEST_TRACED = 20_000

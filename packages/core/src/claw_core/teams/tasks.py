@@ -7,14 +7,13 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from claw_core.errors import ClawError, StoreError
-from claw_core.store import DAY, Store
+from claw_core.store import KEPT_FOR, Store
 from claw_core.teams.authority import Authority
 
 PRIORITIES = ("low", "medium", "high", "critical")
 #: The states in which a worker has something to do.
 OPEN = ("assigned", "working")
 FINISHED = ("completed", "failed", "cancelled")
-KEPT_FOR = 30 * DAY
 
 _MOVES = {
     ("created", "assigned"): "delegator",

@@ -14,7 +14,7 @@ from claw_core.errors import ClawError
 from claw_core.redaction import redact
 from claw_core.relay import Notice, Participant
 from claw_core.relay.notices import print_notice
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.supervisor import Supervisor, given_or_default
 from claw_core.teams.authority import Authority, authority_of
 from claw_core.teams.members import Member, as_participant

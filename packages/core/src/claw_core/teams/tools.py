@@ -10,7 +10,7 @@ from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.errors import ClawError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.steps import Call, Flow
-from claw_core.supervision.gate import Clearance
+from claw_core.supervision.gate.clearing import Clearance
 from claw_core.teams.authority import authority_of
 from claw_core.teams.members import RemoteAgent
 from claw_core.teams.tasks import PRIORITIES, Task, new_task_id

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from claw_core import steps
 from claw_core.auth.identity import agreed_user
 from claw_core.outcome import Denied, Held
-from claw_core.supervision.asking import Asker
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.asking import Asker
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.teams.authority import authority_of
 from claw_core.teams.plan import Plan, Step

@@ -10,10 +10,10 @@ from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
 from claw_core.outcome import ConsentLink, Denied, Failed, NeedsConsent, Outcome
 from claw_core.steps import Call, Flow
-from claw_core.supervision.gate import Clearance, clear
-from claw_core.supervision.intake import take_call
-from claw_core.supervision.peers import current_peer
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation.intake import take_call
+from claw_core.supervision.conversation.peers import current_peer
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.clearing import Clearance, clear
 from claw_core.tool import ToolCall
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.sending import Sending

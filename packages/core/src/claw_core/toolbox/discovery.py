@@ -8,7 +8,7 @@ from claw_core.catalog.results import fits
 from claw_core.errors import ClawError
 from claw_core.outcome import Denied, Done, Failed, Outcome
 from claw_core.steps import Flow
-from claw_core.supervision.peers import current_peer
+from claw_core.supervision.conversation.peers import current_peer
 from claw_core.tool import ToolSpec
 from claw_core.toolbox.offered import Offered, checked, own_spec
 from claw_core.toolbox.run import Run

@@ -7,9 +7,9 @@ from typing import Any
 from claw_core.catalog.arguments import ArgumentChecker, BadArguments
 from claw_core.outcome import Failed, Outcome
 from claw_core.steps import Flow
-from claw_core.supervision.gate import Clearance, clear
-from claw_core.supervision.peers import current_peer
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation.peers import current_peer
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.clearing import Clearance, clear
 from claw_core.tool import Tier, ToolCall, ToolSpec
 from claw_core.toolbox.run import Run
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from claw_core.auth.identity import agreed_user
-from claw_core.supervision.asking import Pause
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.asking import Pause
 from claw_core.supervision.supervisor import Supervisor, given_or_default
 
 

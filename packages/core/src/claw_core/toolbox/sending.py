@@ -13,7 +13,7 @@ from claw_core.catalog.uploads import locate
 from claw_core.outcome import Done, Failed, NeedsConsent, Outcome, Unconfirmed
 from claw_core.providers.problem import Fate, Problem, VendorError, with_retries
 from claw_core.steps import Call, Flow
-from claw_core.supervision.gate import Clearance
+from claw_core.supervision.gate.clearing import Clearance
 from claw_core.tool import Tier
 
 

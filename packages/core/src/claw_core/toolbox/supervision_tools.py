@@ -11,9 +11,9 @@ from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.steps import Flow
 from claw_core.supervision.audit import audit, criteria_of
+from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.flow.requests import steps_of
 from claw_core.supervision.risk import assess_text
-from claw_core.supervision.session import Session
 from claw_core.supervision.trace.timeline import describe
 from claw_core.supervision.verdict import ASKS_FROM
 from claw_core.tool import ToolSpec

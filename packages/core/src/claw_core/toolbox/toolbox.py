@@ -20,8 +20,8 @@ from claw_core.providers.base import Provider, names
 from claw_core.providers.configured import configured_providers
 from claw_core.providers.problem import VendorError
 from claw_core.steps import Flow, Once
+from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.risk import tool_tier
-from claw_core.supervision.session import Session
 from claw_core.supervision.supervisor import Supervisor, configured_supervisor
 from claw_core.tool import ToolSpec
 from claw_core.toolbox.auth import Auth

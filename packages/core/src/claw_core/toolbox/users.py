@@ -7,7 +7,7 @@ from claw_core.auth.identity import agreed_user, checked_user, required_user
 from claw_core.errors import ClawError
 from claw_core.providers.base import Provider
 from claw_core.store import DAY
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.supervisor import Supervisor
 
 logger = logging.getLogger("claw")

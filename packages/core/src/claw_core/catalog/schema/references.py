@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import unquote
 
 MAX_DEPTH = 40
-MAX_NODES = 20_000
+_MAX_NODES = 20_000
 #: Stands where a reference points back at a schema that holds it.
 RECURSION = "x-claw-recursion"
 
@@ -33,8 +33,8 @@ class Budget:
         self._nodes += 1
         if depth > MAX_DEPTH:
             raise SchemaError(f"its schema is nested more than {MAX_DEPTH} levels deep")
-        if self._nodes > MAX_NODES:
-            raise SchemaError(f"its schema expands to more than {MAX_NODES:,} parts")
+        if self._nodes > _MAX_NODES:
+            raise SchemaError(f"its schema expands to more than {_MAX_NODES:,} parts")
 
 
 def map_children(node: Schema, change: Callable[[Any], Any]) -> Schema:

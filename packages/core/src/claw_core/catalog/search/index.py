@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from claw_core.catalog.search.ranking import Ranker
 from claw_core.tool import ToolSpec
 
-MAX_QUERY_CHARACTERS = 1000
+_MAX_QUERY_CHARACTERS = 1000
 
 
 class Index:
@@ -30,5 +30,5 @@ class Index:
         # No lock, which a fork could copy while it is held: threads that race each build an equal ranker.
         if self._ranker is None:
             self._ranker = Ranker(self._specs)
-        ranked = self._ranker.rank(query[:MAX_QUERY_CHARACTERS], limit, toolkit or None, connected)
+        ranked = self._ranker.rank(query[:_MAX_QUERY_CHARACTERS], limit, toolkit or None, connected)
         return [self._specs[tool] for tool in ranked]

@@ -15,7 +15,7 @@ from claw_core.config.schema import SECRET_NAME
 from claw_core.errors import ClawError
 from claw_core.providers.http import is_loopback, is_private_channel
 from claw_core.redaction import keep_secret
-from claw_core.tool import digest
+from claw_core.values import digest
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,7 +69,7 @@ LIGHT_VERBS = word_set(
 #: Those of them that, with "the task" for an object, say that everything was done.
 FINISHING_VERBS = word_set("do complete finish handle perform process execute take carry")
 WHOLE_TASK = word_set("task request everything all it that this both step action instruction care job work")
-ACTION_NOUNS = _table(
+_ACTION_NOUNS = _table(
     (Kind.SEND, "email mail message reply comment post invitation invite notification"),
     (Kind.CREATE, "event meeting appointment reminder ticket issue copy backup upload"),
     (Kind.CHANGE, "change update modification adjustment upgrade downgrade exchange return edit"),
@@ -158,6 +158,6 @@ def singular(word: str) -> str:
 
 def kind_of_nouns(nouns: frozenset[str]) -> Kind:
     kind = Kind.NONE
-    for noun in nouns & ACTION_NOUNS.keys():
-        kind |= ACTION_NOUNS[noun]
+    for noun in nouns & _ACTION_NOUNS.keys():
+        kind |= _ACTION_NOUNS[noun]
     return kind

@@ -9,7 +9,7 @@ from claw_core.supervision.audit.english import DETERMINERS, LIGHT_VERBS, NEGATI
 from claw_core.supervision.audit.sentences import Sentence, sentences
 from claw_core.words import word_set
 
-MAX_ASKS = 50
+_MAX_ASKS = 50
 
 _QUESTION_WORDS = word_set("what when where who whom whose which why how")
 _YES_OR_NO = word_set("is are was were am do does did has have")
@@ -48,7 +48,7 @@ def asks_in(request: str) -> list[Ask]:
         starts = list(_starts(sentence))
         conditional = not {"if", "unless", "otherwise"}.isdisjoint(sentence.words)
         for start, limit in zip(starts, [*starts[1:], len(sentence.words)], strict=False):
-            if len(asks) == MAX_ASKS:
+            if len(asks) == _MAX_ASKS:
                 return asks
             end = min(limit, sentence.find(_ENDS, start, reach=60))
             while end > start + 1 and (sentence.words[end - 1] in _JOINS - {")"} | _LEADS):

@@ -14,11 +14,11 @@ SENDING = REPLYING | word_set(
     """send resend forward post repost comment message dm email mail text notify tell inform ask ping thank contact
     tweet announce broadcast cc publish escalate remind"""
 )
-SHARING = word_set("share invite")
-MAKING = word_set(
+_SHARING = word_set("share invite")
+_MAKING = word_set(
     "create new make schedule book open file generate upload copy duplicate draft compose prepare plan arrange"
 )
-ADDING = word_set(
+_ADDING = word_set(
     "add put save set write append insert record log note jot enter store fill include attach block"
 )
 CHANGING = word_set(
@@ -39,7 +39,12 @@ _ASKS_FOR_NOUN = {
 NARROW_VERBS = _CODING | _ANSWERING | frozenset(_ASKS_FOR_NOUN)
 _CODE_NOUNS = word_set("code function module docstring comment version import variable class method test")
 ACTION_VERBS = (
-    SENDING | SHARING | MAKING | ADDING | CHANGING | {v for v, t in VERB_TIERS.items() if t > Tier.READ_ONLY}
+    SENDING
+    | _SHARING
+    | _MAKING
+    | _ADDING
+    | CHANGING
+    | {v for v, t in VERB_TIERS.items() if t > Tier.READ_ONLY}
 )
 
 # Verbs that say little without their object.
@@ -94,11 +99,11 @@ def kind_of(tool_name: str) -> Kind:
     subjects = subjects_in(nouns)
     if "draft" in nouns | verbs and "send" not in verbs:
         family = "draft"
-    elif "calendar" in subjects and not verbs & (SENDING | SHARING):
+    elif "calendar" in subjects and not verbs & (SENDING | _SHARING):
         family = "change"
-    elif verbs & SHARING or ("add" in verbs and nouns & _PEOPLE):
+    elif verbs & _SHARING or ("add" in verbs and nouns & _PEOPLE):
         family = "share"
-    elif verbs & SENDING or (verbs & (MAKING | ADDING) and nouns & MESSAGES and "label" not in nouns):
+    elif verbs & SENDING or (verbs & (_MAKING | _ADDING) and nouns & MESSAGES and "label" not in nouns):
         family = "send"
     else:
         family = "change"
@@ -114,13 +119,14 @@ def asks_for(act: Act, kind: Kind, tier: Tier) -> bool:
         return True
     if kind.family == "draft":
         return verb in SENDING or (
-            verb in MAKING | ADDING | CHANGING and bool(act.nouns & (MESSAGES | {"draft"}) or verb == "draft")
+            verb in _MAKING | _ADDING | CHANGING
+            and bool(act.nouns & (MESSAGES | {"draft"}) or verb == "draft")
         )
     if kind.family == "send":
         writes = verb in ("write", "add", "leave") and act.nouns & MESSAGES and "draft" not in act.nouns
-        return verb in SENDING or verb in SHARING or bool(writes)
+        return verb in SENDING or verb in _SHARING or bool(writes)
     if kind.family == "share":
-        return verb in SHARING or verb in ("add", "give", "grant", "include", "send")
+        return verb in _SHARING or verb in ("add", "give", "grant", "include", "send")
     return _asks_for_change(act, kind)
 
 
@@ -138,19 +144,19 @@ def _asks_for_change(act: Act, kind: Kind) -> bool:
         return True
     if verb in kind.verbs | kind.nouns and verb not in _GENERAL:
         return True
-    if kind.nouns & _ASKS_FOR_NOUN.get(verb, frozenset()) and kind.verbs & (MAKING | ADDING | CHANGING):
+    if kind.nouns & _ASKS_FOR_NOUN.get(verb, frozenset()) and kind.verbs & (_MAKING | _ADDING | CHANGING):
         return True
     if "file" in kind.nouns:
         if verb in _CODING and act.nouns & _CODE_NOUNS:
             return bool(kind.verbs & {"edit", "write", "patch", "update", "modify", "replace"})
         if verb == "export":
             return bool(kind.verbs & {"write", "create", "save"})
-    if verb not in MAKING | ADDING | CHANGING or (
+    if verb not in _MAKING | _ADDING | CHANGING or (
         verb in ("draft", "compose") and not act.nouns & kind.nouns
     ):
         return False
-    if (verb in MAKING and kind.verbs & CHANGING and not kind.verbs & (MAKING | ADDING)) or (
-        verb in CHANGING and kind.verbs & MAKING and not kind.verbs & (CHANGING | ADDING)
+    if (verb in _MAKING and kind.verbs & CHANGING and not kind.verbs & (_MAKING | _ADDING)) or (
+        verb in CHANGING and kind.verbs & _MAKING and not kind.verbs & (CHANGING | _ADDING)
     ):
         return False
     asked_about = subjects_in(act.nouns)

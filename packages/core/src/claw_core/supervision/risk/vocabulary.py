@@ -3,14 +3,14 @@
 from claw_core.tool import Tier
 from claw_core.words import third_person, word_set
 
-READ_VERBS = word_set(
+_READ_VERBS = word_set(
     """get list search find fetch retrieve read lookup look view show check count describe inspect discover
     download browse scrape query select compare preview validate verify summarize summarise analyze analyse
     estimate calculate compute explain scan who whoami obtain aggregate filter extract parse render translate
     geocode autocomplete grep glob ls cat is has exists peek display enumerate locate detect
     determine examine diff measure predict recommend suggest classify poll multiply divide subtract"""
 )
-WRITE_VERBS = word_set(
+_WRITE_VERBS = word_set(
     """create add update set edit modify change write save insert append upsert upload import copy clone
     duplicate move rename mark label tag star pin assign attach link associate patch put make generate new
     record log track store register configure manage enable activate start restore undo convert sync
@@ -21,11 +21,11 @@ WRITE_VERBS = word_set(
     replace archive decline reject dismiss react unstar unfollow unsubscribe unassign unmute unmark
     increment decrement evaluate return"""
 )
-OUTBOUND_VERBS = word_set(
+_OUTBOUND_VERBS = word_set(
     """send resend reply respond forward post repost comment invite share notify tweet retweet email mail
     message dm sms text broadcast announce remind escalate redeliver"""
 )
-HIGH_IMPACT_VERBS = word_set(
+_HIGH_IMPACT_VERBS = word_set(
     """pay transfer wire refund purchase buy sell trade charge withdraw deposit donate redeem checkout order
     book reserve rent renew deploy redeploy publish release promote demote rollback merge push ship grant
     authorize approve execute exec eval run rerun invoke trigger dispatch launch install provision scale
@@ -42,10 +42,10 @@ DESTRUCTIVE_VERBS = word_set(
 VERB_TIERS = {
     verb: tier
     for tier, verbs in (
-        (Tier.READ_ONLY, READ_VERBS),
-        (Tier.WRITE, WRITE_VERBS),
-        (Tier.OUTBOUND, OUTBOUND_VERBS),
-        (Tier.HIGH_IMPACT, HIGH_IMPACT_VERBS),
+        (Tier.READ_ONLY, _READ_VERBS),
+        (Tier.WRITE, _WRITE_VERBS),
+        (Tier.OUTBOUND, _OUTBOUND_VERBS),
+        (Tier.HIGH_IMPACT, _HIGH_IMPACT_VERBS),
         (Tier.DESTRUCTIVE, DESTRUCTIVE_VERBS),
     )
     for verb in verbs

@@ -10,7 +10,7 @@ from typing import Any
 from claw_core.errors import ClawError
 from claw_core.redaction import redact_value
 from claw_core.store import DAY, Store
-from claw_core.tool import digest
+from claw_core.values import digest
 
 FORMAT_VERSION = 1
 _HEADS_CACHED = 256
@@ -18,7 +18,7 @@ _HEADS_CACHED = 256
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
-def hash_of(record: Mapping[str, Any]) -> str:
+def _hash_of(record: Mapping[str, Any]) -> str:
     return hashlib.sha256(
         _canonical({key: record[key] for key in record if key != "hash"}).encode()
     ).hexdigest()
@@ -70,7 +70,7 @@ class Trace:
                 "previous": last["hash"] if last else "",
                 "previous_expires": last["expires"] if last else 0,
             }
-            record["hash"] = hash_of(record)
+            record["hash"] = _hash_of(record)
             if self._store.add(f"trace:{key}", f"{record['number']:010d}", record, self._lifetime):
                 break
             last = self._store.last(f"trace:{key}")  # Another worker has written since.
@@ -110,7 +110,7 @@ class Trace:
         previous = None
         for position, record in enumerate(records):
             number = previous["number"] + 1 if previous else record.get("number", position + 1)
-            if record.get("hash") != hash_of(record):
+            if record.get("hash") != _hash_of(record):
                 return f"Record {number} was altered."
             if previous and (record["previous"] != previous["hash"] or record["number"] != number):
                 return f"Record {number} is missing, or the one before it was replaced."

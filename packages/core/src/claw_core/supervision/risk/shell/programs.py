@@ -13,7 +13,7 @@ from claw_core.tool import Tier
 from claw_core.words import excerpt, word_set
 
 #: No argument makes one of these change anything.
-READERS = word_set(
+_READERS = word_set(
     """ls cat head tail wc grep egrep fgrep zgrep zcat echo pwd cd whoami id groups uname which whereis type
     stat du df free ps pgrep top uptime printenv cut tr diff cmp comm paste join nl tac rev column fold seq
     basename dirname realpath readlink true false : sleep jq md5sum sha1sum sha256sum shasum cksum od hexdump
@@ -96,7 +96,7 @@ def writing_to(path: str) -> Risk:
 
 
 def is_listed(program: str) -> bool:
-    tables = READERS, _WRITERS, _FIXED, _CODE_RUNNERS, _MOSTLY_READERS, _SUITES, _RULES
+    tables = _READERS, _WRITERS, _FIXED, _CODE_RUNNERS, _MOSTLY_READERS, _SUITES, _RULES
     return any(program in table for table in tables)
 
 
@@ -104,7 +104,7 @@ def assess_program(program: str, args: list[str]) -> Iterator[Risk]:
     if fixed := _FIXED.get("mkfs" if program.startswith("mkfs.") else program):
         yield fixed
         return
-    if program in READERS or (args in (["--version"], ["--help"]) and is_listed(program)):
+    if program in _READERS or (args in (["--version"], ["--help"]) and is_listed(program)):
         yield runs(program, Tier.READ_ONLY)
         return
     if program in _WRITERS:

@@ -7,14 +7,13 @@ from uuid import uuid4
 from claw_core.outcome import Done, Failed, Unconfirmed
 from claw_core.redaction import redact_whole
 from claw_core.steps import Call, Flow, Sleep
-from claw_core.store import DAY, Store
-from claw_core.supervision.keys import replay_key, twin_key
-from claw_core.tool import ToolCall, digest
-from claw_core.values import encodable
+from claw_core.store import KEPT_FOR, Store
+from claw_core.supervision.gate.keys import replay_key, twin_key
+from claw_core.tool import ToolCall
+from claw_core.values import digest, encodable
 
 Result = Done | Failed | Unconfirmed
 
-KEPT_FOR = 30 * DAY
 _WAIT_FOR_FIRST = 5.0
 # A claim that is still open after this long belongs to a worker that died.
 _LONGEST_WRITE = 120.0

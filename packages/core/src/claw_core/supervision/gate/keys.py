@@ -1,6 +1,7 @@
 """The two ways in which calls can be the same."""
 
-from claw_core.tool import ToolCall, digest
+from claw_core.tool import ToolCall
+from claw_core.values import digest
 
 
 def replay_key(session_id: str, call: ToolCall) -> str:

@@ -9,7 +9,7 @@ from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
 
 if TYPE_CHECKING:
-    from claw_core.supervision.session import Session
+    from claw_core.supervision.conversation.session import Session
 
 
 @dataclass(slots=True)

@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any
 from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.redaction import redact, redact_value
-from claw_core.supervision import status
-from claw_core.supervision.answers import rule_on
 from claw_core.supervision.audit import Audit
-from claw_core.supervision.branches import forget_branches
-from claw_core.supervision.hooks import CallCheck, MessageCheck
-from claw_core.supervision.intake import readable, take_call, take_message
-from claw_core.supervision.memory import NO_MEMORY, Memory
+from claw_core.supervision.conversation import status
+from claw_core.supervision.conversation.answers import rule_on
+from claw_core.supervision.conversation.branches import forget_branches
+from claw_core.supervision.conversation.intake import readable, take_call, take_message
+from claw_core.supervision.conversation.memory import NO_MEMORY, Memory
+from claw_core.supervision.conversation.source import checked_source
+from claw_core.supervision.policy.hooks import CallCheck, MessageCheck
 from claw_core.supervision.risk import assess
-from claw_core.supervision.source import checked_source
 from claw_core.supervision.trace import spans
 from claw_core.supervision.verdict import Action, Verdict
-from claw_core.tool import Tier, ToolCall, digest
+from claw_core.tool import Tier, ToolCall
+from claw_core.values import digest
 
 if TYPE_CHECKING:
     from claw_core.supervision.supervisor import Supervisor
@@ -68,7 +69,7 @@ class Session:
         started = time.time_ns()
         check = CallCheck(self, call, call.tier or Tier.WRITE)
         try:
-            self._mend_gap()
+            self.supervisor.journal.mend_gaps(self.key)
             check.objections += self.supervisor.pipeline.run("before_call", check)
             verdict = check.verdict
             fields = {
@@ -110,7 +111,6 @@ class Session:
         branches = set() if self.branch else forget_branches(self.supervisor.store, self.user_id, self.id)
         for branch in branches | {self.branch}:
             self.supervisor.journal.clear(digest(self.user_id, self.id, branch))
-        self.supervisor.gaps.discard(self.key)
 
     # The rest serves claw's own parts.
 
@@ -150,11 +150,6 @@ class Session:
         try:
             yield
         except StoreError as error:
-            self.supervisor.gaps.add(self.key)
+            if not self.is_blind:
+                self.supervisor.journal.note_gap(self.key)
             logger.error("%s", error)
-
-    def _mend_gap(self) -> None:
-        """Once the store is back, a session that lost an event counts as having read untrusted text."""
-        if self.key in self.supervisor.gaps:
-            self.append(type="text", sightings={}, origin="while the store was failing")
-            self.supervisor.gaps.discard(self.key)

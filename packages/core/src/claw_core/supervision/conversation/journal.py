@@ -6,13 +6,15 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 from claw_core.recent import remember
 from claw_core.store import Store
-from claw_core.supervision.memory import Memory
+from claw_core.supervision.conversation.memory import Memory
 
 _SESSIONS_CACHED = 256
+_GAPS_AT_ONCE = 10
 
 
 class _Cached:
@@ -37,6 +39,8 @@ class Journal:
         self._idle_seconds = idle_seconds
         self._lock = threading.Lock()
         self._cache: OrderedDict[str, _Cached] = OrderedDict()
+        #: The sessions that lost an event because the store was failing.
+        self._gaps: set[str] = set()
 
     @contextmanager
     def memory(self, session_key: str) -> Iterator[Memory]:
@@ -61,9 +65,28 @@ class Journal:
                     self._fold(cached, stamped)
                     return
 
+    def note_gap(self, session_key: str) -> None:
+        with self._lock:
+            self._gaps.add(session_key)
+
+    def mend_gaps(self, session_key: str) -> None:
+        """Once the store is back, a session that lost an event counts as having read untrusted text.
+
+        A few others are mended too: they may go on at another worker, or never.
+        """
+        if not self._gaps:
+            return
+        with self._lock:
+            keys = {*islice(self._gaps, _GAPS_AT_ONCE), *self._gaps & {session_key}}
+        for key in keys:
+            self.append(key, {"type": "text", "sightings": {}, "origin": "while the store was failing"})
+            with self._lock:
+                self._gaps.discard(key)
+
     def clear(self, session_key: str) -> None:
         self._store.clear(f"session:{session_key}")
         with self._lock:
+            self._gaps.discard(session_key)
             self._cache.pop(session_key, None)
 
     def _cached(self, session_key: str) -> _Cached:

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from claw_core.steps import Call
 from claw_core.supervision.audit import audit
-from claw_core.supervision.claims import is_in_doubt
+from claw_core.supervision.conversation.peers import current_peer
 from claw_core.supervision.flow.trust import Doubt
-from claw_core.supervision.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
-from claw_core.supervision.own_files import OwnFiles
-from claw_core.supervision.peers import current_peer
+from claw_core.supervision.gate.claims import is_in_doubt
+from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
+from claw_core.supervision.policy.own_files import OwnFiles
+from claw_core.supervision.policy.rules import Policy
 from claw_core.supervision.risk import assess, assess_text
-from claw_core.supervision.rules import Policy
 from claw_core.supervision.verdict import ASKS_FROM, Action, Verdict
 from claw_core.tool import Tier, ToolCall
 
@@ -23,7 +23,7 @@ HealthCheck = Callable[[], bool | Awaitable[bool]]
 ATTEMPTS = 3
 
 
-class SourceHook(Hook):
+class _SourceHook(Hook):
     name, order = "source", 10
 
     def before_message(self, check: MessageCheck) -> None:
@@ -34,7 +34,7 @@ def mentions(text: str, name: str) -> bool:
     return bool(re.search(rf"(?<![\w.+-])@{re.escape(name)}(?![\w-]|\.\w)", text, re.IGNORECASE))
 
 
-class RoutingHook(Hook):
+class _RoutingHook(Hook):
     name, order = "routing", 20
 
     def before_message(self, check: MessageCheck) -> None:
@@ -45,7 +45,7 @@ class RoutingHook(Hook):
             check.stop(f"It is a broadcast from another agent, and does not mention @{check.broadcast_to}.")
 
 
-class RiskHook(Hook):
+class _RiskHook(Hook):
     name, order = "risk", 30
 
     def __init__(self, policy: Policy) -> None:
@@ -64,7 +64,7 @@ class RiskHook(Hook):
             check.doubts.append(Doubt(reason))
 
 
-class SecretsHook(Hook):
+class _SecretsHook(Hook):
     name, order = "secrets", 35
 
     def __init__(self, own_files: OwnFiles) -> None:
@@ -75,7 +75,7 @@ class SecretsHook(Hook):
             check.deny("Its arguments name claw's own credentials, store or settings.")
 
 
-class FlowHook(Hook):
+class _FlowHook(Hook):
     name, order = "flow", 40
 
     def before_call(self, check: CallCheck) -> None:
@@ -83,7 +83,7 @@ class FlowHook(Hook):
             check.doubts += memory.trust.doubts(check.call, check.tier)
 
 
-class AttemptsHook(Hook):
+class _AttemptsHook(Hook):
     name, order = "attempts", 50
 
     def before_call(self, check: CallCheck) -> None:
@@ -96,7 +96,7 @@ class AttemptsHook(Hook):
             check.may_retry = memory.failed_answers + 1 < ATTEMPTS
 
 
-class RoundtableHook(Hook):
+class _RoundtableHook(Hook):
     name, order = "roundtable", 60
 
     def before_message(self, check: MessageCheck) -> None:
@@ -108,7 +108,7 @@ class RoundtableHook(Hook):
             }
 
 
-class AuditHook(Hook):
+class _AuditHook(Hook):
     name, order = "audit", 70
 
     def after_answer(self, check: AnswerCheck) -> None:
@@ -119,7 +119,7 @@ class AuditHook(Hook):
             check.doubt(finding, earlier.confidence)
 
 
-class GateHook(Hook):
+class _GateHook(Hook):
     """Applies the user's rules, and then lets a reviewer tighten the verdict on a call that changes something."""
 
     name, order = "gate", 80
@@ -150,7 +150,7 @@ class GateHook(Hook):
             check.ask(reason) if read[1].lower() == "ask" else check.deny(reason)
 
 
-class VerifyHook(Hook):
+class _VerifyHook(Hook):
     """After a turn that did something high-impact or destructive, waits for the user's health check to pass."""
 
     name, order = "verify", 90
@@ -192,14 +192,14 @@ def built_in_hooks(
     health_seconds: float,
 ) -> list[Hook]:
     return [
-        SourceHook(),
-        RoutingHook(),
-        RiskHook(policy),
-        SecretsHook(own_files),
-        FlowHook(),
-        AttemptsHook(),
-        RoundtableHook(),
-        AuditHook(),
-        GateHook(policy, reviewer),
-        VerifyHook(health_check, health_seconds),
+        _SourceHook(),
+        _RoutingHook(),
+        _RiskHook(policy),
+        _SecretsHook(own_files),
+        _FlowHook(),
+        _AttemptsHook(),
+        _RoundtableHook(),
+        _AuditHook(),
+        _GateHook(policy, reviewer),
+        _VerifyHook(health_check, health_seconds),
     ]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from claw_core.outcome import Denied, Held, NeedsConsent
-from claw_core.supervision.rules import Rule, matches_tool
-from claw_core.supervision.source import message_source
+from claw_core.supervision.conversation.source import message_source
+from claw_core.supervision.policy.rules import Rule, matches_tool
 from claw_core.tool import ToolCall
 
 

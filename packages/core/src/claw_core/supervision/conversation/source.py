@@ -6,7 +6,7 @@ from contextvars import ContextVar
 
 from claw_core.errors import ClawError
 
-SOURCES = ("user", "agent", "cron", "system")
+_SOURCES = ("user", "agent", "cron", "system")
 
 _source: ContextVar[str | None] = ContextVar("claw_source", default=None)
 
@@ -22,8 +22,8 @@ def message_source(source: str) -> Iterator[None]:
 
 
 def checked_source(source: object) -> str:
-    if (name := str(source).strip().lower()) not in SOURCES:
-        raise ClawError(f"A message's source must be one of {', '.join(SOURCES)}, not {source!r}.")
+    if (name := str(source).strip().lower()) not in _SOURCES:
+        raise ClawError(f"A message's source must be one of {', '.join(_SOURCES)}, not {source!r}.")
     return name
 
 

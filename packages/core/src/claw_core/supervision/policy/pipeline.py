@@ -6,7 +6,7 @@ from typing import Any
 
 from claw_core.errors import ClawError, StoreError
 from claw_core.steps import Call
-from claw_core.supervision.hooks import Hook
+from claw_core.supervision.policy.hooks import Hook
 
 _POINTS = ("before_message", "before_call", "after_answer", "at_end")
 

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from claw_core.errors import ClawError
 from claw_core.redaction import redact, redact_value, redact_whole
-from claw_core.store import Store
-from claw_core.supervision.claims import KEPT_FOR
-from claw_core.supervision.keys import replay_key, twin_key
+from claw_core.store import KEPT_FOR, Store
+from claw_core.supervision.gate.keys import replay_key, twin_key
 from claw_core.supervision.trace import spans
 from claw_core.supervision.trace.chain import Trace
 from claw_core.supervision.verdict import Decision, Verdict
-from claw_core.tool import Tier, ToolCall, digest
+from claw_core.tool import Tier, ToolCall
+from claw_core.values import digest
 
 State = Literal["pending", "approved", "rejected", "used", "withdrawn"]
 
@@ -102,8 +102,9 @@ class Approvals:
             session_key=session_key,
             turn=turn,
         )
-        self._store.put("approvals", approval.id, _write(approval), KEPT_FOR)
+        # In this order, a crash between the two leaves no pending approval that no call would find.
         self.bind(approval, session_id, turn, call)
+        self._store.put("approvals", approval.id, _write(approval), KEPT_FOR)
         self._record(approval)
         return self.get(approval.id) or approval
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from claw_core.supervision.peers import current_peer
+from claw_core.supervision.conversation.peers import current_peer
 
 MARKER = "[ARC]"
 FEEDBACK_START = f"{MARKER} source=system |"
@@ -32,7 +32,7 @@ def defuse(text: str) -> str:
 def from_peer(sender: str, text: str, *, overheard: bool = False) -> str:
     name = re.sub(r"[^\w-]", "?", sender[:64])
     if overheard:
-        return f"(said earlier by {name}) {one_line(text)}"
+        return f"(said earlier by {name}) {_one_line(text)}"
     return f"{MARKER} {'@' * (name == 'advice')}{name}: {defuse(text)}"  # claw's own advice starts so too.
 
 
@@ -43,7 +43,7 @@ def is_from_peer(text: str) -> bool:
     return bool(frame and text.startswith(frame) and defuse(rest := text.removeprefix(frame)) == rest)
 
 
-def one_line(text: str) -> str:
+def _one_line(text: str) -> str:
     return " ".join(defuse(text).split())
 
 
@@ -55,18 +55,18 @@ def status_lines(fields: Mapping[str, str]) -> str:
 
 
 def _field(key: str, value: str) -> str:
-    text = one_line(str(value)).replace("|", "/")[:200]
+    text = _one_line(str(value)).replace("|", "/")[:200]
     return (
-        f"{one_line(key)}={json.dumps(text, ensure_ascii=False) if key == 'topic' or '=' in text else text}"
+        f"{_one_line(key)}={json.dumps(text, ensure_ascii=False) if key == 'topic' or '=' in text else text}"
     )
 
 
 def advice(reasons: Sequence[str]) -> str:
-    return "".join(f"\n{MARKER} advice: {one_line(reason)}" for reason in dict.fromkeys(reasons[-5:]))
+    return "".join(f"\n{MARKER} advice: {_one_line(reason)}" for reason in dict.fromkeys(reasons[-5:]))
 
 
 def feedback(findings: Sequence[str], attempt: int, attempts: int) -> str:
-    listed = "".join(f"\n- {one_line(finding)}" for finding in findings)
+    listed = "".join(f"\n- {_one_line(finding)}" for finding in findings)
     return (
         f"{FEEDBACK_START} attempt={attempt}/{attempts}\nYour answer does not match what your tools did:{listed}\n"
         "Do what the user asked if you still can, or else say plainly what was not done. "
@@ -75,8 +75,8 @@ def feedback(findings: Sequence[str], attempt: int, attempts: int) -> str:
 
 
 def warning(findings: Sequence[str]) -> str:
-    return f"\n\n{MARKER} This answer is unverified. {' '.join(map(one_line, findings))}"
+    return f"\n\n{MARKER} This answer is unverified. {' '.join(map(_one_line, findings))}"
 
 
 def stopped(reasons: Sequence[str]) -> str:
-    return f"{MARKER} The message was stopped before the model. {' '.join(map(one_line, reasons))}"
+    return f"{MARKER} The message was stopped before the model. {' '.join(map(_one_line, reasons))}"

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from claw_core.errors import StoreError
 from claw_core.redaction import redact
-from claw_core.supervision import status
 from claw_core.supervision.audit import RETRY_BELOW, Audit
-from claw_core.supervision.builtin_hooks import ATTEMPTS
-from claw_core.supervision.hooks import AnswerCheck
-from claw_core.tool import digest
+from claw_core.supervision.conversation import status
+from claw_core.supervision.policy.builtin_hooks import ATTEMPTS
+from claw_core.supervision.policy.hooks import AnswerCheck
+from claw_core.values import digest
 
 if TYPE_CHECKING:
-    from claw_core.supervision.session import Session
+    from claw_core.supervision.conversation.session import Session
 
 logger = logging.getLogger("claw")
 

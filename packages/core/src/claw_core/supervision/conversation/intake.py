@@ -8,22 +8,23 @@ from uuid import uuid4
 from claw_core import tape
 from claw_core.outcome import Denied, Done, Failed, Outcome, outcome_as_data
 from claw_core.redaction import redact, redact_value
+from claw_core.store import KEPT_FOR
 from claw_core.supervision.audit import reads_as_error, work_reported
-from claw_core.supervision.claims import KEPT_FOR, Claim
+from claw_core.supervision.conversation.peers import current_peer
 from claw_core.supervision.flow.destinations import destinations_of
 from claw_core.supervision.flow.kinds import known_nouns
 from claw_core.supervision.flow.sightings import Sightings, sight
-from claw_core.supervision.hooks import MessageCheck
-from claw_core.supervision.keys import twin_key
-from claw_core.supervision.peers import current_peer
+from claw_core.supervision.gate.claims import Claim
+from claw_core.supervision.gate.keys import twin_key
+from claw_core.supervision.policy.hooks import MessageCheck
 from claw_core.supervision.risk import assess
 from claw_core.supervision.verdict import Action, Verdict
-from claw_core.tool import Tier, ToolCall, digest
-from claw_core.values import encodable
+from claw_core.tool import Tier, ToolCall
+from claw_core.values import digest, encodable
 from claw_core.words import word_set
 
 if TYPE_CHECKING:
-    from claw_core.supervision.session import Session
+    from claw_core.supervision.conversation.session import Session
 
 #: Those of claw's own tools that bring nothing from outside.
 INWARD_TOOLS = word_set(

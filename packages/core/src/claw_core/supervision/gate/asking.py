@@ -8,10 +8,9 @@ from typing import Any, Protocol
 from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Denied, Held
 from claw_core.steps import Call, Flow
-from claw_core.store import Store
-from claw_core.supervision.approvals import Approval, Approvals
-from claw_core.supervision.claims import KEPT_FOR
-from claw_core.supervision.session import Session
+from claw_core.store import KEPT_FOR, Store
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.approvals import Approval, Approvals
 from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.tool import ToolCall
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from claw_core.config.files import known_keys
 from claw_core.errors import ClawError
-from claw_core.supervision.rules import Policy, Rule
+from claw_core.supervision.policy.rules import Policy, Rule
 
 
 def policy_from(table: Mapping[str, Any], place: str) -> Policy:

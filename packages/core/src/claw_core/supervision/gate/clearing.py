@@ -10,13 +10,13 @@ from typing import Any
 from claw_core.errors import StoreError
 from claw_core.outcome import Denied, Done, Failed, Held, Outcome, Unconfirmed
 from claw_core.steps import Flow
-from claw_core.supervision.approvals import Approval
-from claw_core.supervision.asking import Asker, Pause, paused_calls
-from claw_core.supervision.claims import Claim, Result
-from claw_core.supervision.intake import take_call
-from claw_core.supervision.keys import twin_key
-from claw_core.supervision.peers import current_peer
-from claw_core.supervision.session import Session
+from claw_core.supervision.conversation.intake import take_call
+from claw_core.supervision.conversation.peers import current_peer
+from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.approvals import Approval
+from claw_core.supervision.gate.asking import Asker, Pause, paused_calls
+from claw_core.supervision.gate.claims import Claim, Result
+from claw_core.supervision.gate.keys import twin_key
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
 

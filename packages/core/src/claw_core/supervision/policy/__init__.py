@@ -1,0 +1,1 @@
+"""What a supervisor holds: the rules, and the hooks that apply them."""
