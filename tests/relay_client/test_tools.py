@@ -26,3 +26,15 @@ async def test_a_question_is_not_sent_again_after_the_client_closed_on_it(networ
         async with ann:
             assert isinstance(await ask(), Unconfirmed)
         assert len(await bob.history()) == 1
+
+
+async def test_nor_after_a_client_that_connected_on_use_closed_on_it(network):
+    ann = network.client("ann", auto_connect=True)
+    [tool] = [tool for tool in relay_tools(ann, 30) if tool.spec.name == "relay_ask_agent"]
+
+    async with network.client("bob") as bob:
+        asking = asyncio.create_task(steps.arun(tool.call(Run(), {"to": "bob", "message": "Pay."}, "call-1")))
+        await take(bob)
+        await ann.close()
+
+        assert isinstance(await asking, Unconfirmed)

@@ -150,6 +150,43 @@ async def test_the_delegators_limits_bind_a_remote_agent(network, granted, toolb
     assert len(granted.executions) == sent
 
 
+async def test_a_cancellation_does_not_wait_behind_a_full_mailbox(network):
+    started, stopped = asyncio.Event(), asyncio.Event()
+
+    async def bob(text):
+        is_the_task = not started.is_set()
+        started.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            if is_the_task:
+                stopped.set()
+
+    async with network.client("ann") as ann, network.client("eve") as eve, online(network, bob):
+        handle = Team({"bob": RemoteAgent(ann, "bob")}).delegate("ann", "bob", "Go.")
+        await started.wait()
+        for _ in range(10):
+            await eve.send("x" * 250_000, "bob")
+        handle.cancel()
+
+        await asyncio.wait_for(stopped.wait(), 20)
+
+
+async def test_a_speakers_thread_cannot_write_after_its_turn(granted, toolbox):
+    go, ended = threading.Event(), threading.Event()
+
+    def bob(text):
+        go.wait(20)
+        toolbox.call("Gmail.SendEmail", MAIL)
+        ended.set()
+
+    await Roundtable(Team({"eve": str, "bob": bob}), ASK, rounds=1, tools=["Gmail.*"], turn_seconds=0.2)
+    go.set()
+
+    assert await asyncio.to_thread(ended.wait, 20)
+    assert granted.executions == []
+
+
 async def test_a_remote_agents_thread_cannot_write_after_its_turn(network, granted, toolbox):
     go, ended = threading.Event(), threading.Event()
 

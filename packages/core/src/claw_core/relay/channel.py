@@ -75,6 +75,7 @@ class Channel:
         async with AsyncExitStack() as stack:
             if self._client.loop is None:
                 await stack.enter_async_context(self._client)
+            self._client.on_early_cancel = self._withdraw
             try:
                 if self._skills:
                     await self._client.announce(self._skills)
@@ -88,6 +89,7 @@ class Channel:
                 if error.code != "closed":
                     raise
             finally:
+                self._client.on_early_cancel = None
                 for turn in turns:
                     turn.cancel()
                 await asyncio.gather(*turns, return_exceptions=True)
@@ -96,6 +98,7 @@ class Channel:
         self._tell(Notice("received", message.sender, message.text))
         if message.type == "cancel":
             self._withdraw(message)
+            self._client.acknowledge(message)
             return None
         if not self._wants_answer(message):
             self._overheard.add(message)
@@ -118,7 +121,6 @@ class Channel:
         if isinstance(key, str) and (found := self._open.get((notice.sender, key))):
             found[1].cancel()
             self._client.acknowledge(found[0])
-        self._client.acknowledge(notice)
 
     def _wants_answer(self, message: Message) -> bool:
         is_reply = message.type == "error" or (message.type == "answer" and message.ref)

@@ -53,6 +53,8 @@ class RelayClient:
         self._connecting = asyncio.Lock()
         #: The event loop that the connection lives on.
         self.loop: asyncio.AbstractEventLoop | None = None
+        #: Told of a `cancel` that has overtaken the mailbox. The message still comes in its turn.
+        self.on_early_cancel: Callable[[Message], None] | None = None
         self._was_closed = False
         self._subscriptions: set[str] = set()
         self._skills: list[str] = []
@@ -128,7 +130,7 @@ class RelayClient:
 
         A direct message that is sent again under the same `key`, even by another process, arrives once.
         """
-        link = await self._ready()
+        link = await self.ready()
         recipients = _recipients(to)
         if key is not None and not (isinstance(key, str) and len(key) <= LONGEST_KEY):
             raise RelayError(f"`key` must be a text of up to {LONGEST_KEY} characters.", "invalid_message")
@@ -146,7 +148,7 @@ class RelayClient:
         self, payload: Any, to: str, *, timeout: float = 60, type: str = "question", **fields: Any
     ) -> Message:
         """Send to one agent, and give its first message that refers to this one."""
-        link, to = await self._ready(), checked_agent_id(to)
+        link, to = await self.ready(), checked_agent_id(to)
         async with _within(timeout, f"{to} did not answer"):
             if "ack" in link.welcome.extensions:
                 question = str(await self.send(payload, to, type, **fields))
@@ -168,7 +170,7 @@ class RelayClient:
         if self._was_closed:  # Even with auto_connect: closing ends the loops that are running.
             raise StopAsyncIteration
         try:
-            await self._ready()
+            await self.ready()
             self._in_hand.settle()
             message = await self.receive()
         except RelayError as error:
@@ -180,7 +182,7 @@ class RelayClient:
 
     async def receive(self) -> Message:
         """The next message. It stays in the mailbox until you pass it to `acknowledge`."""
-        link = await self._ready()
+        link = await self.ready()
         if not self._is_listening:  # Only now, so that a client that only sends takes no listener's mailbox.
             self._is_listening = True
             if "mailbox" in link.welcome.extensions:
@@ -204,7 +206,7 @@ class RelayClient:
     async def announce(self, skills: Iterable[str]) -> None:
         """Say what this agent can do. On a plain relay that is a `discovery` broadcast."""
         listed = list(names(skills, "skills"))
-        if "skills" in (await self._ready()).welcome.extensions:
+        if "skills" in (await self.ready()).welcome.extensions:
             await self._command("announce", {"skills": listed}, "announced")
         else:
             await self.send(**_discovery(listed))
@@ -224,7 +226,7 @@ class RelayClient:
 
     async def ping(self) -> float:
         """The seconds of one round trip."""
-        link = await self._ready()
+        link = await self.ready()
         async with _within(self._timeout, "The relay did not answer"):
             try:
                 return await (await link.socket.ping())
@@ -239,17 +241,18 @@ class RelayClient:
             )
         return self._link
 
-    async def _ready(self) -> Link:
+    async def ready(self) -> Link:
+        """For claw's own parts: the connection, made now if `auto_connect` allows."""
         if self._link is None and self._auto_connect:
             await self.connect()
         return self._connected()
 
     async def _needs(self, extension: str) -> None:
-        if extension not in (await self._ready()).welcome.extensions:
+        if extension not in (await self.ready()).welcome.extensions:
             raise RelayError(f"{self.url} is a plain ARC relay, with no {extension}.", "unsupported")
 
     async def _command(self, type: str, payload: object, expects: str, seconds: float | None = None) -> Any:
-        link, key = await self._ready(), uuid4().hex
+        link, key = await self.ready(), uuid4().hex
         async with _within(seconds or self._timeout, f"The relay did not answer `{type}`"):
             answer = await link.request(key, command_frame(type, payload, client_id=key), expects)
         return answer and answer.payload
@@ -276,6 +279,8 @@ class RelayClient:
                 self._inbox.take(message)
         elif message.type == "reply" and (reply := read_message(message.payload)):
             self._inbox.take(reply, only_as_answer=True)
+            if reply.type == "cancel" and self.on_early_cancel:
+                self.on_early_cancel(reply)
         elif message.type == "error":
             logger.warning("%s", refusal(message))
 

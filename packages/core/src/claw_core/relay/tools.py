@@ -74,11 +74,13 @@ def _call(
     if not isinstance(cleared, Clearance):
         return cleared
     hops = peer.hops if (peer := current_peer()) else 0
-    was_connected = client.loop is not None
+    was_connected = False
     try:
+        yield _OnClientsLoop(client, client.ready)
+        was_connected = True
         outcome = yield _OnClientsLoop(client, partial(work, hops, **arguments))
     except RelayError as error:
-        was_cut_off = error.code == "timeout" or (was_connected and error.code in ("closed", "bad_token"))
+        was_cut_off = was_connected and error.code in ("timeout", "closed", "bad_token")
         if was_cut_off and spec.tier > Tier.READ_ONLY:
             return cleared.ran(Unconfirmed(str(error)))
         cleared.did_not_run(failure := Failed(str(error)))
@@ -92,16 +94,16 @@ def _call(
 class _OnClientsLoop:
     """A framework may run a tool on any thread, and the connection belongs to one event loop."""
 
-    def __init__(self, client: RelayClient, start: Callable[[], Awaitable[Outcome]]) -> None:
+    def __init__(self, client: RelayClient, start: Callable[[], Awaitable[Any]]) -> None:
         self._loop, self._start = client.loop, start
 
-    async def _work(self) -> Outcome:
+    async def _work(self) -> Any:
         return await self._start()
 
-    def run(self) -> Outcome:
+    def run(self) -> Any:
         if self._loop is None or self._loop is running_loop():
             raise RelayError("A sync agent needs a BlockingRelayClient, inside its `with` block.")
         return asyncio.run_coroutine_threadsafe(self._work(), self._loop).result()
 
-    async def arun(self) -> Outcome:
+    async def arun(self) -> Any:
         return await on_loop(self._loop, self._work())

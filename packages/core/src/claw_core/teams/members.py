@@ -97,7 +97,8 @@ class RemoteAgent:
             if WITHDRAWN in error.args:
                 with suppress(RelayError, TimeoutError):
                     async with asyncio.timeout(5):
-                        await self._client.send({"key": key}, self._id, "cancel")
+                        # With a ref, it does not wait behind the agent's other mail.
+                        await self._client.send({"key": key}, self._id, "cancel", ref=key)
             raise
 
     async def _earlier_reply(self, text: str, fields: dict[str, Any]) -> Message | None:
