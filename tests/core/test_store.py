@@ -86,9 +86,13 @@ def test_expired_entries_leave_the_file_a_few_at_a_time(tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows removes no open file")
-def test_no_claim_is_taken_in_a_file_that_was_removed(tmp_path):
+@pytest.mark.filterwarnings("ignore:This process")
+@pytest.mark.parametrize("forks", [False, True])
+def test_no_claim_is_taken_in_a_file_that_was_removed(tmp_path, forks):
     running = open_store(tmp_path / "store")
     running.get("claims", "1")
+    if forks:
+        os.waitpid(os.fork() or os._exit(0), 0)
     for path in tmp_path.glob("store*"):
         path.unlink()
 

@@ -26,10 +26,12 @@ CREATE TABLE IF NOT EXISTS entries (
     "group" TEXT, key TEXT, value TEXT NOT NULL, expires REAL NOT NULL, PRIMARY KEY ("group", key)
 );
 CREATE INDEX IF NOT EXISTS by_expiry ON entries (expires);
+CREATE TABLE IF NOT EXISTS identity AS SELECT hex(randomblob(8)) AS name;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+_REPLACED = "its file was removed or replaced while in use; restart this worker"
 _PUT = """
 INSERT INTO entries VALUES (?, ?, ?, ?)
 ON CONFLICT ("group", key) DO UPDATE SET value = excluded.value, expires = excluded.expires
@@ -41,7 +43,8 @@ class SqliteStore:
         self._path = path
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
-        self._inode: int | None = None
+        #: The file's random name and its inode, by which a worker knows that the data is still the same.
+        self._name, self._inode = "", 0
         self._next_sweep = 0.0
         self._impatient_until = 0.0
         _stores.add(self)
@@ -121,6 +124,8 @@ class SqliteStore:
                     connection.execute("PRAGMA synchronous = FULL")
                 try:
                     cursor = connection.execute(sql, values)
+                    if self._impatient_until and cursor.rowcount > 0:
+                        self._wait_for_locks(_LOCK_WAIT, until=0.0)
                     return cursor.fetchall(), cursor.rowcount
                 finally:
                     if synced:
@@ -138,7 +143,7 @@ class SqliteStore:
     def _check_same_file(self) -> None:
         """SQLite goes on writing to a file that was removed, where no other worker would see a claim."""
         if self._path and not (self._path.exists() and self._path.stat().st_ino == self._inode):
-            raise self._unusable("its file was removed or replaced while in use; restart this worker")
+            raise self._unusable(_REPLACED)
 
     def _sweep(self, connection: sqlite3.Connection) -> None:
         if (now := time.time()) >= self._next_sweep:
@@ -161,13 +166,13 @@ class SqliteStore:
         except BaseException:
             connection.close()
             raise
-        if self._path and self._inode is None:
+        if self._path:
             self._inode = self._path.stat().st_ino
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         application, version, tables = connection.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+            "SELECT *, (SELECT group_concat(name) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
         if tables and application != _APPLICATION_ID:
             raise self._unusable("it is another program's database")
@@ -175,8 +180,12 @@ class SqliteStore:
             raise self._unusable(f"it has format {version}, from a newer claw; upgrade claw-core")
         _switch_to_wal(connection)
         connection.execute("PRAGMA synchronous = NORMAL")
-        if version < FORMAT_VERSION:
+        if "identity" not in (tables or ""):
             connection.executescript(_SCHEMA)
+        (name,) = connection.execute("SELECT name FROM identity").fetchone()
+        if self._name not in ("", name):  # A fork closes the file, and a new one can then get its inode.
+            raise self._unusable(_REPLACED)
+        self._name = name
 
     def _disconnect(self) -> None:
         if self._connection:

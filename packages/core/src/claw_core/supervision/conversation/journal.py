@@ -5,10 +5,11 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
+from claw_core.errors import StoreError
 from claw_core.recent import remember
 from claw_core.store import Store
 from claw_core.supervision.conversation.memory import Memory
@@ -77,11 +78,19 @@ class Journal:
         if not self._gaps:
             return
         with self._lock:
-            keys = {*islice(self._gaps, _GAPS_AT_ONCE), *self._gaps & {session_key}}
-        for key in keys:
-            self.append(key, {"type": "text", "sightings": {}, "origin": "while the store was failing"})
+            others = list(islice(self._gaps, _GAPS_AT_ONCE))
+        self._mend(session_key)
+        with suppress(StoreError):  # Another session's damage is no reason to refuse this one's call.
+            for key in others:
+                self._mend(key)
+
+    def _mend(self, session_key: str) -> None:
+        if session_key in self._gaps:
+            self.append(
+                session_key, {"type": "text", "sightings": {}, "origin": "while the store was failing"}
+            )
             with self._lock:
-                self._gaps.discard(key)
+                self._gaps.discard(session_key)
 
     def clear(self, session_key: str) -> None:
         self._store.clear(f"session:{session_key}")
