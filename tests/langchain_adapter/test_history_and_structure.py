@@ -1,12 +1,17 @@
 import json
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 from pydantic import BaseModel
 
 from claw_core import Arcade, Supervisor, Toolbox, ToolCall
+from claw_core.config.places import default_store
 from claw_core.supervision.conversation.intake import INWARD_TOOLS, recall_call
 from claw_langchain import ClawToolkit, SupervisionHandler, SupervisionMiddleware, supervision_tools
 from claw_langchain.testing import ScriptedModel
@@ -84,6 +89,24 @@ def test_the_tools_that_a_history_skips_are_claws_own(sandbox):
     )
 
     assert {tool.name for tool in own} - {"claw_execute"} == INWARD_TOOLS
+
+
+def test_a_pause_logs_no_error_and_leaves_no_secret_in_the_store(caplog, home):
+    def delete_account(password: str) -> str:
+        """Delete the account."""
+        return "Gone."
+
+    model = ScriptedModel([call("delete_account", password="hunter2hunter2"), "Over."])
+    agent = create_agent(model, [delete_account], checkpointer=InMemorySaver())
+    agent, config = agent.with_config(callbacks=[SupervisionHandler()]), {"configurable": {"thread_id": "1"}}
+
+    (question,) = agent.invoke({"messages": "Delete my account."}, config)["__interrupt__"]
+    state = agent.invoke(Command(resume={"type": "approve"}), config)
+
+    assert (question.value["args"], state["messages"][-2].text) == ({"password": "hunter2hunter2"}, "Gone.")
+    with closing(sqlite3.connect(default_store())) as store:
+        assert "hunter2" not in "".join(store.iterdump())
+    assert caplog.records == []
 
 
 def test_the_handler_alone_audits_a_structured_answer():

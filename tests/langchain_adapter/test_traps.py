@@ -475,8 +475,8 @@ def test_a_blocked_call_s_arguments_stay_out_of_the_log(invoke, caplog, checkpoi
     with caplog.at_level(logging.INFO):
         invoke(supervised(agent), REQUEST)
 
-    assert "SupervisionHandler" in caplog.text
-    assert "private" not in caplog.text
+    assert [approval.arguments for approval in Supervisor().pending()] == [{"name": "private"}]
+    assert "Error" not in caplog.text and "private" not in caplog.text
 
 
 def test_the_key_reaches_no_checkpoint_or_dump(invoke, tools, granted):

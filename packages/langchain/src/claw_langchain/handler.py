@@ -27,6 +27,15 @@ from claw_langchain.versions import require_recent
 logger = logging.getLogger("claw")
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """LangChain logs whatever a handler raises as an error, and raising is how this one holds or pauses a call."""
+    shown = record.args[-1] if isinstance(record.args, tuple) and record.args else None
+    return not (isinstance(shown, str) and shown.startswith(("CallBlocked(", "ApprovalNeeded(")))
+
+
+logging.getLogger("langchain_core.callbacks.manager").addFilter(_is_news)
+
+
 class SupervisionHandler(BaseCallbackHandler):
     """Shows the supervisor the conversation, judges the agent's own tools, and audits the answer.
 

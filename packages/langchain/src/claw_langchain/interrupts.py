@@ -95,11 +95,16 @@ class Interrupter:
             "description": " ".join(question.approval.reasons),
         }
         slot = str(len(self._task.answers))
-        shown = {"approval_id": question.approval.id, "request": request}
+        # Without the arguments, which may hold a secret. The approval has them for as long as it needs them.
+        shown = {"approval_id": question.approval.id, "request": {**request, "args": {}}}
         note_pause(question.session, call.step, question.approval)
         if store.add(self._group, slot, shown, KEPT_FOR):
             return request
-        return dict(store.get(self._group, slot)["request"])
+        first = store.get(self._group, slot)
+        if first["approval_id"] == question.approval.id:
+            return {**first["request"], "args": request["args"]}
+        approval = question.session.supervisor.approvals.get(first["approval_id"])
+        return {**first["request"], "args": approval.arguments if approval else {}}
 
     def _deliver_answers(self, question: Question) -> None:
         shown = question.session.supervisor.store.items(self._group)

@@ -1,4 +1,4 @@
-"""Refusing a LangChain or LangGraph that is too old to supervise."""
+"""Refusing versions of LangChain and LangGraph that claw cannot supervise."""
 
 from functools import cache
 

@@ -107,8 +107,10 @@ class Catalog:
     def get(self, name: str) -> tuple[Entry, ToolSpec]:
         """`resolve`, for a name that the application or a person gave."""
         found = self.resolve(name)
-        if isinstance(found, Failed | Denied):
-            raise ClawError(found.message if isinstance(found, Failed) else found.reason)
+        if isinstance(found, Denied):
+            raise ClawError(f"{found.reason} See `allow` and `deny`, in claw.toml or on the Toolbox.")
+        if isinstance(found, Failed):
+            raise ClawError(found.message)
         return found
 
     def toolkit_of(self, entry: Entry) -> list[ToolDefinition]:

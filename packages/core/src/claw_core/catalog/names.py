@@ -10,10 +10,11 @@ _LONGEST = 64
 _SAFE = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
 
-def shown_name(provider: Provider, tool: ToolDefinition) -> str:
+def shown_name(provider: Provider, tool: ToolDefinition, prefix: str | None = None) -> str:
     """It depends on this tool alone: a name that another tool could also get ends in a digest."""
     parts, regular = provider.split_name(tool)
-    name = "_".join([provider.prefix, *parts] if provider.prefix else parts)
+    prefix = provider.prefix if prefix is None else prefix
+    name = "_".join([prefix, *parts] if prefix else parts)
     safe = _SAFE.fullmatch(name)
     if regular and safe and len(name) <= _LONGEST:
         return name

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from claw_core.catalog.entry import Entry
+from claw_core.catalog.names import shown_name
 from claw_core.errors import ClawError
 from claw_core.providers.base import Provider
 from claw_core.words import squash, words
@@ -58,13 +59,12 @@ class Pattern:
         return key == glob if self.is_exact else glob == "*" or fnmatchcase(key, glob)
 
     def _fits_shown_name(self, entry: Entry) -> bool:
-        names = {squash(entry.provider.prefix): squash(entry.name)}
-        if self._denies:  # A change of prefix must not open what was denied under the default one.
-            usual = entry.provider.vendor.lower()
-            names.setdefault(usual, usual + entry.full_key)
-        return any(
-            self._whole.startswith(prefix) and self._fits(name, self._whole) for prefix, name in names.items()
-        )
+        provider, usual = entry.provider, entry.provider.vendor.lower()
+        if self._whole.startswith(squash(provider.prefix)) and self._fits(squash(entry.name), self._whole):
+            return True
+        # A change of prefix must not open what was denied under the default one.
+        is_renamed = self._denies and provider.prefix != usual and self._whole.startswith(usual)
+        return is_renamed and self._fits(squash(shown_name(provider, entry.definition, usual)), self._whole)
 
     def allows(self, entry: Entry) -> bool:
         """Like `matches`, but a separator before a wildcard ends a word: SLACK_* leaves SLACKBOT_ out."""

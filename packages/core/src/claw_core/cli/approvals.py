@@ -48,10 +48,15 @@ def approve(
     \b
     Example: claw approvals approve ap_1f3a --arguments '{"amount": 40}'
     """
-    supervisor_at(store).approve(
-        approval_id.strip(), arguments=None if arguments is None else json_object(arguments, "--arguments")
+    from claw_core.supervision.gate.asking import NO_USER
+
+    supervisor, approval_id = supervisor_at(store), approval_id.strip()
+    supervisor.approve(
+        approval_id, arguments=None if arguments is None else json_object(arguments, "--arguments")
     )
     say("Approved. The call runs when its run resumes, or when the agent makes it again.")
+    if (approval := supervisor.approvals.get(approval_id)) and approval.user_id is None:
+        say(NO_USER)
 
 
 @app.command()

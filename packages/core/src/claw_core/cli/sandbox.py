@@ -8,8 +8,6 @@ from typing import Annotated
 
 import typer
 
-# Fixed, so that settings which point at the sandbox still work after a restart.
-_API_KEY = "arc_sandbox_key"
 _DEFAULT_PORT = 8765
 
 
@@ -30,11 +28,12 @@ def sandbox(
       claw sandbox
       claw sandbox --port 9000 --catalog arcade.jsonl.gz --catalog composio.json
     """
+    from claw_core.config.credentials import SANDBOX_KEY
     from claw_core.testing import Sandbox
 
     # A process manager's request to stop ends it as cleanly as Ctrl+C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), Sandbox(*catalog or [], port=port, api_key=_API_KEY) as running:
+    with suppress(KeyboardInterrupt), Sandbox(*catalog or [], port=port, api_key=SANDBOX_KEY) as running:
         typer.echo(f"The sandbox is listening on {running.url}. To use it, set:\n")
         for vendor in ("ARCADE", "COMPOSIO"):
             typer.echo(f"{vendor}_BASE_URL={running.url}\n{vendor}_API_KEY={running.api_key}")

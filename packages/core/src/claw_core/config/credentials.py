@@ -11,6 +11,8 @@ from claw_core.errors import ClawError
 from claw_core.redaction import keep_secret
 
 _FORMAT_VERSION = 1
+#: The key of `claw sandbox`. It is no secret, and is fixed so that saved settings work after a restart.
+SANDBOX_KEY = "arc_sandbox_key"
 DEFAULT_PROFILE = "default"
 VENDORS = ("arcade", "composio")
 _SECRET_FIELDS = ("api_key", "token")

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from claw_core.config import places
+from claw_core.config.credentials import SANDBOX_KEY
 from claw_core.doctor.check import Check
 from claw_core.redaction import without_known_secrets
 
@@ -65,6 +66,6 @@ def _files(root: Path) -> Iterator[Path]:
 def _holds_key(path: Path) -> bool:
     with suppress(OSError):
         if path.is_file() and path.stat().st_size <= _LARGEST_FILE:
-            text = path.read_text(encoding="utf-8", errors="replace")
+            text = path.read_text(encoding="utf-8", errors="replace").replace(SANDBOX_KEY, "")
             return without_known_secrets(text) != text or bool(_ASSIGNED_KEY.search(text))
     return False

@@ -81,7 +81,8 @@ class Approvals:
         approval = self.get(self._store.get(_twins(session_id, call), digest(session_id, turn)))
         if approval is None or (not turn and time.time() > approval.answered + _BLIND_TURN):
             return None
-        was_edited = approval.state == "used" and approval.edited_arguments not in (None, approval.arguments)
+        edited = redact_whole(approval.edited_arguments)
+        was_edited = approval.state == "used" and edited not in (None, approval.arguments)
         return approval if approval.state == "rejected" or was_edited else None
 
     def open(

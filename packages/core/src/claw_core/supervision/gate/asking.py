@@ -12,9 +12,14 @@ from claw_core.store import KEPT_FOR, Store
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.gate.approvals import Approval, Approvals
 from claw_core.supervision.verdict import Action, Decision, Verdict
-from claw_core.tool import ToolCall
+from claw_core.tool import Tier, ToolCall
 
 logger = logging.getLogger("claw")
+
+NO_USER = (
+    "Its run named no user, so the approval holds only in the same session. "
+    'Name one with acting_as(...) or configurable["user_id"]: a Toolbox\'s user_id covers only its own tools.'
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,15 +137,20 @@ class Asker:
     def _hold(self, approval: Approval) -> Held:
         self._approvals.await_twin(approval, self._call)
         logger.warning(
-            "Held %s (%s), as nobody can be asked. Set Supervisor(approver=...) or rules=[Rule('allow', %r)], "
-            "let the agent pause (a LangGraph checkpointer, or supervise(pause=True)), "
-            "or run `claw approvals approve %s`.",
-            self._call.name,
-            approval.tier,
-            self._call.provider_name or self._call.name,
-            approval.id,
+            "Held %s (%s), as nobody can be asked. %s", self._call.name, approval.tier, self._fixes(approval)
         )
         return Held(approval.id, tuple(approval.reasons))
+
+    def _fixes(self, approval: Approval) -> str:
+        name = self._call.provider_name or self._call.name
+        fixes = (
+            f"Set Supervisor(approver=...) or rules=[Rule('allow', {name!r})], "
+            "let the agent pause (a LangGraph checkpointer, or supervise(pause=True)), "
+            f"or run `claw approvals approve {approval.id}`."
+        )
+        if approval.tier is Tier.WRITE and self._call.origin is None:
+            fixes += f" If it only reads, set tiers={{{name!r}: 'read-only'}}."
+        return fixes if approval.user_id else f"{fixes} {NO_USER}"
 
 
 def _rejected(approval: Approval) -> Denied:
