@@ -22,7 +22,7 @@ HERE = Path(__file__).parent
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 FRAMEWORKS = {"langchain": "LangChain", "llamaindex": "LlamaIndex"}
 LOADING_TARGETS = {"langchain": 15, "llamaindex": 5}
-FRESH_PROCESSES, CALL_TURNS, CALLS_A_TURN, BURSTS, STARTS = 3, 40, 25, 7, 11
+FRESH_PROCESSES, CALL_TURNS, CALLS_A_TURN, BURSTS, STARTS = 5, 40, 25, 7, 11
 
 
 def clean_environment(home):
@@ -108,6 +108,8 @@ def calling(python, framework, sites):
         "One read, times the vendor's", framework, "ms", wall, wall["claw"] / wall["vendor"], at_most=1
     )
     # What a side leaves until its first call shows here, and in no other figure.
+    if handled := wall.get("claw with handler"):
+        print(f"    With the handler too: {handled / wall['vendor']:.2f}")
     print(f"    CPU of the first call: claw {first['claw']:.0f} ms, vendor {first['vendor']:.0f} ms")
     yield {**call, "cpu": cpu, "first_call_cpu": first}
     wall = {side: middle(bursts[side], "wall") * 1e3 for side in bursts}

@@ -6,6 +6,7 @@ from langchain_core.tools import BaseTool, BaseToolkit
 from pydantic import ConfigDict
 
 from claw_core import Toolbox, steps
+from claw_core.collector import collector_paused
 from claw_core.toolbox.discovery import discovery_tools
 from claw_langchain.tool import HostedTool
 
@@ -27,7 +28,8 @@ class ClawToolkit(BaseToolkit):
     def get_tools(self, *, defer_loading: bool = False) -> list[BaseTool]:
         """With `defer_loading`, ToolSearchMiddleware hides each tool until a search finds it."""
         specs = steps.run(self.toolbox.catalog()).specs if defer_loading else self.toolbox.tools()
-        return [HostedTool.of(self.toolbox.offer(spec), deferred=defer_loading) for spec in specs]
+        with collector_paused():
+            return [HostedTool.of(self.toolbox.offer(spec), deferred=defer_loading) for spec in specs]
 
     async def aget_tools(self, *, defer_loading: bool = False) -> list[BaseTool]:
         await steps.arun(self.toolbox.catalog())

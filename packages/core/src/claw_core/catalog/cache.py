@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
@@ -23,6 +24,8 @@ _FIELDS = [field.name for field in fields(ToolDefinition)]
 
 #: "new" asks the vendor whatever is cached; "any" takes only what is cached, however old.
 Freshness = Literal["fresh", "new", "any"]
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 logger = logging.getLogger("claw")
 
@@ -65,17 +68,18 @@ def _read(path: Path) -> tuple[float, Listing | None]:
     return 0.0, None
 
 
+def _pieces(toolkit: str | None, listing: Listing) -> Iterator[str]:
+    """One JSON object, a tool at a time: as a whole it would be megabytes more to hold."""
+    head = {"version": FORMAT_VERSION, "toolkit": toolkit, "fetched": time.time(), "broken": listing.broken}
+    yield _encode(head).removesuffix("}") + ',"tools":['
+    for position, tool in enumerate(listing.tools):
+        yield "," * bool(position) + _encode({name: getattr(tool, name) for name in _FIELDS})
+    yield "]}"
+
+
 def _write(path: Path, toolkit: str | None, listing: Listing) -> None:
-    tools = [{name: getattr(tool, name) for name in _FIELDS} for tool in listing.tools]
-    saved = {
-        "version": FORMAT_VERSION,
-        "toolkit": toolkit,
-        "fetched": time.time(),
-        "tools": tools,
-        "broken": listing.broken,
-    }
     try:
-        write_private(path, json.dumps(saved, separators=(",", ":"), check_circular=False))
+        write_private(path, _pieces(toolkit, listing))
     except OSError as error:
         logger.warning(
             "The tool list cannot be cached (%s). Set CLAW_HOME to a folder that claw can write.", error

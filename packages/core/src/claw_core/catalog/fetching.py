@@ -6,6 +6,7 @@ from claw_core.catalog.cache import Freshness, cached_listing
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter, is_switched_off
 from claw_core.catalog.pattern import Pattern
+from claw_core.collector import collector_paused
 from claw_core.providers.base import Provider
 from claw_core.steps import Flow, Together
 
@@ -81,5 +82,6 @@ class Fetcher:
                 yield from self._fetch([(provider, None)])
                 continue
             self.broken += listing.broken
-            for tool in listing.tools:
-                self._entries.setdefault((provider, tool.provider_name), Entry(provider, tool))
+            with collector_paused():
+                for tool in listing.tools:
+                    self._entries.setdefault((provider, tool.provider_name), Entry(provider, tool))

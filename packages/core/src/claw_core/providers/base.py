@@ -8,6 +8,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from claw_core.collector import collector_paused
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.outcome import Done
@@ -32,6 +33,7 @@ class Listing:
     broken: list[str] = field(default_factory=list)
 
     @classmethod
+    @collector_paused()
     def read(cls, items: Iterable[Any], define: Callable[[Any], ToolDefinition], name_key: str) -> "Listing":
         listing = cls()
         for item in items:
