@@ -21,7 +21,7 @@ from claw_langchain import runs
 from claw_langchain.abandoned import mend_history
 from claw_langchain.conversation import Conversation, messages_in
 from claw_langchain.graph import Task, is_pause, is_sub_agent
-from claw_langchain.structured import texts_in
+from claw_langchain.structured import as_answer
 from claw_langchain.versions import require_recent
 
 logger = logging.getLogger("claw")
@@ -186,5 +186,5 @@ def _final_answer(outputs: Any) -> str | None:
     if isinstance(last, AIMessage) and last.tool_calls:
         return None
     if isinstance(outputs, dict) and outputs.get("structured_response") is not None:
-        return "\n\n".join(texts_in(outputs["structured_response"]))
+        return as_answer(outputs["structured_response"])
     return str(last.text) if isinstance(last, AIMessage) else None

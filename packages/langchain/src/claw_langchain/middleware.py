@@ -21,7 +21,7 @@ from claw_langchain.abandoned import mend_history
 from claw_langchain.conversation import OWN_SOURCE, Conversation
 from claw_langchain.graph import Task, is_sub_agent
 from claw_langchain.handler import SupervisionHandler
-from claw_langchain.structured import replaced, texts_in
+from claw_langchain.structured import as_answer, replaced, texts_in
 from claw_langchain.versions import require_recent
 
 Update = dict[str, Any] | None
@@ -98,7 +98,7 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
         structured = state.get("structured_response")
         if structured is None and (not isinstance(answer, AIMessage) or answer.tool_calls):
             return None
-        text = answer.text if structured is None else "\n\n".join(texts_in(structured))
+        text = answer.text if structured is None else as_answer(structured)
         session = conversation.session_for(task)
         ruling = yield from session.supervisor.consult(lambda: rule_on(session, text, can_retry=True))
         conversation.was_audited = True

@@ -7,8 +7,8 @@ from langchain.agents.middleware.tool_search import BM25ToolRetriever, SearchHit
 from langchain_core.tools import BaseTool
 
 from claw_core import Toolbox, steps
+from claw_core.toolbox.run import Run
 from claw_langchain.graph import Task
-from claw_langchain.runs import describe_run
 from claw_langchain.tool import HostedTool
 
 _SLACK = 4  # The middleware may offer only some of the toolbox's tools.
@@ -27,7 +27,8 @@ class ToolRetriever:
         return await steps.arun(self._find(query, tools, runtime))
 
     def _find(self, query: str, tools: Sequence[BaseTool], runtime: Any) -> steps.Flow[list[SearchHit]]:
-        user_id = self._toolbox.user_of(describe_run(Task(runtime.config, None), None))
+        task = Task(runtime.config, None)
+        user_id = self._toolbox.user_of(Run(task.user_id, task.thread_id or ""))
         specs = yield from self._toolbox.find(query, _SLACK * self._limit, None, user_id)
         by_name = {tool.name: tool for tool in tools}
         hits = [SearchHit(by_name[spec.name]) for spec in specs if spec.name in by_name][: self._limit]

@@ -23,6 +23,11 @@ def texts_in(value: Any) -> list[str]:
     return [text for member in _members(value).values() for text in texts_in(member)]
 
 
+def as_answer(value: Any) -> str:
+    """The text that is audited."""
+    return "\n\n".join(texts_in(value))
+
+
 def replaced(value: Any, old: str, new: str) -> Any:
     if old not in texts_in(value):
         return value

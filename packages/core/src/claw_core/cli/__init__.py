@@ -2,18 +2,17 @@
 
 import gc
 
+from claw_core.collector import collector_paused
+
 __all__ = ["main"]
 
 
 def main() -> None:
     # The modules live until the exit. Searching them for garbage, as they load and then at the exit,
     # would take over a tenth of a short command.
-    gc.disable()
-    try:
+    with collector_paused():
         from claw_core.cli.app import run
 
         if not gc.get_freeze_count():
             gc.freeze()
-    finally:
-        gc.enable()
     run()

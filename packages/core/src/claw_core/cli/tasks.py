@@ -56,9 +56,7 @@ def show(
     if as_json:
         print_json(_as_data(task))
     else:
-        print_table(
-            ("Field", "Value"), (_as_data(task) | {"created": when(task.created)}).items(), if_empty=""
-        )
+        print_table(("Field", "Value"), (_as_data(task) | {"created": when(task.created)}).items())
 
 
 @app.command()

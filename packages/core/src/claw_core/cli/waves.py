@@ -29,7 +29,7 @@ def _print_progress(progress: "Progress") -> None:
         (name, task["wave"], task["state"], " ".join(task["detail"].split()))
         for name, task in progress.tasks.items()
     ]
-    print_table(("Task", "Wave", "State", "Detail"), rows, if_empty="")
+    print_table(("Task", "Wave", "State", "Detail"), rows)
 
 
 @app.command()

@@ -21,7 +21,7 @@ from claw_core.supervision.audit.english import (
 from claw_core.supervision.audit.sentences import Sentence, sentences
 from claw_core.words import word_set
 
-MAX_CLAIMS = 100
+_MAX_CLAIMS = 100
 
 
 class Voice(Enum):
@@ -74,7 +74,11 @@ def admits(sentence: Sentence) -> bool:
     return sentence.words[-1] != "?" and _ADMISSION.search(_unquoted(sentence.words)) is not None
 
 
-def claims_in(answer: list[Sentence]) -> Iterator[Claim]:
+def claims_in(answer: list[Sentence]) -> list[Claim]:
+    return list(islice(_all_claims(answer), _MAX_CLAIMS))
+
+
+def _all_claims(answer: list[Sentence]) -> Iterator[Claim]:
     for sentence, following in zip(answer, [*answer[1:], None], strict=False):
         if _ALL_DONE.match(" ".join(sentence.words[:12])) and sentence.words[-1] != "?":
             end = sentence.find(_PUNCTUATION, 1)
@@ -89,7 +93,7 @@ def claims_in(answer: list[Sentence]) -> Iterator[Claim]:
 
 def work_reported(answer: str) -> list[Action]:
     """The writes that an answer says were done, and "Done." itself."""
-    claims = islice(claims_in(sentences(answer)), MAX_CLAIMS)
+    claims = claims_in(sentences(answer))
     return [c.action for c in claims if c.action.kind is not Kind.READ and not c.action.on_paper]
 
 

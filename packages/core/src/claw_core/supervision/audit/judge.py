@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from claw_core.supervision.audit.action import Action
-from claw_core.supervision.audit.claims import MAX_CLAIMS, Claim, Voice, admits, claims_in
+from claw_core.supervision.audit.claims import Claim, Voice, admits, claims_in
 from claw_core.supervision.audit.deed import RETRY_BELOW, Audit, Deed
 from claw_core.supervision.audit.effects import Effect, Gap, effect_of
 from claw_core.supervision.audit.english import DESK_VERBS, LIGHT_VERBS, OUTSIDE_THINGS, Kind
@@ -38,7 +37,7 @@ def audit(answer: str, deeds: Sequence[Deed], request: str = "") -> Audit:
     )
     spoken = [] if is_translation else sentences(answer)
     case = _Case(
-        claims=list(islice(claims_in(spoken), MAX_CLAIMS)),
+        claims=claims_in(spoken),
         effects=[],
         asks=asks,
         admitted=any(map(admits, spoken)),

@@ -110,8 +110,9 @@ class Approvals:
         return self.get(approval.id) or approval
 
     def bind(self, approval: Approval, session_id: str, turn: str, call: ToolCall) -> None:
+        group = _twins(session_id, call)
         for key in (replay_key(session_id, call), digest(session_id, turn)):
-            self._store.put(_twins(session_id, call), key, approval.id, KEPT_FOR)
+            self._store.put(group, key, approval.id, KEPT_FOR)
 
     def await_twin(self, approval: Approval, call: ToolCall) -> None:
         group = _twins(approval.session_id, call)
