@@ -11,7 +11,7 @@ import nox
 
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
-nox.options.sessions = ["lint", "types", "tests", "packaging"]
+nox.options.sessions = ["lint", "types", "tests", "regressions", "packaging"]
 
 ROOT = Path(__file__).parent
 PROJECT = nox.project.load_toml("pyproject.toml")
@@ -81,6 +81,13 @@ def run_tests(session, pins=()):
     session.run(
         "pytest", *(session.posargs or ["-q", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"])
     )
+
+
+@nox.session
+def regressions(session):
+    """Fail if a benchmark's count is worse than its baseline. Name benchmarks to run, or pass --update."""
+    install(session, packages=["core"])
+    session.run("python", "benchmarks/regressions.py", *session.posargs)
 
 
 @nox.session

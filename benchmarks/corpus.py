@@ -20,3 +20,13 @@ def rows(name):
 
 def share(part, whole):
     return f"{part / whole:6.1%}  ({part} of {whole})"
+
+
+def tally(cases):
+    """Turns pairs of a mistake's name and whether it was made into `{name: [times made, cases]}`."""
+    counts = {}
+    for mistake, made in cases:
+        count = counts.setdefault(mistake, [0, 0])
+        count[0] += made
+        count[1] += 1
+    return counts

@@ -14,7 +14,7 @@ import tempfile
 import time
 import warnings
 
-from corpus import folder, share
+from corpus import folder, share, tally
 
 from claw_core import ClawWarning, Toolbox
 from claw_core.catalog.search import Index
@@ -67,14 +67,32 @@ def half_of(case: dict) -> str:
     return HALVES[hashlib.sha256(case["query"].encode()).digest()[0] % 2]
 
 
+def queries() -> list[dict]:
+    lines = (folder() / "search-queries.jsonl").read_text(encoding="utf-8").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def first_five(engine: Index | PlainBm25, case: dict, *, given: bool) -> list[str]:
+    found = engine.search(case["query"], 5, case["toolkit"] if given else None)
+    return [spec.provider_name for spec in found]
+
+
+def counts() -> dict[str, list[int]]:
+    index = Index(arcade_tools())
+    return tally(
+        (f"requests missed, {scope}", set(case["expected"]).isdisjoint(first_five(index, case, given=given)))
+        for scope, given in (("among all tools", False), ("with the toolkit given", True))
+        for case in queries()
+    )
+
+
 def measure(engine: Index | PlainBm25, cases: list[dict], *, given: bool, misses: bool) -> float:
     """Prints the recall at 5, and returns the median seconds of a query."""
     hits, seconds = [], []
     for case in cases:
         start = time.perf_counter()
-        found = engine.search(case["query"], 5, case["toolkit"] if given else None)
+        names = first_five(engine, case, given=given)
         seconds.append(time.perf_counter() - start)
-        names = [spec.provider_name for spec in found]
         if set(names) & set(case["expected"]):
             hits.append(case)
         elif misses:
@@ -92,8 +110,7 @@ def main() -> None:
     parser.add_argument("--half", choices=HALVES, help="take only this half of the queries")
     parser.add_argument("--misses", action="store_true", help="list the queries that search misses")
     options = parser.parse_args()
-    lines = (folder() / "search-queries.jsonl").read_text(encoding="utf-8").splitlines()
-    cases = [case for case in map(json.loads, lines) if options.half in (None, half_of(case))]
+    cases = [case for case in queries() if options.half in (None, half_of(case))]
 
     specs = arcade_tools()
     index, plain = Index(specs), PlainBm25(specs)
