@@ -16,6 +16,7 @@ nox.options.sessions = ["lint", "types", "tests", "regressions", "packaging"]
 ROOT = Path(__file__).parent
 PROJECT = nox.project.load_toml("pyproject.toml")
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("packages/*/pyproject.toml"))
+IN_PARALLEL = ["-q", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"]
 
 EXAMPLES = {"langchain": "inbox_agent.py", "llamaindex": "inbox_agent_llamaindex.py"}
 # What an agent that was built most of a year ago has installed.
@@ -54,6 +55,15 @@ def tests(session):
     run_tests(session)
 
 
+@nox.session
+def corpus(session):
+    """Check every tool of the real catalogs, of which `tests` takes a tenth. It needs CLAW_CORPUS."""
+    if not os.environ.get("CLAW_CORPUS"):
+        session.skip("Set CLAW_CORPUS to the folder that holds the vendors' catalogs.")
+    install_for_tests(session)
+    session.run("pytest", *IN_PARALLEL, "-m", "sampled", "--whole-corpus", *session.posargs)
+
+
 @nox.session(python=["3.11", "3.12", "3.13"])
 def pythons(session):
     """Run the tests on each Python that claw supports."""
@@ -71,16 +81,21 @@ def lowest(session):
     run_tests(session, sorted(pins))
 
 
-def run_tests(session, pins=()):
+def install_for_tests(session, pins=()):
+    # The tests start hundreds of processes. Without bytecode, each compiles all that it imports.
+    # uv compiles the libraries, and Python caches claw's editable source as it first imports it.
+    session.env.update(UV_COMPILE_BYTECODE="1", PYTHONDONTWRITEBYTECODE=None)
     install(session, "test", pins=pins)
+
+
+def run_tests(session, pins=()):
+    install_for_tests(session, pins)
     # Arcade's own MCP server, in an environment of its own.
     arcade = Path(session.bin).parent.absolute() / "arcade-mcp"
     python = new_environment(session, arcade, "--allow-existing")
     install_into(session, python, "arcade-mcp-server==1.32.1", "arcade-math==1.3.0")
     session.env["CLAW_ARCADE_MCP_ENV"] = str(arcade)
-    session.run(
-        "pytest", *(session.posargs or ["-q", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"])
-    )
+    session.run("pytest", *(session.posargs or IN_PARALLEL))
 
 
 @nox.session

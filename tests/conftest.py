@@ -1,4 +1,5 @@
 import os
+import random
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,10 @@ settings.load_profile("claw")
 
 CORPUS = Path(os.environ.get("CLAW_CORPUS", "")).absolute()
 SETTINGS = ("CLAW_", "ARCADE_", "COMPOSIO_", "ARC_", "LANGSMITH_", "LANGCHAIN_", "OPENAI_", "ANTHROPIC_")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--whole-corpus", action="store_true", help="check every tool of the real catalogs")
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +73,20 @@ def corpus():
     if not os.environ.get("CLAW_CORPUS"):
         pytest.skip("set CLAW_CORPUS to the folder that holds the vendors' catalogs")
     return CORPUS
+
+
+@pytest.fixture
+def sample_of(request):
+    """Takes the same tenth of a catalog's tools in each run, or all of them with --whole-corpus."""
+    assert request.node.get_closest_marker("sampled"), "Mark it `sampled`, so that `nox -s corpus` runs it."
+
+    def sample_of(tools):
+        if request.config.getoption("--whole-corpus"):
+            return tools
+        chosen = random.Random(1).sample(range(len(tools)), len(tools) // 10)
+        return [tools[at] for at in sorted(chosen)]
+
+    return sample_of
 
 
 @pytest.fixture

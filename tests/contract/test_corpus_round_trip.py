@@ -13,21 +13,45 @@ pytestmark = pytest.mark.filterwarnings("ignore:The toolbox holds")
 ADAPTERS = {"langchain": (LangChain(use_async=False), True), "llamaindex": (LlamaIndex("function"), False)}
 
 
+def by_name(items):
+    return {item.get("slug") or item["qualified_name"]: item for item in items}
+
+
+def lost_from(item, shown):
+    assert_fits_profile(shown["name"], shown["description"], shown["parameters"])
+    return [f"{shown['name']} loses {loss}" for loss in losses(original_schema(item), shown["parameters"])]
+
+
 @pytest.mark.parametrize("catalog", CATALOGS)
-@pytest.mark.parametrize("adapter", ADAPTERS)
-async def test_every_tool_loads_whole_and_its_arguments_arrive(corpus, sandbox, permissive, catalog, adapter):
-    framework, full = ADAPTERS[adapter]
-    items = {item.get("slug") or item["qualified_name"]: item for item in read_catalog(corpus, catalog)}
+def test_every_tool_loads_whole(corpus, sandbox, permissive, catalog):
+    framework = LangChain(use_async=False)
+    items = by_name(read_catalog(corpus, catalog))
     toolbox = whole_catalog(sandbox, list(items.values()), permissive)
-    specs, chance = toolbox.tools(), random.Random(7)
+    specs = toolbox.tools()
     assert {spec.provider_name for spec in specs} == set(items)
     assert len({spec.name for spec in specs}) == len(items)
 
     faults = []
     for spec, native in zip(specs, framework.tools(toolbox), strict=True):
-        shown, original = framework.shown(native), original_schema(items[spec.provider_name])
-        assert_fits_profile(shown["name"], shown["description"], shown["parameters"])
-        faults += [f"{spec.name} loses {loss}" for loss in losses(original, shown["parameters"])]
+        faults += lost_from(items[spec.provider_name], framework.shown(native))
+    assert faults == []
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize("catalog", CATALOGS)
+@pytest.mark.parametrize("adapter", ADAPTERS)
+async def test_the_arguments_of_each_tool_arrive(corpus, sandbox, permissive, sample_of, catalog, adapter):
+    framework, full = ADAPTERS[adapter]
+    items = by_name(sample_of(read_catalog(corpus, catalog)))
+    toolbox = whole_catalog(sandbox, list(items.values()), permissive)
+    specs, chance = toolbox.tools(), random.Random(7)
+    assert {spec.provider_name for spec in specs} == set(items)
+
+    faults = []
+    for spec, native in zip(specs, framework.tools(toolbox), strict=True):
+        item, shown = items[spec.provider_name], framework.shown(native)
+        faults += lost_from(item, shown)
+        original = original_schema(item)
         arguments = sample(original, chance, full=full) if original.get("properties") else {}
         sandbox.requests.clear()
         result = await framework.call(native, as_model_sends(arguments, shown["parameters"]))

@@ -72,9 +72,10 @@ def test_every_integration_shows_what_langchain_shows(sandbox):
     assert_same_as_langchain(Toolbox(sandbox.composio(), allow=["DEMO_*"]))
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("catalog", CATALOGS)
-def test_so_does_each_for_the_real_catalogs(corpus, sandbox, permissive, catalog):
-    assert_same_as_langchain(whole_catalog(sandbox, read_catalog(corpus, catalog), permissive))
+def test_so_does_each_for_the_real_catalogs(corpus, sandbox, permissive, sample_of, catalog):
+    assert_same_as_langchain(whole_catalog(sandbox, sample_of(read_catalog(corpus, catalog)), permissive))
 
 
 @pytest.mark.parametrize("streaming", [True, False])
