@@ -2,15 +2,18 @@ import base64
 import gzip
 import json
 import re
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import httpx
 import pytest
 
-from claw_core import Arcade, Composio, Toolbox
+from claw_core import Arcade, Composio, Done, Toolbox
 from claw_core.testing import CassetteError, Fault
 from support.catalogs import MAIL, USER
+from support.secrets import CURSORS, JWT, KEY_LINES, PEM, WORKING_DATA
 
 
 def gmail(kind=Arcade):
@@ -147,3 +150,48 @@ def test_links_are_numbered_alike_in_any_order_of_calls(recording, path):
         return path.read_text()
 
     assert record("kim", "lee") == record("lee", "kim")
+
+
+@pytest.mark.parametrize("cursor", [CURSORS[0], JWT])
+def test_working_data_replays_unchanged(sandbox, recording, replaying, path, cursor):
+    page = {"next_cursor": cursor, "notes": WORKING_DATA, "as_text": json.dumps({"nextPageToken": cursor})}
+    sandbox.grant(USER)
+    sandbox.inject(Fault.reply(200, {"success": True, "output": {"value": page}}), path="execute")
+
+    for block in (recording, replaying):
+        with block():
+            assert gmail().call("Gmail.ListEmails", user_id=USER).value == page
+
+
+def test_calls_that_differ_in_working_data_do_not_match(sandbox, recording, replaying):
+    sandbox.grant(USER)
+    with recording():
+        gmail().call("Gmail.SendEmail", {**MAIL, "body": CURSORS[0]}, user_id=USER)
+
+    with pytest.raises(CassetteError, match="differs"), replaying():
+        gmail().call("Gmail.SendEmail", {**MAIL, "body": CURSORS[1]}, user_id=USER)
+
+
+def test_secrets_in_arguments_and_results_are_not_written(sandbox, recording, replaying, path):
+    body = f'{PEM}\nAuthorization: Basic a2ltOmh1bnRlcg==\npassword="two words"\n{JWT}'
+    sandbox.grant(USER)
+    sandbox.mailbox(USER).deliver(sender="a@b.example", subject="Access", body=body)
+    for block in (recording, replaying):
+        with block():
+            gmail().call("Gmail.ListEmails", user_id=USER)
+            gmail().call("Gmail.SendEmail", {**MAIL, "body": body}, user_id=USER)
+
+    written = path.read_text().partition("catalogs:")[0]
+    assert [secret for secret in (*KEY_LINES, "a2ltOmh1", "words", JWT) if secret in written] == []
+
+
+def test_a_cassette_with_the_first_redaction_replays(replaying, path):
+    path.parent.mkdir()
+    shutil.copy(Path(__file__).parent / "cassettes" / "first_redaction.yaml", path)
+    body = 'token = lexer.next()\npassword="two words"\nAuthorization: Basic a2ltOmh1bnRlcg=='
+
+    with replaying():
+        toolbox = Toolbox(Arcade(), allow=["Gmail.SendEmail"], user_id=USER)
+        assert isinstance(
+            toolbox.call("Gmail.SendEmail", {**MAIL, "subject": CURSORS[0], "body": body}), Done
+        )

@@ -1,13 +1,13 @@
 """What supervision keeps of a call, and what it makes of odd ones."""
 
 import json
-import time
 
 import pytest
 
 from claw_core import Action, Done, Failed, Supervisor, ToolCall, steps
-from claw_core.redaction import redact
+from claw_core.redaction import redact, redact_whole
 from claw_core.supervision.gate.claims import Claim
+from support.secrets import CURSORS, WORKING_DATA
 
 SECRET = "wJalrXUtnFEMIK7MDENG"
 
@@ -49,11 +49,12 @@ def test_what_only_sounds_secret_is_kept(text):
     assert redact(text) == text
 
 
-@pytest.mark.parametrize("piece", ["A_", "SECRET_", "token ", "--", "_KEY"])
-def test_redaction_takes_linear_time(piece):
-    started = time.process_time()
-    redact(piece * 50_000 + ":")
-    assert time.process_time() - started < 2
+@pytest.mark.parametrize(
+    "piece", ["A_", "SECRET_", "token=", "--", "_KEY", "token='", "secret:[", "://a:", "BEGIN PRIVATE KEY\n"]
+)
+def test_a_secret_is_found_after_much_that_nearly_is_one(piece):
+    """A search that went back over the text would not end within the test's timeout."""
+    assert SECRET not in redact_whole(f"{piece * 50_000} ghp_{SECRET}")
 
 
 def replayed(session, result):
@@ -81,6 +82,8 @@ def test_an_ordinary_result_is_replayed_as_it_was(session):
         "secretary": "Kim",
         "has_password": False,
         "nextPageToken": "abc",
+        "next_cursor": CURSORS[0],
+        "notes": WORKING_DATA,
         "authorization_url": "https://example.org/grant",
     }
 

@@ -10,6 +10,7 @@ import pytest
 
 from claw_core import Done, Rule, Supervisor, Toolbox, ToolCall
 from support.catalogs import MAIL, USER
+from support.secrets import KEY_LINES, PEM
 
 TRASH = "Gmail.TrashEmail", {"email_id": "msg-1"}
 
@@ -142,6 +143,29 @@ def test_secrets_are_redacted_and_results_are_digests_unless_asked(granted, claw
         if secret in exported
     ]
     assert ("a private letter" in exported, "p2" in exported) == (keep, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "secrets"),
+    [
+        (PEM, KEY_LINES),
+        (json.dumps({"file": "x " * 450 + PEM}), [line[:12] for line in KEY_LINES]),
+        ("curl -H 'Authorization: Basic a2ltOmh1bnRlcg=='", ["a2ltOmh1"]),
+        ('login(password="purple walrus")', ["purple", "walrus"]),
+    ],
+)
+def test_a_secret_in_a_text_is_not_shown_logged_or_stored(claw, home, caplog, text, secrets):
+    session = Supervisor(trace_content=True).session("s")
+    call = ToolCall(id="1", name="run_shell", arguments={"command": text})
+
+    session.message(f"Run this: {text}")
+    session.review(call)
+    session.record(call, result=text)
+
+    stored = b"".join(file.read_bytes() for file in home.glob("store.sqlite3*")).decode("latin-1")
+    shown = claw("trace", "show", "s").out
+    assert "run_shell" in shown
+    assert [secret for secret in secrets if secret in shown + caplog.text + stored] == []
 
 
 def test_approvals_are_answered_from_another_process(toolbox, granted, claw):

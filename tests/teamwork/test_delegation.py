@@ -8,6 +8,7 @@ from claw_core.teams import RemoteAgent, Team
 from claw_core.teams.members import as_participant
 from support.catalogs import MAIL, USER
 from support.network import running
+from support.secrets import JWT, KEY_LINES, PEM, WORKING_DATA
 
 
 class Slow:
@@ -169,3 +170,23 @@ async def test_a_remote_agent_can_ask_for_input(network):
 
         assert (await handle).output == "Which colour?"
         assert (await handle.provide_input("blue")).output == "Blue it is."
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+async def test_working_data_arrives_unchanged_and_keys_do_not(network, granted, claw, capsys, is_remote):
+    granted.arcade()
+    data, heard = "\n".join([*WORKING_DATA, 'password="purple walrus"']), []
+    text = "\n".join([data, PEM, JWT, granted.api_key])
+
+    def bob(prompt):
+        heard.append(prompt)
+        return text
+
+    channel = Channel(as_participant("bob", bob), network.client("bob"))
+    async with network.client("ann") as ann, running(channel.run()):
+        task = await Team({"bob": RemoteAgent(ann, "bob") if is_remote else bob}).delegate("ann", "bob", text)
+
+    assert data in heard[0]
+    assert task.output.startswith(data)
+    assert [key for key in (*KEY_LINES, JWT, granted.api_key) if key in heard[0] + task.output] == []
+    assert "walrus" not in capsys.readouterr().err + claw("trace", "export", f"task:{task.id}").out

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
@@ -152,7 +153,8 @@ class Channel:
             with record.running():
                 reply = Reply("answer", await self._answer(message, hops, record.before_write))
         except Exception as error:
-            logger.exception("The agent failed on a message from %r.", message.sender)
+            details = redact("".join(traceback.format_exception(error)))
+            logger.error("The agent failed on a message from %r.\n%s", message.sender, details)
             self._problem(message, f"The agent failed with {type(error).__name__}: {error}")
             reply = record.failure()
         record.keep(reply)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from claw_core.outcome import Held, NeedsConsent
+from claw_core.redaction import redact
 from claw_core.supervision.conversation.status import MARKER
 from claw_core.tool import ToolCall
 from claw_core.words import plain
@@ -23,7 +24,9 @@ class Notice:
 
     def __str__(self) -> str:
         leads = {"received": f"from {self.peer}", "sent": f"to {self.peer}"}
-        return plain(f"{MARKER} {leads.get(self.kind, f'{self.kind} ({self.peer})')}: {self.text}")
+        # The owner has to open a consent link, and so it stays whole.
+        text = self.text if self.kind == "consent" else redact(self.text)
+        return plain(f"{MARKER} {leads.get(self.kind, f'{self.kind} ({self.peer})')}: {text}")
 
 
 def print_notice(notice: Notice) -> None:

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from typing import Protocol
 
 from claw_core.auth.identity import acting_as
-from claw_core.redaction import redact
+from claw_core.redaction import redact_keys
 from claw_core.supervision.conversation.peers import Peer, serving
 
 
@@ -18,4 +18,4 @@ class Participant(Protocol):
 async def answer_to(peer: Peer, participant: Participant, conversation: str, user_id: str | None) -> str:
     """One turn with the peer's authority. The answer is fit to leave the process."""
     with serving(peer), acting_as(user_id) if user_id else nullcontext():
-        return redact(await participant.respond(peer.prompt, conversation))
+        return redact_keys(await participant.respond(peer.prompt, conversation))

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import ClawError
-from claw_core.redaction import redact
+from claw_core.redaction import redact_keys
 from claw_core.relay import Notice, Participant
 from claw_core.relay.notices import print_notice
 from claw_core.supervision.conversation.session import Session
@@ -80,7 +80,9 @@ class Team:
 
     def delegate(self, delegator: str, to: str, description: str, priority: str = "medium") -> "Handle":
         """Start the task now. The description counts as the user's request, so pass none that a model wrote."""
-        authority = authority_of(Session(self.supervisor, "", None, blind=True), redact(str(description)))
+        authority = authority_of(
+            Session(self.supervisor, "", None, blind=True), redact_keys(str(description))
+        )
         return self.start(new_task_id(), delegator, to, description, priority, authority, agreed_user())
 
     def resume(self) -> list["Handle"]:
@@ -114,7 +116,7 @@ class Team:
                 f"Delegation is limited to a depth of {self._max_depth}. Do this yourself, or say that you cannot."
             )
         task = Task(
-            task_id, delegator, to, redact(description), priority, user_id=user_id, authority=authority
+            task_id, delegator, to, redact_keys(description), priority, user_id=user_id, authority=authority
         )
         return Handle(self, self.tasks.add(task))
 
@@ -153,7 +155,7 @@ class Handle:
     def provide_input(self, answer: str) -> Self:
         """Answer the assignee's question, and let it go on."""
         task = self.task
-        inputs = [*task.inputs, [task.output, redact(answer)]]
+        inputs = [*task.inputs, [task.output, redact_keys(answer)]]
         task = self._team.tasks.move(self.id, self._delegator, "working", inputs=inputs, output="")
         self._worker = self._team.work_on(task)
         return self

@@ -12,6 +12,8 @@ from claw_core.testing.cassettes.bodies import Json
 from claw_core.tool import ToolDefinition
 
 _FORMAT_VERSION = 1
+#: Names the rules by which requests are redacted, and so matched. A file that names none has version 1.
+REDACTION_VERSION = 2
 _MAX_BYTES = 64 * 1024 * 1024
 _DEEPEST = 200
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -24,10 +26,12 @@ class Contents:
     interactions: list[Json] = field(default_factory=list)
     #: Each has a `toolbox`, and its `tools` for each provider unless they are as in its last entry.
     catalogs: list[Json] = field(default_factory=list)
+    redaction: int = REDACTION_VERSION
 
     def as_data(self) -> Json:
         return {
             "claw_cassette": _FORMAT_VERSION,
+            "redaction": self.redaction,
             "recorded_from": self.recorded_from,
             "interactions": self.interactions,
             "catalogs": self.catalogs,
@@ -64,6 +68,8 @@ def _contents(path: Path, data: Any) -> Contents:
         raise ValueError("it is empty, or not one of claw's")
     if data["claw_cassette"] != _FORMAT_VERSION:
         raise CassetteError(f"The cassette {path} has format {data['claw_cassette']!r}. Upgrade claw-core.")
+    if (redaction := data.get("redaction", 1)) not in (1, REDACTION_VERSION):
+        raise CassetteError(f"The cassette {path} has redaction {redaction!r}. Upgrade claw-core.")
     if not data.get("complete"):
         raise ValueError("its end is cut off")
     for number, interaction in enumerate(data["interactions"], 1):
@@ -71,7 +77,7 @@ def _contents(path: Path, data: Any) -> Contents:
             raise ValueError(f"interaction {number} lacks its route or its status")
     for catalog in data["catalogs"]:
         _check_catalog(catalog)
-    return Contents(data["recorded_from"], data["interactions"], data["catalogs"])
+    return Contents(data["recorded_from"], data["interactions"], data["catalogs"], redaction)
 
 
 def _is_whole(request: Any, response: Any) -> bool:

@@ -61,7 +61,10 @@ class Cassette(Calls):
         if tape.current is not tape.NO_TAPE:
             raise ClawError("Another cassette is in use. A process plays one at a time.")
         recorded = self._recorded()
-        scrubber = Scrubber(self._redactions, Users(as_text(recorded.interactions) if recorded else ""))
+        users = Users(as_text(recorded.interactions) if recorded else "")
+        scrubber = Scrubber(
+            self._redactions, users, recorded.redaction if recorded else file.REDACTION_VERSION
+        )
         self.calls.clear()
         self._deck = Deck(recorded, scrubber, self._ignoring, self.calls, self._offered)
         if self._takes_all_http:

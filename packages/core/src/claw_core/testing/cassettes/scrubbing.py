@@ -10,6 +10,7 @@ from urllib.parse import quote
 import httpx
 
 from claw_core.redaction import REDACTED, known_secrets, redact, redact_whole
+from claw_core.testing.cassettes import first_redaction
 from claw_core.testing.cassettes.bodies import Json
 from claw_core.testing.cassettes.users import Users, is_distinctive
 
@@ -26,6 +27,26 @@ def each_text(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
+def _each_key(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {change(key): _each_key(member, change) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_each_key(member, change) for member in value]
+    return value
+
+
+def _by_text(value: Any, redact_data: Callable[[Any], Any]) -> Any:
+    """Whatever its field is called, a text stays unless it holds a secret. A cursor is known by its field."""
+    if isinstance(value, list):
+        return [_by_text(member, redact_data) for member in value]
+    if not isinstance(value, dict):
+        return redact_data(value)
+    return {
+        key: member if key == "next_cursor" else _by_text(member, redact_data)
+        for key, member in value.items()
+    }
+
+
 def as_text(value: Any) -> str:
     return json.dumps(
         value,
@@ -35,8 +56,12 @@ def as_text(value: Any) -> str:
 
 
 class Scrubber:
-    def __init__(self, redactions: Sequence[str | re.Pattern[str]], users: Users) -> None:
+    def __init__(self, redactions: Sequence[str | re.Pattern[str]], users: Users, version: int) -> None:
+        """`version` is the cassette's `redaction`."""
         self.users = users
+        is_first = version == 1
+        self._redact_whole = first_redaction.redact_whole if is_first else redact_whole
+        self._redact_route = first_redaction.redact if is_first else redact
         self._literals = {text for text in redactions if isinstance(text, str)}
         self._patterns = [pattern for pattern in redactions if not isinstance(pattern, str)]
         self._learned: set[str] = set()
@@ -57,7 +82,7 @@ class Scrubber:
             for key, member in value.items() if isinstance(value, dict) else enumerate(value):
                 if not isinstance(member, str):
                     self.learn_fields(member)
-                elif member != REDACTED and redact_whole({key: member})[key] == REDACTED:
+                elif member != REDACTED and self._redact_whole({key: member})[key] == REDACTED:
                     self._learn(member)
 
     def _learn(self, *secrets: str) -> None:
@@ -83,7 +108,10 @@ class Scrubber:
 
     def clean_message(self, message: Json, *, by_field: bool = True) -> Json:
         """Its keys are the file's own, even where a user or a redaction is the word "status"."""
-        return dict(zip(message, self.clean(list(message.values()), by_field=by_field), strict=True))
+        cleaned = {key: self.clean(value, by_field=by_field) for key, value in message.items()}
+        if "route" in cleaned:  # It is only matched, and its query may hold a key of any form.
+            cleaned["route"] = self._redact_route(cleaned["route"])
+        return cleaned
 
     def clean(self, value: Any, *, is_schema: bool = False, by_field: bool = True) -> Any:
         """In a schema, a field named "password" is no secret, and the word "default" is no user."""
@@ -99,10 +127,14 @@ class Scrubber:
             text = self.users.hide(text, only_distinctive=is_schema)
             for pattern in self._patterns:
                 text = pattern.sub(REDACTED, text)
-            return text if is_schema else _APPROVAL_ID.sub("ap_...", redact(text))
+            return text if is_schema else _APPROVAL_ID.sub("ap_...", text)
 
         cleaned = each_text(value, clean_text)
-        return redact_whole(cleaned) if by_field and not is_schema else cleaned
+        if is_schema:
+            return cleaned
+        if not by_field:
+            return _by_text(cleaned, self._redact_whole)
+        return self._redact_whole(_each_key(cleaned, self._redact_whole))
 
     def leak_in(self, value: Any) -> str | None:
         """The kind of secret that is still there, if any. Base64 can be found, but not mended."""

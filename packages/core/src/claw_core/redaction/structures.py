@@ -1,0 +1,151 @@
+"""Redacting nested values, where a field's name says what its value is."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from claw_core.redaction.certainty import REDACTED, Certainty, looks_generated
+from claw_core.redaction.names import NameKind, kind_of
+from claw_core.redaction.text import redact, redact_text
+from claw_core.values import encodable
+
+_MOST_MEMBERS = 200
+_DEEPEST = 12
+_TOO_DEEP = "[nested too deeply]"
+_READ_PAST_THE_CUT = 2_500
+
+# For a record, such a word anywhere in a name is enough.
+_SOUNDS_SECRET = re.compile(
+    r"(?i)pass(?:word|wd|phrase|code)|secret|credential|authorization|cookie|(?:api|private)[_-]?key|^pin$"
+)
+_NUMERIC_SECRET = re.compile(r"(?i)pass(?:word|code)$|^cv[vc]$")
+_WORD_OR_PHRASE = re.compile(r"(?s).{0,7}|[^\W\d_]{1,15}|.*[\s(].*")
+_NAME_FIELDS = frozenset(["name", "key", "header", "field", "label", "variable", "parameterkey"])
+_VALUE_FIELDS = frozenset(["value", "values", "val", "parametervalue"])
+_OPTION = re.compile(r"--[\w-]+")
+_HEADER_OR_VARIABLE = re.compile(
+    r"(?i:authorization|cookie)|[A-Za-z]+(?:-[A-Za-z]+)+|[A-Z0-9]+(?:_[A-Z0-9]+)+"
+)
+_HARMLESS = (NameKind.ORDINARY, NameKind.CURSOR)
+
+
+def redact_value(value: Any, longest: int = 1_000) -> Any:
+    """For a record: any value as plain JSON of a bounded size, without whatever may be a secret."""
+    try:
+        value = encodable(value)
+    except RecursionError:
+        return _TOO_DEEP
+    return _for_record(value, longest, 0, "")
+
+
+def _for_record(value: Any, longest: int, depth: int, name: str) -> Any:
+    kind = kind_of(name)
+    is_count = kind is NameKind.AMBIGUOUS and name.lower().endswith("tokens") and isinstance(value, int)
+    if (kind not in _HARMLESS and not is_count) or _SOUNDS_SECRET.search(name):
+        return REDACTED
+    if value is None or isinstance(value, bool | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, Mapping | list | tuple) and depth >= _DEEPEST:
+        return _TOO_DEEP
+    if isinstance(value, Mapping):
+        fields = dict(islice(value.items(), _MOST_MEMBERS))
+        return {
+            redact(_as_text(key)): _for_record(member, longest, depth + 1, field_name)
+            for (key, member), field_name in zip(fields.items(), _field_names(fields), strict=True)
+        }
+    if isinstance(value, list | tuple):
+        items = value[:_MOST_MEMBERS]
+        return [
+            _for_record(member, longest, depth + 1, item_name)
+            for member, item_name in zip(items, _item_names(items), strict=True)
+        ]
+    # Cut after redacting, or half a secret would stay.
+    whole = _as_text(value)
+    read = whole[: longest + _READ_PAST_THE_CUT]
+    text = redact_text(read, Certainty.POSSIBLE, is_cursor=kind is NameKind.CURSOR)
+    return text if len(text) <= longest and read == whole else f"{text[:longest]}…"
+
+
+def redact_whole(value: Any, *, is_secret: bool = False) -> Any:
+    """For data that is used again: a value without its secrets, and otherwise as it was. Nothing is cut."""
+    # A loop and not recursion, since a value may be nested to any depth.
+    result: list[Any] = [None]
+    pending: list[tuple[Any, Any, Any, str]] = [(result, 0, value, "secret" if is_secret else "")]
+    copies: dict[tuple[int, str], Any] = {}
+    while pending:
+        parent, key, member, name = pending.pop()
+        if not isinstance(member, dict | list | tuple):
+            parent[key] = _for_reuse(member, name)
+            continue
+        if (id(member), name) in copies:  # It is shared, or holds itself.
+            parent[key] = copies[id(member), name]
+            continue
+        if isinstance(member, dict):
+            copy: Any = dict(member)
+            children = zip(member.items(), _field_names(member), strict=True)
+        else:
+            copy = list(member)
+            children = zip(enumerate(member), _item_names(member), strict=True)
+        parent[key] = copies[id(member), name] = copy
+        is_inherited = kind_of(name) not in (*_HARMLESS, NameKind.AMBIGUOUS)
+        for (child_key, child), child_name in children:
+            pending.append((copy, child_key, child, name if is_inherited else child_name or name))
+    return result[0]
+
+
+def _for_reuse(value: Any, name: str) -> Any:
+    if value is None or isinstance(value, bool | float):
+        return value
+    if isinstance(value, int):
+        return REDACTED if _NUMERIC_SECRET.search(name) else value
+    text, kind = _as_text(value), kind_of(name)
+    if kind is NameKind.AMBIGUOUS:
+        # Such as a lexer's token, a currency's, or a `password_policy`.
+        is_token = name.lower().endswith(("token", "tokens", "pass")) and not _WORD_OR_PHRASE.fullmatch(text)
+        if is_token or looks_generated(text):
+            return REDACTED
+    elif text and kind not in _HARMLESS:
+        return REDACTED
+    clean = redact_text(text, Certainty.LIKELY, is_cursor=kind is NameKind.CURSOR)
+    return value if clean == text else clean
+
+
+def _field_names(fields: Mapping[Any, Any]) -> list[str]:
+    """The name that each value goes by. In `{"name": "API_KEY", "value": ...}` that is not its key."""
+    names = list(map(_as_text, fields))
+    for name, member in zip(names, fields.values(), strict=True):
+        if isinstance(member, str) and name.lower() in _NAME_FIELDS and kind_of(member) not in _HARMLESS:
+            return [member if other.lower() in _VALUE_FIELDS else other for other in names]
+    return names
+
+
+def _item_names(items: Sequence[Any]) -> list[str]:
+    """An item is named by the one before it in `["--token", ...]` and in `("X-Api-Key", ...)`."""
+    names = [""] * len(items)
+    for index, item in enumerate(items[:-1]):
+        if not isinstance(item, str):
+            continue
+        following = items[index + 1]
+        is_option = _OPTION.fullmatch(item) and not (isinstance(following, str) and following.startswith("-"))
+        is_pair = len(items) == 2 and (
+            _HEADER_OR_VARIABLE.fullmatch(item)
+            or (isinstance(following, str) and not following.isidentifier())
+        )
+        if is_option or (is_pair and _is_name(item)):
+            names[index + 1] = item
+    return names
+
+
+def _is_name(text: str) -> bool:
+    return text.replace("-", "_").isidentifier()
+
+
+def _as_text(value: Any) -> str:
+    try:
+        return str(value)
+    except RecursionError:
+        return _TOO_DEEP
