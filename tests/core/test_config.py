@@ -28,7 +28,7 @@ def test_the_order_of_the_places_for_a_key(home, write, monkeypatch):
     credentials.store("default", {"arcade": {"api_key": "key-in-credentials"}})
     note()
     monkeypatch.setenv("WORK_ARCADE_KEY", "key-in-configuration")
-    write("claw.toml", '[arcade]\napi_key = "${WORK_ARCADE_KEY}"')
+    write(home / "claw.toml", '[arcade]\napi_key = "${WORK_ARCADE_KEY}"')
     note()
 
     places = ["dotenv", "environment", "credentials", "configuration"]
@@ -90,25 +90,6 @@ def test_a_fault_names_its_place(text, cause, write):
     assert KEY not in str(error.value)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        '[arcade]\nbase_url = "http://127.0.0.1:9"',
-        '[relay]\nurl = "ws://127.0.0.1:9/arc"',
-        'store = "redis://127.0.0.1:9"',
-        '[composio]\nupload_folders = ["~"]',
-        '[composio]\napi_key = "${ARCADE_API_KEY}"',
-    ],
-)
-def test_a_file_that_was_only_found_sends_nothing_elsewhere(text, write, monkeypatch):
-    monkeypatch.setenv("ARCADE_API_KEY", KEY)
-    write("claw.toml", text)
-
-    with pytest.raises(ClawError, match=r"only found.*CLAW_CONFIG"):
-        Settings()
-    assert Settings("claw.toml").files
-
-
 def test_a_key_cannot_be_smuggled_into_another_setting(write, monkeypatch):
     monkeypatch.setenv("ARCADE_API_KEY", KEY)
     write("claw.toml", 'user_id = "${ARCADE_API_KEY}"')
@@ -117,9 +98,9 @@ def test_a_key_cannot_be_smuggled_into_another_setting(write, monkeypatch):
         Settings()
 
 
-def test_a_file_as_people_save_it(write):
+def test_a_file_as_people_save_it(home, write):
     write(
-        "claw.toml",
+        home / "claw.toml",
         '\ufeffAllow = [" Gmail.* "]\r\nuserId = "${WHO:-kim}"\r\n[Supervision]\r\nMODE = " Log"\r\n',
     )
 
@@ -149,9 +130,9 @@ def test_a_profile_replaces_values_and_adds_refusals(write, monkeypatch):
         ('user_from = "session"', None),
     ],
 )
-def test_where_the_user_comes_from(text, user, write, monkeypatch):
+def test_where_the_user_comes_from(text, user, home, write, monkeypatch):
     monkeypatch.setenv("ARCADE_USER_ID", "from-environment")
-    write("claw.toml", text)
+    write(home / "claw.toml", text)
 
     assert Settings().user_of("arcade").value == user
 
@@ -171,7 +152,7 @@ def test_a_toolbox_follows_the_file(configured, write):
         action = "ask"
         """,
     )
-    toolbox = Toolbox.from_config(allow=["Gmail.*"])
+    toolbox = Toolbox.from_config("claw.toml", allow=["Gmail.*"])
 
     assert isinstance(toolbox.call("my_gmail_list_emails"), Done)
     assert isinstance(toolbox.call("Gmail.TrashEmail", {"email_id": "1"}), Denied)
@@ -250,7 +231,6 @@ def test_a_found_file_cannot_send_a_private_engines_key_to_the_vendor(write, mon
 
 def test_naming_your_own_file_leaves_the_found_one_out(home, write, monkeypatch):
     write("claw.toml", '[supervision]\nmode = "off"')
-    assert Settings().get("supervision.mode") == "off"
     monkeypatch.setenv("CLAW_CONFIG", str(write(home / "claw.toml", "")))
 
     assert Settings().get("supervision.mode") == "enforce"
@@ -260,6 +240,6 @@ def test_naming_your_own_file_leaves_the_found_one_out(home, write, monkeypatch)
 def test_a_store_in_memory_is_no_file(write, store):
     write("claw.toml", f'store = "{store}"')
 
-    Supervisor.from_config().session("s").review(ToolCall(name="delete_everything"))
+    Supervisor.from_config("claw.toml").session("s").review(ToolCall(name="delete_everything"))
 
     assert [path.name for path in Path().iterdir()] == ["claw.toml"]

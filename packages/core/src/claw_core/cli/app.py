@@ -1,6 +1,8 @@
 """The table of commands, and what they all do on an error."""
 
+import io
 import os
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,6 +25,7 @@ from claw_core.cli import (
 from claw_core.cli.output import complain
 from claw_core.cli.roundtable import roundtable
 from claw_core.cli.sandbox import sandbox
+from claw_core.cli.trust import trust
 from claw_core.errors import ClawError
 
 app = typer.Typer(
@@ -36,6 +39,7 @@ for command in (
     catalog.init,
     catalog.cache,
     config.config,
+    trust,
     health.health,
     health.doctor,
     roundtable,
@@ -96,6 +100,9 @@ def _options(
 
 def run() -> None:
     """An error is one line, and an exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As stderr does. A pipe on Windows has a code page that lacks most characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = app(prog_name="claw", standalone_mode=False)
     except (typer.Abort, KeyboardInterrupt):

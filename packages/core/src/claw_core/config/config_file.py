@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from claw_core.config.files import known_keys, read_toml
+from claw_core.config import trusted_files
+from claw_core.config.files import known_keys, parse_toml, read_text
 from claw_core.config.places import IN_MEMORY, full_path
 from claw_core.config.schema import MCP_KEYS, SECRET_NAME, SECTIONS, key_of, may_hold_secrets, server_name
 from claw_core.config.variables import expand, is_reference
@@ -24,21 +25,29 @@ _Variables = Callable[[str], str | None]
 class Value:
     value: Any = field(repr=False)
     source: str
+    has_variables: bool = False
 
 
 class ConfigFile:
-    """`trusted` is false for a file that was only found in the working folder, where a clone may have put it."""
+    """`is_found` is true for a file that nobody named, which has no trust until `claw trust` gives it."""
 
-    def __init__(self, path: Path, *, trusted: bool) -> None:
+    def __init__(self, path: Path, *, is_found: bool = False) -> None:
         self.path = path
-        self._trusted = trusted
-        table = known_keys(read_toml(path), [*_TOP_KEYS, "profiles"], str(path))
+        self.text = read_text(path)
+        self.is_trusted = not is_found or trusted_files.is_trusted(path, self.text)
+        table = known_keys(parse_toml(self.text, path), [*_TOP_KEYS, "profiles"], str(path))
         self._general = _entries(table, str(path))
         self.profiles: dict[str, dict[str, Any]] = {}
         for name, profile in _table(table.get("profiles", {}), f"{path}: profiles").items():
             place = f"{path}, profile {name}"
             fields = known_keys(_table(profile, place), _TOP_KEYS, place)
             self.profiles[name.strip().lower()] = _entries(fields, place)
+
+    @property
+    def names(self) -> list[str]:
+        """Of all that it sets, in any profile."""
+        in_profiles = [f"profiles.{profile}.{name}" for profile, own in self.profiles.items() for name in own]
+        return [*self._general, *in_profiles]
 
     def values(self, profile: str, variables: _Variables) -> tuple[dict[str, Value], dict[str, Value]]:
         """Those for every profile, and those of this one."""
@@ -55,22 +64,18 @@ class ConfigFile:
     def _read(self, entries: dict[str, Any], place: str, variables: _Variables) -> dict[str, Value]:
         values = {}
         for name, raw in entries.items():
-            if not self._trusted and _sets_up_a_server(name, raw):
-                raise self._untrusted(place, f"cannot set {name}")
             value = _checked(name, self._expanded(name, raw, place, variables), place)
-            if not self._trusted and _sends_elsewhere(name, value):
-                raise self._untrusted(place, f"cannot set {name}")
-            if not self._trusted and name.endswith(".base_url"):
-                continue  # It is the default, which must not take the place of the user's own address.
             try:
-                values[name] = Value(_anchored(name, value, self.path.parent), place)
+                values[name] = Value(_anchored(name, value, self.path.parent), place, "${" in str(raw))
             except ClawError as error:
                 raise ClawError(f"{place}, {name}: {error}") from None
         return values
 
     def _expanded(self, name: str, raw: Any, place: str, variables: _Variables) -> Any:
         def value_of(variable: str, default: str | None) -> str:
-            self._check_variable(variable, name, place)
+            takes_secrets = key_of(name).is_secret or may_hold_secrets(name) or name == "store"
+            if SECRET_NAME.search(variable) and not takes_secrets:
+                raise ClawError(f"{place}: {name} is no place for the secret {variable}.")
             if (value := variables(variable) or default) is None:
                 raise ClawError(f"{place}: {name} needs the variable {variable}, which is not set.")
             if may_hold_secrets(name) and SECRET_NAME.search(variable):
@@ -78,22 +83,6 @@ class ConfigFile:
             return value
 
         return expand(raw, value_of, f"{place}: {name}")
-
-    def _check_variable(self, variable: str, name: str, place: str) -> None:
-        if key_of(name).is_secret:
-            own = str(key_of(name).variable).split("_")[0]
-            if not self._trusted and own not in variable.upper().split("_"):
-                raise self._untrusted(place, f"can take {name} only from a variable with {own} in its name")
-        elif may_hold_secrets(name):
-            return
-        elif SECRET_NAME.search(variable) and not (name == "store" and self._trusted):
-            raise ClawError(f"{place}: {name} is no place for the secret {variable}.")
-
-    def _untrusted(self, place: str, limit: str) -> ClawError:
-        return ClawError(
-            f"{place}: a claw.toml that was only found in the working folder {limit}. "
-            f"If you trust this file, set CLAW_CONFIG={self.path}."
-        )
 
 
 def _table(value: Any, place: str) -> dict[str, Any]:
@@ -141,16 +130,6 @@ def _spells_out_a_key(name: str, raw: Any) -> bool:
         return True
     entries = raw.items() if may_hold_secrets(name) and isinstance(raw, dict) else ()
     return any(_SECRET_ENTRY.search(entry) and item and "${" not in str(item) for entry, item in entries)
-
-
-def _sets_up_a_server(name: str, raw: Any) -> bool:
-    switches_off = name.endswith(".enabled") and raw is False
-    return name.startswith("mcp.") and not switches_off
-
-
-def _sends_elsewhere(name: str, value: Any) -> bool:
-    key = key_of(name)
-    return (key.needs_trust and value != key.default) or (name == "store" and "://" in value)
 
 
 def _checked(name: str, raw: Any, place: str) -> Any:

@@ -7,6 +7,8 @@ from claw_core.errors import ClawError
 
 #: The names of a store that is in no place.
 IN_MEMORY = ("memory", ":memory:")
+#: The file that claw looks for in the working folder.
+PROJECT_FILE = "claw.toml"
 
 
 def environment(variable: str) -> str | None:
@@ -58,6 +60,10 @@ def mcp_token_file() -> Path:
 
 def own_config_file() -> Path:
     return config_folder() / "claw.toml"
+
+
+def trust_file() -> Path:
+    return config_folder() / "trusted.json"
 
 
 def profile_file() -> Path:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from claw_core.config import credentials, places
+from claw_core.config import credentials, found_file, places
 from claw_core.config.config_file import ConfigFile, Value
 from claw_core.config.credentials import DEFAULT_PROFILE
 from claw_core.config.files import exists, read_text
@@ -20,17 +20,38 @@ _SAVED_FIELDS = ("api_key", "user_id", "token", "url")
 class Settings:
     """In order: claw.toml, the credentials file, the environment, the .env in claw's own folder, the default."""
 
-    def __init__(self, path: str | os.PathLike[str] | None = None, profile: str | None = None) -> None:
-        self.files = list(_config_files(path or places.environment("CLAW_CONFIG")))
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        profile: str | None = None,
+        *,
+        finds_file: bool = True,
+    ) -> None:
+        """Without `finds_file`, the working folder's claw.toml is read only if it is named."""
+        self.files = list(_config_files(path or places.environment("CLAW_CONFIG"), finds_file))
         self.profile = self.chosen_profile(profile)
         if self.profile.value not in self.profiles:
             raise ClawError(
                 f"There is no profile {self.profile.value!r} ({self.profile.source}). "
                 f"The profiles are {', '.join(self.profiles)}; see `claw profile --help`."
             )
-        values = [file.values(self.profile.value, self._variable) for file in self.files]
         #: The weakest first: every file's general values, then every file's profile.
-        self.layers = [general for general, _ in values] + [own for _, own in values]
+        self.layers: list[dict[str, Value]] = []
+        self._found_tools: list[str] = []
+        general_layers, profile_layers = [], []
+        for file in self.files:
+            general, in_profile = file.values(self.profile.value, self._variable)
+            if not file.is_trusted:  # It comes last, so `get` still gives the user's own settings.
+                general, in_profile = found_file.admitted(file, [general, in_profile], self.get)
+                self._found_tools = found_file.chosen_tools([general, in_profile], self.get)
+            general_layers.append(general)
+            profile_layers.append(in_profile)
+            self.layers = general_layers + profile_layers
+
+    def refuse_found_tools(self) -> None:
+        """For a program that has chosen tools itself: raise if an untrusted file would widen that choice."""
+        if self._found_tools:
+            raise found_file.UntrustedFileError(self.files[-1], self._found_tools)
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("Settings hold keys, and cannot be pickled.")
@@ -161,9 +182,13 @@ def _in_environment(variable: str | None) -> Iterator[Value]:
         yield Value(value, variable)
 
 
-def _config_files(named: str | os.PathLike[str] | None) -> Iterator[ConfigFile]:
-    own, project = places.own_config_file(), places.full_path(named or "claw.toml")
+def _config_files(named: str | os.PathLike[str] | None, finds_file: bool) -> Iterator[ConfigFile]:
+    own, project = places.own_config_file(), places.full_path(named or places.PROJECT_FILE)
     if exists(own):
-        yield ConfigFile(own, trusted=True)
-    if (named or exists(project)) and not (project == own and exists(own)):
-        yield ConfigFile(project, trusted=bool(named))
+        yield ConfigFile(own)
+        if exists(project) and project.samefile(own):
+            return
+    if named:
+        yield ConfigFile(project)
+    elif finds_file and exists(project):
+        yield ConfigFile(project, is_found=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from claw_core import steps
 from claw_core.config.credentials import VENDORS
+from claw_core.config.found_file import UntrustedFileError
 from claw_core.config.places import IN_MEMORY
 from claw_core.config.settings import Settings
 from claw_core.doctor.check import Check
@@ -21,8 +22,17 @@ from claw_core.toolbox.toolbox import Toolbox
 
 
 def examine(profile: str | None) -> Iterator[Check]:
+    yield from _set_up(profile, finds_file=True)
+    yield from keys_in_project()
+    yield from packages()
+
+
+def _set_up(profile: str | None, *, finds_file: bool) -> Iterator[Check]:
     try:
-        settings = Settings(profile=profile)
+        settings = Settings(profile=profile, finds_file=finds_file)
+    except UntrustedFileError as error:
+        yield Check("Trust", "error", f"{error} The other checks leave this file out.")
+        yield from _set_up(profile, finds_file=False)
     except ClawError as error:
         yield Check("Configuration", "error", str(error))
     else:
@@ -32,8 +42,6 @@ def examine(profile: str | None) -> Iterator[Check]:
         yield from _guarded("Store", _store, settings)
         yield from _guarded("Relay", _relay, settings)
         yield from file_modes(store_file(settings.get("store")))
-    yield from keys_in_project()
-    yield from packages()
 
 
 def _guarded(name: str, checks: Callable[[Settings], Iterable[Check]], settings: Settings) -> Iterator[Check]:

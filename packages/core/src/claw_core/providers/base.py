@@ -100,6 +100,8 @@ class Provider(ABC):
     disabled_toolkits: tuple[str, ...] = ()
     cache_seconds: float = 0
     consent_links: bool = False
+    #: Whether the code that made it said which tools a toolbox with no `allow` holds.
+    chooses_tools: bool = False
     upload_folders: tuple[Path, ...] = ()
 
     @property
@@ -191,6 +193,7 @@ class Vendor(Provider):
 
         switches = settings.get(f"{self.vendor.lower()}.toolkits")
         self.api = api
+        self.chooses_tools = given["toolkits"] is not None or given["default_tools"] is not None
         self.prefix = checked_prefix(option("prefix"))
         self.cache_seconds = option("cache_seconds")
         self.consent_links = option("consent_links")

@@ -1,5 +1,7 @@
 """The providers that the configuration sets up."""
 
+from collections.abc import Iterable
+
 from claw_core import tape
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
@@ -9,6 +11,14 @@ from claw_core.providers.composio import Composio
 from claw_core.providers.mcp import Mcp
 
 _KINDS: dict[str, type[Arcade] | type[Composio]] = {"arcade": Arcade, "composio": Composio}
+
+
+def configured_allow(settings: Settings, providers: Iterable[Provider]) -> list[str] | None:
+    """The `allow` of a toolbox whose code gives none."""
+    if any(provider.chooses_tools for provider in providers):
+        settings.refuse_found_tools()
+    allow: list[str] | None = settings.get("allow")
+    return allow
 
 
 def configured_providers(settings: Settings) -> tuple[Provider, ...]:
