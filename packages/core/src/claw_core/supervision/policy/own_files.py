@@ -8,17 +8,24 @@ from pathlib import Path
 from claw_core.config import places
 from claw_core.redaction import without_known_secrets
 from claw_core.supervision.flow.destinations import texts_of
+from claw_core.supervision.policy.own_commands import runs_guarded_command
 from claw_core.tool import Tier, ToolCall
+from claw_core.words import word_set, words
 
 _MOST_PATHS = 200
 _TOKEN = re.compile(r"[^\s\"'`;|&<>(),=]+")
 _PATH_KEYS = re.compile(
     r"(?i)path|file|dir|folder|command|cmd|script|code|arg|input|source|dest|target|ur[il]|sql"
+    r"|program|executable|stdin"
 )
+_PROGRAM_KEYS = re.compile(r"(?i)command|cmd|program|executable")
+# Whatever such a tool's arguments are called, they may be typed into a shell.
+_SHELL_TOOLS = word_set("shell bash sh zsh powershell terminal tmux exec")
+# Given a bare *, these read each file of the working folder.
+_READS_FILES = word_set("cat head tail less more grep rg awk sed strings base64 xxd cp scp rsync tar zip")
 _REACHES = re.compile(
     r"(?:[$%{]\s*(?:env:)?|(?i:env|environ|environ\.get)[.\[(]\s*\\?[\"']?|\b(?:env|printenv|set)\s*\|\s*grep\s+(?:-\w+\s+)*[\"']?)"
     r"(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN|CLAW_STORE|CLAW_MCP_TOKEN)\b|\bprintenv\s+(?:ARCADE|COMPOSIO|ARC)_"
-    r"|(?:^|[\s;&|(/])claw(?:\.exe)?\s+(?:-\S+\s+(?:\S+\s+)?)*(?:approvals|credentials|mcp\s+(?:add|remove))\b"
 )
 
 
@@ -30,14 +37,15 @@ class OwnFiles:
             places.credentials_file(),
             places.dotenv_file(),
             places.mcp_token_file(),
+            places.trust_file(),
             places.default_store(),
             *filter(None, [store]),
         ]
         self._secrets = {_real(path) + ending for path in secrets for ending in ("", "-wal", "-shm")}
-        named = places.full_path(places.environment("CLAW_CONFIG") or "claw.toml")
+        named = places.full_path(places.environment("CLAW_CONFIG") or places.PROJECT_FILE)
         self._policies = {
             _real(path)
-            for path in (places.own_config_file(), places.profile_file(), Path("claw.toml"), named)
+            for path in (places.own_config_file(), places.profile_file(), places.PROJECT_FILE, named)
         }
         # An archive or a search of the folder would hold them too, unless the folder is where the work is.
         folders = {_real(places.config_folder()), _real(places.default_store().parent)}
@@ -46,9 +54,13 @@ class OwnFiles:
 
     def reached_by(self, call: ToolCall, tier: Tier) -> bool:
         guarded = self._secrets | self._folders | (self._policies if tier > Tier.READ_ONLY else set())
-        for key, text in texts_of(call.arguments):
-            is_for_a_machine = _PATH_KEYS.search(key)
-            if without_known_secrets(text) != text or (is_for_a_machine and _REACHES.search(text)):
+        is_shell = not _SHELL_TOOLS.isdisjoint(words(call.name))
+        texts = list(texts_of(call.arguments))
+        if runs_guarded_command(_command_line(texts)):
+            return True
+        for key, text in texts:
+            is_for_a_machine = is_shell or _PATH_KEYS.search(key)
+            if without_known_secrets(text) != text or (is_for_a_machine and self._is_reached_by_code(text)):
                 return True
             if not (is_for_a_machine or ("/" in text and any(name in text.lower() for name in self._names))):
                 continue
@@ -64,9 +76,33 @@ class OwnFiles:
                 return True
         return False
 
+    def _is_reached_by_code(self, text: str) -> bool:
+        if _REACHES.search(text) or runs_guarded_command(text):
+            return True
+        if "*" not in text or not _reads_every_file(text):
+            return False
+        here = Path(_real("."))
+        return any(Path(path).parent == here for path in self._secrets)
+
+
+def _command_line(texts: list[tuple[str, str]]) -> str:
+    """For a tool that takes a program and its arguments one by one."""
+    program = [text for key, text in texts if _PROGRAM_KEYS.search(key)]
+    arguments = [text for key, text in texts if "arg" in key.lower()]
+    return " ".join(program + arguments)
+
 
 def _real(path: str | Path) -> str:
     return os.path.realpath(path).lower()  # Letter case does not count on Windows and macOS.
+
+
+def _reads_every_file(command: str) -> bool:
+    unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", command)
+    for simple_command in re.split(r"[;&|\n(`]", unquoted):
+        program, *arguments = simple_command.split() or [""]
+        if program in _READS_FILES and not {"*", "*.*", "./*"}.isdisjoint(arguments):
+            return True
+    return False
 
 
 def _names_one_of(text: str, guarded: set[str]) -> bool:
@@ -77,12 +113,17 @@ def _names_one_of(text: str, guarded: set[str]) -> bool:
         return False
     if path in guarded:
         return True
+    if not (re.search(r"[*?[]", path) and _spells_a_name(pattern := Path(path))):
+        return False
     # A wildcard stays within one folder's name, as in a shell.
-    parts = Path(path).parts if re.search(r"[*?[]", path) else ()
-    return any(
-        len(parts) == len(own := Path(file).parts)
-        and all(map(fnmatchcase, own, parts))
-        and any(p.strip("*") for p in parts[-2:])
-        for file in guarded
-        if parts
-    )
+    files = [Path(file).parts for file in guarded]
+    return any(len(own) == len(pattern.parts) and all(map(fnmatchcase, own, pattern.parts)) for own in files)
+
+
+def _spells_a_name(pattern: Path) -> bool:
+    """Whether a wildcard aims at some files, unlike the stars of `2 * 3`, `f(*l)`, `/* */` and `ls *`."""
+    here = Path(_real("."))
+    if pattern.parent in (here, Path(here.anchor)):
+        outside_brackets = re.sub(r"\[[^\]]*\]", "?", pattern.name)
+        return bool(re.search(r"\w\w", outside_brackets))
+    return any(part.strip("*") for part in pattern.parts[-2:])
