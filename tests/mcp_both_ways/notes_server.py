@@ -9,7 +9,8 @@ from pathlib import Path
 import uvicorn
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.shared.exceptions import MCPError
+from mcp.types import HEADER_MISMATCH, ToolAnnotations
 from starlette.responses import Response
 
 server = MCPServer("notes", log_level="CRITICAL")
@@ -32,7 +33,7 @@ def get_note(number: int) -> str:
 @server.tool()
 def get_process() -> dict[str, object]:
     """Get the process id and the environment."""
-    return {"pid": os.getpid(), "env": dict(os.environ)}
+    return {"pid": os.getpid(), "env": dict(os.environ), "arguments": sys.argv[2:]}
 
 
 @server.tool(structured_output=False)
@@ -41,8 +42,14 @@ async def create_note(text: str) -> str:
     note(text)
     if text == "crash":
         os._exit(1)
-    if text == "hang":
+    if text.startswith("hang"):
         await asyncio.sleep(60)
+    if text == "raise":
+        raise TimeoutError
+    if text == "mismatch":
+        raise MCPError(HEADER_MISMATCH, "From a server behind this one.")
+    if text.startswith("error: "):
+        raise ToolError(text.removeprefix("error: "))
     return "Saved."
 
 

@@ -147,6 +147,31 @@ def test_a_child_gets_only_what_it_is_given(notes, monkeypatch):
     assert "ITS_TOKEN" in seen and "its-own-secret-value" not in str(seen)
 
 
+def test_a_childs_secrets_are_taken_out_and_its_other_settings_are_not(notes):
+    secrets = {"DB_PASSWORD": 'pä"ss\\word-one', "DB_URL": "postgres://me:password-two@127.0.0.1/db"}
+    settings = {"TOKENIZER": "a-tokenizer-name", "KEYSPACE": "a-keyspace-name"}
+    command = [*notes.command, "--api-key", "password-three", "--token=password-four"]
+
+    with Mcp("notes", command=command, env=secrets | settings) as provider:
+        seen = box(provider).call("notes.get_process").value
+
+    assert settings.items() <= seen["env"].items()
+    assert seen["env"]["DB_PASSWORD"] == "[redacted]"
+    assert seen["env"]["DB_URL"] == "postgres://me:[redacted]@127.0.0.1/db"
+    assert seen["arguments"] == ["--api-key", "[redacted]", "--token=[redacted]"]
+
+
+def test_a_write_that_broke_down_inside_the_server_is_not_repeated(notes):
+    toolbox = box(notes.over("stdio"))
+    unknown = ["raise", "mismatch", "error: Read timed out", "error: socket hang up", "error: HTTP 502"]
+
+    for text in unknown:
+        outcomes = [type(toolbox.call("notes.create_note", {"text": text})) for _ in range(2)]
+        assert outcomes == [Unconfirmed, Held], text
+    assert notes.written == unknown
+    assert isinstance(toolbox.call("notes.create_note", {"text": "error: 500 notes is the limit"}), Failed)
+
+
 def test_a_token_stays_secret(notes, caplog):
     caplog.set_level(logging.DEBUG)
     url = notes.listen()

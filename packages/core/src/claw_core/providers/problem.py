@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -22,6 +23,11 @@ _FIRST_WAIT = 0.5
 _LONGEST_BACKOFF = 8.0
 _LONGEST_WAIT = 60.0
 _LONGEST_QUOTE = 2_000
+_BROKE_DOWN = re.compile(
+    r"(?i:timed? ?out|connection (?:reset|aborted|error|closed)|disconnected|internal (?:server )?error"
+    r"|bad gateway|service unavailable|unexpected error|traceback|object has no attribute)"
+    r"|\b(?:Key|Type|Index|Attribute|Runtime|JSONDecode)Error\b|Exception\b"
+)
 
 
 class Fate(Enum):
@@ -51,6 +57,11 @@ class VendorError(ClawError):
 def quote(text: object) -> str:
     """A vendor's own words, fit to pass on."""
     return redact(str(text or "")[: 2 * _LONGEST_QUOTE]).strip()[:_LONGEST_QUOTE]
+
+
+def reads_as_breakdown(message: str) -> bool:
+    """Where a tool's error has no status, only its words tell a crash or a lost request from a refusal."""
+    return bool(_BROKE_DOWN.search(message))
 
 
 def from_status(message: str, status: int, headers: httpx.Headers) -> Problem:

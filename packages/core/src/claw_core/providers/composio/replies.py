@@ -6,17 +6,11 @@ from typing import Any
 
 from claw_core.outcome import Done
 from claw_core.providers.api import with_detail
-from claw_core.providers.problem import Fate, Problem, from_upstream, quote
+from claw_core.providers.problem import Fate, Problem, from_upstream, quote, reads_as_breakdown
 
 # The status alone is ambiguous: 404 and 410 each speak of a tool or of an account.
 _NO_ACCOUNT_CODES = (1803, 1810, 1820)
 _NO_ACCOUNT_SLUGS = ("ConnectedAccountNotFound", "ConnectedAccountExpired", "NoActiveConnection")
-# With no status, only its words tell a crash or a lost request from a refusal.
-_BROKE_DOWN = re.compile(
-    r"(?i:timed? ?out|connection (?:reset|aborted|error|closed)|disconnected|internal (?:server )?error"
-    r"|bad gateway|service unavailable|unexpected error|traceback|object has no attribute)"
-    r"|\b(?:Key|Type|Index|Attribute|Runtime|JSONDecode)Error\b|Exception\b"
-)
 
 
 def read_http_error(body: dict[str, Any], problem: Problem) -> Problem:
@@ -40,7 +34,7 @@ def read_execution(body: dict[str, Any]) -> Done | Problem:
     data = body["data"] if isinstance(body.get("data"), dict) else {}
     message = quote(body.get("error") or data.get("message")) or "The tool failed."
     status = 401 if body.get("auth_refresh_required") is True else _status(body, data, message)
-    if status is None and _BROKE_DOWN.search(message):
+    if status is None and reads_as_breakdown(message):
         return Problem(message, Fate.UNKNOWN, transient=True)
     return from_upstream(message, status)
 

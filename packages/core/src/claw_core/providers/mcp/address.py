@@ -1,9 +1,11 @@
 """How a server is reached: by a URL, or by starting a command."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import httpx
@@ -11,11 +13,18 @@ import httpx
 from claw_core.config.credentials import checked_key
 from claw_core.config.places import full_path
 from claw_core.config.readers import command_line
-from claw_core.config.schema import SECRET_NAME
 from claw_core.errors import ClawError
 from claw_core.providers.http import is_loopback, is_private_channel
 from claw_core.redaction import keep_secret
 from claw_core.values import digest
+from claw_core.words import words
+
+# At the end of a word, so that APIKEY counts, and TOKENIZER and KEYSPACE do not.
+_SECRET_WORD = re.compile(
+    r"(?:key|token|secret|credential|authorization|cookie)s?\d*$|passw|passphrase|^secret"
+)
+_SECRET_OPTION = re.compile(r"(?i)--(?:[\w-]*-)?(?:api-?key|token|secret|password)")
+_URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,14 +78,15 @@ def child(
     cwd: str | os.PathLike[str] | None,
 ) -> Child:
     try:
-        words = command_line(command if isinstance(command, str) else [os.fspath(word) for word in command])
+        line = command_line(command if isinstance(command, str) else [os.fspath(word) for word in command])
     except (ValueError, TypeError):
         raise ClawError(f'The command of {server} must be a list such as ["python", "server.py"].') from None
     given = _table(env, f"env of {server}")
     _keep_secrets(given)
+    _keep_secrets_of_command(line)
     folder = full_path(cwd or ".")  # Fixed now, so that a restart runs the same program.
-    origin = f"stdio:{Path(words[0]).name}#{digest(words)[:8]}"
-    return Child(origin, digest(words, given, str(folder)), words, folder, lambda: dict(given))
+    origin = f"stdio:{Path(line[0]).name}#{digest(line)[:8]}"
+    return Child(origin, digest(line, given, str(folder)), line, folder, lambda: dict(given))
 
 
 def _table(table: Mapping[str, str] | None, what: str) -> dict[str, str]:
@@ -89,5 +99,26 @@ def _table(table: Mapping[str, str] | None, what: str) -> dict[str, str]:
 def _keep_secrets(table: Mapping[str, str]) -> None:
     for name, value in table.items():
         is_a_place = name.lower().endswith(("file", "path", "dir", "url"))
-        if (SECRET_NAME.search(name) and not is_a_place) or name in ("authorization", "cookie"):
-            keep_secret(re.sub(r"(?i)^(bearer|basic|token) +", "", value))
+        if any(map(_SECRET_WORD.search, words(name))) and not is_a_place:
+            _keep(re.sub(r"(?i)^(bearer|basic|token) +", "", value))
+        _keep_url_password(value)
+
+
+def _keep_secrets_of_command(line: list[str]) -> None:
+    for word, following in pairwise([*line, ""]):
+        option, has_value, value = word.partition("=")
+        if _SECRET_OPTION.fullmatch(option):
+            _keep(value if has_value else following)
+        _keep_url_password(word)
+
+
+def _keep_url_password(text: str) -> None:
+    if password := _URL_PASSWORD.search(text):
+        _keep(password[1])
+
+
+def _keep(secret: str) -> None:
+    keep_secret(secret)
+    # Servers often answer with JSON inside a text.
+    keep_secret(json.dumps(secret)[1:-1])
+    keep_secret(json.dumps(secret, ensure_ascii=False)[1:-1])

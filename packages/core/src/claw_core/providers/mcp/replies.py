@@ -1,10 +1,20 @@
 """Reading a server's tools and results."""
 
+import re
 from typing import Any
 
 from claw_core.outcome import Done
-from claw_core.providers.problem import Fate, Problem, quote
+from claw_core.providers.problem import Fate, Problem, quote, reads_as_breakdown
 from claw_core.tool import ToolDefinition
+
+_FATE_UNKNOWN = re.compile(
+    # The official SDK says no more than this of a crash. A refusal has its reason after the name.
+    r"^Error executing tool \S+$"
+    # How Node.js names a lost request, and how servers pass on a status of the service behind them.
+    r"|\bE(?:CONNRESET|PIPE)\b|socket hang up|fetch failed|(?i:\b(?:http|status|code|error)\W{1,3}5\d\d\b)"
+    # From another claw.
+    r"|may (?:already )?have been carried out"
+)
 
 
 def define(server: str, item: dict[str, Any]) -> ToolDefinition:
@@ -28,10 +38,17 @@ def read_result(server: str, result: dict[str, Any]) -> Done | Problem:
     parts = [_part(block) for block in result.get("content", ())]
     if result.get("isError"):
         said = " ".join(map(str, parts)) or result.get("structuredContent")
-        return Problem(quote(said) or "The tool failed, and gave no reason.", Fate.FAILED)
+        return _tool_error(quote(said))
     if "structuredContent" in result:
         return Done(result["structuredContent"])
     return Done(parts[0] if len(parts) == 1 else parts or None)
+
+
+def _tool_error(message: str) -> Problem:
+    if not message:
+        return Problem("The tool failed, and gave no reason.", Fate.UNKNOWN)
+    is_unknown = reads_as_breakdown(message) or _FATE_UNKNOWN.search(message)
+    return Problem(message, Fate.UNKNOWN if is_unknown else Fate.FAILED)
 
 
 def _part(block: dict[str, Any]) -> Any:

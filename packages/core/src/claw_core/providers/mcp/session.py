@@ -80,16 +80,36 @@ class Session:
             return Problem(f"{self._server} has ended the session.", Fate.NOT_RUN, transient=True)
         try:
             async with asyncio.timeout(self._timeout):
-                answer = await (_list(client) if tool is None else _call(client, tool, arguments))
-            text = json.dumps(answer)
-            if len(text) > MAX_REPLY_BYTES:
+                answer = await (_list(client) if tool is None else self._call(client, tool, arguments))
+            if len(json.dumps(answer)) > MAX_REPLY_BYTES:
                 raise over_http.TooLarge("too large")
-            cleaned: dict[str, Any] = json.loads(without_known_secrets(text))
+            cleaned: dict[str, Any] = _without_secrets(answer)
         except Exception as error:
             if isinstance(error, SessionNotFoundError):
                 self.stop()
             return problem_of(self._server, error, self._timeout)
         return cleaned
+
+    async def _call(self, client: Client, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        # Not Client.call_tool, which sends a call again for as long as the server asks it to.
+        try:
+            result = await client.session.call_tool(tool, arguments, allow_input_required=True)
+        except MCPError as error:
+            # Over stdio there are no headers, so the error came from the tool itself.
+            if error.code != types.HEADER_MISMATCH or not isinstance(self._address, Remote):
+                raise
+            await _list(client)  # It was refused unread. The listing says which arguments go in headers too.
+            result = await client.session.call_tool(tool, arguments, allow_input_required=True)
+        return _as_data(result)
+
+
+def _without_secrets(value: Any) -> Any:
+    """Text by text, as JSON's escapes would hide a secret that holds a quote or an accent."""
+    if isinstance(value, dict):
+        return {without_known_secrets(key): _without_secrets(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(member) for member in value]
+    return without_known_secrets(value) if isinstance(value, str) else value
 
 
 def _as_data(model: Any) -> dict[str, Any]:
@@ -108,15 +128,3 @@ async def _list(client: Client) -> dict[str, Any]:
             break
         cursors.append(page.next_cursor)
     raise ClawError("its listing repeats or never ends")
-
-
-async def _call(client: Client, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    # Not Client.call_tool, which sends a call again for as long as the server asks it to.
-    try:
-        result = await client.session.call_tool(tool, arguments, allow_input_required=True)
-    except MCPError as error:
-        if error.code != types.HEADER_MISMATCH:
-            raise
-        await _list(client)  # It was refused unread. The listing says which arguments go in headers too.
-        result = await client.session.call_tool(tool, arguments, allow_input_required=True)
-    return _as_data(result)
