@@ -1,5 +1,6 @@
 """The official client against `claw mcp serve`, as a process of its own."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -18,16 +19,26 @@ from support.catalogs import USER
 
 SERVE = [sys.executable, "-c", "from claw_core.cli import main; main()", "mcp", "serve"]
 OWN = {"expand_intent", "classify_risk", "derive_completion", "audit_completion", "explain_trace"}
-DELETE = "mcp_notes_delete_note"
+CREATE, DELETE = "mcp_notes_create_note", "mcp_notes_delete_note"
 
 
 @contextmanager
 def listening(*options):
     with subprocess.Popen([*SERVE, "--http", "--port", "0", *options], stdout=subprocess.PIPE) as process:
         try:
-            yield process.stdout.readline().decode().split()[2]
+            yield process.stdout.readline().decode().split()[2], process
         finally:
             process.terminate()
+
+
+@asynccontextmanager
+async def connected_to(url, home, **client):
+    headers = {"authorization": f"Bearer {(home / 'mcp-token').read_text(encoding='utf-8').strip()}"}
+    async with (
+        httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
+        Client(streamable_http_client(url, http_client=http), **client) as connected,
+    ):
+        yield connected
 
 
 @pytest.fixture
@@ -39,12 +50,8 @@ def host(home):
             async with Client(stdio_client(child, sys.__stderr__), **client) as connected:
                 yield connected
             return
-        with listening(*options) as url:
-            headers = {"authorization": f"Bearer {(home / 'mcp-token').read_text(encoding='utf-8').strip()}"}
-            async with (
-                httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
-                Client(streamable_http_client(url, http_client=http), **client) as connected,
-            ):
+        with listening(*options) as (url, _):
+            async with connected_to(url, home, **client) as connected:
                 yield connected
 
     return connect
@@ -124,12 +131,59 @@ async def test_an_answer_that_was_not_asked_for_approves_nothing(host, with_note
     assert outcome(again) == "held" and with_notes.written == []
 
 
+async def test_a_new_server_knows_what_the_last_one_read_and_was_refused(host, with_notes, claw):
+    async with host("stdio") as client:
+        assert outcome(await client.call_tool("mcp_notes_get_note", {"number": 1})) == "done"
+        held = await client.call_tool(CREATE, {"text": "rejected"})
+    assert claw("approvals", "reject", held.meta["claw/approval_id"]).code == 0
+
+    async with host("stdio") as client:
+        for text in ("rejected", "planted"):
+            assert outcome(await client.call_tool(CREATE, {"text": text})) in ("held", "denied")
+
+    assert with_notes.written == []
+
+
+async def test_a_write_is_not_repeated_after_a_cancellation_or_a_kill(host, with_notes, home):
+    async def hanging(client, text):
+        call = asyncio.create_task(client.call_tool(CREATE, {"text": text}))
+        while text not in with_notes.written:  # noqa: ASYNC110  Another process writes it.
+            await asyncio.sleep(0.02)
+        return call
+
+    with listening() as (url, server):
+        try:
+            async with connected_to(url, home) as client:
+                (await hanging(client, "hang 1")).cancel()
+                assert outcome(await client.call_tool(CREATE, {"text": "hang 1"})) == "held"
+                cut_off = await hanging(client, "hang 2")
+                server.kill()
+                cut_off.cancel()
+        except* httpx2.TransportError:
+            pass  # The client takes its leave of a server that is gone.
+
+    async with host("stdio") as client:
+        retries = [await client.call_tool(CREATE, {"text": text}) for text in ("hang 1", "hang 2")]
+
+    assert list(map(outcome, retries)) == ["held", "held"]
+    assert with_notes.written == ["hang 1", "hang 2"]
+
+
+def test_an_untrusted_file_stops_the_server_before_it_serves(claw, write):
+    write("claw.toml", '[supervision]\nmode = "off"')
+
+    printed = claw("mcp", "serve")
+
+    assert (printed.code, printed.out) == (1, "")
+    assert "claw trust" in printed.err
+
+
 def test_http_needs_the_token(monkeypatch, claw):
     monkeypatch.setenv("CLAW_MCP_TOKEN", "short")
     assert "too short" in claw("mcp", "serve", "--http", "--port", "0").err
     monkeypatch.setenv("CLAW_MCP_TOKEN", token := "a-token-0123456789")
 
-    with listening() as url, httpx.Client(trust_env=False, timeout=60) as http:
+    with listening() as (url, _), httpx.Client(trust_env=False, timeout=60) as http:
         for headers in ({}, {"authorization": "Bearer wrong"}):
             assert http.post(url, json={}, headers=headers).status_code == 401
         from_a_page = {"authorization": f"Bearer {token}", "origin": "https://page.invalid"}

@@ -1,15 +1,12 @@
 """`claw mcp`"""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from claw_core.cli.context import UserOption
 from claw_core.cli.output import AsJson, print_json, print_table, say
 from claw_core.errors import ClawError
-
-if TYPE_CHECKING:
-    from mcp.server.lowlevel import Server
 
 _DEFAULT_PORT = 8766  # Not the sandbox's, which often runs beside it.
 
@@ -44,10 +41,12 @@ def serve(
     require_sdk()
     import asyncio
 
+    from claw_core.config.settings import Settings
+    from claw_core.mcp.server import Service
     from claw_core.mcp.token import serving_token
     from claw_core.mcp.transports import serve_http, serve_stdio
 
-    server = _configured_server(user, discovery=discovery, elicit=not hold)
+    server = Service(Settings(), user, discovery=discovery, elicit=not hold).server()
     if not http:
         asyncio.run(serve_stdio(server))
         return
@@ -57,17 +56,6 @@ def serve(
         say(f"Serving at {url} with the token in {source}")
 
     asyncio.run(serve_http(server, _DEFAULT_PORT if port is None else port, token, announce))
-
-
-def _configured_server(user: str | None, *, discovery: bool, elicit: bool) -> "Server[Any]":
-    from claw_core.config.settings import Settings
-    from claw_core.mcp.server import Service
-    from claw_core.toolbox.toolbox import Toolbox
-
-    settings = Settings()
-    has_tools = settings.vendors() or settings.enabled_mcp_servers()
-    toolbox = Toolbox.from_config(settings=settings, user_id=user) if has_tools else None
-    return Service(toolbox, discovery=discovery, elicit=elicit).server()
 
 
 @app.command()

@@ -54,13 +54,15 @@ class Questions:
         lines = [f"Run {approval.tool} ({approval.tier}) as {approval.user_id}?", arguments, *held.reasons]
         return "\n".join(map(plain, lines))
 
-    async def ask(self, context: Context, held: Held) -> bool:
-        """Whether the person answered."""
+    async def ask(self, context: Context, held: Held) -> bool | None:
+        """Whether the person approved. None if they gave no answer."""
         try:
             reply = await context.session.elicit_form(self._text(held), _FORM, context.request_id)
         except Exception:  # Whatever went wrong at the host, the call stays held.
-            return False
-        return self._record(held.approval_id, reply)
+            return None
+        approved = _approves(reply)
+        self._record(held.approval_id, approved)
+        return approved
 
     def pose(self, call: types.CallToolRequestParams, held: Held) -> types.InputRequiredResult:
         ticket = secrets.token_urlsafe(16)
@@ -70,15 +72,21 @@ class Questions:
             input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=ticket
         )
 
-    def take_answer(self, call: types.CallToolRequestParams) -> None:
+    def take_answer(self, call: types.CallToolRequestParams) -> bool | None:
+        """The answer that came with the call, if one did. It is recorded only if the question was asked."""
         approval_id, asked = self._open.pop(call.request_state or "", ("", ""))
         reply = (call.input_responses or {}).get(_KEY)
-        if asked == digest(call.name, call.arguments) and isinstance(reply, types.ElicitResult):
-            self._record(approval_id, reply)
+        approved = _approves(reply) if isinstance(reply, types.ElicitResult) else None
+        if asked == digest(call.name, call.arguments):
+            self._record(approval_id, approved)
+        return approved
 
-    def _record(self, approval_id: str, reply: types.ElicitResult) -> bool:
-        if reply.action == "cancel":
-            return False
-        approved = reply.action == "accept" and (reply.content or {}).get("approve") is True
-        answer(self._session, approval_id, Decision(approved))
-        return True
+    def _record(self, approval_id: str, approved: bool | None) -> None:
+        if approved is not None:
+            answer(self._session, approval_id, Decision(approved))
+
+
+def _approves(reply: types.ElicitResult) -> bool | None:
+    if reply.action == "cancel":
+        return None
+    return reply.action == "accept" and (reply.content or {}).get("approve") is True

@@ -10,23 +10,33 @@ from mcp.shared.exceptions import MCPError
 
 from claw_core import steps
 from claw_core.catalog.results import DEFAULT_BUDGET, render
+from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.mcp.asking import Context, Questions, answers_by_calling_again, can_ask
-from claw_core.outcome import Done, Failed, Held, Outcome, outcome_as_data
+from claw_core.mcp.earlier_servers import note_reading, recall_reading
+from claw_core.mcp.repeats import RepeatsHook, remembered
+from claw_core.outcome import Denied, Done, Failed, Held, Outcome, outcome_as_data
 from claw_core.redaction import redact
-from claw_core.supervision.supervisor import given_or_default
+from claw_core.supervision.supervisor import Supervisor
 from claw_core.tool import Tier, ToolSpec
 from claw_core.toolbox.discovery import discovery_tools
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.supervision_tools import supervision_tools
 from claw_core.toolbox.toolbox import Toolbox
 
+_REJECTED = Denied("A person rejected this call.")
+
 
 class Service:
     """One user and one session, for as long as the process lives."""
 
-    def __init__(self, toolbox: Toolbox | None, *, discovery: bool = False, elicit: bool = True) -> None:
-        supervisor = toolbox.supervisor if toolbox else given_or_default(None)
+    def __init__(
+        self, settings: Settings, user_id: str | None, *, discovery: bool = False, elicit: bool = True
+    ) -> None:
+        supervisor = Supervisor.from_config(settings=settings, hooks=[RepeatsHook()])
+        toolbox = None
+        if settings.vendors() or settings.enabled_mcp_servers():
+            toolbox = Toolbox.from_config(settings=settings, user_id=user_id, supervisor=supervisor)
         # Not a blind session: it hears no message, but remembers what each tool returned.
         self._session = supervisor.session(
             f"mcp-{uuid4().hex[:12]}", toolbox.users.sole(None) if toolbox else None
@@ -63,16 +73,27 @@ class Service:
     async def _attempt_and_ask(
         self, context: Context, call: types.CallToolRequestParams
     ) -> Outcome | types.InputRequiredResult:
-        self._questions.take_answer(call)
+        # A no holds even if its approval has expired, or an earlier server asked the question.
+        if self._questions.take_answer(call) is False:
+            return _REJECTED
         outcome = await self._attempt(call)
         if not (isinstance(outcome, Held) and self._elicit and can_ask(context)):
             return outcome
         if answers_by_calling_again(context):
             # A person who waved the question away is not asked again.
             return self._questions.pose(call, outcome) if call.request_state is None else outcome
-        return await self._attempt(call) if await self._questions.ask(context, outcome) else outcome
+        approved = await self._questions.ask(context, outcome)
+        if approved is None:
+            return outcome
+        return await self._attempt(call) if approved else _REJECTED
 
     async def _attempt(self, call: types.CallToolRequestParams) -> Outcome:
+        recall_reading(self._session)
+        outcome = await remembered(self._dispatch(call))
+        note_reading(self._session)
+        return outcome
+
+    async def _dispatch(self, call: types.CallToolRequestParams) -> Outcome:
         # No call id: hosts number their requests anew on each connection.
         if own := self._own.get(call.name):
             return await steps.arun(own.call(self._run, call.arguments, None))
