@@ -12,6 +12,7 @@ from claw_relay.connection import Connection
 from claw_relay.errors import Invalid
 from claw_relay.hub import Hub
 from claw_relay.settings import ANSWER_BYTES, HISTORY_MESSAGES, LIST_ITEMS, SUBSCRIPTIONS, WINDOW_BYTES
+from claw_relay.store import Letter
 
 T = TypeVar("T")
 _Short = Annotated[str, Meta(max_length=200)]
@@ -27,6 +28,15 @@ class Ids(Struct):
 
 class _Refs(Struct):
     refs: Annotated[list[str], Meta(max_length=LIST_ITEMS)]
+
+
+class _Opening(Struct):
+    take_turns: bool = False
+
+
+class _Mark(Struct):
+    key: Annotated[str, Meta(min_length=1, max_length=64)]
+    value: Annotated[str, Meta(max_length=64)]
 
 
 class _Skills(Struct):
@@ -96,6 +106,7 @@ async def _list_subscriptions(command: Command) -> None:
 
 async def _open_mailbox(command: Command) -> None:
     hub, connection = command.hub, command.connection
+    connection.takes_turns = read(command.fields, _Opening).take_turns
     if not connection.wants_mailbox:
         await hub.store.use_mailbox(connection.agent)
         connection.wants_mailbox = True
@@ -109,6 +120,14 @@ async def _find_replies(command: Command) -> None:
     refs = list(set(read(command.fields, _Refs).refs))
     for body in await command.hub.store.replies(command.connection.agent, refs, WINDOW_BYTES):
         command.answer("reply", msgspec.Raw(body))
+
+
+async def _mark(command: Command) -> None:
+    # A letter to nobody leaves only its receipt, by which a repeat is known.
+    mark = read(command.fields, _Mark)
+    letter = Letter(f"mark {mark.key}", mark.value, wire.now(), [], None, b"")
+    [receipt] = await command.hub.store.put(command.connection.agent, [letter], set())
+    command.answer("marked", {"value": receipt.id})
 
 
 async def _announce(command: Command) -> None:
@@ -153,6 +172,7 @@ _HANDLERS: dict[str | None, Callable[[Command], Awaitable[None]]] = {
     "list_subscriptions": _list_subscriptions,
     "open_mailbox": _open_mailbox,
     "find_replies": _find_replies,
+    "mark": _mark,
     "announce": _announce,
     "who": _who,
     "watch_presence": _watch_presence,

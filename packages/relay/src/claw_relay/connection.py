@@ -35,6 +35,7 @@ class Connection:
         self.socket = socket
         self.wants_acks = "ack" in extensions
         self.wants_mailbox = "mailbox" in extensions
+        self.takes_turns = False
         self.opened = 0  # When it opened the mailbox, as a ticket of the roster.
         self.subscriptions: dict[str, None] = {}
         self.closing: asyncio.Task[None] | None = None

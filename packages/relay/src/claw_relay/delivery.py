@@ -49,15 +49,24 @@ class Delivery:
                 if self._doubtful and (sent := list(self.unacknowledged)):
                     self.acknowledged(await self._store.gone(agent, sent))
                 self._doubtful = False
-                room = WINDOW_MESSAGES - len(self.unacknowledged)
-                budget = WINDOW_BYTES - sum(self.unacknowledged.values())
-                if room <= 0 or budget <= 0:
+                if not await self._send_more():
                     return
-                self._due = False
-                mail = await self._store.waiting(agent, self._position, room, budget)
-                for position, message_id, body in mail:
-                    self._position = position
-                    self.unacknowledged[message_id] = len(body)
-                    self.connection.send(text_frame(body))
-                    budget -= len(body)
-                self._due |= len(mail) == room or budget <= 0
+
+    async def _send_more(self) -> bool:
+        """False if the window is full."""
+        room = WINDOW_MESSAGES - len(self.unacknowledged)
+        budget = WINDOW_BYTES - sum(self.unacknowledged.values())
+        if room <= 0 or budget <= 0:
+            return False
+        self._due = False
+        mail = await self._store.waiting(self.connection.agent, self._position, room, budget)
+        for position, message_id, body in mail:
+            self._position = position
+            self._send(message_id, body)
+            budget -= len(body)
+        self._due |= len(mail) == room or budget <= 0
+        return True
+
+    def _send(self, message_id: str, body: bytes) -> None:
+        self.unacknowledged[message_id] = len(body)
+        self.connection.send(text_frame(body))

@@ -10,6 +10,7 @@ from claw_relay import wire
 from claw_relay.connection import Connection, text_frame
 from claw_relay.delivery import Delivery
 from claw_relay.errors import StoreError
+from claw_relay.fair_delivery import FairDelivery
 from claw_relay.network import Acknowledged, Event, Live, Stored
 from claw_relay.rates import RateLimit
 from claw_relay.roster import HERE, Roster, Seat
@@ -152,4 +153,5 @@ class Hub:
             self._deliveries.pop(agent).stop()
         for connection in self.by_agent.get(agent, ()):
             if newest and connection.opened == newest:
-                self._deliveries[agent] = Delivery(connection, self.store)
+                kind = FairDelivery if connection.takes_turns else Delivery
+                self._deliveries[agent] = kind(connection, self.store)

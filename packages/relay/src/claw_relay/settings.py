@@ -16,6 +16,8 @@ LIST_ITEMS = 10_000
 SUBSCRIPTIONS = 1000
 WINDOW_MESSAGES = 256
 WINDOW_BYTES = 2 * MIB
+# While senders take turns, this many windows may be unacknowledged. They must fit in `unread_bytes`.
+FAIR_WINDOWS = 3
 HISTORY_MESSAGES = 1000
 
 

@@ -94,6 +94,11 @@ def ref_of(fields: Fields) -> str | None:
         return None
 
 
+def sender_of(body: bytes) -> str:
+    """Of a message that was stamped."""
+    return _text(_fields(body)["from"]) or ""
+
+
 def stamp(fields: Fields, sender: str) -> bytes:
     """Set the fields that are the relay's, and encode the message."""
     if "payload" not in fields:
