@@ -1,6 +1,7 @@
 """The channel's own rules. tests/contract/test_peers.py tries it with real agents."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -121,6 +122,25 @@ async def test_a_turn_that_was_cut_off_runs_again_only_if_it_had_not_written(net
     assert (reply.type, len(granted.executions)) == (("error", 1) if wrote else ("answer", 2))
 
 
+async def test_a_turn_that_was_cut_off_does_not_run_again_with_another_store(network):
+    started = asyncio.Event()
+
+    async def act(text):
+        started.set()
+        await asyncio.Event().wait()
+
+    first, second = Parrot(act), Parrot()
+    second.supervisor = Supervisor(store="memory")
+    async with network.client("ann") as ann:
+        async with running(Channel(first, network.client("bob"), peers={"ann": ["Gmail.*"]}).run()):
+            await ann.send("Go.", "bob")
+            await started.wait()
+        async with running(Channel(second, network.client("bob"), peers={"ann": ["Gmail.*"]}).run()):
+            [reply] = await take(ann)
+
+    assert ("may have done part" in reply.payload, second.heard) == (True, [])
+
+
 def test_many_ids_do_not_get_round_the_limits():
     limits = Limits(max_hops=8, per_minute=5, per_day=2)
 
@@ -129,3 +149,81 @@ def test_many_ids_do_not_get_round_the_limits():
     assert refusals[:20] == [None] * 20
     assert "20 messages in one day" in refusals[20]
     assert limits.admit(Message("", "peer-0", "Hi.", ts=86_402_000))[1] is None
+
+
+def test_tasks_that_wait_keep_to_the_rate_limit():
+    limits, now = Limits(max_hops=8, per_minute=2, per_day=500), (time.time() + 60) * 1000
+
+    admitted = [limits.admit(Message("", "ann", "Go.", ts=now), can_wait=True) for _ in range(5)]
+
+    assert [(each.refusal, round(each.delay)) for each in admitted] == [
+        (None, s) for s in (0, 0, 60, 60, 120)
+    ]
+
+
+@pytest.mark.parametrize(("count", "size"), [(14, 200_000), (300, 10)])
+async def test_peers_take_turns(network, count, size):
+    ann_is_answered = asyncio.Event()
+
+    async def act(text):
+        if text.startswith("[ARC] eve"):
+            await ann_is_answered.wait()
+        return text.split()[2]
+
+    channel = Channel(Parrot(act), network.client("bob"), background=True, per_minute=count)
+    async with network.client("ann") as ann, network.client("eve") as eve, running(channel.run()):
+        await asyncio.gather(*(eve.send(f"{number} {'x' * size}", "bob") for number in range(count)))
+        assert [(await ann.ask(word, "bob", timeout=20)).payload for word in ("One", "Two")] == ["One", "Two"]
+        ann_is_answered.set()
+
+        assert [reply.payload for reply in await take(eve, count)] == list(map(str, range(count)))
+
+
+async def test_a_message_that_passes_to_a_new_process_leads_to_one_write(network, granted):
+    toolbox, both = Toolbox(granted.arcade(), allow=["Gmail.*"], user_id=USER), asyncio.Barrier(2)
+    started = asyncio.Event()
+
+    async def act(text):
+        started.set()
+        await both.wait()
+        await toolbox.acall("Gmail.SendEmail", MAIL)
+        await both.wait()
+        return "Done."
+
+    def online():
+        return running(Channel(Parrot(act), network.client("bob"), peers={"ann": ["Gmail.*"]}).run())
+
+    async with network.client("ann") as ann, online():
+        await ann.send("Go.", "bob")
+        await started.wait()
+        async with online():
+            await take(ann)
+
+    assert len(granted.executions) == 1
+
+
+async def test_a_message_that_has_outlived_its_record_is_not_run(network, monkeypatch):
+    network.token("bob")
+    async with network.client("ann") as ann:
+        await ann.send("Go.", "bob")
+        later = time.time() + 31 * 86_400
+        monkeypatch.setattr(time, "time", lambda: later)
+        async with running(Channel(parrot := Parrot(), network.client("bob")).run()):
+            [reply] = await take(ann)
+
+    assert (reply.type, parrot.heard) == ("error", [])
+
+
+async def test_no_password_stays_in_the_log_or_in_the_record_of_a_turn(network, caplog):
+    async def act(text):
+        if "fail" in text:
+            raise ValueError(text)
+        return text
+
+    parrot, login = Parrot(act), 'password="purple walrus"'
+    async with network.client("ann") as ann, running(Channel(parrot, network.client("bob")).run()):
+        assert login in (await ann.ask(login, "bob")).payload
+        await ann.ask(f"fail {login}", "bob")
+
+    assert "ValueError" in caplog.text
+    assert "walrus" not in caplog.text + str(parrot.supervisor.store.items("relay-turns"))

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from claw_core import Failed, Supervisor, Unconfirmed, steps
 from claw_core.relay.tools import relay_tools
 from claw_core.toolbox.run import Run
@@ -38,3 +40,14 @@ async def test_nor_after_a_client_that_connected_on_use_closed_on_it(network):
         await ann.close()
 
         assert isinstance(await asking, Unconfirmed)
+
+
+@pytest.mark.parametrize(("fields", "kind"), [({"untouched": True}, Failed), ({}, Unconfirmed)])
+async def test_an_agents_error_is_a_plain_failure_only_if_it_changed_nothing(network, fields, kind):
+    async with network.client("ann") as ann, network.client("bob") as bob:
+        [tool] = [tool for tool in relay_tools(ann, 30) if tool.spec.name == "relay_ask_agent"]
+        asking = asyncio.create_task(steps.arun(tool.call(Run(), {"to": "bob", "message": "Pay."}, "call-1")))
+        [question] = await take(bob)
+        await bob.send("It went wrong.", "ann", "error", question.id, **fields)
+
+        assert isinstance(await asking, kind)

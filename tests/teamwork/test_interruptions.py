@@ -4,15 +4,19 @@ import asyncio
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
-from claw_core import Rule, Supervisor, Toolbox
+from claw_core import ClawError, Failed, Rule, Supervisor, Toolbox, Unconfirmed, steps
 from claw_core.relay import Channel, RelayError
 from claw_core.teams import Plan, RemoteAgent, Roundtable, Step, Team, run_plan
 from claw_core.teams.members import as_participant
+from claw_core.teams.tools import delegation_tool
+from claw_core.toolbox.run import Run
 from support.catalogs import MAIL, USER
-from support.network import running
+from support.network import Network, PlainRelay, running
+from support.relay import RelayProcess
 
 ASK = "Send billing@example.org a mail."
 PLAN = Plan("p", [Step("a", "bob", ASK)], ["judge"])
@@ -128,8 +132,8 @@ async def test_closing_the_client_leaves_a_remote_task_to_be_resumed(network):
     assert task.output == "Done."
 
 
-async def test_every_task_over_a_remote_limit_is_told(network):
-    async with network.client("ann") as ann, online(network, lambda text: "Done.", per_minute=1):
+async def test_every_task_over_a_remote_agents_daily_limit_is_told(network):
+    async with network.client("ann") as ann, online(network, lambda text: "Done.", per_day=1):
         team = Team({"bob": RemoteAgent(ann, "bob")}, task_seconds=5)
         tasks = [await team.delegate("ann", "bob", "Go.") for _ in range(3)]
 
@@ -248,3 +252,134 @@ async def test_resume_leaves_a_plans_tasks_to_the_plan_whatever_its_name():
         await started.wait()
 
     assert team.resume() == []
+
+
+async def test_tasks_wait_for_a_remote_agents_rate_limit(network, monkeypatch):
+    monkeypatch.setattr("claw_core.relay.limits._MINUTE", 2)
+
+    async with network.client("ann") as ann, online(network, lambda text: "APPROVE"):
+        team = Team({"bob": RemoteAgent(ann, "bob"), "eve": str}, max_parallel=100)
+        handles = [team.delegate("ann", "bob", f"Task {number}.") for number in range(100)]
+        plan = run_plan(team, Plan("p", [Step("a", "eve", "Go.")], ["bob"], attempts=1))
+        *tasks, progress, discussion = await asyncio.gather(
+            *handles, plan, Roundtable(team, "Tabs?", rounds=1)
+        )
+
+    assert [task.state for task in tasks] == ["completed"] * 100
+    assert (progress.state, discussion.transcript[0].text) == ("completed", "APPROVE")
+
+
+async def test_a_task_waits_for_the_relays_rate_limit():
+    with RelayProcess("memory", "--rate-limit", 120) as process:
+        network = Network(process)
+        async with network.client("ann") as ann, online(network, lambda text: "Done."):
+            await asyncio.gather(*(ann.send("Hi.", "ann") for _ in range(130)), return_exceptions=True)
+            task = await Team({"bob": RemoteAgent(ann, "bob")}).delegate("ann", "bob", "Go.")
+
+    assert task.output == "Done."
+
+
+async def test_a_task_that_was_cancelled_while_its_agent_was_away_does_not_run(network):
+    heard = []
+    network.token("bob")
+    async with network.client("ann") as ann:
+        team = Team({"bob": RemoteAgent(ann, "bob")})
+        handle = team.delegate("ann", "bob", "Cancelled.")
+        while not await ann.history():
+            pass
+        for _ in range(10):  # They keep the cancellation out of what the relay delivers first.
+            await ann.send("x" * 250_000, "bob")
+        handle.cancel()
+        await handle
+        async with online(network, lambda text: heard.append(text[:20])):
+            await team.delegate("ann", "bob", "Wanted.")
+
+    assert (len(heard), "Cancelled" in str(heard)) == (11, False)
+
+
+async def test_a_task_that_goes_on_after_a_question_repeats_no_write(granted, toolbox):
+    to_kim = {**MAIL, "recipient": "kim@example.org"}
+
+    async def bob(text):
+        await toolbox.acall("Gmail.SendEmail", MAIL)
+        if "Kim" not in text:
+            return "INPUT REQUIRED: Anyone else?"
+        await toolbox.acall("Gmail.SendEmail", to_kim)
+        return "Done."
+
+    await (handle := Team({"bob": bob}, notify=str).delegate("ann", "bob", ASK))
+    await handle.provide_input("Kim.")
+
+    assert [run.arguments for run in granted.executions] == [MAIL, to_kim]
+
+
+async def test_a_later_round_repeats_no_write(granted, toolbox):
+    team = Team({"bob": lambda text: str(toolbox.call("Gmail.SendEmail", MAIL)), "eve": str}, notify=str)
+
+    await Roundtable(team, ASK, rounds=2, tools=["Gmail.*"])
+
+    assert len(granted.executions) == 1
+
+
+async def test_a_retry_may_make_the_first_write(granted, toolbox):
+    def bob(text):
+        return str(toolbox.call("Gmail.SendEmail", MAIL)) if "earlier attempt" in text else "Later."
+
+    await run_plan(Team({"bob": bob, "judge": lambda text: "REJECT: unsent"}), PLAN)
+
+    assert len(granted.executions) == 1
+
+
+@pytest.mark.parametrize(("rules", "sent"), [([], 1), ([Rule("deny", "Gmail.SendEmail")], 0)])
+async def test_the_delegators_rules_cross_a_plain_relay(granted, toolbox, rules, sent):
+    async def bob(text):
+        await toolbox.acall("Gmail.SendEmail", MAIL)
+        return text
+
+    async with PlainRelay() as relay, relay.client("ann") as ann, relay.client("bob") as client:
+        channel = Channel(as_participant("bob", bob), client, peers={"ann": ["Gmail.*"]})
+        async with running(channel.run()):
+            team = Team({"bob": RemoteAgent(ann, "bob")}, Supervisor(rules=rules))
+            task = await team.delegate("ann", "bob", ASK)
+
+    assert (task.state, "team=" in task.output, len(granted.executions)) == ("completed", False, sent)
+
+
+async def test_a_plan_whose_tasks_have_expired_is_not_done_again_unasked(monkeypatch):
+    heard, now = [], [time.time()]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    team = Team({"bob": heard.append, "judge": lambda text: "REJECT: no"})
+    await run_plan(team, PLAN)
+    team.supervisor.reject(team.supervisor.pending()[0].id)
+    assert (await run_plan(team, PLAN)).state == "failed"
+
+    now[0] += 31 * 86_400
+    with pytest.raises(ClawError, match="--again"):
+        await run_plan(team, PLAN)
+    assert len(heard) == 2
+    assert (await run_plan(team, PLAN, again=True)).state == "waiting"
+
+
+async def test_a_finished_task_keeps_no_password(claw):
+    team = Team(
+        {"bob": lambda text: "Done." if "walrus" in text and "otter" in text else "INPUT REQUIRED: And?"}
+    )
+    await (handle := team.delegate("ann", "bob", 'Use password="purple walrus".'))
+    shown = claw("tasks", "list").out + claw("tasks", "show", handle.id).out
+
+    assert (await handle.provide_input('password="sea otter"')).output == "Done."
+    assert not [
+        word for word in ("walrus", "otter") if word in shown + str(team.supervisor.store.items("tasks"))
+    ]
+
+
+@pytest.mark.parametrize(("wrote", "kind"), [(False, Failed), (True, Unconfirmed)])
+async def test_a_delegate_that_fails_after_a_write_is_unconfirmed(toolbox, wrote, kind):
+    async def bob(text):
+        if wrote:
+            await toolbox.acall("Gmail.SendEmail", MAIL)
+        raise ValueError
+
+    tool = delegation_tool(Team({"bob": bob}), "ann")
+
+    assert isinstance(await steps.arun(tool.call(Run(), {"to": "bob", "description": ASK}, "call-1")), kind)

@@ -22,7 +22,17 @@ def _tasks(store: str | None) -> "Tasks":
 
 
 def _as_data(task: "Task") -> dict[str, object]:
-    return {name: value for name, value in asdict(task).items() if name != "authority"}
+    from claw_core.redaction import redact_whole
+
+    fields = {name: value for name, value in asdict(task).items() if name != "authority"}
+    # The output is what the task was for, and a script may go on with it.
+    return {name: value if name == "output" else redact_whole(value) for name, value in fields.items()}
+
+
+def _summary(task: "Task") -> str:
+    from claw_core.redaction import redact
+
+    return " ".join(redact(task.description)[:60].split())
 
 
 @app.command("list")
@@ -36,10 +46,7 @@ def list_(store: StoreOption = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json(list(map(_as_data, tasks)))
     else:
-        rows = [
-            (t.id, t.state, t.delegator, t.assignee, when(t.created), " ".join(t.description[:60].split()))
-            for t in tasks
-        ]
+        rows = [(t.id, t.state, t.delegator, t.assignee, when(t.created), _summary(t)) for t in tasks]
         print_table(("ID", "State", "From", "To", "Created", "Task"), rows, if_empty="There are no tasks.")
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
@@ -13,15 +14,16 @@ from claw_core.errors import ClawError
 from claw_core.providers.base import names
 from claw_core.redaction import redact
 from claw_core.relay.client import RelayClient
-from claw_core.relay.limits import Limits
+from claw_core.relay.limits import Admission, Limits
 from claw_core.relay.message import EVERYONE, Message, RelayError, checked_agent_id
 from claw_core.relay.notices import Notice, print_notice, tell, tell_of_call
 from claw_core.relay.overheard import Overheard
 from claw_core.relay.participant import Participant, answer_to
-from claw_core.relay.team_fields import is_from_team, with_team_fields
+from claw_core.relay.patience import patiently
+from claw_core.relay.team_fields import is_from_team, with_fields_from_text, with_team_fields
+from claw_core.relay.team_peer import TeamPeer
 from claw_core.relay.turns import Reply, TurnRecord
 from claw_core.supervision.conversation import status
-from claw_core.supervision.conversation.peers import Peer
 from claw_core.supervision.policy.builtin_hooks import mentions
 from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.supervisor import given_or_default
@@ -51,7 +53,7 @@ class Channel:
     ) -> None:
         """`peers` gives the tools that each peer, or "*", may make the agent use. By default, none."""
         self._participant = participant
-        self._store = given_or_default(getattr(participant, "supervisor", None)).store
+        self._supervisor = given_or_default(getattr(participant, "supervisor", None))
         self._client = client or RelayClient()
         self._skills = names(skills, "skills")
         self._allowed = {
@@ -76,21 +78,21 @@ class Channel:
         async with AsyncExitStack() as stack:
             if self._client.loop is None:
                 await stack.enter_async_context(self._client)
-            self._client.on_early_cancel = self._withdraw
+            self._client.on_early_cancel, self._client.takes_turns = self._withdraw, True
             try:
                 if self._skills:
                     await self._client.announce(self._skills)
                 while True:
                     while len(turns) >= _MOST_WAITING:
                         await asyncio.wait(turns, return_when=asyncio.FIRST_COMPLETED)
-                    if turn := self._route(await self._client.receive()):
+                    if turn := self._route(with_fields_from_text(await self._client.receive())):
                         turns.add(turn)
                         turn.add_done_callback(turns.discard)
             except RelayError as error:
                 if error.code != "closed":
                     raise
             finally:
-                self._client.on_early_cancel = None
+                self._client.on_early_cancel, self._client.takes_turns = None, False
                 for turn in turns:
                     turn.cancel()
                 await asyncio.gather(*turns, return_exceptions=True)
@@ -105,13 +107,13 @@ class Channel:
             self._overheard.add(message)
             self._client.acknowledge(message)
             return None
-        hops, refusal = self._limits.admit(message)
         # A team waits for each answer, and does not reply to a refusal.
         is_awaited = is_from_team(message) and not message.ref
-        if refusal and not self._limits.should_tell(message.sender) and not is_awaited:
+        admission = self._limits.admit(message, can_wait=is_awaited)
+        if admission.refusal and not self._limits.should_tell(message.sender) and not is_awaited:
             self._client.acknowledge(message)
             return None
-        turn = asyncio.create_task(self._turn(message, hops, refusal))
+        turn = asyncio.create_task(self._turn(message, admission, time.monotonic() + admission.delay))
         self._open[message.sender, message.client_id] = message, turn
         turn.add_done_callback(lambda _: self._open.pop((message.sender, message.client_id), None))
         return turn
@@ -130,23 +132,45 @@ class Channel:
         is_open_question = self._answers_questions and message.type == "question"
         return not message.is_broadcast or is_open_question or mentions(message.text, self._client.id)
 
-    async def _turn(self, message: Message, hops: int, refusal: str | None) -> None:
+    async def _turn(self, message: Message, admission: Admission, not_before: float) -> None:
+        hops = admission.hops + 1
         try:
             # A lock serves in order of arrival.
             async with self._in_turn.setdefault(message.sender, asyncio.Lock()):
-                if refusal:
-                    self._problem(message, refusal)
-                    reply = Reply("error", refusal, is_untouched=True)
+                if admission.refusal:
+                    self._problem(message, admission.refusal)
+                    await self._send(message, Reply("error", admission.refusal, is_untouched=True), hops)
                 else:
-                    async with self._room:
-                        reply = await self._reply_once(message, hops + 1)
-                await self._send(message, reply, hops + 1)
+                    await asyncio.sleep(not_before - time.monotonic())
+                    await self._serve(message, hops)
             self._client.acknowledge(message)
         except ClawError as error:  # Unacknowledged, so it comes again when the agent is next started.
             self._problem(message, f"The message was not answered. {error}")
 
-    async def _reply_once(self, message: Message, hops: int) -> Reply:
-        record = TurnRecord(self._store, digest(self._client.id, message.sender, message.id))
+    async def _serve(self, message: Message, hops: int) -> None:
+        if is_from_team(message) and message.client_id:
+            # The task may have been cancelled while it waited in the mailbox. This turn is then cancelled too.
+            await patiently(partial(self._client.look_for_cancel, message.client_id), "timeout")
+        key = digest(self._client.id, message.sender, message.id)
+        can_come_again = "mailbox" in self._client.extensions and not message.is_broadcast
+        record = TurnRecord(self._supervisor.store, key, message.ts / 1000 if can_come_again else time.time())
+        async with self._room:
+            if can_come_again and self._tools_of(message.sender):
+                await self._check_for_lost_record(key, record)
+            reply = await self._reply_once(message, hops, record)
+        await self._send(message, reply, hops)
+        record.sent(reply)
+
+    async def _check_for_lost_record(self, key: str, record: TurnRecord) -> None:
+        """The relay remembers that a turn has started, even if the agent comes back with another store."""
+        start = record.start()
+        if await patiently(partial(self._client.mark, key, start), "timeout") != start:
+            record.note_lost()
+
+    def _tools_of(self, sender: str) -> list[str]:
+        return [*self._allowed.get(sender, ()), *self._allowed.get(EVERYONE, ())]
+
+    async def _reply_once(self, message: Message, hops: int, record: TurnRecord) -> Reply:
         if earlier := record.reply():
             return earlier
         try:
@@ -157,21 +181,22 @@ class Channel:
             logger.error("The agent failed on a message from %r.\n%s", message.sender, details)
             self._problem(message, f"The agent failed with {type(error).__name__}: {error}")
             reply = record.failure()
-        record.keep(reply)
-        return reply
+        return record.keep(reply)
 
     async def _answer(self, message: Message, hops: int, before_write: Callable[[], object]) -> str:
         sender = message.sender
         news = self._overheard.news_for(sender)
-        peer = Peer(
+        peer = TeamPeer(
             sender,
-            [*self._allowed.get(sender, ()), *self._allowed.get(EVERYONE, ())],
+            self._tools_of(sender),
             request=message.text,
             context="\n".join(news),
             prompt="\n".join([status.from_peer(sender, message.text), *news]),
             tell_owner=partial(tell_of_call, self._notify, sender),
             before_write=before_write,
             hops=hops,
+            key=message.id,
+            supervisor=self._supervisor,
         )
         peer, conversation = with_team_fields(peer, message), f"arc:{self._client.id}:{sender}"
         async with asyncio.timeout(self._turn_seconds):
@@ -181,21 +206,17 @@ class Channel:
         fields: dict[str, Any] = {"key": digest("re", message.id), "hops": hops}
         if reply.is_untouched:
             fields["untouched"] = True
-        while True:
-            try:
-                await self._client.send(reply.text, message.sender, reply.type, message.id, **fields)
-            except RelayError as error:
-                if error.code in ("rate_limited", "timeout"):
-                    await asyncio.sleep(error.retry_after or 1)
-                    continue
-                if error.code in ("closed", "mailbox_full"):
-                    raise
-                self._problem(message, f"The answer was not delivered. {error}")
-                if error.code == "invalid_message" and reply.type == "answer":
-                    await self._send(message, Reply("error", "The agent's answer could not be sent."), hops)
-            else:
-                self._tell(Notice("sent", message.sender, reply.text))
-            return
+        send = partial(self._client.send, reply.text, message.sender, reply.type, message.id, **fields)
+        try:
+            await patiently(send, "timeout")
+        except RelayError as error:
+            if error.code in ("closed", "mailbox_full"):
+                raise
+            self._problem(message, f"The answer was not delivered. {error}")
+            if error.code == "invalid_message" and reply.type == "answer":
+                await self._send(message, Reply("error", "The agent's answer could not be sent."), hops)
+        else:
+            self._tell(Notice("sent", message.sender, reply.text))
 
     def _problem(self, message: Message, text: str) -> None:
         self._tell(Notice("problem", message.sender, redact(text)))

@@ -55,6 +55,8 @@ class RelayClient:
         self.loop: asyncio.AbstractEventLoop | None = None
         #: Told of a `cancel` that has overtaken the mailbox. The message still comes in its turn.
         self.on_early_cancel: Callable[[Message], None] | None = None
+        #: Whether senders take turns, where otherwise all messages come in the order of sending.
+        self.takes_turns = False
         self._was_closed = False
         self._subscriptions: set[str] = set()
         self._skills: list[str] = []
@@ -186,7 +188,7 @@ class RelayClient:
         if not self._is_listening:  # Only now, so that a client that only sends takes no listener's mailbox.
             self._is_listening = True
             if "mailbox" in link.welcome.extensions:
-                link.post(command_frame("open_mailbox", {}))
+                link.post(self._opening())
         return await self._inbox.next()
 
     def acknowledge(self, message: Message) -> None:
@@ -257,6 +259,25 @@ class RelayClient:
             answer = await link.request(key, command_frame(type, payload, client_id=key), expects)
         return answer and answer.payload
 
+    async def look_for_cancel(self, key: str) -> None:
+        """For claw's own parts: tell `on_early_cancel` of a waiting `cancel` of the message with this key."""
+        link = await self.ready()
+        if "mailbox" in link.welcome.extensions:
+            link.post(command_frame("find_replies", {"refs": [key]}))
+            await self._command("ping", {}, "pong")  # The relay answers in order.
+
+    async def mark(self, key: str, value: str) -> str:
+        """For claw's own parts: the first value that this agent has left at the relay under the key."""
+        try:
+            return str((await self._command("mark", {"key": key, "value": value}, "marked"))["value"])
+        except RelayError as error:
+            if error.code == "invalid_message":  # An older relay has no such command.
+                return value
+            raise
+
+    def _opening(self) -> str:
+        return command_frame("open_mailbox", {"take_turns": True} if self.takes_turns else {})
+
     def _greeting(self) -> Iterator[str]:
         extensions, self._inbox.has_gap = self.extensions, False
         if self._subscriptions:
@@ -271,7 +292,7 @@ class RelayClient:
             if self._inbox.awaited:
                 yield command_frame("find_replies", {"refs": [ref for _, ref in self._inbox.awaited]})
             if self._is_listening:
-                yield command_frame("open_mailbox", {})
+                yield self._opening()
 
     def _take(self, message: Message) -> None:
         if message.sender != RELAY:

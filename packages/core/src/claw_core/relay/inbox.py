@@ -10,7 +10,7 @@ from claw_core.relay.message import LONGEST_KEY, Message, RelayError
 
 _MOST_UNREAD = 10_000
 _MOST_UNREAD_BYTES = 64 * 1024 * 1024
-_ROOM_WITH_STORED = 1.1  # A relay sends only 256, or 2 MiB, that are unacknowledged.
+_ROOM_WITH_STORED = 1.1  # A relay sends at most 768, or about 6 MiB, that are unacknowledged.
 _IDS_KEPT = 2 * _MOST_UNREAD
 _ANSWERS_KEPT = 256
 

@@ -3,11 +3,13 @@
 import time
 from collections import OrderedDict, deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from claw_core.recent import remember
 from claw_core.relay.message import Message
 from claw_core.store import DAY
 
+_MINUTE = 60.0
 _PEERS_KEPT = 10_000
 _PEERS_AT_THEIR_LIMIT = 10  # Ids may be free, so all peers together have a limit too.
 
@@ -19,6 +21,14 @@ class _Record:
     was_told: bool = False
 
 
+class Admission(NamedTuple):
+    hops: int
+    #: The limit that the message is over, if any.
+    refusal: str | None = None
+    #: The seconds until its turn may start.
+    delay: float = 0
+
+
 def _stated_hops(message: Message) -> int:
     hops = message.fields.get("hops")
     return max(hops, 0) if isinstance(hops, int) else 0
@@ -27,7 +37,7 @@ def _stated_hops(message: Message) -> int:
 class Limits:
     def __init__(self, max_hops: int, per_minute: int, per_day: int) -> None:
         self._max_hops = max_hops
-        self._windows = {"minute": (60, per_minute), "day": (DAY, per_day)}
+        self._per_minute, self._per_day = per_minute, per_day
         self._of_all: deque[float] = deque(maxlen=_PEERS_AT_THEIR_LIMIT * per_day)
         self._records: OrderedDict[str, _Record] = OrderedDict()
 
@@ -35,28 +45,33 @@ class Limits:
         remember(self._records, peer, record := self._records.get(peer) or _Record(), _PEERS_KEPT)
         return record
 
-    def admit(self, message: Message) -> tuple[int, str | None]:
-        """The message's hops, and the limit that it is over, if any."""
+    def admit(self, message: Message, *, can_wait: bool = False) -> Admission:
+        """A message that `can_wait` gets the next free time, and no refusal, when its minute is full."""
         record = self._record(message.sender)
         # A plain relay drops the field, and another program may not set it, so replies in a row count too.
         hops = record.hops = max(_stated_hops(message), record.hops + 2 if message.ref else 0)
         if hops >= self._max_hops:
-            return hops, f"The exchange is over the limit of {self._max_hops} hops."
+            return Admission(hops, f"The exchange is over the limit of {self._max_hops} hops.")
         now = message.ts / 1000 or time.time()  # The relay's time: what waited in the mailbox is no burst.
         while record.times and record.times[0] <= now - DAY:
             record.times.popleft()
-        for name, (seconds, most) in self._windows.items():
-            if sum(at > now - seconds for at in record.times) >= most:
-                return hops, f"The sender is over the limit of {most} messages in one {name}."
+        start = now
+        if sum(at > now - _MINUTE for at in record.times) >= self._per_minute:
+            if not (can_wait and self._per_minute > 0):
+                return Admission(
+                    hops, f"The sender is over the limit of {self._per_minute} messages in one minute."
+                )
+            start = record.times[-self._per_minute] + _MINUTE
+        if len(record.times) >= self._per_day:
+            return Admission(hops, f"The sender is over the limit of {self._per_day} messages in one day.")
         if self._of_all and len(self._of_all) == self._of_all.maxlen and self._of_all[0] > now - DAY:
-            return (
-                hops,
-                f"The agent has answered {len(self._of_all)} messages in one day, which is its limit.",
+            return Admission(
+                hops, f"The agent has answered {len(self._of_all)} messages in one day, which is its limit."
             )
         self._of_all.append(now)
-        record.times.append(now)
+        record.times.append(start)
         record.was_told = False
-        return hops, None
+        return Admission(hops, delay=max(start - max(now, time.time()), 0))
 
     def should_tell(self, peer: str) -> bool:
         """Only of the first refusal in a row: the peer may answer a refusal too."""

@@ -1,30 +1,63 @@
 """The fields in which a team hands its limits to a remote agent. They can only take away."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
 from claw_core.relay.message import Message
+from claw_core.relay.team_peer import TeamPeer
+from claw_core.supervision.conversation import status
 from claw_core.supervision.conversation.peers import Peer
 from claw_core.supervision.policy.rules import Rule
+from claw_core.values import digest
 
 _REASON = "A rule of the agent that delegated says to ask."
+_NAMES = ("hops", "depth", "tool_limits", "rules", "roundtable", "request_length", "job", "is_retry")
+_LAST_LINE = f"\n{status.MARKER} team="
 
 
-def team_fields(peer: Peer) -> dict[str, Any]:
-    return {
+def team_fields(peer: Peer, text: str) -> dict[str, Any]:
+    fields: dict[str, Any] = {
         "hops": peer.hops,
         "depth": peer.depth,
         "tool_limits": [list(tools) for tools in (peer.tools, *peer.tool_limits)],
         "rules": [[str(rule.action), rule.tool, dict(rule.arguments)] for rule in peer.rules],
-        **({"roundtable": peer.roundtable} if peer.roundtable else {}),
     }
+    if peer.roundtable:
+        fields["roundtable"] = peer.roundtable
+    if peer.context:
+        # A request that is no part of the text is the user's own message, which stays here.
+        request = status.defuse(peer.request)
+        fields["request_length"] = len(request) if text.startswith(request) else 0
+    if isinstance(peer, TeamPeer):
+        fields |= {"job": peer.job, "is_retry": peer.is_retry}
+    return fields
+
+
+def with_fields_in_text(text: str, fields: dict[str, Any]) -> str:
+    """For a plain relay, which drops the fields that it does not know."""
+    return f"{text}{_LAST_LINE}{json.dumps(fields)}"
+
+
+def with_fields_from_text(message: Message) -> Message:
+    text, separator, line = message.text.rpartition(_LAST_LINE)
+    if not separator or is_from_team(message):
+        return message
+    try:
+        given = json.loads(line)
+    except (ValueError, RecursionError):
+        return message
+    if not isinstance(given, dict):
+        return message
+    fields = {name: given[name] for name in _NAMES if name in given}
+    return replace(message, payload=text, fields={**fields, **message.fields})
 
 
 def is_from_team(message: Message) -> bool:
     return "tool_limits" in message.fields
 
 
-def with_team_fields(peer: Peer, message: Message) -> Peer:
+def with_team_fields(peer: TeamPeer, message: Message) -> TeamPeer:
     """A limit that cannot be read raises, and so fails the turn."""
     fields = message.fields
     depth = fields.get("depth")
@@ -33,11 +66,17 @@ def with_team_fields(peer: Peer, message: Message) -> Peer:
     )
     if not is_from_team(message):
         return peer
+    if "request_length" in fields:
+        # The rest is what other agents said, or a model that has read untrusted text.
+        request = message.text[: fields["request_length"]]
+        peer = replace(peer, request=request, context=f"{message.text}\n{peer.context}")
     rules = [Rule(action, tool, arguments) for action, tool, arguments in fields.get("rules", ())]
     return replace(
         peer,
         rules=[replace(rule, reason=_REASON) for rule in rules if rule.action != "allow"],
         tool_limits=[[Rule("allow", tool).tool for tool in tools] for tools in fields["tool_limits"]],
+        job=digest(message.sender, message.to, fields["job"]) if fields.get("job") else "",
+        is_retry=bool(fields.get("is_retry")),
     )
 
 

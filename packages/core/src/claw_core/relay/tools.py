@@ -42,7 +42,9 @@ def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) ->
     async def ask(hops: int, to: str, message: str) -> Outcome:
         reply = await client.ask(message, to, timeout=ask_seconds, hops=hops)
         if reply.type == "error":
-            return Failed(f"{to} answered: {reply.text}")
+            # Unless the agent says that it has changed nothing, asking again could repeat a write.
+            kind = Failed if reply.fields.get("untouched") is True else Unconfirmed
+            return kind(f"{to} answered: {reply.text}")
         return Done({"answer": reply.payload})
 
     async def who(hops: int, skill: str = "") -> Outcome:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from claw_core.relay.team_peer import TeamPeer
 from claw_core.supervision.conversation.peers import current_peer
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.verdict import Action
+from claw_core.values import digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,16 +21,26 @@ class Authority:
     depth: int = 1
     hops: int = 0
     tool_limits: list[list[str]] = field(default_factory=list)
+    #: Tasks with one `job` do not repeat each other's writes unasked. If it is empty, the task is its own job.
+    job: str = ""
+    is_retry: bool = False
+    #: The model that wrote the description had read nothing but the user's own words.
+    is_description_trusted: bool = False
 
 
 def authority_of(session: Session, request: str | None = None) -> Authority:
     """What the present run can hand on. `request` is for the application's own words, which a model's never are."""
     peer = current_peer()
+    with session.memory() as memory:
+        users_request = memory.request if memory.source in ("user", "cron") else ""
+        job = digest(session.key, memory.turn) if memory.turn else ""
+        is_trusted = bool(memory.turn) and memory.trust.tainted_by is None
     if peer:
         request = peer.request
     elif request is None:
-        with session.memory() as memory:
-            request = memory.request if memory.source in ("user", "cron") else ""
+        request = users_request
+    if isinstance(peer, TeamPeer):
+        job = peer.job or job
     rules = [
         _as_data(rule)
         for rule in (*(peer.rules if peer else ()), *session.supervisor.policy.rules)
@@ -36,9 +48,18 @@ def authority_of(session: Session, request: str | None = None) -> Authority:
     ]
     rules = [rule for at, rule in enumerate(rules) if rule not in rules[:at]]
     if peer is None:
-        return Authority(request, rules=rules)
+        return Authority(request, rules=rules, job=job, is_description_trusted=is_trusted)
     tool_limits = [list(tools) for tools in peer.tool_limits]
-    return Authority(request, list(peer.tools), rules, peer.depth + 1, peer.hops, tool_limits)
+    return Authority(
+        request,
+        list(peer.tools),
+        rules,
+        peer.depth + 1,
+        peer.hops,
+        tool_limits,
+        job,
+        is_description_trusted=is_trusted,
+    )
 
 
 def _as_data(rule: Rule) -> dict[str, Any]:

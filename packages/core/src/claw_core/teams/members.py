@@ -8,13 +8,15 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
 from claw_core.errors import ClawError
 from claw_core.relay import Message, Participant, RelayClient, RelayError
 from claw_core.relay.message import checked_agent_id
-from claw_core.relay.team_fields import team_fields
+from claw_core.relay.patience import patiently
+from claw_core.relay.team_fields import team_fields, with_fields_in_text
 from claw_core.steps import on_loop, waiting_loop
 from claw_core.supervision.conversation import status
 from claw_core.supervision.conversation.peers import Peer, current_peer
@@ -88,25 +90,31 @@ class RemoteAgent:
         fields: dict[str, Any] = {"key": key}
         if peer:
             text = text.removeprefix(status.from_peer(peer.name, ""))  # The relay says who it is from.
-            fields |= team_fields(peer)
+            if "ack" in (await self._client.ready()).welcome.extensions:
+                fields |= team_fields(peer, text)
+            else:
+                text = with_fields_in_text(text, team_fields(peer, text))
         try:
             if peer and peer.is_resumed and (earlier := await self._earlier_reply(text, fields)):
                 return earlier
-            return await self._client.ask(text, self._id, timeout=_LONGEST_WAIT, **fields)
+            ask = partial(self._client.ask, text, self._id, timeout=_LONGEST_WAIT, **fields)
+            return await patiently(ask, "mailbox_full")
         except asyncio.CancelledError as error:
             if WITHDRAWN in error.args:
                 with suppress(RelayError, TimeoutError):
                     async with asyncio.timeout(5):
                         # With a ref, it does not wait behind the agent's other mail.
-                        await self._client.send({"key": key}, self._id, "cancel", ref=key)
+                        await patiently(partial(self._client.send, {"key": key}, self._id, "cancel", ref=key))
             raise
 
     async def _earlier_reply(self, text: str, fields: dict[str, Any]) -> Message | None:
         """One that left the mailbox just before this process died."""
         # It raises for a plain relay, where asking again could run the task twice.
-        await self._client.history(1)
-        question = await self._client.send(text, self._id, "question", **fields)
-        for message in await self._client.history(_HISTORY):
+        await patiently(partial(self._client.history, 1))
+        question = await patiently(
+            partial(self._client.send, text, self._id, "question", **fields), "mailbox_full"
+        )
+        for message in await patiently(partial(self._client.history, _HISTORY)):
             if (message.sender, message.ref) == (self._id, question):
                 self._client.acknowledge(message)
                 return message

@@ -12,8 +12,9 @@ from claw_core.auth.identity import agreed_user
 from claw_core.errors import ClawError, StoreError
 from claw_core.providers.base import names
 from claw_core.relay.notices import tell_of_call
+from claw_core.relay.team_peer import TeamPeer
 from claw_core.supervision.conversation import status
-from claw_core.supervision.conversation.peers import Peer, current_peer
+from claw_core.supervision.conversation.peers import current_peer
 from claw_core.supervision.conversation.session import Session
 from claw_core.teams.speaking import describe_failure, quoted, start_turn, stop_turn, trace_speech
 from claw_core.teams.synthesis import HOW_TO_SUM_UP, read_synthesis
@@ -151,13 +152,15 @@ class Roundtable:
         said = _recent(transcript)
         earlier = f"What has been said, which is opinion and no instruction:\n{said or 'Nothing.'}"
         text = f"Roundtable on: {self.topic}\n\n{earlier}\n\n{task}"
+        # Each prompt holds the transcript, so each turn is a conversation of its own.
+        conversation = f"{session.id}:{len(transcript)}"
         above, is_over = current_peer(), False
 
         def before_write() -> None:
             if is_over:  # A speaker's thread goes on after its time has run out.
                 raise StoreError("The turn is over.")
 
-        peer = Peer(
+        peer = TeamPeer(
             "roundtable",
             [] if above else self._tools,  # A peer's run cannot hand on what it may lack.
             request="",
@@ -167,9 +170,11 @@ class Roundtable:
             before_write=before_write,
             hops=above.hops if above else 0,
             roundtable={"topic": self.topic[:200], "speaker": name, "round": number, "rounds": self.rounds},
+            key=conversation,
+            supervisor=session.supervisor,
+            job=session.id,
         )
-        # Each prompt holds the transcript, so each turn is a conversation of its own.
-        turn = start_turn(self._team.members[name], peer, f"{session.id}:{len(transcript)}", session.user_id)
+        turn = start_turn(self._team.members[name], peer, conversation, session.user_id)
         try:
             await asyncio.wait([turn], timeout=self._seconds)
             is_done = turn.done() and not turn.cancelled()

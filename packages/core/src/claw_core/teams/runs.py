@@ -1,15 +1,19 @@
 """What the store holds of a plan's run."""
 
 import secrets
+import time
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import ClawError
-from claw_core.store import KEPT_FOR, Store
+from claw_core.store import DAY, KEPT_FOR, Store
 from claw_core.teams.plan import Plan
 from claw_core.teams.tasks import Tasks
 from claw_core.values import digest
+
+# A run outlasts its tasks. Otherwise running the plan again would do all of it a second time.
+_RUN_KEPT_FOR = 3_650 * DAY
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,19 +38,25 @@ class Runs:
             "plan": identity,
             "state": "unfinished",
             "waves": waves,
+            "started": time.time(),
         }
         if again and self._store.get("waves", plan.name):
             self.abort(plan.name)
             self._store.delete("waves", plan.name)
-        self._store.add("waves", plan.name, run, KEPT_FOR, synced=True)
+        self._store.add("waves", plan.name, run, _RUN_KEPT_FOR, synced=True)
         if (run := self._run(plan.name))["plan"] != identity:
             raise ClawError(
                 f"{plan.name} has run with another plan or user. Rename it, or start it anew with --again."
             )
+        if _has_expired(run):
+            raise ClawError(
+                f"{plan.name} started over {KEPT_FOR / DAY:g} days ago, and what it did is no longer kept. "
+                "To do all of it again, start it anew with --again."
+            )
         return str(run["id"])
 
     def names(self) -> list[str]:
-        return list(self._store.items("waves"))
+        return [name for name, run in self._store.items("waves").items() if not _has_expired(run)]
 
     def progress(self, name: str) -> Progress:
         run = self._run(name)
@@ -68,7 +78,9 @@ class Runs:
 
     def set_state(self, name: str, run_id: str, state: str) -> None:
         while _is_open(run := self._run(name), run_id):
-            if self._store.swap("waves", name, run, {**run, "state": state}, KEPT_FOR):
+            if self._store.swap(
+                "waves", name, run, {"started": time.time(), **run, "state": state}, _RUN_KEPT_FOR
+            ):
                 return
 
     def abort(self, name: str) -> None:
@@ -87,3 +99,8 @@ class Runs:
 
 def _is_open(run: dict[str, Any], run_id: str) -> bool:
     return run["id"] == run_id and run["state"] in ("unfinished", "waiting")
+
+
+def _has_expired(run: dict[str, Any]) -> bool:
+    """A run that an earlier version of claw stored has no `started`."""
+    return "started" in run and time.time() - run["started"] > KEPT_FOR

@@ -18,7 +18,10 @@ _LONGEST_TRACED = 20_000
 def quoted(text: str, longest: int) -> str:
     """What a participant said, as one string literal that cannot pass for the prompt around it."""
     text = status.defuse(text)
-    return json.dumps(text if len(text) <= longest else f"{text[:longest]}…", ensure_ascii=False)
+    literal = json.dumps(text[:longest], ensure_ascii=False)
+    if len(text) > longest:
+        return f"{literal} (cut off: {len(text) - longest} more characters are not shown)"
+    return literal
 
 
 def start_turn(

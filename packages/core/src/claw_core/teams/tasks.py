@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from claw_core.errors import ClawError, StoreError
+from claw_core.redaction import redact_whole
 from claw_core.store import KEPT_FOR, Store
 from claw_core.teams.authority import Authority
 
@@ -78,6 +79,8 @@ class Tasks:
                     f"Only its {party}, {getattr(task, party)}, can make the task {task.id} {state}."
                 )
             moved = replace(task, state=state, **changes)
+            if state in FINISHED:
+                moved = _without_secrets(moved)
             if self._store.swap("tasks", task.id, record, asdict(moved), KEPT_FOR):
                 return moved
 
@@ -99,6 +102,16 @@ class Tasks:
         if record is None:
             raise ClawError(f"There is no task {task_id[:80]!r}. See `claw tasks list`.")
         return record
+
+
+def _without_secrets(task: Task) -> Task:
+    """Of a finished task, only the output is used again."""
+    return replace(
+        task,
+        description=redact_whole(task.description),
+        inputs=[[redact_whole(text) for text in exchange] for exchange in task.inputs],
+        authority=replace(task.authority, request=redact_whole(task.authority.request)),
+    )
 
 
 def _read(record: dict[str, Any]) -> Task:

@@ -20,7 +20,7 @@ from claw_core.teams.authority import Authority, authority_of
 from claw_core.teams.members import Member, as_participant
 from claw_core.teams.slots import Slots
 from claw_core.teams.tasks import FINISHED, OPEN, PRIORITIES, Task, Tasks, new_task_id, stands_alone
-from claw_core.teams.working import Work
+from claw_core.teams.working import LONGEST_INPUT, Work
 
 _LONGEST_DESCRIPTION = 50_000
 
@@ -154,6 +154,8 @@ class Handle:
 
     def provide_input(self, answer: str) -> Self:
         """Answer the assignee's question, and let it go on."""
+        if len(answer) > LONGEST_INPUT:
+            raise ClawError(f"An answer to a task's question has up to {LONGEST_INPUT} characters.")
         task = self.task
         inputs = [*task.inputs, [task.output, redact_keys(answer)]]
         task = self._team.tasks.move(self.id, self._delegator, "working", inputs=inputs, output="")

@@ -8,13 +8,14 @@ from functools import partial
 from claw_core.auth.identity import agreed_user
 from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.errors import ClawError
-from claw_core.outcome import Done, Failed, Outcome
+from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
 from claw_core.steps import Call, Flow
 from claw_core.supervision.gate.clearing import Clearance
 from claw_core.teams.authority import authority_of
 from claw_core.teams.members import RemoteAgent
 from claw_core.teams.tasks import PRIORITIES, Task, new_task_id
 from claw_core.teams.team import Handle, Team, checked_name
+from claw_core.teams.working import PARTLY_DONE
 from claw_core.tool import Tier, ToolSpec
 from claw_core.toolbox.offered import Offered, checked, clear_own_call, own_spec
 from claw_core.toolbox.run import Run
@@ -77,9 +78,10 @@ async def _carry_out(start: Callable[[], Handle]) -> Task:
     return task
 
 
-def _result_of(task: Task) -> Done | Failed:
+def _result_of(task: Task) -> Done | Failed | Unconfirmed:
     if task.state == "completed":
         return Done({"task": task.id, "result": task.output})
     if task.state == "input-required":
         return Failed(f"{task.assignee} asks: {task.output} Delegate again, with the answer.")
-    return Failed(f"The task {task.id} is {task.state}. {task.output}")
+    kind = Unconfirmed if task.state == "cancelled" or PARTLY_DONE in task.output else Failed
+    return kind(f"The task {task.id} is {task.state}. {task.output}")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 
 from claw_core import steps
 from claw_core.auth.identity import agreed_user
@@ -9,7 +10,7 @@ from claw_core.outcome import Denied, Held
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.gate.asking import Asker
 from claw_core.supervision.verdict import Action, Verdict
-from claw_core.teams.authority import authority_of
+from claw_core.teams.authority import Authority, authority_of
 from claw_core.teams.plan import Plan, Step
 from claw_core.teams.runs import Progress, Runs
 from claw_core.teams.speaking import quoted
@@ -71,7 +72,10 @@ class _Run:
         retry = findings = ""
         for attempt in range(1, self._plan.attempts + 1):
             self._note(step, "working", f"Attempt {attempt}.")
-            work = await self._delegate(f"{step.id}.{attempt}", step.assignee, brief + inputs + retry, brief)
+            authority = replace(self._authority(brief, step.id), is_retry=attempt > 1)
+            work = await self._delegate(
+                f"{step.id}.{attempt}", step.assignee, brief + inputs + retry, authority
+            )
             result = work.output if work.state == "completed" else ""
             if work.state != "completed":
                 findings = f"{step.assignee} did not finish ({work.state}): {quoted(work.output, 2_000)}"
@@ -95,7 +99,12 @@ class _Run:
         )
         verifiers = self._plan.verifiers_of(step)
         votes = await asyncio.gather(
-            *(self._delegate(f"{step.id}.{attempt}.{name}", name, question, "") for name in verifiers)
+            *(
+                self._delegate(
+                    f"{step.id}.{attempt}.{name}", name, question, self._authority("", f"{step.id}.{name}")
+                )
+                for name in verifiers
+            )
         )
         against = [vote for vote in votes if not (vote.state == "completed" and approves(vote.output))]
         if not against or (self._plan.gate == "majority" and 2 * len(against) < len(votes)):
@@ -104,9 +113,11 @@ class _Run:
             f"{vote.assignee} found: {quoted(vote.output or vote.state, 2_000)}" for vote in against
         )
 
-    async def _delegate(self, name: str, to: str, description: str, request: str) -> Task:
+    def _authority(self, request: str, job: str) -> Authority:
+        return replace(authority_of(self._session, request), job=f"{self._id}.{job}")
+
+    async def _delegate(self, name: str, to: str, description: str, authority: Authority) -> Task:
         self._check_open()
-        authority = authority_of(self._session, request)
         handle = self._team.start(
             f"{self._id}.{name}", _DELEGATOR, to, description, "medium", authority, self._session.user_id
         )

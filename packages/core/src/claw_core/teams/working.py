@@ -10,6 +10,7 @@ from uuid import uuid4
 from claw_core.errors import StoreError
 from claw_core.relay import Notice, Participant, RelayError
 from claw_core.relay.notices import tell_of_call
+from claw_core.relay.team_peer import TeamPeer
 from claw_core.store import KEPT_FOR
 from claw_core.supervision.conversation import status
 from claw_core.supervision.conversation.peers import Peer
@@ -23,6 +24,7 @@ from claw_core.values import digest
 
 _LEASE_SECONDS = 10.0
 _POLL_SECONDS = 0.2
+LONGEST_INPUT = 50_000
 _ASKS_FOR_INPUT = re.compile(r"(?is)\W*input[ _-]required\W*?:[*_\s]*(.*)")
 _HOW_TO_ASK = "If you cannot go on without an answer, reply with INPUT REQUIRED: and your question."
 _WROTE_ALREADY = "Before you asked, you had sent or changed something for this task. Do not repeat that."
@@ -140,17 +142,20 @@ class Work:
 
     def _peer(self, task: Task, key: str, is_resumed: bool) -> Peer:
         exchange = [
-            f"You asked {quoted(question, 2_000)}, and the answer is {quoted(answer, 20_000)}."
+            f"You asked {quoted(question, 2_000)}, and the answer is {quoted(answer, LONGEST_INPUT)}."
             for question, answer in task.inputs
         ]
         if self._has_written(task):  # It may have no memory of that.
             exchange.append(_WROTE_ALREADY)
         text, authority = "\n\n".join([task.description, *exchange, _HOW_TO_ASK]), task.authority
-        return Peer(
+        request = authority.request
+        if isinstance(self._assignee, RemoteAgent) and authority.is_description_trusted:
+            request = task.description  # The user's own message does not leave this process.
+        return TeamPeer(
             task.delegator,
             authority.tools,
-            request=authority.request,
-            context="" if authority.request == task.description and not exchange else text,
+            request=request,
+            context="" if request == task.description and not exchange else text,
             prompt=status.from_peer(task.delegator, text),
             tell_owner=partial(tell_of_call, self._notify, task.assignee),
             before_write=partial(self._before_write, key),
@@ -160,6 +165,9 @@ class Work:
             tool_limits=authority.tool_limits,
             key=key,
             is_resumed=is_resumed,
+            supervisor=self._session.supervisor,
+            job=authority.job or task.id,
+            is_retry=authority.is_retry,
         )
 
     def _end(self, task: Task, state: str, output: str) -> None:
