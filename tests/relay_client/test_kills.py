@@ -6,7 +6,8 @@ from contextlib import ExitStack
 import pytest
 
 from claw_core.relay import RelayClient
-from support.relay import RelayProcess, redis_server
+from support.forked_relay import ForkedRelay
+from support.relay import redis_server
 
 MESSAGES, IN_FLIGHT, KILL_EVERY = 10_000, 64, 1_500
 
@@ -15,10 +16,10 @@ MESSAGES, IN_FLIGHT, KILL_EVERY = 10_000, 64, 1_500
 def relays(request, tmp_path):
     with ExitStack() as stack:
         if request.param == "sqlite":
-            yield [stack.enter_context(RelayProcess(tmp_path / "relay.db"))]
+            yield [stack.enter_context(ForkedRelay(tmp_path / "relay.db"))]
         else:
             url = stack.enter_context(redis_server(tmp_path / "redis"))
-            yield [stack.enter_context(RelayProcess(url)) for _ in range(2)]
+            yield [stack.enter_context(ForkedRelay(url)) for _ in range(2)]
 
 
 async def test_ten_thousand_messages_through_kills(relays):
@@ -38,7 +39,7 @@ async def test_ten_thousand_messages_through_kills(relays):
                 return
             received.append(message)
 
-    async with asyncio.timeout(200), sender, receiver, asyncio.TaskGroup() as tasks:
+    async with asyncio.timeout(150), sender, receiver, asyncio.TaskGroup() as tasks:
         tasks.create_task(receive())
         sends = []
         for number in range(MESSAGES):

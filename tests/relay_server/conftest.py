@@ -9,7 +9,8 @@ from websockets.sync.client import connect
 from claw_relay.app import create_app
 from claw_relay.settings import Settings
 from claw_relay.store import open_store
-from support.relay import RelayProcess, redis_server
+from support.forked_relay import ForkedRelay
+from support.relay import redis_server
 
 PATIENCE = 30  # Only a failing test waits this long.
 
@@ -72,7 +73,7 @@ def store(request, tmp_path):
 
 @pytest.fixture
 def relay(store):
-    with RelayProcess(store) as running:
+    with ForkedRelay(store) as running:
         yield running
     assert "Traceback" not in running.log
 

@@ -6,7 +6,7 @@ import redis
 from websockets.exceptions import ConnectionClosed
 
 from claw_relay.settings import WINDOW_MESSAGES
-from support.relay import RelayProcess
+from support.forked_relay import ForkedRelay
 
 
 def test_mail_waits_and_repeats_are_known_after_a_kill(relay, join):
@@ -155,7 +155,7 @@ def test_a_failing_store_acknowledges_nothing_and_takes_no_more(store, join):
                     f"ALTER TABLE {'receipts RENAME TO away' if broken else 'away RENAME TO receipts'}"
                 )
 
-    with RelayProcess(store) as relay:
+    with ForkedRelay(store) as relay:
         alice = join(relay, "alice")
         set_broken(True)
         try:

@@ -6,7 +6,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from claw_relay.settings import FRAME_BYTES, MESSAGE_BYTES, NESTING
-from support.relay import RelayProcess
+from support.forked_relay import ForkedRelay
 
 
 def test_payloads_and_unknown_fields_pass_byte_for_byte(relay, join):
@@ -25,7 +25,7 @@ def test_payloads_and_unknown_fields_pass_byte_for_byte(relay, join):
 
 @pytest.mark.parametrize("size", [0, 100, 70_000])
 def test_frames_of_each_length_class(size, join):
-    with RelayProcess("memory") as relay:
+    with ForkedRelay("memory") as relay:
         alice = join(relay, "alice")
         alice.send("alice", "x" * size)
         assert alice.payloads(1) == ["x" * size]
@@ -73,7 +73,7 @@ def test_a_client_that_asks_for_nothing_gets_no_acknowledgement(relay, join):
 
 
 def test_the_rate_limit_spares_the_mailbox(join):
-    with RelayProcess("memory", "--rate-limit", 2) as relay:
+    with ForkedRelay("memory", "--rate-limit", 2) as relay:
         alice = join(relay, "alice")
         answers = [alice.post("alice", number, str(number)) for number in range(4)]
 

@@ -9,7 +9,7 @@ import pytest
 from websockets.asyncio.server import broadcast, serve
 
 from claw_core.relay import RelayClient
-from support.relay import RelayProcess
+from support.forked_relay import ForkedRelay
 
 
 class Network:
@@ -32,7 +32,7 @@ class Network:
 
 @pytest.fixture
 def network(tmp_path):
-    with RelayProcess(tmp_path / "relay.db") as process:
+    with ForkedRelay(tmp_path / "relay.db") as process:
         yield Network(process)
 
 
