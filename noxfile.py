@@ -16,7 +16,9 @@ nox.options.sessions = ["lint", "types", "tests", "regressions", "packaging"]
 ROOT = Path(__file__).parent
 PROJECT = nox.project.load_toml("pyproject.toml")
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("packages/*/pyproject.toml"))
-IN_PARALLEL = ["-q", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"]
+# One more than the cores, since many tests wait for a process or a timeout.
+WORKERS = min((os.cpu_count() or 1) + 1, 4)
+IN_PARALLEL = ["-q", "-n", str(WORKERS), "--dist", "worksteal"]
 
 EXAMPLES = {"langchain": "inbox_agent.py", "llamaindex": "inbox_agent_llamaindex.py"}
 # What an agent that was built most of a year ago has installed.
@@ -61,7 +63,7 @@ def corpus(session):
     if not os.environ.get("CLAW_CORPUS"):
         session.skip("Set CLAW_CORPUS to the folder that holds the vendors' catalogs.")
     install_for_tests(session)
-    session.run("pytest", *IN_PARALLEL, "-m", "sampled", "--whole-corpus", *session.posargs)
+    session.run("pytest", *IN_PARALLEL, "-m", "sampled", "--whole-corpus", "--timeout=900", *session.posargs)
 
 
 @nox.session(python=["3.11", "3.12", "3.13"])

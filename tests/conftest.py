@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from claw_core import Supervisor
+from claw_core.collector import collector_paused
 from claw_core.providers import problem
 from claw_core.testing import Sandbox
 from support.catalogs import USER
@@ -19,10 +21,30 @@ settings.load_profile("claw")
 
 CORPUS = Path(os.environ.get("CLAW_CORPUS", "")).absolute()
 SETTINGS = ("CLAW_", "ARCADE_", "COMPOSIO_", "ARC_", "LANGSMITH_", "LANGCHAIN_", "OPENAI_", "ANTHROPIC_")
+LONG_TESTS = (
+    "tests/workers/",
+    "tests/test_examples.py",
+    "tests/relay_client/test_kills.py",
+    "tests/mcp_both_ways/",
+)
 
 
 def pytest_addoption(parser):
     parser.addoption("--whole-corpus", action="store_true", help="check every tool of the real catalogs")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collecting imports both frameworks. Their objects never die, so the garbage collector can skip them."""
+    with collector_paused():
+        collected = yield
+        gc.freeze()
+    return collected
+
+
+def pytest_collection_modifyitems(items):
+    """Long tests go first, so that a parallel run does not end by waiting for one of them."""
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG_TESTS))
 
 
 @pytest.fixture(autouse=True)

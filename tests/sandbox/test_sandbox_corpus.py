@@ -13,11 +13,12 @@ def items_of(path):
         return [json.loads(line) for line in file]
 
 
-def test_arcade_catalog(sandbox, arcade, corpus):
-    path = corpus / "arcade-catalog.jsonl.gz"
-    sandbox.serve(path)
+@pytest.mark.sampled
+def test_arcade_catalog(sandbox, arcade, corpus, sample_of):
+    items = sample_of(items_of(corpus / "arcade-catalog.jsonl.gz"))
+    sandbox.serve(items)
     tools = list(arcade.tools.list(limit=100))
-    assert [tool.to_dict() for tool in tools] == items_of(path)
+    assert [tool.to_dict() for tool in tools] == items
 
     one_per_toolkit = {tool.toolkit.name: tool for tool in tools}.values()
     for tool in one_per_toolkit:
