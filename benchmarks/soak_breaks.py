@@ -6,8 +6,8 @@
 import math
 from unittest.mock import patch
 
-from claw_core import redaction
 from claw_core.auth.consent import Consents
+from claw_core.redaction import known, text
 from claw_core.supervision.gate.asking import Asker
 from claw_core.supervision.gate.claims import Claim
 from claw_core.toolbox.sending import Sending
@@ -39,7 +39,8 @@ def holds() -> None:
 
 def secrets() -> None:
     """No text is long enough to be redacted."""
-    patch.object(redaction, "_SHORTEST_SECRET", math.inf).start()
+    patch.object(known, "_SHORTEST_SECRET", math.inf).start()
+    patch.object(text, "_SHORTEST_LABELLED", math.inf).start()
 
 
 def memory() -> None:
