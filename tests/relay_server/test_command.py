@@ -16,6 +16,14 @@ def command(*arguments):
     )
 
 
+@pytest.fixture
+def relay(store):
+    """The command as a user starts it, where other tests fork one."""
+    with RelayProcess(store) as running:
+        yield running
+    assert "Traceback" not in running.log
+
+
 def test_revoke(relay, store, join):
     alice, bob = join(relay, "alice"), join(relay, "bob")
 
