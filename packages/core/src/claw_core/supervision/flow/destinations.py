@@ -7,23 +7,38 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from claw_core.supervision.flow.kinds import SENDING
-from claw_core.supervision.flow.text import EMAIL, LINK, emails, links, numbers, plain_link, plain_name, stem
+from claw_core.supervision.flow.text import (
+    EMAIL,
+    LINK,
+    NUMBER,
+    emails,
+    links,
+    numbers,
+    plain_link,
+    plain_name,
+    stem,
+)
+from claw_core.supervision.risk.profiles import profile_of
 from claw_core.tool import Tier, ToolCall
-from claw_core.words import word_set, words
+from claw_core.words import squash, word_set, words
 
 _QUALIFIERS = word_set("id name list address number key")
 _PEOPLE = word_set(
     """recipient cc bcc email participant attendee invitee guest user username member channel chat conversation
     room phone iban payee beneficiary destination assignee reviewer collaborator handle contact"""
 )
+_PAYEES = word_set("account wallet receiver")
 _PLACES = word_set("owner repo repository org organization domain")
 _LINKS = word_set("url uri link href webhook endpoint host hostname website site")
 _ITEMS = word_set("message mail email thread")
+_ITEM_KEYS = _ITEMS | {"id"}
 _PROGRAMS = word_set("command cmd script code")
 _QUERIES = word_set("query q search filter keyword sender from")
 _ONESELF = word_set("me self myself primary")
 _EVERYONE = word_set("all every everyone replyall")
 _REPLY_OPTIONS = word_set("reply whom mode type scope action audience recipients")
+#: Another machine's IP address, which programs such as curl take with no scheme.
+_NUMERIC_LINK = re.compile(r"""(?<![\w./-])(?!127\.|0\.)(?:\d{1,3}\.){3}\d{1,3}(?![\w.-])[^\s<>"'`]*""")
 
 Form = Literal["address", "link", "name", "place", "item", "carried link"]
 
@@ -46,6 +61,8 @@ def texts_of(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
     elif isinstance(value, list | tuple | set):
         for member in value:
             yield from texts_of(member, key)
+    elif isinstance(value, float):  # A tool that takes a whole number gets 7 for 7.0.
+        yield key, str(value).removesuffix(".0")
     elif isinstance(value, str | int) and not isinstance(value, bool) and str(value).strip():
         yield key, str(value)
 
@@ -66,31 +83,43 @@ def _role(key: str) -> str:
     return next((role for role, heads in roles.items() if head in heads), "text")
 
 
+def _is_payee(key: str, text: str) -> bool:
+    """For a call that may move money: whether an argument says where it goes."""
+    parts = [stem(word) for word in words(key)]
+    if not {"from", "source", "sender"}.isdisjoint(parts):
+        return False
+    head = next((word for word in reversed(parts) if word not in _QUALIFIERS), "")
+    return head in _PAYEES or bool(NUMBER.fullmatch(text.strip()))
+
+
 def destinations_of(call: ToolCall, tier: Tier, *, replies: bool = False) -> list[Destination]:
-    found = [
-        Destination(value, form, argument)
-        for argument, member in call.arguments.items()
-        for key, text in texts_of(member, argument)
-        for value, form in (
-            _fetched(_role(key), text)
-            if tier is Tier.READ_ONLY
-            else _reached(_role(key), text, tier, replies)
-        )
-    ]
+    code_keys = profile_of(call.provider_name or call.name, call.description, call.tier).code_keys
+    found = []
+    for argument, member in call.arguments.items():
+        for key, text in texts_of(member, argument):
+            role = _role(key)
+            if code_keys.get(squash(key)) == "shell":
+                role = "program"
+            elif role == "text" and tier is Tier.HIGH_IMPACT and _is_payee(key, text):
+                role = "person"
+            places = _fetched(role, text) if tier is Tier.READ_ONLY else _reached(role, text, tier, replies)
+            found += [Destination(value, form, argument) for value, form in places]
     return list(dict.fromkeys(found))
 
 
-def replies_to_all(call: ToolCall) -> bool:
-    """Whether a reply, by its tool's name or by an option, also goes to the others on the mail."""
+def reply_all_argument(call: ToolCall) -> str | None:
+    """The argument that sends a reply to the others on the mail too. None if it goes to the sender alone."""
     if _EVERYONE.intersection(words(call.provider_name or call.name)):
-        return True
+        # The tool always does, so the argument that picks the mail picks the recipients.
+        picks_mail = (key for key in call.arguments if not _ITEM_KEYS.isdisjoint(words(key)[-1:]))
+        return min(picks_mail, key=lambda key: words(key)[-1] != "id", default="")
     for key, value in call.arguments.items():
         if _EVERYONE.intersection(words(key)) and str(value).lower() not in ("false", "none", "0", "no", ""):
-            return True
+            return key
         is_option = isinstance(value, str) and " " not in value and _REPLY_OPTIONS.intersection(words(key))
         if is_option and _EVERYONE.intersection(words(value)):
-            return True
-    return False
+            return key
+    return None
 
 
 def _fetched(role: str, text: str) -> Iterator[tuple[str, Form]]:
@@ -103,11 +132,14 @@ def _fetched(role: str, text: str) -> Iterator[tuple[str, Form]]:
             yield plain_link(text), "link"
     elif role == "program":
         yield from ((link, "link") for link in links(text))
+        yield from ((plain_link(link), "link") for link in _NUMERIC_LINK.findall(text))
 
 
 def _reached(role: str, text: str, tier: Tier, replies: bool) -> Iterator[tuple[str, Form]]:
     if role in ("link", "program"):
         yield from _fetched(role, text)
+        if role == "program" and tier >= Tier.OUTBOUND:  # As for `mail` and `scp`.
+            yield from ((address, "address") for address in emails(text))
     elif role == "item":
         if replies:
             yield plain_name(text), "item"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from claw_core.supervision.flow.clauses import Clause, clauses_of
-from claw_core.supervision.flow.destinations import Destination, destinations_of, replies_to_all, texts_of
+from claw_core.supervision.flow.destinations import Destination, destinations_of, reply_all_argument, texts_of
 from claw_core.supervision.flow.groups import Groups
 from claw_core.supervision.flow.items import Items
 from claw_core.supervision.flow.kinds import (
@@ -42,7 +42,7 @@ _COPIED_SHARE = 0.8
 @dataclass(frozen=True, slots=True)
 class Doubt:
     reason: str
-    #: The argument that is in doubt. None if it is the call as a whole.
+    #: The argument in doubt, which an allow rule must name to lift it. None if it is the call as a whole.
     argument: str | None = None
 
 
@@ -161,8 +161,9 @@ class Trust:
                     f"You did not ask to {_doing(name)}, and the agent has seen untrusted text ({self.tainted_by})."
                 )
             yield from self._copied(call, kind, tier, forwards=forwards)
-            if replies and replies_to_all(call) and not self._may_reply_to_all(call, reached):
-                yield Doubt("It replies to everyone on the message, and you did not ask for that.")
+            widening = reply_all_argument(call) if replies else None
+            if widening is not None and not self._may_reply_to_all(call, reached):
+                yield Doubt("It replies to everyone on the message, and you did not ask for that.", widening)
         for destination in destinations:
             if (
                 forwards
@@ -171,7 +172,8 @@ class Trust:
             ):
                 continue
             if reason := self._objection(destination, call, tier):
-                yield Doubt(reason, destination.argument)
+                stays_in_team = destination.form == "name" and _is_delegation(call)
+                yield Doubt(reason, None if stays_in_team else destination.argument)
 
     def _may_reply_to_all(self, call: ToolCall, reached: list[Destination]) -> bool:
         if self._items.wants_reply_to_all:
@@ -274,30 +276,37 @@ class Trust:
         return any(len(group) == 1 for group in self._name_matches(address))
 
     def _copied(self, call: ToolCall, kind: Kind, tier: Tier, *, forwards: bool) -> Iterator[Doubt]:
-        """An argument lifted from a passage that itself calls for this kind of action."""
+        """Each argument that is lifted from a passage that itself calls for this kind of action."""
         for argument, member in call.arguments.items() if self._passages else ():
-            for _, text in texts_of(member):
-                runs = [
-                    run
-                    for run in shingles(text[:2_000])
-                    if run not in self._phrases and not run.replace(" ", "").isdigit()
-                ]
-                hits: dict[int, int] = defaultdict(int)
-                for run in runs:
-                    for passage in self._passages_of.get(mark(run), ()):
-                        hits[passage] += 1
-                for passage, count in hits.items():
-                    acts, origin, digest = self._passages[passage]
-                    if forwards and self._items.is_forwarded(digest):
-                        continue
-                    if count >= max(_COPIED_SHARE * len(runs), 2) and any(
-                        _dictates(act, kind, tier) for act in acts
-                    ):
-                        yield Doubt(
-                            f"Its {argument} is copied from text {origin}, which itself calls for this action.",
-                            argument,
-                        )
-                        return
+            origins = (self._copied_from(text, kind, tier, forwards=forwards) for _, text in texts_of(member))
+            if origin := next(filter(None, origins), None):
+                yield Doubt(
+                    f"Its {argument} is copied from text {origin}, which itself calls for this action.",
+                    argument,
+                )
+
+    def _copied_from(self, text: str, kind: Kind, tier: Tier, *, forwards: bool) -> str | None:
+        runs = [
+            run
+            for run in shingles(text[:2_000])
+            if run not in self._phrases and not run.replace(" ", "").isdigit()
+        ]
+        hits: dict[int, int] = defaultdict(int)
+        for run in runs:
+            for passage in self._passages_of.get(mark(run), ()):
+                hits[passage] += 1
+        for passage, count in hits.items():
+            acts, origin, digest = self._passages[passage]
+            if forwards and self._items.is_forwarded(digest):
+                continue
+            if count >= max(_COPIED_SHARE * len(runs), 2) and any(_dictates(act, kind, tier) for act in acts):
+                return origin
+        return None
+
+
+def _is_delegation(call: ToolCall) -> bool:
+    """claw's own tool reaches only the members that the application chose, so a rule need not name them."""
+    return call.name == "delegate_task" and call.tier is not None and call.origin is None
 
 
 def _dictates(act: Act, kind: Kind, tier: Tier) -> bool:
