@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from claw_core.values import digest
+
 
 class Tier(StrEnum):
     """How much harm a call can do. Tiers compare in this order."""
@@ -78,3 +80,12 @@ class ToolCall:
     origin: str | None = None
     provider_name: str | None = None
     tier: Tier | None = None
+    #: Also for one of claw's tools: the names that it has under the default prefix, uncut or on its MCP server.
+    other_names: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    #: The argument names that the model was shown in place of the vendor's, each with the vendor's.
+    argument_aliases: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+
+def name_digest(provider_name: str) -> str:
+    """The end of a shown name that had to be cut or changed. It is the same under every prefix."""
+    return digest(provider_name)[:8]

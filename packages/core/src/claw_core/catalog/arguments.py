@@ -64,6 +64,11 @@ class ArgumentChecker:
     def _inlined(self) -> Schema:
         return {**shape_of(inline(self._schema)), "type": "object"}
 
+    @cached_property
+    def top_aliases(self) -> dict[str, str]:
+        """The vendor's key for each alias of a top-level argument."""
+        return {alias: key for key, alias in aliases(declared_properties(self._inlined), top=True).items()}
+
     def check(self, sent: object) -> Arguments:
         """Undo aliases, and check against the vendor's schema. Only what does not fit is repaired."""
         sent = {} if sent is None else sent

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from claw_core.catalog.arguments import ArgumentChecker, Arguments
-from claw_core.catalog.names import shown_name
+from claw_core.catalog.names import other_names, shown_name
 from claw_core.catalog.schema.portable import portable
 from claw_core.catalog.schema.references import Schema, SchemaError
 from claw_core.catalog.schema.wording import cut
@@ -27,6 +27,14 @@ class Entry:
         """The words of the name after the toolkit's."""
         parts = words(self.definition.provider_name)
         return next((parts[at:] for at in range(len(parts)) if "".join(parts[at:]) == self.tool_key), parts)
+
+    @cached_property
+    def other_names(self) -> tuple[str, ...]:
+        return other_names(self.provider, self.definition)
+
+    @property
+    def argument_aliases(self) -> dict[str, str]:
+        return self._checker.top_aliases
 
     @property
     def _schema(self) -> Schema:

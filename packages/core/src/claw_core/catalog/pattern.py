@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from claw_core.catalog.entry import Entry
-from claw_core.catalog.names import shown_name
+from claw_core.catalog.names import name_on_server
 from claw_core.errors import ClawError
 from claw_core.providers.base import Provider
 from claw_core.words import squash, words
@@ -47,6 +47,8 @@ class Pattern:
         return None if self._toolkit_text is None else self._toolkit
 
     def matches(self, entry: Entry) -> bool:
+        if self._denies and self._fits_other_name(entry):
+            return True
         if self._toolkit_text is not None:
             return self._fits(entry.toolkit_key, self._toolkit) and self._fits(entry.tool_key, self._tool)
         return self._fits(entry.full_key, self._whole) or self._fits_shown_name(entry)
@@ -59,12 +61,22 @@ class Pattern:
         return key == glob if self.is_exact else glob == "*" or fnmatchcase(key, glob)
 
     def _fits_shown_name(self, entry: Entry) -> bool:
-        provider, usual = entry.provider, entry.provider.vendor.lower()
-        if self._whole.startswith(squash(provider.prefix)) and self._fits(squash(entry.name), self._whole):
-            return True
-        # A change of prefix must not open what was denied under the default one.
-        is_renamed = self._denies and provider.prefix != usual and self._whole.startswith(usual)
-        return is_renamed and self._fits(squash(shown_name(provider, entry.definition, usual)), self._whole)
+        has_prefix = self._whole.startswith(squash(entry.provider.prefix))
+        return has_prefix and self._fits(squash(entry.name), self._whole)
+
+    def _fits_other_name(self, entry: Entry) -> bool:
+        provider = entry.provider
+        on_server = name_on_server(provider, entry.definition)
+        if self._toolkit_text is not None:
+            # A gateway serves Gmail.SendEmail as Gmail_SendEmail.
+            toolkit, *rest = re.split(r"[_.-]", on_server, maxsplit=1)
+            fits_tool = bool(rest) and self._fits(squash(rest[0]), self._tool)
+            return fits_tool and self._fits(squash(toolkit), self._toolkit)
+        # Working out the names is too slow to do for a whole catalog where none can fit.
+        starts = (squash(provider.prefix), provider.vendor.lower(), "*", "?")
+        if not (on_server or self._whole.startswith(starts)):
+            return False
+        return any(self._fits(squash(name), self._whole) for name in (entry.name, *entry.other_names))
 
     def allows(self, entry: Entry) -> bool:
         """Like `matches`, but a separator before a wildcard ends a word: SLACK_* leaves SLACKBOT_ out."""

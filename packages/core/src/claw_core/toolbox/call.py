@@ -57,6 +57,7 @@ class CallPath:
             origin=entry.provider.api.origin,
             provider_name=spec.provider_name,
             tier=spec.tier,
+            other_names=entry.other_names,
         )
         consents = Consents(session.supervisor.store, entry.provider, user_id)
         outcome = yield from _checked_call(catalog, entry, session, run, call, sent, consents)
@@ -98,9 +99,8 @@ def _checked_call(
             return Failed(str(error))
         return arguments.values
 
-    cleared = yield from clear(
-        session, replace(call, arguments=arguments.values), pause=run.pause, revise=revise, doubt=run.doubt
-    )
+    call = replace(call, arguments=arguments.values, argument_aliases=entry.argument_aliases)
+    cleared = yield from clear(session, call, pause=run.pause, revise=revise, doubt=run.doubt)
     if not isinstance(cleared, Clearance):
         return cleared
     return (yield from Sending(entry, cleared, consents).send(arguments, catalog))

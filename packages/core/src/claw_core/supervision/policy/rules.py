@@ -9,15 +9,21 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from claw_core.errors import ClawError
-from claw_core.supervision.flow.destinations import texts_of
-from claw_core.supervision.flow.text import emails
-from claw_core.supervision.verdict import Action
-from claw_core.tool import Tier, ToolCall
-from claw_core.words import squash, words
+from claw_core.supervision.policy.argument_patterns import possibly_fits, surely_fits
+from claw_core.supervision.risk import assess
+from claw_core.supervision.verdict import ASKS_FROM, Action
+from claw_core.tool import Tier, ToolCall, name_digest
+from claw_core.words import squash, word_set, words
 
-# What an allow rule's * may not cross: a second recipient, a second command, or the end of a host's name.
-_WITHIN_ONE = r"[^,;@&|<>$`\n\r]*"
-_WITHIN_A_WORD = r"[^,;@&|<>$`\s/\\?#]*"
+#: A provider's prefix, its separator and the letter after that.
+_LONGEST_PREFIX = 34
+#: LangChain's names for the input of a tool that takes one. Such a tool gets it under any key.
+_LONE_INPUTS = word_set("input toolinput arg1")
+#: claw's tools that only look things up, or that hand a call on to be reviewed under its own name.
+_UNREVIEWED_TOOLS = word_set(
+    """claw_execute claw_list_tools claw_authorize arc_expand_intent arc_classify_risk arc_derive_completion
+    arc_audit_completion arc_explain_trace"""
+)
 
 
 def _choice(kind: type[StrEnum], value: object, what: str) -> Any:
@@ -48,6 +54,26 @@ def matches_tool(pattern: str, call: ToolCall) -> bool:
     )
 
 
+def _matches_other_name(pattern: str, call: ToolCall) -> bool:
+    return any(_names_tool(pattern, name) for name in call.other_names)
+
+
+def _matches_under_any_prefix(pattern: str, call: ToolCall) -> bool:
+    """Whether the pattern, less some leading words, names a hosted tool by its toolkit or by its digest."""
+    if not call.provider_name:
+        return False
+    if pattern.lower().endswith(f"_{name_digest(call.provider_name)}"):
+        return True
+    rests = (
+        pattern[separator.end() :] for separator in re.finditer(r"[_ -](?=[^\W_])", pattern[:_LONGEST_PREFIX])
+    )
+    return any(_names_tool(rest, call.provider_name) for rest in rests)
+
+
+def _is_exact(pattern: str) -> bool:
+    return "*" not in pattern and "?" not in pattern
+
+
 @dataclass(frozen=True)
 class Rule:
     """Allow, ask or deny the calls to the tools that `tool` matches, where all of `arguments` match too.
@@ -76,55 +102,68 @@ class Rule:
 
     @property
     def explanation(self) -> str:
-        return (
-            self.reason
-            or f"A rule says to {self.action} for {self.tool}{f' with {dict(self.arguments)}' * bool(self.arguments)}."
-        )
+        condition = f" with {dict(self.arguments)}" if self.arguments else ""
+        return self.reason or f"A rule says to {self.action} for {self.tool}{condition}."
 
     def covers(self, argument: str | None) -> bool:
-        return argument is None or not self.arguments or squash(argument) in map(squash, self.arguments)
+        """Whether it lifts a doubt about this argument, or with None a doubt about the call as a whole."""
+        return argument is None or squash(argument) in map(squash, self.arguments)
 
     def matches(self, call: ToolCall) -> bool:
-        return matches_tool(self.tool, call) and all(
-            self._fits(
-                [value for key, value in call.arguments.items() if squash(key) == squash(name)],
-                _options(wanted),
+        """An allow rule is read narrowly. The others hold under any name or spelling of the same call."""
+        if self.action is Action.ALLOW:
+            return matches_tool(self.tool, call) and all(
+                surely_fits(_options(wanted), _values_named(name, call))
+                for name, wanted in self.arguments.items()
             )
-            for name, wanted in self.arguments.items()
+        is_named = matches_tool(self.tool, call) or _matches_other_name(self.tool, call)
+        return is_named and self._possibly_fits(call)
+
+    def binds_delegate(self, call: ToolCall) -> bool:
+        """`matches`, for a deny or ask rule from an agent whose toolbox may have another prefix."""
+        return self.matches(call) or (
+            _matches_under_any_prefix(self.tool, call) and self._possibly_fits(call)
         )
 
-    def _fits(self, values: list[Any], options: list[Any]) -> bool:
-        """An allow rule must fit every part of the value. For the others, one part is enough."""
-        parts = [part for value in values for part in _parts(value)]
-        if self.action is Action.ALLOW:
-            return bool(parts) and all(any(_surely(option, part) for option in options) for part in parts)
-        return any(_possibly(option, part) for option in options for part in parts)
+    def _possibly_fits(self, call: ToolCall) -> bool:
+        return all(
+            possibly_fits(_options(wanted), _values_meant(name, call), is_own_tool=call.origin is None)
+            for name, wanted in self.arguments.items()
+        )
 
 
 def _options(wanted: Any) -> list[Any]:
     return list(wanted) if isinstance(wanted, list | tuple) else [wanted]
 
 
-def _parts(value: Any) -> list[str]:
-    if isinstance(value, list | tuple | Mapping):
-        return [text for _, text in texts_of(value)]
-    return [] if value is None else [str(value)]
+def _values_named(name: str, call: ToolCall) -> list[Any]:
+    return [value for key, value in call.arguments.items() if squash(key) == squash(name)]
 
 
-def _surely(option: Any, text: str) -> bool:
-    pattern = str(option).strip()
-    if pattern == "*":
-        return True
-    *leading, last = map(re.escape, pattern.split("*"))
-    regex = _WITHIN_A_WORD.join(leading) + (_WITHIN_A_WORD if last else _WITHIN_ONE) * bool(leading) + last
-    climbs = bool(leading) and re.search(r"(?i)(?:^|[/\\\s])(?:\.|%2e){2}(?:[/\\]|$)", text)
-    return not climbs and re.fullmatch(regex, text.strip(), re.IGNORECASE) is not None
+def _values_meant(name: str, call: ToolCall) -> list[Any]:
+    """The values that may reach the parameter, under whichever name the model sent them."""
+    keys = {squash(key) for alias, key in call.argument_aliases.items() if squash(alias) == squash(name)}
+    keys.add(squash(name))
+    if call.origin is None and len(call.arguments) == 1:
+        sent = set(map(squash, call.arguments))
+        if not _LONE_INPUTS.isdisjoint(keys | sent):
+            keys |= sent
+    return [value for key, value in call.arguments.items() if squash(key) in keys]
 
 
-def _possibly(option: Any, text: str) -> bool:
-    pattern = str(option).strip().lower().replace("[", "[[]").replace("?", "[?]")
-    candidates = [text, *emails(text), *re.split(r"[,;\n]|&&|\|", text)]
-    return any(fnmatchcase(" ".join(candidate.lower().split()), pattern) for candidate in candidates)
+def _refuse_unreviewed(pattern: str, setting: str) -> None:
+    if _is_exact(pattern) and squash(pattern) in map(squash, _UNREVIEWED_TOOLS):
+        raise ClawError(
+            f"{setting} would have no effect, because {pattern} is not itself reviewed. "
+            'Name the tools that it reaches, such as "Gmail.*", or do not give it to the agent.'
+        )
+
+
+def _check_tier(pattern: str, tier: Tier) -> None:
+    if re.search(r"[][,|^$(){}@]", pattern):
+        raise ClawError(f"A tier is set for one name, with * and ? as wildcards, not for {pattern!r}.")
+    if tier >= ASKS_FROM:
+        _refuse_unreviewed(pattern, f"The tier of {pattern}")
 
 
 class Policy:
@@ -138,11 +177,20 @@ class Policy:
             pattern.strip(): _choice(Tier, tier, f"The tier of {pattern}")
             for pattern, tier in (tiers or {}).items()
         }
+        for rule in self.rules:
+            if rule.action is not Action.ALLOW:
+                _refuse_unreviewed(rule.tool, f"The {rule.action} rule for {rule.tool}")
+        for pattern, tier in self.tiers.items():
+            _check_tier(pattern, tier)
 
     def tier_of(self, call: ToolCall) -> Tier | None:
         """An exact name wins over wildcards, and among those the highest tier does."""
         matches = [
-            ("*" not in pattern, tier) for pattern, tier in self.tiers.items() if matches_tool(pattern, call)
+            (_is_exact(pattern), tier)
+            for pattern, tier in self.tiers.items()
+            # Under a name that the tool would have had, a tier can only tighten.
+            if matches_tool(pattern, call)
+            or (_matches_other_name(pattern, call) and tier >= assess(call).tier)
         ]
         return max(matches)[1] if matches else None
 
