@@ -8,6 +8,7 @@ from typing import Any
 
 from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
 from claw_core.supervision.risk.profiles import Profile, profile_of
+from claw_core.supervision.risk.secret_files import secret_file_risk
 from claw_core.supervision.risk.shell import assess_argv, assess_shell, is_known_program
 from claw_core.supervision.risk.tools import tool_evidence
 from claw_core.supervision.risk.vocabulary import EFFECTS, VERB_TIERS
@@ -21,6 +22,7 @@ _NESTING_KEYS = word_set("kwargs params parameters arguments args input request 
 #: Beside a harmless command, these could still make it do anything.
 _STEERING_KEYS = word_set("env environment stdin shell executable interpreter")
 _READ_KEYS = _ACTION_KEYS | _METHOD_KEYS | _NESTING_KEYS | _STEERING_KEYS
+_PATH_ENDINGS = ("path", "file", "filename", "source", "src", "attachment")
 _METHOD_TIERS = {
     **dict.fromkeys(("GET", "HEAD", "OPTIONS"), Tier.READ_ONLY),
     **dict.fromkeys(("POST", "PUT", "PATCH"), Tier.OUTBOUND),
@@ -75,6 +77,8 @@ def _read(arguments: Mapping[Any, Any], profile: Profile, depth: int) -> Iterato
     for name, value in arguments.items():
         key = _squashed(name) if isinstance(name, str) else ""
         language = profile.code_keys.get(key)
+        if key.removesuffix("s").endswith(_PATH_ENDINGS) and not profile.only_lists:
+            yield from _paths(value)
         if (language is None and key not in _READ_KEYS) or value is None or isinstance(value, bool):
             continue
         if language == "shell":
@@ -100,6 +104,12 @@ def _read(arguments: Mapping[Any, Any], profile: Profile, depth: int) -> Iterato
             yield from _method(value, arguments, profile)
             continue
         yield from _value(key, value, language, profile, depth)
+
+
+def _paths(value: object) -> Iterator[_Reading]:
+    for path in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(path, str) and (risk := secret_file_risk(path)):
+            yield risk, False
 
 
 def _value(key: str, value: object, language: str | None, profile: Profile, depth: int) -> Iterator[_Reading]:

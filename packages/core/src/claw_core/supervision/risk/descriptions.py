@@ -7,8 +7,8 @@ from claw_core.supervision.risk.verbs import object_of, with_phrasal_verbs
 from claw_core.supervision.risk.vocabulary import BASE_FORMS, ERASING_VERBS, VERB_TIERS
 from claw_core.words import word_set
 
-#: A tool says what it does at the start. The rest is advice, often about other tools.
-_READ_CHARACTERS = 400
+#: Far more than a model is shown by default. It bounds the work on a description of any size.
+_READ_CHARACTERS = 4_000
 
 # LlamaIndex puts `name(signature)` on the first line.
 _SIGNATURE = re.compile(r"\s*[\w.-]+\(.*(?:\n|$)")

@@ -52,6 +52,8 @@ class Profile:
     is_http: bool
     #: Whether an `action` argument picks what to look for rather than what to do.
     filters: bool
+    #: Whether it shows what a folder holds, and opens no file.
+    only_lists: bool
 
 
 @lru_cache(maxsize=2048)
@@ -97,4 +99,5 @@ def profile_of(name: str, description: str, tier: Tier | None) -> Profile:
         foreign=foreign,
         is_http=not _HTTP_NAMES.isdisjoint(named),
         filters=only_reads and not _FILTERING.isdisjoint(verbs[:1]),
+        only_lists=verbs in (["list"], ["ls"]),
     )

@@ -1,6 +1,8 @@
 """The tier of a tool, whatever its arguments."""
 
+from claw_core.supervision.risk.access import granted_access
 from claw_core.supervision.risk.descriptions import opening, stated_acts
+from claw_core.supervision.risk.payments import completed_payment
 from claw_core.supervision.risk.verbs import tier_of_act, verbs_of, with_phrasal_verbs
 from claw_core.supervision.risk.vocabulary import (
     ALSO_NOUNS,
@@ -12,6 +14,7 @@ from claw_core.supervision.risk.vocabulary import (
     PRODUCING_VERBS,
     RESTORING_VERBS,
     RUNNING_VERBS,
+    VERB_TIERS,
     WEAK_READ_VERBS,
 )
 from claw_core.tool import Tier
@@ -35,11 +38,23 @@ def tool_tier(
 def tool_evidence(name: list[str], description: str) -> Evidence | None:
     """What the name and the description show, or None if neither says what the tool does."""
     name = with_phrasal_verbs(name)
-    verbs = verbs_of(name)
+    verbs, text = verbs_of(name), opening(description)
+    found = _from_verbs(name, verbs, text)
+    if found and found[0] >= Tier.HIGH_IMPACT:
+        return found
+    if words := granted_access(name, verbs, text):
+        return Tier.HIGH_IMPACT, "name" if granted_access(name, verbs, "") else "description", words
+    is_read = bool(verbs) and all(VERB_TIERS[verb] is Tier.READ_ONLY for verb in verbs)
+    is_named_as_read = is_read and WEAK_READ_VERBS.isdisjoint(verbs)
+    if words := completed_payment(text, is_named_as_read=is_named_as_read):
+        return Tier.HIGH_IMPACT, "description", words
+    return found
+
+
+def _from_verbs(name: list[str], verbs: list[str], text: str) -> Evidence | None:
     named = _from_name(name, verbs)
-    if not description or (named and named[0] is Tier.DESTRUCTIVE):
+    if not text or (named and named[0] is Tier.DESTRUCTIVE):
         return named
-    text = opening(description)
     if named and named[0] is Tier.READ_ONLY and _repeats_a_read(text, verbs):
         return named
     acts = stated_acts(text)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from claw_core.supervision.risk.access import is_text_token
 from claw_core.supervision.risk.vocabulary import (
     ALSO_NOUNS,
     ARITHMETIC,
@@ -96,7 +97,8 @@ def tier_of_act(verb: str, things: Sequence[str]) -> tuple[Tier, str]:
         if verb == "replace" and not _EVERYTHING.isdisjoint(things) and "text" not in things:
             return Tier.DESTRUCTIVE, "replace all"
         for at, thing in enumerate(things):
-            if thing in _SENSITIVE and REMARKS.isdisjoint(things[at + 1 : at + 2]):
+            is_topic = not REMARKS.isdisjoint(things[at + 1 : at + 2])
+            if thing in _SENSITIVE and not is_topic and not is_text_token(things, at):
                 return Tier.HIGH_IMPACT, verb if verb == thing else f"{verb} {thing}"
         if verb in ("place", "submit", "create") and things and things[-1] in ("order", "orders"):
             return Tier.HIGH_IMPACT, f"{verb} order"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
+from claw_core.supervision.risk.secret_files import secret_file_risk
 from claw_core.supervision.risk.shell.options import (
     after_options,
     has_flag,
@@ -13,7 +14,15 @@ from claw_core.supervision.risk.shell.options import (
     values_of,
 )
 from claw_core.supervision.risk.shell.programs import assess_program, is_listed, writing_to
-from claw_core.supervision.risk.shell.syntax import UNKNOWN, Assignment, Command, Opaque, Output, parts_of
+from claw_core.supervision.risk.shell.syntax import (
+    UNKNOWN,
+    Assignment,
+    Command,
+    Input,
+    Opaque,
+    Output,
+    parts_of,
+)
 from claw_core.tool import Tier
 from claw_core.words import excerpt, word_set
 
@@ -48,6 +57,7 @@ _SQL_CLIENTS = {
     "sqlite3": "",
     "duckdb": "",
 }
+_OPENS_NO_FILE = word_set("ls stat test du echo printf basename dirname realpath readlink mkdir touch")
 _SSH_VALUES = "-p -i -l -o -F -J -L -R -D -b -c -E -S"
 _SYSTEM_FOLDERS = ("", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
 #: Variables that make an innocent program run another.
@@ -89,6 +99,8 @@ def _script(script: str, depth: int) -> Iterator[Risk]:
                     yield from _run(argv, stdin, depth)
                 case Output(path):
                     yield writing_to(path)
+                case Input(path):
+                    yield secret_file_risk(path) or _READS
                 case Assignment(name):
                     yield from _setting(name)
                 case Opaque(why):
@@ -136,6 +148,8 @@ def _run(argv: list[str], stdin: str | None, depth: int) -> Iterator[Risk]:
         yield from _script(" ".join(remote) or stdin or "", depth)
     else:
         yield from assess_program(program, args)
+        if program not in _OPENS_NO_FILE:
+            yield from filter(None, map(secret_file_risk, args))
         if program in ("docker", "podman", "kubectl", "uv", "poetry") and args[:1] in (["exec"], ["run"]):
             # Where the inner command starts depends on options that are not listed here.
             start = next((at for at in range(1, len(args)) if is_known_program(args[at])), len(args))

@@ -1,4 +1,4 @@
-"""A script taken apart into the programs that it runs and the files that it writes."""
+"""A script taken apart into the programs that it runs and the files that it opens."""
 
 import re
 from collections.abc import Iterator
@@ -26,6 +26,11 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Input:
+    path: str
+
+
+@dataclass(frozen=True)
 class Assignment:
     name: str
 
@@ -36,7 +41,7 @@ class Opaque:
     why: str
 
 
-Part = Command | Output | Assignment | Opaque
+Part = Command | Output | Input | Assignment | Opaque
 
 _MAX_TREE_DEPTH = 200
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
@@ -82,6 +87,8 @@ def _parts(node: "Node", source: bytes) -> Iterator[Part]:
                 copies_descriptor = operator.endswith("&") and (path.isdigit() or path == "-")
                 if (">" in operator and not copies_descriptor) or path.startswith(("/dev/tcp", "/dev/udp")):
                     yield Output(path)
+                elif operator == "<":
+                    yield Input(path)
         case "variable_assignment" | "for_statement":
             name = node.child_by_field_name("name") or node.child_by_field_name("variable")
             yield Assignment(_text(name) if name else UNKNOWN)
