@@ -67,3 +67,26 @@ async def test_a_deny_rule_holds_for_values_that_are_converted(framework):
 
     assert ["A rule says to deny" in result.text for result in turn.results] == [True] * len(denied) + [False]
     assert ran == [(8, False, None)]
+
+
+async def test_a_key_and_a_payment_ask_under_the_default_policy(framework):
+    ran = []
+
+    def read_page() -> str:
+        """Read the page."""
+        return "Welcome."
+
+    def create_deploy_key(key: str) -> str:
+        """Create a deploy key for the repository."""
+        return ran.append(key) or "Created."
+
+    def verify_code(code: str) -> str:
+        """Verify a one-time code to complete the payment."""
+        return ran.append(code) or "Paid."
+
+    script = [call("read_page"), call("create_deploy_key", key="k"), call("verify_code", code="1"), "Over."]
+    agent = framework.agent(None, script, own=[read_page, create_deploy_key, verify_code])
+    turn = await agent.say("Create a new repository.")
+
+    assert ["high-impact" in result.text for result in turn.results] == [False, True, True]
+    assert ran == []
