@@ -61,7 +61,7 @@ def tests(session):
 def corpus(session):
     """Check every tool of the real catalogs, of which `tests` takes a tenth. It needs CLAW_CORPUS."""
     if not os.environ.get("CLAW_CORPUS"):
-        session.skip("Set CLAW_CORPUS to the folder that holds the vendors' catalogs.")
+        session.skip("Set CLAW_CORPUS to the folder that holds the vendors' catalogs")
     install_for_tests(session)
     session.run("pytest", *IN_PARALLEL, "-m", "sampled", "--whole-corpus", "--timeout=900", *session.posargs)
 
