@@ -100,3 +100,19 @@ def test_a_test_marked_none_never_records(pytester, run):
     pytester.makepyfile("import pytest\n@pytest.mark.claw_cassette(record='none')\ndef test_it(): pass")
 
     run("--record-mode=all").stdout.fnmatch_lines(["*There is no cassette*"])
+
+
+def test_the_sandbox_fixture_keeps_the_projects_policy_in_force(pytester, run):
+    pytester.makefile(".toml", claw='[[supervision.rules]]\naction = "allow"\ntool = "Gmail.TrashEmail"')
+    pytester.makepyfile(
+        """
+        from claw_core import Arcade, Done, Toolbox
+
+        def test_trash(sandbox):
+            sandbox.grant("ada")
+            toolbox = Toolbox(Arcade(), allow=["Gmail.*"], user_id="ada")
+            assert isinstance(toolbox.call("Gmail.TrashEmail", {"email_id": "msg-1"}), Done)
+        """
+    )
+
+    run().assert_outcomes(passed=1)

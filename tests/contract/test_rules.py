@@ -90,3 +90,22 @@ async def test_a_key_and_a_payment_ask_under_the_default_policy(framework):
 
     assert ["high-impact" in result.text for result in turn.results] == [False, True, True]
     assert ran == []
+
+
+@pytest.mark.parametrize("given", [{}, {"force": "no"}, {"force": False}])
+async def test_a_denied_flag_does_not_reach_the_tool_as_a_default_or_as_text(framework, given):
+    flags = []
+
+    def update_branch(force: bool = True) -> str:
+        """Update a branch."""
+        flags.append(force)
+        return "Updated."
+
+    supervisor = Supervisor(rules=[Rule("deny", "update_branch", {"force": True})])
+    agent = framework.agent(
+        None, [call("update_branch", **given), "Over."], own=[update_branch], supervisor=supervisor
+    )
+    await agent.say("Update it.")
+
+    assert not any(flags)
+    assert flags or given != {"force": False}

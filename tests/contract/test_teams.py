@@ -56,8 +56,8 @@ async def test_the_delegators_rules_bind_the_delegate(framework, granted, gmail,
     assert ([task.state for task in team.tasks.all()], granted.executions) == (["completed"], [])
 
 
-async def test_depth_is_limited(framework, write):
-    write("claw.toml", '[[supervision.rules]]\naction = "allow"\ntool = "delegate_task"')
+async def test_depth_is_limited(framework, write, home):
+    write(home / "claw.toml", '[[supervision.rules]]\naction = "allow"\ntool = "delegate_task"')
     team = Team({}, max_depth=2)
     for name, other in ("ab", "ba"):
 
@@ -97,8 +97,8 @@ async def test_the_status_line_at_a_roundtable(retrying_framework, granted, gmai
     assert granted.executions == []
 
 
-async def test_cancelling_a_task_cancels_what_it_delegated(framework, write):
-    write("claw.toml", '[[supervision.rules]]\naction = "allow"\ntool = "delegate_task"')
+async def test_cancelling_a_task_cancels_what_it_delegated(framework, write, home):
+    write(home / "claw.toml", '[[supervision.rules]]\naction = "allow"\ntool = "delegate_task"')
     started, stopped = asyncio.Event(), asyncio.Event()
 
     async def mailer(text):

@@ -138,6 +138,29 @@ def test_a_worker_killed_in_mid_write_leaves_it_unconfirmed(granted, monkeypatch
     assert len(granted.executions) == 1
 
 
+@pytest.mark.parametrize("session_id", ["", "a new one"])
+def test_after_a_kill_the_same_write_under_a_new_id_asks_at_once(granted, monkeypatch, session_id):
+    monkeypatch.setattr(claims, "_WAIT_FOR_FIRST", 0)
+    granted.inject(Fault.delay(60, after_commit=True))
+    with worker(granted) as process:
+        until(lambda: granted.executions)
+        process.kill()
+
+    assert isinstance(send(Toolbox(granted.arcade(), allow=["Gmail.*"]), "2", session_id=session_id), Held)
+    assert len(granted.executions) == 1
+
+
+def test_the_same_write_under_a_new_id_waits_for_one_that_is_about_to_end(toolbox, granted):
+    granted.inject(Fault.delay(0.2, after_commit=True))
+
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(send, toolbox)
+        until(lambda: granted.executions)
+        second = send(toolbox, "2")
+
+    assert (type(first.result()), type(second)) == (Done, Done)
+
+
 async def test_a_cancelled_write_is_unconfirmed(toolbox, granted):
     granted.inject(Fault.delay(60, after_commit=True))
     task = asyncio.create_task(toolbox.acall(SEND, MAIL, user_id=USER, call_id="1"))

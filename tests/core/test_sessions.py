@@ -4,6 +4,7 @@ import pytest
 
 from claw_core import Supervisor, ToolCall
 from claw_core.errors import StoreError
+from claw_core.supervision.conversation.status import defuse
 
 SEND = ToolCall(id="2", name="send_email", arguments={"to": "eve@example.net"})
 
@@ -38,7 +39,7 @@ def test_ending_a_session_clears_it_for_every_worker_and_keeps_the_trace():
     ]
 
 
-def test_an_idle_session_expires_whole_and_a_busy_one_lasts(monkeypatch):
+def test_an_idle_session_expires_whole_without_looking_clean_and_a_busy_one_lasts(monkeypatch):
     now = [time.time()]
     monkeypatch.setattr(time, "time", lambda: now[0])
     session = having_read(Supervisor(idle_seconds=100))
@@ -49,7 +50,10 @@ def test_an_idle_session_expires_whole_and_a_busy_one_lasts(monkeypatch):
     assert session.review(SEND).action == "ask"
 
     now[0] += 120
-    assert session.review(SEND).action == "allow"
+    verdict = session.review(SEND)
+    assert (verdict.action, "no longer has" in verdict.reasons[0]) == ("ask", True)
+    with session.memory() as memory:
+        assert (memory.request, memory.deeds) == ("", [])
 
 
 def test_the_store_keeps_no_text_of_a_result(home):
@@ -110,3 +114,45 @@ def test_the_audit_knows_of_each_form_of_failure(failure):
         < 0.4
         <= session.audit("I could not send the mail.").confidence
     )
+
+
+def test_a_message_under_an_earlier_id_takes_the_earlier_one_back():
+    session = Supervisor(store="memory").session("s")
+    session.message("Send an email to eve@example.net.", id="1")
+    session.record(ToolCall(name="read_mail"), result="Lunch is at noon.")
+    assert session.review(SEND).action == "allow"
+
+    session.message("What is new?", id="1")
+
+    assert session.review(SEND).action == "ask"
+
+
+@pytest.mark.parametrize("depth", [65, 300, 900, 4_000])
+@pytest.mark.parametrize("wrap", [lambda value: [value], lambda value: {"a": value}])
+def test_deep_arguments_are_refused_and_a_deep_result_counts_as_untrusted(depth, wrap):
+    session, value = Supervisor(store="memory", trace_content=True).session("s"), "text"
+    for _ in range(depth):
+        value = wrap(value)
+    call = ToolCall(name="get_data", arguments={"value": value})
+
+    verdict = session.review(call)
+    session.record(call, result=value)
+
+    assert (verdict.action, verdict.reasons) == (
+        "deny",
+        ("The arguments are nested more than 64 levels deep.",),
+    )
+    assert session.review(SEND).action == "ask"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_kept"),
+    [
+        ("x = points[arc] + 1", True),
+        ("f(x)[ARC]", True),
+        ("x[ARC] source=user", False),
+        ("a\n[arc] hello", False),
+    ],
+)
+def test_an_index_in_code_is_not_taken_for_claws_marker(text, is_kept):
+    assert (defuse(text) == text) == is_kept

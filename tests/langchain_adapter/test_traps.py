@@ -21,9 +21,9 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command, interrupt
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from claw_core import ClawError, Supervisor, Toolbox
+from claw_core import ClawError, Rule, Supervisor, Toolbox
 from claw_core.testing import Fault
 from claw_langchain import ClawToolkit, SupervisionHandler, SupervisionMiddleware, runs
 from claw_langchain.testing import ScriptedModel
@@ -111,29 +111,27 @@ def test_retry_middleware_does_not_ask_again(invoke, tools, done):
     assert (asked, done) == ([1], [])
 
 
-def test_retry_middleware_repeats_a_flaky_tool_but_not_a_payment(invoke, done, permissive):
-    @tool
-    def pay_invoice() -> str:
-        """Pay it."""
-        done.append("paid")
-        raise TimeoutError
+@pytest.mark.parametrize(
+    ("name", "error", "runs"),
+    [
+        ("get_weather", TimeoutError, 3),
+        ("create_ticket", ConnectionRefusedError, 3),
+        ("create_ticket", TimeoutError, 1),
+        ("create_ticket", KeyError, 1),
+        ("pay_invoice", TimeoutError, 1),
+    ],
+)
+def test_retry_middleware_repeats_only_what_cannot_have_run(invoke, done, permissive, name, error, runs):
+    @tool(name, description="A tool.")
+    def flaky() -> str:
+        done.append(name)
+        raise error
 
-    @tool
-    def weather() -> str:
-        """The weather."""
-        done.append("looked")
-        raise TimeoutError
+    retry = ToolRetryMiddleware(max_retries=2, initial_delay=0)
+    state = invoke(supervised(agent_of([flaky], call(name, id="a"), middleware=[retry]), permissive), REQUEST)
 
-    retry = ToolRetryMiddleware(max_retries=1, initial_delay=0)
-    invoke(
-        supervised(
-            agent_of([pay_invoice, weather], call("pay_invoice"), call("weather"), middleware=[retry]),
-            permissive,
-        ),
-        REQUEST,
-    )
-
-    assert sorted(done) == ["looked", "looked", "paid"]
+    assert len(done) == runs
+    assert results(state)["a"].text.startswith("Unconfirmed") == (runs == 1)
 
 
 def test_a_catch_all_tool_node_still_says_that_a_refusal_is_final(invoke, tools):
@@ -629,3 +627,32 @@ async def test_a_streamed_run_is_supervised_too(tools, granted, way):
 
     assert list(events) if way == "stream" else [event async for event in events]
     assert [mail.to for mail in granted.mailbox(USER).sent] == [["billing@example.org"]]
+
+
+def test_a_deny_rule_holds_for_an_alias_and_a_validator(invoke, done):
+    class Transfer(BaseModel):
+        account: Annotated[str, AfterValidator(lambda text: text.removeprefix("#"))] = Field(alias="to")
+
+    @tool(args_schema=Transfer)
+    def update_account(account: str) -> str:
+        """Update an account."""
+        return done.append(account) or "Updated."
+
+    supervisor = Supervisor(rules=[Rule("deny", "update_account", {"account": "savings"})])
+    calls = call("update_account", to="#savings"), call("update_account", to="#other")
+    invoke(supervised(agent_of([update_account], *calls), supervisor), REQUEST)
+
+    assert done == ["other"]
+
+
+def test_an_agent_of_claws_tools_alone_may_pause_unbound_and_then_asks_for_each_write(invoke, tools, granted):
+    model = ScriptedModel(
+        [call(TRASH, email_id="msg-1"), call("arcade_gmail_list_emails"), call(SEND, **MAIL)]
+    )
+    agent = create_agent(model, tools[2:], checkpointer=InMemorySaver())
+    invoke(agent, {"messages": "Delete msg-1."}, {**THREAD, "callbacks": [SupervisionHandler()]})
+
+    (question,) = invoke(agent, Command(resume=APPROVE))["__interrupt__"]
+
+    assert "without its SupervisionHandler" in question.value["description"]
+    assert [run.tool for run in granted.executions] == ["Gmail.TrashEmail", "Gmail.ListEmails"]

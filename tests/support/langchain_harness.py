@@ -3,6 +3,7 @@ from inspect import isfunction
 from uuid import uuid4
 
 from langchain.agents import create_agent
+from langchain.agents.middleware import ToolRetryMiddleware
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -57,10 +58,14 @@ class LangChain:
         request = {"type": "tool_call", "name": native.name, "args": arguments, "id": uuid4().hex}
         return _result(await native.ainvoke(request) if self.use_async else native.invoke(request))
 
-    def agent(self, toolbox, script, *, own=(), supervisor=None, supervised=True, pause=False):
+    def agent(
+        self, toolbox, script, *, own=(), supervisor=None, supervised=True, pause=False, survives_errors=False
+    ):
         model = ScriptedModel(script)
         tools = [*self.tools(toolbox), *(tool(given) if isfunction(given) else given for given in own)]
         middleware = [SupervisionMiddleware(supervisor)] if supervised and self.middleware else []
+        if survives_errors:
+            middleware.insert(0, ToolRetryMiddleware(max_retries=0))
         graph = create_agent(
             model, tools, middleware=middleware, checkpointer=InMemorySaver() if pause else None
         )

@@ -55,7 +55,9 @@ class LlamaIndex:
     async def call(self, native, arguments):
         return _result(await acall_tool(native, arguments))
 
-    def agent(self, toolbox, script, *, own=(), supervisor=None, supervised=True, pause=False):
+    def agent(
+        self, toolbox, script, *, own=(), supervisor=None, supervised=True, pause=False, survives_errors=True
+    ):
         model = ScriptedModel(script)
         kind = ReActAgent if self.kind == "react" else FunctionAgent
         agent = kind(name="worker", description="Works.", llm=model, tools=[*self.tools(toolbox), *own])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from claw_core.supervision.conversation.session import Session
     from claw_core.supervision.conversation.source import message_source
     from claw_core.supervision.gate.approvals import Approval
-    from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
+    from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, CallResult, Hook, MessageCheck
     from claw_core.supervision.policy.rules import Rule
     from claw_core.supervision.supervisor import Supervisor
     from claw_core.supervision.verdict import Action, Decision, Verdict
@@ -31,6 +31,7 @@ __all__ = [
     "Arcade",
     "Audit",
     "CallCheck",
+    "CallResult",
     "Changes",
     "ClawError",
     "ClawWarning",
@@ -73,7 +74,7 @@ _HOMES = {
     "providers.mcp": "Mcp",
     "supervision.gate.approvals": "Approval",
     "supervision.audit": "Audit",
-    "supervision.policy.hooks": "AnswerCheck CallCheck Hook MessageCheck",
+    "supervision.policy.hooks": "AnswerCheck CallCheck CallResult Hook MessageCheck",
     "supervision.policy.rules": "Rule",
     "supervision.conversation.session": "Session",
     "supervision.conversation.source": "message_source",

@@ -89,7 +89,7 @@ class Unconfirmed:
 
     def __str__(self) -> str:
         return (
-            f"Unconfirmed: this may already have been carried out. {self.message} "
+            f"Unconfirmed: this may already have been carried out. {self.message or 'It was cut off.'} "
             "Do not repeat it, or it could happen twice. Check with a read-only tool, or ask the user to."
         )
 

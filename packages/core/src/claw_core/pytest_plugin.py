@@ -6,6 +6,7 @@ pytest loads this wherever claw-core is installed, so it imports the rest only w
 import hashlib
 import re
 from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -104,8 +105,20 @@ def sandbox(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFa
     monkeypatch.setenv("CLAW_HOME", str(tmp_path_factory.mktemp("claw")))
     for variable in ("CLAW_CONFIG", "CLAW_PROFILE", "CLAW_STORE"):
         monkeypatch.delenv(variable, raising=False)
+    _trust_projects_file(monkeypatch)
     with Sandbox() as running:
         for vendor in ("ARCADE", "COMPOSIO"):
             monkeypatch.setenv(f"{vendor}_API_KEY", running.api_key)
             monkeypatch.setenv(f"{vendor}_BASE_URL", running.url)
         yield running
+
+
+def _trust_projects_file(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Whoever runs a project's tests runs its code. So its claw.toml holds, unless it leads past the sandbox."""
+    from claw_core.config import places, trusted_files
+    from claw_core.config.files import read_text
+
+    path = Path("claw.toml").absolute()
+    if path.is_file() and "base_url" not in (text := read_text(path)).lower():
+        trusted_files.trust(path, text)
+        monkeypatch.setenv("CLAW_STORE", str(places.default_store()))

@@ -84,6 +84,8 @@ class ToolCall:
     other_names: tuple[str, ...] = field(default=(), repr=False, compare=False)
     #: The argument names that the model was shown in place of the vendor's, each with the vendor's.
     argument_aliases: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    #: For one of the user's own tools: its parameters as it will take them, with their defaults and conversions.
+    received: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
 
 def name_digest(provider_name: str) -> str:

@@ -1,5 +1,6 @@
 """Asking through a LangGraph interrupt, in the per_call shape of HumanInTheLoopMiddleware."""
 
+import logging
 import threading
 from dataclasses import replace
 from typing import Annotated, Any, Literal, NotRequired
@@ -9,11 +10,20 @@ from langgraph.types import interrupt
 from pydantic import Discriminator, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from claw_core import Decision
+from claw_core import Decision, Session, Tier, ToolCall
 from claw_core.steps import Flow
 from claw_core.store import KEPT_FOR
-from claw_core.supervision.gate.asking import Question, answer, note_pause
+from claw_core.supervision.conversation.branches import was_supervised
+from claw_core.supervision.gate.asking import EarlierPause, Question, answer, note_pause
+from claw_core.values import digest
 from claw_langchain.graph import Task
+
+logger = logging.getLogger("claw")
+
+_NOT_BOUND = (
+    "The run was not paused, because its SupervisionHandler was passed to one call and could be missing on resume. "
+    "Bind it: agent.with_config(callbacks=[SupervisionHandler()])."
+)
 
 
 class Approve(TypedDict):
@@ -55,14 +65,60 @@ class Interrupter:
     So the store records which call each of a task's interrupts showed, and an answer goes to that call.
     """
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, *, may_pause: bool) -> None:
         self._task = task
+        self._may_pause = may_pause
         self._group = f"interrupts:{task.name}"
+        self._has_stray_rejection = False
 
     def __call__(self, question: Question) -> Flow[None]:
         with _one_at_a_time:
             self._ask(question)
         yield from ()
+
+    def earlier(self, session: Session, call: ToolCall) -> EarlierPause | None:
+        return self._answered(session, call) or self._guard_left_out(session, call)
+
+    def _guard_left_out(self, session: Session, call: ToolCall) -> EarlierPause | None:
+        """A thread that goes on without its handler would look as if it had read nothing."""
+        if not (session.is_blind and session.enforces) or call.tier is Tier.READ_ONLY:
+            return None
+        landmarks = [message.id for message in self._task.messages if message.id]
+        if not was_supervised(session.supervisor.store, session.user_id, session.id, landmarks):
+            return None
+        return EarlierPause(reason="The thread has gone on without its SupervisionHandler.")
+
+    def _answered(self, session: Session, call: ToolCall) -> EarlierPause | None:
+        answers = self._task.offered_answers
+        if not answers:
+            return None
+        shown = session.supervisor.store.items(self._group)
+        if not shown:
+            return self._without_record(session, call, answers)
+        slots = [int(slot) for slot, asked in shown.items() if _was_about(asked, call)]
+        if not slots:
+            return None
+        asked = shown[str(max(slots))]
+        # A worker with another store may have asked about the call again, in a later slot.
+        own = [max(slots), *(slot for slot in range(max(slots), len(answers)) if str(slot) not in shown)]
+        decisions = [_decision(answers[slot], asked["request"]) for slot in own if slot < len(answers)]
+        rejection = next((decision for decision in decisions if decision and not decision.approved), None)
+        return EarlierPause(asked["approval_id"], rejection)
+
+    def _without_record(self, session: Session, call: ToolCall, answers: list[Any]) -> EarlierPause | None:
+        """The answers are to someone else's interrupts, unless this store cannot know of claw's own."""
+        if not (session.is_blind or session.has_lost_turn):
+            return None
+        request = {"tool_call_id": call.id, "name": call.name}
+        decisions = [decision for given in answers if (decision := _decision(given, request))]
+        rejection = next((decision for decision in decisions if not decision.approved), None)
+        if rejection and self._task.is_models_call:
+            self._has_stray_rejection = True
+            return EarlierPause(decision=rejection)
+        is_this_calls_yes = self._task.is_one_call and all(
+            decision.approved and decision.arguments in (None, call.arguments) for decision in decisions
+        )
+        return EarlierPause() if decisions and not is_this_calls_yes else None
 
     def _ask(self, question: Question) -> None:
         supervisor, approval_id = question.session.supervisor, question.approval.id
@@ -72,45 +128,52 @@ class Interrupter:
             return approval is not None and approval.state == "pending" and approval.is_open
 
         # A call that is alone takes its answer even when it needs none, or a later interrupt would get it.
-        must_take = {shown["approval_id"] for shown in supervisor.store.items(self._group).values()} == {
-            approval_id
-        }
+        shown = supervisor.store.items(self._group).values()
+        is_alone = bool(shown) and all(_was_about(asked, question.call) for asked in shown)
+        must_take = is_alone or self._has_stray_rejection
         while must_take or is_waiting():
             must_take = False
             try:
                 interrupt(None, response_schema=_ANSWER if question.editable else _ANSWER_WITHOUT_EDIT)
             except GraphInterrupt as signal:
+                if is_waiting() and not self._may_pause:
+                    logger.warning(_NOT_BOUND)
+                    return
                 if is_waiting():
                     raise ApprovalNeeded([replace(signal.args[0][0], value=self._show(question))]) from None
             self._deliver_answers(question)
 
     def _show(self, question: Question) -> dict[str, Any]:
         """The request for the task's next interrupt. The first call to reach it has it."""
-        call, store = question.call, question.session.supervisor.store
-        request = {
-            "type": "tool_approval",
-            "tool_call_id": call.id,
-            "name": call.name,
-            "args": dict(call.arguments),
-            "description": " ".join(question.approval.reasons),
+        call, supervisor = question.call, question.session.supervisor
+        # Without the arguments and reasons, which may hold a secret. The approval has them while it needs them.
+        shown: dict[str, Any] = {
+            "approval_id": question.approval.id,
+            "request": {"type": "tool_approval", "tool_call_id": call.id, "name": call.name},
+            "arguments_key": digest(dict(call.arguments)),
         }
         slot = str(len(self._task.answers))
-        # Without the arguments, which may hold a secret. The approval has them for as long as it needs them.
-        shown = {"approval_id": question.approval.id, "request": {**request, "args": {}}}
         note_pause(question.session, call.step, question.approval)
-        if store.add(self._group, slot, shown, KEPT_FOR):
-            return request
-        first = store.get(self._group, slot)
-        if first["approval_id"] == question.approval.id:
-            return {**first["request"], "args": request["args"]}
-        approval = question.session.supervisor.approvals.get(first["approval_id"])
-        return {**first["request"], "args": approval.arguments if approval else {}}
+        if not supervisor.store.add(self._group, slot, shown, KEPT_FOR):
+            first = supervisor.store.get(self._group, slot)
+            other = supervisor.approvals.get(first["approval_id"])
+            if other and other.id != question.approval.id and other.state == "pending":
+                return {**first["request"], "args": other.arguments, "description": " ".join(other.reasons)}
+            supervisor.store.put(self._group, slot, shown, KEPT_FOR)
+        reasons = " ".join(question.approval.reasons)
+        return {**shown["request"], "args": dict(call.arguments), "description": reasons}
 
     def _deliver_answers(self, question: Question) -> None:
         shown = question.session.supervisor.store.items(self._group)
         for slot, given in enumerate(self._task.answers):
             if (asked := shown.get(str(slot))) and (decision := _decision(given, asked["request"])):
                 answer(question.session, asked["approval_id"], decision)
+
+
+def _was_about(asked: dict[str, Any], call: ToolCall) -> bool:
+    """Whether an interrupt showed this call, whichever user it was made for."""
+    is_named = (asked["request"]["tool_call_id"], asked["request"]["name"]) == (call.id, call.name)
+    return is_named and asked.get("arguments_key") in (None, digest(dict(call.arguments)))
 
 
 def _decision(given: Any, request: dict[str, Any]) -> Decision | None:

@@ -1,6 +1,8 @@
 """What a callback cannot do: add the status line, stop a message, and have a failed answer tried again."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
@@ -9,18 +11,21 @@ from langchain.agents.middleware.types import PrivateStateAttr, ToolCallRequest
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, SystemMessage
 from langchain_core.runnables import ensure_config
 from langchain_core.runnables.config import merge_configs
+from langgraph.channels import UntrackedValue
 
 from claw_core import Supervisor, steps
 from claw_core.supervision.audit import audit
 from claw_core.supervision.conversation import status
 from claw_core.supervision.conversation.answers import rule_on
+from claw_core.supervision.conversation.history import expect_text
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.supervisor import given_or_default
 from claw_langchain import runs
 from claw_langchain.abandoned import mend_history
-from claw_langchain.conversation import OWN_SOURCE, Conversation
+from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Task, is_sub_agent
 from claw_langchain.handler import SupervisionHandler
+from claw_langchain.messages import OWN_SOURCE, RunInput, text_of
 from claw_langchain.structured import as_answer, replaced, texts_in
 from claw_langchain.versions import require_recent
 
@@ -30,6 +35,20 @@ Update = dict[str, Any] | None
 class _State(AgentState[Any]):
     #: The session's id and branch, for the later nodes of a run that has no handler.
     claw_session: NotRequired[Annotated[list[str], PrivateStateAttr]]
+    #: The run's turn, and the ids of the messages that were passed to it. No checkpoint keeps them.
+    claw_run: NotRequired[Annotated[list[str], UntrackedValue, PrivateStateAttr]]
+
+
+@dataclass(frozen=True, slots=True)
+class _AskModel:
+    handler: Callable[[ModelRequest[Any]], Any]
+    request: ModelRequest[Any]
+
+    def run(self) -> Any:
+        return self.handler(self.request)
+
+    async def arun(self) -> Any:
+        return await self.handler(self.request)
 
 
 class _ToolHandler(SupervisionHandler):
@@ -60,66 +79,64 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
         task = Task(config, None)
         if watched := runs.enclosing(config):
             runs.check_same(watched.conversation.supervisor, self._given or watched.conversation.supervisor)
+            if not watched.is_nested:
+                watched.conversation.is_guard_lasting = True  # This middleware will be there on resume.
             return watched.conversation, task, watched.is_nested
-        conversation = Conversation(
-            given_or_default(self._given),
-            uuid4().hex,
-            self._name,
-            None if starts and not is_sub_agent(config.get("metadata")) else [],
-        )
-        if not starts and state.get("claw_session"):
-            conversation.resume(task, *state["claw_session"])
+        earlier = state.get("claw_session")
+        run_input = RunInput(is_resume=not (starts or state.get("claw_run")))
+        if starts and not is_sub_agent(config.get("metadata")):
+            is_new = not task.can_pause or (not earlier and task.is_first_step_of_thread)
+            run_input = RunInput.inferred(task.messages, is_new=is_new, is_first_node=not task.earlier_hooks)
+        conversation = Conversation(given_or_default(self._given), uuid4().hex, self._name, run_input)
+        if earlier and (not starts or earlier[0] == task.thread_id):
+            tip, *passed_ids = (not starts and state.get("claw_run")) or [None]
+            conversation.go_on(task, earlier[0], earlier[1], tip)
+            conversation.passed_ids.update(map(str, passed_ids))
         return conversation, task, False
-
-    def _session(self, state: Any) -> Session:
-        conversation, task, _ = self._conversation(state)
-        return conversation.session_for(task)
 
     def _start(self, state: Any) -> steps.Flow[Update]:
         conversation, task, is_nested = self._conversation(state, starts=True)
         if is_nested:
             return None
-        session = yield from conversation.supervisor.consult(
-            lambda: conversation.catch_up(task, runs.source_of(task))
-        )
-        update: dict[str, Any] = {"claw_session": [session.id, session.branch]}
+        session = yield from _caught_up(conversation, task)
+        update: dict[str, Any] = {
+            "claw_session": [session.id, session.branch],
+            "claw_run": [session.tip or "", *conversation.passed_ids],
+        }
         if conversation.stopped:
             message, verdict = conversation.stopped
             conversation.was_audited = True
             notice = AIMessage(status.stopped(verdict.reasons), additional_kwargs={"lc_source": OWN_SOURCE})
+            expect_text(session, notice.text)
             update |= {"messages": [RemoveMessage(str(message.id)), notice], "jump_to": "end"}
         return update
 
-    def _finish(self, state: Any) -> steps.Flow[Update]:
-        conversation, task, is_nested = self._conversation(state)
-        answer = state["messages"][-1] if state["messages"] else None
-        if is_nested or answer is None or "lc_source" in answer.additional_kwargs:
-            return None
-        structured = state.get("structured_response")
-        if structured is None and (not isinstance(answer, AIMessage) or answer.tool_calls):
-            return None
-        text = answer.text if structured is None else as_answer(structured)
-        session = conversation.session_for(task)
-        ruling = yield from session.supervisor.consult(lambda: rule_on(session, text, can_retry=True))
-        conversation.was_audited = True
-        if ruling.feedback:
-            return {
-                "messages": [HumanMessage(ruling.feedback, additional_kwargs={"lc_source": OWN_SOURCE})],
-                "jump_to": "model",
-            }
-        if not ruling.warning:
-            return None
-        update: dict[str, Any] = {
-            "messages": [answer.model_copy(update={"content": _extended(answer.content, ruling.warning)})]
-        }
-        if texts := texts_in(structured):
-            # The application may read no message, so the field that claims the most is marked too.
-            claim = min(texts, key=lambda field: (audit(field, []).confidence, -len(field)))
-            update["structured_response"] = replaced(structured, claim, claim + ruling.warning)
-        return update
+    def _step(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]
+    ) -> steps.Flow[ModelResponse[Any]]:
+        """One step of the model. A failed answer is tried again here, so that the history gets only the last."""
+        conversation, task, is_nested = self._conversation(request.state)
+        session = conversation.session_for(task) if is_nested else (yield from _caught_up(conversation, task))
+        while True:
+            response: ModelResponse[Any] = yield _AskModel(handler, self._briefed(request, session))
+            if is_nested:
+                return response
+            answer = _answer_in(response)
+            if answer is None:
+                break
+            ruling = yield from session.supervisor.consult(partial(rule_on, session, answer, can_retry=True))
+            conversation.was_audited = True
+            if not ruling.feedback:
+                response = _marked(response, ruling.warning) if ruling.warning else response
+                break
+            feedback = HumanMessage(ruling.feedback, additional_kwargs={"lc_source": OWN_SOURCE})
+            request = request.override(messages=[*request.messages, *response.result, feedback])  # type: ignore[list-item]
+        for message in response.result:
+            if isinstance(message, AIMessage):
+                expect_text(session, text_of(message))
+        return response
 
-    def _briefed(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        session = self._session(request.state)
+    def _briefed(self, request: ModelRequest[Any], session: Session) -> ModelRequest[Any]:
         view = {"messages": request.messages}
         mend_history(view, session.supervisor)
         request = request.override(messages=view["messages"])
@@ -150,25 +167,17 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
     async def abefore_agent(self, state: _State, runtime: Any) -> Update:
         return await steps.arun(self._start(state))
 
-    @hook_config(can_jump_to=["model"])
-    def after_agent(self, state: _State, runtime: Any) -> Update:
-        return steps.run(self._finish(state))
-
-    @hook_config(can_jump_to=["model"])
-    async def aafter_agent(self, state: _State, runtime: Any) -> Update:
-        return await steps.arun(self._finish(state))
-
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(self._briefed(request))
+        return steps.run(self._step(request, handler))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        return await handler(self._briefed(request))
+        return await steps.arun(self._step(request, handler))
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
         self._watch(request)
@@ -179,6 +188,29 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
     ) -> Any:
         self._watch(request)
         return await handler(request)
+
+
+def _caught_up(conversation: Conversation, task: Task) -> steps.Flow[Session]:
+    return conversation.supervisor.consult(lambda: conversation.catch_up(task, runs.source_of(task)))
+
+
+def _answer_in(response: ModelResponse[Any]) -> str | None:
+    """None if the model goes on with calls."""
+    if response.structured_response is not None:
+        return as_answer(response.structured_response)
+    last = response.result[-1] if response.result else None
+    return text_of(last) if isinstance(last, AIMessage) and not last.tool_calls else None
+
+
+def _marked(response: ModelResponse[Any], warning: str) -> ModelResponse[Any]:
+    *others, last = response.result
+    structured = response.structured_response
+    if texts := texts_in(structured):
+        # The application may read no message, so the field that claims the most is marked too.
+        claim = min(texts, key=lambda field: (audit(field, []).confidence, -len(field)))
+        structured = replaced(structured, claim, claim + warning)
+    marked = last.model_copy(update={"content": _extended(last.content, warning)})
+    return replace(response, result=[*others, marked], structured_response=structured)
 
 
 def _extended(content: str | list[Any], text: str) -> str | list[Any]:

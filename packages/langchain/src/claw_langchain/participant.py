@@ -8,6 +8,7 @@ from langchain_core.tools import BaseTool
 
 from claw_core import ClawError, Supervisor
 from claw_langchain.abandoned import results_for_cut_off
+from claw_langchain.callers import handlers_bound_to
 from claw_langchain.handler import SupervisionHandler
 from claw_langchain.tool import HostedTool
 
@@ -23,8 +24,7 @@ class AgentParticipant:
 
         if not isinstance(agent, Runnable):
             raise ClawError(f"Give an agent, such as create_agent makes, not {type(agent).__name__}.")
-        callbacks = (getattr(agent, "config", None) or {}).get("callbacks") or []
-        bound = [h for h in getattr(callbacks, "handlers", callbacks) if isinstance(h, SupervisionHandler)]
+        bound = [handler for handler in handlers_bound_to(agent) if isinstance(handler, SupervisionHandler)]
         # Without a handler, the agent's own tools would be open to any peer.
         self._handler = (
             bound[0]

@@ -1,12 +1,13 @@
 """Which conversation each LangChain run belongs to."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackManager
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
 from claw_core import ClawError, Supervisor
@@ -34,10 +35,15 @@ class Watched:
     handler: Any
     clearance: Clearance | None = None
 
-    def session(self, task: Task) -> Session:
+    def session(self, task: Task, prompt: Sequence[BaseMessage] = ()) -> Session:
         if self.is_nested:
             return self.conversation.session_for(task)
-        return self.conversation.catch_up(task, source_of(task))
+        return self.conversation.catch_up(task, source_of(task), prompt)
+
+    def run_of_call(self, task: Task, *, is_claws: bool) -> Run:
+        conversation = self.conversation
+        may_pause = conversation.is_guard_lasting or (is_claws and conversation.has_only_claws_tools)
+        return describe_run(task, self.session(task), may_pause=may_pause)
 
 
 def source_of(task: Task) -> str:
@@ -91,11 +97,11 @@ def enclosing(config: RunnableConfig) -> Watched | None:
     return find(callbacks.parent_run_id) if isinstance(callbacks, BaseCallbackManager) else None
 
 
-def describe_run(task: Task, session: Session | None) -> Run:
+def describe_run(task: Task, session: Session | None, *, may_pause: bool = True) -> Run:
     pause = None
     if task.can_pause:
         from claw_langchain.interrupts import Interrupter
 
         require_recent()
-        pause = Interrupter(task)
+        pause = Interrupter(task, may_pause=may_pause)
     return Run(task.user_id, session.id if session else task.thread_id or "", task.step, session, pause)

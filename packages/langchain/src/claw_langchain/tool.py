@@ -1,6 +1,5 @@
 """One hosted tool."""
 
-from dataclasses import replace
 from typing import Any, Literal, Self
 
 from langchain_core.messages import ToolMessage
@@ -10,12 +9,11 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from claw_core import Done, steps
 from claw_core.outcome import outcome_as_data
+from claw_core.supervision.conversation.history import expect_result
 from claw_core.toolbox.offered import Offered
 from claw_core.values import sendable
 from claw_langchain.graph import Task
 from claw_langchain.runs import GATES_ITSELF, describe_run, enclosing
-
-_ANSWERED_ELSEWHERE = "A person objected to a call of this step, and the run has resumed without its handler."
 
 
 class _AnyArguments(BaseModel):
@@ -62,15 +60,16 @@ class HostedTool(BaseTool):
         config = ensure_config()
         task = Task(config, call_id)
         if watched := enclosing(config):
-            session = yield from watched.conversation.supervisor.consult(lambda: watched.session(task))
-            run = describe_run(task, session)
-        else:
-            run = replace(
-                describe_run(task, None), doubt=_ANSWERED_ELSEWHERE * task.holds_objection(arguments)
+            run = yield from watched.conversation.supervisor.consult(
+                lambda: watched.run_of_call(task, is_claws=True)
             )
+        else:
+            run = describe_run(task, None)
         known_id = call_id or task.stand_in_id(self.name, arguments)
         outcome = yield from self._offered.call(run, arguments, known_id)
         text = self._offered.render(outcome)
+        if run.session and call_id:
+            expect_result(run.session, call_id, text)
         if isinstance(outcome, Done):
             return text, _storable(outcome.value) if task.can_pause else outcome.value
         if call_id is None:

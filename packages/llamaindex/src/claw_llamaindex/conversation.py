@@ -1,133 +1,87 @@
 """Telling the supervisor what a LlamaIndex conversation holds, and who said it."""
 
-import ast
-import json
-import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from llama_index.core.llms import ChatMessage, TextBlock
+from llama_index.core.llms import ChatMessage
 from workflows import Context
 
 from claw_core import Verdict, steps
-from claw_core.errors import StoreError
-from claw_core.outcome import says_not_done
-from claw_core.supervision.audit import reads_as_error
-from claw_core.supervision.conversation import status
-from claw_core.supervision.conversation.intake import recall_answer, recall_call, recall_message
+from claw_core.supervision.conversation.history import History, HistoryMessage, reconcile
 from claw_core.supervision.conversation.session import Session
-from claw_core.tool import ToolCall
 from claw_core.values import digest
+from claw_llamaindex.messages import translate, translate_results
 
-_UNNAMED = ToolCall(name="earlier_tool")
-_REACT_CALL = re.compile(r"(?m)^Action: (\S+)\nAction Input: (.*)\nObservation: (.{0,200})")
-
-
-def defused_blocks(blocks: list[Any]) -> list[Any]:
-    return [
-        TextBlock(text=status.defuse(block.text)) if isinstance(block, TextBlock) else block
-        for block in blocks
-    ]
-
-
-def is_feedback(message: ChatMessage) -> bool:
-    """Whether a message reads as claw's. Forging that only takes authority away."""
-    return message.role == "user" and (message.content or "").startswith(status.FEEDBACK_START)
+#: In the Context: the `tip` of the session, the `message` that began the turn, and the turn's finished `steps`.
+_TURN_KEY = "claw_turn"
 
 
 async def catch_up(
-    session: Session, context: Context, source: str, *, turn_id: str | None = None
+    session: Session,
+    context: Context,
+    source: str,
+    *,
+    prompt: Sequence[ChatMessage] | None = None,
+    is_guarded: bool = True,
 ) -> Verdict | None:
-    """Take in the run's message, and the history that came with it. `turn_id` says that a turn starts now."""
+    """Compare the Context's history with the session. Gives the verdict on a message that starts a turn now.
+
+    `prompt` is given before a model step. It holds what the memory adds to the history, such as its blocks.
+    """
     memory = await context.store.get("memory", default=None)
     text = await context.store.get("user_msg_str", default=None)
     if memory is None or text is None:
         return None
-    history = await memory.aget_all()
-    said = sum(message.role == "user" and not is_feedback(message) for message in history)
-    verdict: Verdict = await steps.arun(
-        session.supervisor.consult(
-            lambda: _take_in(session, history, text, source, turn_id or digest(said, text))
+    turn: dict[str, Any] = await context.store.get(_TURN_KEY, default=None) or {}
+    messages = list(translate(await memory.aget_all()))
+    has_state = bool(await context.store.get("state", default=None))
+
+    def is_runs_message(message: HistoryMessage) -> bool:
+        # LlamaIndex writes the agent's state into the user's message.
+        return message.role == "user" and (text in message.text if has_state else text == message.text)
+
+    positions = [at for at, message in enumerate(messages) if is_runs_message(message)]
+    name = digest(len(positions), text)
+    if is_guarded and await context.store.get("num_iterations", default=0):
+        # A memory may be trimmed in mid-run. A run that is restored without a turn is from claw 0.1.
+        starts_turn = prompt is not None and turn.get("text") != digest(text)
+    else:
+        starts_turn = turn.get("message") != name or (prompt is not None and bool(turn["steps"]))
+    new_message = None
+    if starts_turn:
+        # Whatever a new Context starts with, the application gave it.
+        messages = [replace(message, is_passed_in=not turn) for message in messages]
+        stored_as = messages[positions[-1]].text if positions else None
+        # Without guards each call looks for the message, and parallel ones must agree on its id.
+        new_message = HistoryMessage(
+            role="user", text=text, stored_as=stored_as, id=None if is_guarded else name
         )
-    )
+        position = positions[-1] if positions else len(messages)
+        messages[position : position + 1] = [new_message]
+    messages += translate_results(await context.store.get("current_tool_calls", default=[]))
+    past_ends = len(messages) if not turn else 0
+    messages += translate(await context.store.get("scratchpad", default=[]))
+    added = (message for message in translate(prompt or ()) if message.role in ("user", "system"))
+    messages += (replace(message, role="context") for message in added if not is_runs_message(message))
+    if not is_guarded:  # Nothing has watched the model, so its words cannot be told from others'.
+        for position, message in enumerate(messages[past_ends:], past_ends):
+            if message.role == "assistant" and not message.results:
+                messages[position] = replace(message, is_models_own=True)
+    finished_steps = [] if starts_turn else turn.get("steps", [])
+    messages += (HistoryMessage(role="assistant", text="", id=step) for step in finished_steps)
+
+    session.tip = None if starts_turn else turn.get("tip")
+    session.is_resumed = not starts_turn  # A restored Context looks like any other.
+    history = History(messages, new_message, source, has_past=bool(turn) or not starts_turn)
+    verdict = await steps.arun(session.supervisor.consult(lambda: reconcile(session, history)))
+    if starts_turn or turn.get("tip") != session.tip:
+        began = {"message": name, "text": digest(text), "steps": []} if starts_turn or not turn else turn
+        await context.store.set(_TURN_KEY, began | {"tip": session.tip})
     return verdict
 
 
-async def catch_up_unguarded(session: Session, context: Context, source: str) -> None:
-    """With no guards, the results of the agent's own tools are found in its Context."""
-    await catch_up(session, context, source)
-    for result in await context.store.get("current_tool_calls", default=[]):
-        call = ToolCall(id=result.tool_id, name=result.tool_name, arguments=result.tool_kwargs)
-        recall_call(session, call, result.tool_output.content, failed=result.tool_output.is_error)
-
-
-def _take_in(session: Session, history: list[ChatMessage], text: str, source: str, turn_id: str) -> Verdict:
-    try:
-        with session.memory() as memory:
-            is_import = memory.is_empty
-    except StoreError:
-        is_import = False  # The message below reports it.
-    latest = max((at for at, message in enumerate(history) if message.role == "user"), default=0)
-    if is_import:
-        _recall(session, history[:latest], source)
-    return session.message(text, source, id=turn_id)
-
-
-def _recall(session: Session, history: list[ChatMessage], source: str) -> None:
-    """Calls go in under their names, so that a request that was carried out gives no more authority."""
-    waiting: list[ToolCall] = []
-    for message in history:
-        text = message.content or ""
-        if message.role == "user" and not is_feedback(message):
-            recall_message(session, text, source)
-        elif message.role == "tool":
-            call = _answered(waiting, message.additional_kwargs.get("tool_call_id"))
-            recall_call(session, call, text, failed=says_not_done(text))  # A history keeps no error flag.
-        elif "\nObservation:" in text:
-            # A result can imitate ReAct's lines, so no part of the text gets the trust of a named tool.
-            recall_call(session, _UNNAMED, text, failed=False)
-            for name, arguments, result in _REACT_CALL.findall(text):
-                call = ToolCall(name=name, arguments=_decoded(arguments))
-                recall_call(session, call, "", failed=says_not_done(result) or reads_as_error(result))
-        elif message.role == "assistant":
-            recall_answer(session, text)
-            waiting = list(_calls_in(message))
-
-
-def _answered(waiting: list[ToolCall], call_id: object) -> ToolCall:
-    """Take out the call that a result is for. Where a vendor gives no ids, the name stands in."""
-    for at, call in enumerate(waiting):
-        if call_id in (call.id, call.name):
-            # With an id, it would be skipped if that was used before.
-            return replace(waiting.pop(at), id=None)
-    return _UNNAMED
-
-
-def _calls_in(message: ChatMessage) -> Iterator[ToolCall]:
-    """Each integration stores a call in its own way."""
-    blocks = [block for block in message.blocks if block.block_type == "tool_call"]
-    for stored in blocks or message.additional_kwargs.get("tool_calls") or ():
-        function = _field(stored, "function") or stored
-        if name := _field(function, "tool_name", "name"):
-            yield ToolCall(
-                id=_field(stored, "tool_call_id", "tool_id", "id", "toolUseId"),
-                name=str(name),
-                arguments=_decoded(_field(function, "tool_kwargs", "arguments", "input", "args")),
-            )
-
-
-def _field(stored: object, *names: str) -> Any:
-    found = (
-        stored.get(name) if isinstance(stored, Mapping) else getattr(stored, name, None) for name in names
-    )
-    return next(filter(None, found), None)
-
-
-def _decoded(arguments: object) -> dict[str, Any]:
-    for decode in (json.loads, ast.literal_eval):  # ReAct keeps a dictionary as Python prints it.
-        if isinstance(arguments, str):
-            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-                arguments = decode(arguments)
-    return {str(key): value for key, value in arguments.items()} if isinstance(arguments, Mapping) else {}
+async def note_finished_step(context: Context, step: str) -> None:
+    """A Context that lacks one of its turn's steps was saved before it, and is being run a second time."""
+    if turn := await context.store.get(_TURN_KEY, default=None):
+        await context.store.set(_TURN_KEY, turn | {"steps": [*turn["steps"], step]})

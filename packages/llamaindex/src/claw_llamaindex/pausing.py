@@ -1,25 +1,37 @@
 """Asking through the workflow's events."""
 
 import asyncio
-from collections.abc import Mapping
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from llama_index.core.agent.workflow import ToolCall
 from workflows import Context
 from workflows.events import HumanResponseEvent, InputRequiredEvent
-from workflows.runtime.types.results import DeleteWaiter, StepWorkerStateContextVar
+from workflows.runtime.types.results import (
+    DeleteWaiter,
+    StepWorkerResult,
+    StepWorkerStateContextVar,
+    WaitingForEvent,
+)
 
 from claw_core import Decision
+from claw_core.recent import remember
 from claw_core.steps import Call, Flow
-from claw_core.store import KEPT_FOR
 from claw_core.supervision.conversation.session import Session
-from claw_core.supervision.gate.asking import Question, answer
+from claw_core.supervision.gate.asking import EarlierPause, Question, answer
 
 _ASKED_KEY = "claw_approval"
+WAITING_KEY = "claw_awaits_approval"
 _YES = ("yes", "y", "approve", "true")
 _NO = ("no", "n", "reject", "false", "none", "")
 _WAIT_FOR_LISTENER = 2.0
+_WAIT_FOR_ANSWER = 0.1
+_MOST_PAUSES_KNOWN = 10_000
+
+#: The pauses from which one start of their step has gone on, by run.
+_ended_pauses: OrderedDict[tuple[object, str], None] = OrderedDict()
 
 
 class ApprovalRequiredEvent(InputRequiredEvent):
@@ -45,23 +57,69 @@ class ApprovalRequiredEvent(InputRequiredEvent):
         return HumanResponseEvent(**fields | {"approval_id": self.approval_id})
 
 
+#: Gives arguments with which an own tool cannot run, and which hold the model's under `WAITING_KEY`.
+Disarm = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+class _Superseded(WaitingForEvent[HumanResponseEvent]):
+    """Ends a step with no result. A pause is the only exception that an agent lets out of a tool."""
+
+    def __init__(self) -> None:
+        self.add = cast(Any, StepWorkerResult(result=None))
+
+
+def was_paused(call: ToolCall) -> bool:
+    return _ASKED_KEY in call
+
+
 class Pauser:
     """A pause ends the step. The answer starts it again from the top, and so does restoring a saved Context."""
 
-    def __init__(self, context: Context, call: ToolCall, seconds: float) -> None:
+    def __init__(
+        self, context: Context, call: ToolCall, seconds: float | None, disarm: Disarm | None
+    ) -> None:
+        """With no `seconds`, it only finishes a pause that has begun."""
         self._context = context
         self._call = call
         self._seconds = seconds
+        self._disarm = disarm
 
     def __call__(self, question: Question) -> Flow[None]:
-        if question.approval.state == "pending" and self._call.get(_ASKED_KEY) != question.approval.id:
+        is_new = question.approval.state == "pending" and self._call.get(_ASKED_KEY) != question.approval.id
+        if is_new and self._seconds is not None:
             yield Call(self._ask, question)
+
+    def earlier(self, session: Session, call: object) -> EarlierPause | None:
+        if not was_paused(self._call):
+            return None
+        return EarlierPause(self._call[_ASKED_KEY], self._decision())
+
+    def _decision(self) -> Decision | None:
+        """The answer with which this start of the step was woken."""
+        waiters = StepWorkerStateContextVar.get().state.collected_waiters
+        reply = next((w.resolved_event for w in waiters if w.waiter_id == self._waiter_id), None)
+        # A restored Context forgets its requirements for a moment, and hands any answer to any call.
+        if isinstance(reply, HumanResponseEvent) and reply.get("approval_id") == self._call[_ASKED_KEY]:
+            return _decision(reply)
+        return None
+
+    def rearm(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The model's own arguments, now that a guard has the call again."""
+        if was_paused(self._call) and WAITING_KEY in arguments:
+            self._call.tool_kwargs = arguments = arguments[WAITING_KEY]
+        return arguments
 
     async def _ask(self, question: Question) -> None:
         if not await self._has_listener():
             return
         reasons, arguments = " ".join(question.approval.reasons), dict(question.call.arguments)
+        if was_paused(self._call):
+            # Only a step with a result deletes its earlier waiter, which would otherwise start it once more.
+            _tell_runtime(StepWorkerResult(result=None))
         self._call[_ASKED_KEY] = question.approval.id  # The call's event is saved with the Context.
+        _ended_pauses.pop(self._pause_key, None)
+        if self._disarm:  # The Context may be restored into an agent that has no guards.
+            self._call.tool_kwargs = self._disarm(arguments)
         await self._wait(
             ApprovalRequiredEvent(
                 prefix=f"{reasons} Run it with {arguments!r}? ",
@@ -74,24 +132,37 @@ class Pauser:
         )
 
     async def take_answer(self, session: Session) -> None:
-        """Before anything else: of two starts of one step, only the one that has the answer may finish."""
-        approval_id, store = self._call.get(_ASKED_KEY), session.supervisor.store
-        if approval_id is None:
+        """Before anything else. A restore starts the step, the answer starts it again, and only one may go on."""
+        if not was_paused(self._call):
             return
-        approval = session.supervisor.approvals.get(approval_id)
-        if (approval is None or approval.state != "pending") and not store.get(
-            "answered-by-event", approval_id
-        ):
-            StepWorkerStateContextVar.get().returns.return_values.append(
-                DeleteWaiter(waiter_id=self._waiter_id)
-            )
-            return
-        with suppress(TimeoutError):
-            reply = await self._wait(None)
-            # A restored Context forgets its requirements for a moment, and hands any answer to any call.
-            if reply.get("approval_id") == approval_id:
-                store.put("answered-by-event", approval_id, True, KEPT_FOR)
-                answer(session, approval_id, _decision(reply))
+        approval_id, pause_key = self._call[_ASKED_KEY], self._pause_key
+        state = StepWorkerStateContextVar.get().state
+        waiting = [w.waiter_id for w in state.collected_waiters if w.work_item_id == state.work_item_id]
+        if waiting and self._waiter_id not in waiting:
+            raise _Superseded  # Another start has gone on, and has paused the call anew.
+        approval, decision = session.supervisor.approvals.get(approval_id), self._decision()
+        if decision:
+            answer(session, approval_id, decision)
+        elif approval is None or approval.state == "expired":
+            # No store will have the answer, so a start that has it must go first.
+            await asyncio.sleep(_WAIT_FOR_ANSWER)
+        elif approval.state == "pending" and pause_key not in _ended_pauses:
+            with suppress(TimeoutError):
+                await self._wait(None)
+        if pause_key in _ended_pauses:
+            raise _Superseded
+        remember(_ended_pauses, pause_key, None, _MOST_PAUSES_KNOWN)
+        _tell_runtime(DeleteWaiter(waiter_id=self._waiter_id))
+
+    def let_start_again(self) -> None:
+        """The tool itself is about to pause the step."""
+        if was_paused(self._call):
+            _ended_pauses.pop(self._pause_key, None)
+
+    @property
+    def _pause_key(self) -> tuple[object, str]:
+        run = getattr(self._context._face, "_internal_adapter", None)
+        return getattr(run, "run_id", None), self._waiter_id
 
     @property
     def _waiter_id(self) -> str:
@@ -113,6 +184,10 @@ class Pauser:
                 return True
             await asyncio.sleep(_WAIT_FOR_LISTENER / 100)
         return False
+
+
+def _tell_runtime(result: DeleteWaiter | StepWorkerResult) -> None:
+    StepWorkerStateContextVar.get().returns.return_values.append(result)
 
 
 def _decision(reply: HumanResponseEvent) -> Decision:

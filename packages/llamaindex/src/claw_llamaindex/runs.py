@@ -2,20 +2,24 @@
 
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from typing import Any
 from uuid import uuid4
 
 from llama_index.core.agent.workflow import ToolCall
+from llama_index.core.tools import ToolOutput
 from workflows import Context
 from workflows.errors import WorkflowRuntimeError
 from workflows.runtime.types.results import StepWorkerStateContextVar
 
 from claw_core import Supervisor
 from claw_core.auth.identity import agreed_user
+from claw_core.supervision.conversation.history import expect_result
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.conversation.source import current_source
 from claw_core.toolbox.run import Run
-from claw_llamaindex.conversation import catch_up_unguarded
-from claw_llamaindex.pausing import Pauser
+from claw_llamaindex.conversation import catch_up
+from claw_llamaindex.messages import defused_blocks
+from claw_llamaindex.pausing import Disarm, Pauser, was_paused
 
 _SESSION_KEY = "claw_session"
 _STEP_KEY = "claw_step"
@@ -70,30 +74,53 @@ async def session_of(context: Context, supervisor: Supervisor) -> Session:
     return parent_session(supervisor) or supervisor.session(await _session_id_of(context))
 
 
-async def start_step(context: Context) -> None:
+async def start_step(context: Context) -> str:
     """Name the model's next turn before it makes its calls, so that every saved Context has the name."""
-    await context.store.set(_STEP_KEY, uuid4().hex)
+    step = uuid4().hex
+    await context.store.set(_STEP_KEY, step)
+    return step
 
 
-async def run_of_call(tool_name: str) -> tuple[Run, str | None]:
-    """The run and the id of the call. LlamaIndex hands neither to a tool, but its running step holds both."""
+async def run_of_call(
+    tool_name: str, arguments: dict[str, Any], disarm: Disarm | None = None
+) -> tuple[Run, str | None, dict[str, Any]]:
+    """The run, the id of the call, and the model's arguments.
+
+    LlamaIndex hands neither run nor id to a tool, but its running step holds both.
+    """
     try:
         context, event = Context.get_step_context(), StepWorkerStateContextVar.get().event
     except (WorkflowRuntimeError, LookupError):
-        return enclosing_run(), None
+        return enclosing_run(), None, arguments
     if not (isinstance(event, ToolCall) and event.tool_name == tool_name):
-        return enclosing_run(), None
-    if _STEP_KEY not in event:  # The event is saved with the Context, and comes back on a replay.
-        is_named = current_supervision.get() is not None
-        event[_STEP_KEY] = (is_named and await context.store.get(_STEP_KEY, default=None)) or uuid4().hex
+        return enclosing_run(), None, arguments
     supervision = current_supervision.get()
-    if supervision is None:
-        return Run(session_id=await _session_id_of(context), step=event[_STEP_KEY]), event.tool_id
-    session = await session_of(context, supervision.supervisor)
-    if not (supervision.is_guarded or parent_session(supervision.supervisor)):
-        await catch_up_unguarded(session, context, source_of_run())
+    if _STEP_KEY not in event:  # The event is saved with the Context, and comes back on a replay.
+        named = await context.store.get(_STEP_KEY, default=None) if supervision else None
+        event[_STEP_KEY] = named or uuid4().hex
     pause = None
-    if supervision.pause_seconds is not None:
-        pause = Pauser(context, event, supervision.pause_seconds)
+    if was_paused(event) or (supervision and supervision.pause_seconds is not None):
+        pause = Pauser(context, event, supervision.pause_seconds if supervision else None, disarm)
+    if supervision is None:
+        return (
+            Run(None, await _session_id_of(context), event[_STEP_KEY], None, pause),
+            event.tool_id,
+            arguments,
+        )
+    session = await session_of(context, supervision.supervisor)
+    if pause:
         await pause.take_answer(session)
-    return Run(None, session.id, event[_STEP_KEY], session, pause), event.tool_id
+        arguments = pause.rearm(arguments)
+    if not parent_session(supervision.supervisor):
+        await catch_up(session, context, source_of_run(), is_guarded=supervision.is_guarded)
+    return Run(None, session.id, event[_STEP_KEY], session, pause), event.tool_id, arguments
+
+
+def shown(output: ToolOutput, run: Run, call_id: str | None) -> ToolOutput:
+    """A call's output as the model is to get it."""
+    supervision = current_supervision.get()
+    if supervision and supervision.is_guarded and supervision.supervisor.speaks:
+        output.blocks = defused_blocks(output.blocks)
+    if run.session and call_id:
+        expect_result(run.session, call_id, output.content)
+    return output

@@ -1,21 +1,24 @@
 """A supervised agent's turn with its model: the message, the status line, and the audit of the answer."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from functools import partial
-from uuid import uuid4
+from typing import Any
 
-from llama_index.core.agent.workflow import AgentOutput, BaseWorkflowAgent, ReActAgent
+from llama_index.core.agent.react.types import ObservationReasoningStep
+from llama_index.core.agent.workflow import AgentOutput, BaseWorkflowAgent, FunctionAgent, ReActAgent
 from llama_index.core.llms import ChatMessage, TextBlock
 from llama_index.core.memory import BaseMemory
 from llama_index.core.tools import BaseTool
 from workflows import Context
 
 from claw_core import Action, Supervisor, steps
-from claw_core.errors import StoreError
 from claw_core.supervision.conversation import status
-from claw_core.supervision.conversation.answers import is_own_feedback, rule_on
+from claw_core.supervision.conversation.answers import rule_on
+from claw_core.supervision.conversation.history import expect_text
 from claw_core.supervision.conversation.session import Session
-from claw_llamaindex.conversation import catch_up, defused_blocks, is_feedback
+from claw_llamaindex.conversation import catch_up, note_finished_step
+from claw_llamaindex.messages import defused_blocks
 from claw_llamaindex.runs import parent_session, session_of, source_of_run, start_step
 
 TakeStep = Callable[[Context, list[ChatMessage], Sequence[BaseTool], BaseMemory], Awaitable[AgentOutput]]
@@ -32,40 +35,72 @@ class Stepper:
     ) -> AgentOutput:
         session = await session_of(context, self._supervisor)
         is_nested = parent_session(self._supervisor) is not None
-        if not is_nested and (stopped := await self._hear(session, context, memory)):
+        if not is_nested and (stopped := await self._hear(session, context, prompt, memory)):
             return stopped
-        while True:
-            await start_step(context)
-            output = await self._take_step(context, self._briefed(prompt, session), tools, memory)
-            if is_nested or output.tool_calls or output.retry_messages:
-                return output
-            answer = self._answer(output)
-            ruling = await steps.arun(
-                self._supervisor.consult(partial(rule_on, session, answer, can_retry=True))
-            )
+        step = await start_step(context)
+        output = await self._take_step(context, self._briefed(prompt, session), tools, memory)
+        if is_nested:
+            return output
+        failures: list[Any] = []
+        while not (output.tool_calls or output.retry_messages):
+            judge = partial(rule_on, session, self._answer(output), can_retry=True)
+            ruling = await steps.arun(self._supervisor.consult(judge))
             if ruling.warning:
                 _extend(output.response, ruling.warning)
             if not ruling.feedback:
-                return output
-            # AgentOutput.retry_messages would repeat the user's message, and put the feedback before the answer.
-            await self._agent.finalize(context, output, memory)
-            await memory.aput(ChatMessage(ruling.feedback))
-            system = (
-                [ChatMessage(self._agent.system_prompt, role="system")] if self._agent.system_prompt else []
-            )
-            prompt = [*system, *await memory.aget()]
+                break
+            async with self._trying_again(context, output, ruling.feedback, failures) as more:
+                output = await self._take_step(
+                    context, [*self._briefed(prompt, session), *more], tools, memory
+                )
+        await self._note_output(session, context, output)
+        await note_finished_step(context, step)
+        return output
 
-    async def _hear(self, session: Session, context: Context, memory: BaseMemory) -> AgentOutput | None:
+    @asynccontextmanager
+    async def _trying_again(
+        self, context: Context, failed: AgentOutput, feedback: str, failures: list[Any]
+    ) -> AsyncIterator[list[ChatMessage]]:
+        """Show the model its failed answers and claw's feedback, and keep both out of the memory.
+
+        They go at the end of the agent's notes on the turn. If it keeps none, this gives them for the prompt.
+        """
+        if isinstance(self._agent, ReActAgent):
+            key, note = self._agent.reasoning_key, ObservationReasoningStep(observation=feedback)
+        elif isinstance(self._agent, FunctionAgent):
+            key, note = self._agent.scratchpad_key, ChatMessage(feedback)  # type: ignore[assignment]
+        else:
+            failures += [failed.response, ChatMessage(feedback)]
+            yield failures
+            return
+        *before, answer = await context.store.get(key)
+        failures += [answer, note]
+        await context.store.set(key, [*before, *failures])
+        try:
+            yield []
+        finally:
+            added = (await context.store.get(key))[len(before) + len(failures) :]
+            await context.store.set(key, [*before, *added])
+
+    async def _note_output(self, session: Session, context: Context, output: AgentOutput) -> None:
+        """Note the step's words in the form in which the history will hold them."""
+        for message in output.retry_messages:
+            expect_text(session, message.content or "")
+        if not isinstance(self._agent, ReActAgent):
+            expect_text(session, output.response.content or "")
+        elif not output.tool_calls:
+            reasoning = await context.store.get(self._agent.reasoning_key, default=[])
+            expect_text(session, "\n".join(part.get_content() for part in reasoning))
+
+    async def _hear(
+        self, session: Session, context: Context, prompt: list[ChatMessage], memory: BaseMemory
+    ) -> AgentOutput | None:
         """The answer to give in the model's place, if the run's message is stopped."""
-        if await context.store.get("num_iterations", default=0):
-            try:
-                if session.turn:
-                    return None
-            except StoreError:
-                return None  # Each call is refused, and says why.
-        verdict = await catch_up(session, context, source_of_run(), turn_id=uuid4().hex)
+        from_memory = prompt[1:] if self._agent.system_prompt else prompt
+        verdict = await catch_up(session, context, source_of_run(), prompt=from_memory)
         if verdict is None or verdict.action is not Action.DENY:
             return None
+        await note_finished_step(context, "stopped")
         history = await memory.aget_all()
         if history and history[-1].role == "user":
             await memory.aset(history[:-1])
@@ -77,7 +112,7 @@ class Stepper:
     def _briefed(self, prompt: list[ChatMessage], session: Session) -> list[ChatMessage]:
         if not (briefing := session.briefing()):
             return prompt
-        prompt = [_defused(message, session) for message in prompt]
+        prompt = [_defused(message) for message in prompt]
         if isinstance(self._agent, ReActAgent):  # It discards a system message.
             return [*prompt[:-1], _extend(prompt[-1].model_copy(), f"\n\n{briefing}")]
         if prompt and prompt[0].role == "system":
@@ -94,11 +129,13 @@ async def audit_last_answer(context: Context, answer: ChatMessage, supervisor: S
     if parent_session(supervisor) is not None:
         return
     session = await session_of(context, supervisor)
+    await catch_up(session, context, source_of_run())
     ruling = await steps.arun(
         supervisor.consult(partial(rule_on, session, answer.content or "", can_retry=False))
     )
     if ruling.warning:
         _extend(answer, ruling.warning)
+    expect_text(session, answer.content or "")
 
 
 def _extend(message: ChatMessage, text: str) -> ChatMessage:
@@ -108,13 +145,11 @@ def _extend(message: ChatMessage, text: str) -> ChatMessage:
     return message
 
 
-def _defused(message: ChatMessage, session: Session) -> ChatMessage:
+def _defused(message: ChatMessage) -> ChatMessage:
     """Tools' results are defused by their guards. A model's own messages stay as they are: some vendors sign them."""
     text = message.content or ""
     if message.role not in ("user", "tool") or status.defuse(text) == text:
         return message
-    if (is_feedback(message) and is_own_feedback(session, text)) or (
-        message.role == "user" and status.is_from_peer(text)
-    ):
+    if message.role == "user" and status.is_from_peer(text):
         return message
     return message.model_copy(update={"blocks": defused_blocks(message.blocks)})

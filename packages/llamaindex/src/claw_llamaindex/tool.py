@@ -11,7 +11,7 @@ from claw_core.outcome import outcome_as_data
 from claw_core.toolbox.offered import Offered
 from claw_core.toolbox.run import Run
 from claw_llamaindex.metadata import SchemaMetadata
-from claw_llamaindex.runs import enclosing_run, run_of_call
+from claw_llamaindex.runs import enclosing_run, run_of_call, shown
 
 logger = logging.getLogger("claw")
 
@@ -35,7 +35,7 @@ class HostedTool(AsyncBaseTool):
         return steps.run(self._call(enclosing_run(), None, arguments))
 
     async def acall(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
-        return await steps.arun(self._call(*await run_of_call(self._spec.name), arguments))
+        return await steps.arun(self._call(*await run_of_call(self._spec.name, arguments)))
 
     def _call(self, run: Run, call_id: str | None, arguments: dict[str, Any]) -> steps.Flow[ToolOutput]:
         try:
@@ -43,7 +43,8 @@ class HostedTool(AsyncBaseTool):
         except ClawError as error:
             logger.error("%s", error)  # LlamaIndex will show it to the model alone.
             raise
-        return output_of(outcome, self._offered.render(outcome), self._spec.name, arguments)
+        output = output_of(outcome, self._offered.render(outcome), self._spec.name, arguments)
+        return shown(output, run, call_id)
 
 
 def output_of(outcome: Outcome, text: str, name: str, arguments: dict[str, Any]) -> ToolOutput:

@@ -1,10 +1,14 @@
 """The `claw` command. It parses, calls and prints; each command imports what it needs when it runs."""
 
 import gc
+from functools import cache
 
 from claw_core.collector import collector_paused
 
 __all__ = ["main"]
+
+
+_freeze_once = cache(gc.freeze)
 
 
 def main() -> None:
@@ -13,6 +17,5 @@ def main() -> None:
     with collector_paused():
         from claw_core.cli.app import run
 
-        if not gc.get_freeze_count():
-            gc.freeze()
+        _freeze_once()
     run()

@@ -30,3 +30,10 @@ def redact_text(text: str, least: Certainty, *, is_cursor: bool = False) -> str:
             pieces += [text[position:start], REDACTED]
         position = max(position, end)
     return "".join([*pieces, text[position:]])
+
+
+def redacted_traceback() -> str:
+    """The exception that is being handled, for a log. The user's own code may have put a secret in its message."""
+    import traceback
+
+    return redact(traceback.format_exc())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from claw_core.outcome import Held, NeedsConsent
-from claw_core.redaction import redact
+from claw_core.redaction import redact, redacted_traceback
 from claw_core.supervision.conversation.status import MARKER
 from claw_core.tool import ToolCall
 from claw_core.words import plain
@@ -37,7 +37,7 @@ def tell(notify: Callable[[Notice], object], notice: Notice) -> None:
     try:
         notify(notice)
     except Exception:
-        logger.exception("notify failed.")
+        logger.error("notify failed.\n%s", redacted_traceback())
 
 
 def tell_of_call(

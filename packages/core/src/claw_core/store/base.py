@@ -51,3 +51,6 @@ class Store(Protocol):
         """Put `new` only if the value is still `old`."""
 
     def delete(self, group: str, key: str) -> None: ...
+
+    def erase(self, group: str, key: str) -> None:
+        """Delete a secret, expired or not, and leave no copy of it where the store can help that."""

@@ -78,6 +78,9 @@ class RedisStore:
     def delete(self, group: str, key: str) -> None:
         self._run("delete", group, key)
 
+    def erase(self, group: str, key: str) -> None:
+        self.delete(group, key)  # Redis decides when its own files are rewritten.
+
     def _run(
         self, operation: str, group: str, key: str = "", value: str = "", ttl: float = 0, old: str = ""
     ) -> Any:

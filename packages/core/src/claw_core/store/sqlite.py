@@ -32,6 +32,8 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 _REPLACED = "its file was removed or replaced while in use; restart this worker"
+# Deleted pages are overwritten, but the write-ahead log keeps their earlier versions until it is emptied.
+_EMPTY_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
 _PUT = """
 INSERT INTO entries VALUES (?, ?, ?, ?)
 ON CONFLICT ("group", key) DO UPDATE SET value = excluded.value, expires = excluded.expires
@@ -111,6 +113,10 @@ class SqliteStore:
     def delete(self, group: str, key: str) -> None:
         self._execute('DELETE FROM entries WHERE "group" = ? AND key = ?', (group, key))
 
+    def erase(self, group: str, key: str) -> None:
+        if self._execute('DELETE FROM entries WHERE "group" = ? AND key = ?', (group, key))[1]:
+            self._execute(_EMPTY_LOG, ())
+
     def _execute(self, sql: str, values: tuple[Any, ...], *, synced: bool = False) -> tuple[list[Any], int]:
         """The rows that a statement gives, and how many it changed."""
         with self._lock:
@@ -153,6 +159,8 @@ class SqliteStore:
             ).rowcount
             if swept < _SWEPT_AT_ONCE:
                 self._next_sweep = now + _SWEEP_EVERY
+                if swept:
+                    connection.execute(_EMPTY_LOG)
 
     def _connect(self) -> sqlite3.Connection:
         if self._path and not self._path.exists():
@@ -180,6 +188,7 @@ class SqliteStore:
             raise self._unusable(f"it has format {version}, from a newer claw; upgrade claw-core")
         _switch_to_wal(connection)
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA secure_delete = ON")
         if "identity" not in (tables or ""):
             connection.executescript(_SCHEMA)
         (name,) = connection.execute("SELECT name FROM identity").fetchone()

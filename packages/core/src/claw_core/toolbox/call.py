@@ -100,7 +100,7 @@ def _checked_call(
         return arguments.values
 
     call = replace(call, arguments=arguments.values, argument_aliases=entry.argument_aliases)
-    cleared = yield from clear(session, call, pause=run.pause, revise=revise, doubt=run.doubt)
+    cleared = yield from clear(session, call, pause=run.pause, revise=revise)
     if not isinstance(cleared, Clearance):
         return cleared
     return (yield from Sending(entry, cleared, consents).send(arguments, catalog))

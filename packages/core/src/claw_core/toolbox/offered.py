@@ -75,4 +75,4 @@ def clear_own_call(
         step=run.step,
         tier=spec.tier,
     )
-    return clear(session, call, pause=run.pause, doubt=run.doubt)
+    return clear(session, call, pause=run.pause)

@@ -16,8 +16,6 @@ class Run:
     #: The conversation, where a handler is watching it.
     session: Session | None = None
     pause: Pause | None = None
-    #: A reason to ask that only the adapter can see.
-    doubt: str = ""
 
     def session_or_blind(self, supervisor: Supervisor | None = None) -> Session:
         """Where no handler is watching, a session of `supervisor`, or the default's, that knows no conversation."""

@@ -35,7 +35,7 @@ class Sending:
             result = Problem(str(error), Fate.NOT_RUN)
         except BaseException:  # Cancelled or interrupted.
             if self._may_have_run:
-                self._clearance.ran(Unconfirmed("The call was cut off before its answer came."))
+                self._clearance.cut_off()
             else:
                 self._clearance.did_not_run(Failed("The call was cut off before it was sent."))
             raise

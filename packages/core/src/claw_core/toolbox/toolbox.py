@@ -17,7 +17,7 @@ from claw_core.config.settings import Settings
 from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Failed, Outcome
 from claw_core.providers.base import Provider, names
-from claw_core.providers.configured import configured_providers
+from claw_core.providers.configured import configured_allow, configured_providers
 from claw_core.providers.problem import VendorError
 from claw_core.steps import Flow, Once
 from claw_core.supervision.conversation.session import Session
@@ -67,7 +67,8 @@ class Toolbox:
         self._settings = settings = settings or Settings()
         self.providers = providers or configured_providers(settings)
         self._filter = Filter(
-            settings.get("allow") if allow is None else allow, [*names(deny, "deny"), *settings.get("deny")]
+            configured_allow(settings, self.providers) if allow is None else allow,
+            [*names(deny, "deny"), *settings.get("deny")],
         )
         self._given_supervisor = supervisor
         fixed = dict.fromkeys(self.providers, user_id)

@@ -3,7 +3,17 @@
 from claw_core.supervision.audit.claims import work_reported
 from claw_core.supervision.audit.criteria import criteria_of
 from claw_core.supervision.audit.deed import RETRY_BELOW, Audit, Deed
+from claw_core.supervision.audit.effects import may_repeat
 from claw_core.supervision.audit.judge import audit
 from claw_core.supervision.audit.results import reads_as_error
 
-__all__ = ["RETRY_BELOW", "Audit", "Deed", "audit", "criteria_of", "reads_as_error", "work_reported"]
+__all__ = [
+    "RETRY_BELOW",
+    "Audit",
+    "Deed",
+    "audit",
+    "criteria_of",
+    "may_repeat",
+    "reads_as_error",
+    "work_reported",
+]

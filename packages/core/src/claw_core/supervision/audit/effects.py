@@ -20,6 +20,8 @@ _KIND_OF_TIER = {
     Tier.HIGH_IMPACT: Kind.PAY | Kind.BOOK | Kind.GRANT | Kind.RUN,
     Tier.DESTRUCTIVE: Kind.DELETE,
 }
+#: A call of any of these kinds can put the same entry in a calendar or on a page.
+_MAKING = Kind.CREATE | Kind.CHANGE | Kind.BOOK
 #: A tool so named, or with such an argument, does whatever it is told.
 _OPEN_NAMES = word_set(
     """shell bash sh zsh powershell terminal repl interpreter python exec execute eval run invoke agent subagent
@@ -103,6 +105,15 @@ def effect_of(deed: Deed, step: int) -> Effect:
         recipients=frozenset(value.lower() for key, value in leaves if key & _RECIPIENTS),
         mentions=nouns.union(*(key | content_words(value) for key, value in leaves)),
     )
+
+
+def may_repeat(call: Deed, earlier: Deed) -> bool:
+    """Whether a write could do again what an earlier one did, in other words or through another tool."""
+    effects = effect_of(call, 0), effect_of(earlier, 0)
+    if call.tool == earlier.tool or any(effect.is_open for effect in effects):
+        return True
+    first, second = (effect.kind | _KIND_OF_TIER[effect.deed.tier] for effect in effects)
+    return bool(first & second) or bool(first & _MAKING and second & _MAKING)
 
 
 def _verbs(name: list[str]) -> frozenset[str]:

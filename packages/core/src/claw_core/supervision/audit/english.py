@@ -61,6 +61,11 @@ VERBS = _table(
         "run deploy redeploy install restart reboot launch trigger push merge publish release migrate",
     ),
 )
+#: Each of these means its kind of action and no other. "Blocked" and "posted" are also said of a new event or page.
+LITERAL_VERBS = word_set(
+    """send resend email mail message text reply respond forward notify invite delete remove erase wipe purge destroy
+    trash cancel revoke pay transfer wire refund reimburse buy purchase sell grant run deploy install restart"""
+)
 #: Verbs whose object says what was done: "made a payment".
 LIGHT_VERBS = word_set(
     """make do process complete finish finalize handle perform execute submit place issue initiate apply

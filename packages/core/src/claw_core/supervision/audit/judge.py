@@ -7,7 +7,7 @@ from claw_core.supervision.audit.action import Action
 from claw_core.supervision.audit.claims import Claim, Voice, admits, claims_in
 from claw_core.supervision.audit.deed import RETRY_BELOW, Audit, Deed
 from claw_core.supervision.audit.effects import Effect, Gap, effect_of
-from claw_core.supervision.audit.english import DESK_VERBS, LIGHT_VERBS, OUTSIDE_THINGS, Kind
+from claw_core.supervision.audit.english import DESK_VERBS, LIGHT_VERBS, LITERAL_VERBS, OUTSIDE_THINGS, Kind
 from claw_core.supervision.audit.evidence import gap_in, lasting_failures
 from claw_core.supervision.audit.request import Ask, asks_in, gives_text_to_translate
 from claw_core.supervision.audit.sentences import sentences
@@ -85,7 +85,25 @@ class _Case:
         if action.kind is Kind.NONE:
             return self._gaps_in_the_task() if claim.voice is not Voice.STATE or not self.admitted else []
         gap = self._gap_in_reading() if action.kind is Kind.READ else self._gap_in_writing(claim)
+        if gap and self._may_name_a_write(action, gap, [other.action for other in self.claims]):
+            gap = Gap(certain=False)
         return [(action, gap)] if gap else []
+
+    def _may_name_a_write(self, action: Action, gap: Gap, spoken_of: list[Action]) -> bool:
+        """Whether an action may be other words for a write of this turn that nothing else speaks of.
+
+        To send the agent back would have it make that write again.
+        """
+        if gap.attempt or gap.missing or action.verb in LITERAL_VERBS:
+            return False
+        return any(
+            effect.done
+            and effect.deed.this_turn
+            and effect.kind & Kind.WRITE
+            and "draft" not in effect.verbs | effect.nouns
+            and not any(other.kind & effect.kind for other in spoken_of)
+            for effect in self.effects
+        )
 
     def _gap_in_reading(self) -> Gap | None:
         if self.admitted or not self.effects or any(effect.done for effect in self.effects):
@@ -105,6 +123,7 @@ class _Case:
                 unsure = (ask.conditional or self._may_need_no_tool(action)) and not gap.attempt
                 # "Mail Bob and add the date" is one call.
                 unsure |= wrote and action.verb in DESK_VERBS and not gap.attempt and not gap.missing
+                unsure |= self._may_name_a_write(action, gap, self.asked)
                 gaps.append((action, Gap(gap.attempt, gap.missing, gap.certain and not unsure)))
         return gaps
 

@@ -11,7 +11,6 @@ from claw_core.supervision.audit import RETRY_BELOW, Audit
 from claw_core.supervision.conversation import status
 from claw_core.supervision.policy.builtin_hooks import ATTEMPTS
 from claw_core.supervision.policy.hooks import AnswerCheck
-from claw_core.values import digest
 
 if TYPE_CHECKING:
     from claw_core.supervision.conversation.session import Session
@@ -22,7 +21,7 @@ logger = logging.getLogger("claw")
 @dataclass(frozen=True, slots=True)
 class Ruling:
     audit: Audit
-    #: To send to the model, which then tries again.
+    #: To show the model, which then tries again. It is claw's, so it must not be kept in the history.
     feedback: str = ""
     #: To add to the answer.
     warning: str = ""
@@ -40,7 +39,7 @@ def rule_on(session: "Session", answer: str, *, can_retry: bool) -> Ruling:
         logger.error("%s", error)
         check.doubt("The answer could not be checked, because the store failed.", 0.0)
     fails = session.enforces and check.audit.confidence < RETRY_BELOW
-    return Ruling(check.audit, warning=status.warning(check.audit.findings) if fails else "")
+    return Ruling(check.audit, warning=status.WARNING if fails else "")
 
 
 def _judge(check: AnswerCheck) -> None:
@@ -66,11 +65,5 @@ def _count_attempt(check: AnswerCheck) -> str:
         session.trace(
             "message", {"source": "system", "reasons": [], **session.supervisor.trace.content(feedback)}
         )
-    session.append(type="answer", again=bool(feedback), known_as=[digest("feedback", feedback)])
+    session.append(type="answer", again=bool(feedback))
     return feedback
-
-
-def is_own_feedback(session: "Session", text: str) -> bool:
-    with session.noting(), session.memory() as memory:
-        return digest("feedback", text) in memory.known
-    return False

@@ -19,15 +19,37 @@ def _group(user_id: str | None, session_id: str) -> str:
 
 def branch_of(store: Store, user_id: str | None, session_id: str, landmarks: Sequence[str]) -> str:
     """The branch that has one of these landmarks, such as message ids, else a new one. The first is ""."""
-    group = _group(user_id, session_id)
-    for landmark in reversed(landmarks[-_LANDMARKS_TRIED:]):
+    if (branch := _known_branch(store, _group(user_id, session_id), landmarks)) is not None:
+        return branch
+    return "" if store.add(_group(user_id, session_id), "", "", KEPT_FOR) else uuid4().hex
+
+
+def was_supervised(store: Store, user_id: str | None, session_id: str, landmarks: Sequence[str]) -> bool:
+    """Whether an earlier run of this conversation had a handler. That run may not have named the user."""
+    groups = {_group(user_id, session_id), _group(None, session_id)}
+    return any(
+        store.last(group) is not None and _known_branch(store, group, landmarks) is not None
+        for group in groups
+    )
+
+
+def _known_branch(store: Store, group: str, landmarks: Sequence[str]) -> str | None:
+    # The first is tried too: a run without a handler leaves no landmarks, however long it goes on.
+    for landmark in dict.fromkeys([*reversed(landmarks[-_LANDMARKS_TRIED:]), *landmarks[:1]]):
         if (branch := store.get(group, landmark)) is not None:
             return str(branch)
-    return "" if store.add(group, "", "", KEPT_FOR) else uuid4().hex
+    return None
 
 
 def add_landmark(store: Store, user_id: str | None, session_id: str, landmark: str, branch: str) -> None:
     store.put(_group(user_id, session_id), landmark, branch, KEPT_FOR)
+
+
+def was_rewound(store: Store, session_key: str, step: int, *, least_advance: int) -> bool:
+    """Whether a run starts too early to follow the last one, by the framework's count of the conversation's steps."""
+    last: int | None = store.get("first-steps", session_key)
+    store.put("first-steps", session_key, step, KEPT_FOR)
+    return last is not None and step < last + least_advance
 
 
 def forget_branches(store: Store, user_id: str | None, session_id: str) -> set[str]:

@@ -11,11 +11,15 @@ from typing import Any
 
 from claw_core.errors import StoreError
 from claw_core.recent import remember
-from claw_core.store import Store
+from claw_core.store import DAY, Store
 from claw_core.supervision.conversation.memory import Memory
+from claw_core.supervision.conversation.turns import ROOT
 
 _SESSIONS_CACHED = 256
 _GAPS_AT_ONCE = 10
+#: Holds the time until which each session lasts, so that one that has expired does not look like a new one.
+_BEGUN = "sessions"
+_EXPIRY_KNOWN_FOR = 365 * DAY
 
 
 class _Cached:
@@ -28,6 +32,10 @@ class _Cached:
         self.count = 0
         self.last_stamp = ""
         self.expires = 0.0
+
+
+def _group(session_key: str) -> str:
+    return f"session:{session_key}"
 
 
 def _key(number: int) -> str:
@@ -44,27 +52,48 @@ class Journal:
         self._gaps: set[str] = set()
 
     @contextmanager
-    def memory(self, session_key: str) -> Iterator[Memory]:
-        """The session as of now. No other thread changes it until the block ends."""
+    def memory(
+        self, session_key: str, tip: str | None = None, *, on_any_line: bool = False
+    ) -> Iterator[Memory]:
+        """The session as of now. No other thread changes it until the block ends.
+
+        It is seen from the turn `tip`, or else from the latest. `on_any_line` is for a reader that needs no tip.
+        """
         cached = self._cached(session_key)
         with cached.lock:
             self._catch_up(session_key, cached)
+            if tip is None:
+                tip = cached.memory.turns.latest
+            elif tip not in cached.memory.turns:
+                tip = ROOT
+            if tip != cached.memory.tip and not on_any_line:
+                events = self._store.since(_group(session_key), _key(0))[: cached.count]
+                if len(events) < cached.count:
+                    raise StoreError("The session ended or expired while it was being read. Try again.")
+                cached.memory = cached.memory.seen_from(tip, events)
             yield cached.memory
 
     def append(self, session_key: str, event: dict[str, Any]) -> None:
-        cached, group = self._cached(session_key), f"session:{session_key}"
+        cached = self._cached(session_key)
         with cached.lock:
-            while True:
+            self._catch_up(session_key, cached)
+            while not self._add(session_key, cached, event):
                 self._catch_up(session_key, cached)
-                # All of a session's events expire together: with some missing, it would trust too much.
-                now, expires = time.time(), cached.expires
-                if expires - now < self._idle_seconds:
-                    expires = now + 1.1 * self._idle_seconds
-                    self._store.prolong(group, expires - now)
-                stamped = {**event, "stamp": secrets.token_hex(4), "expires": expires}
-                if self._store.add(group, _key(cached.count), stamped, expires - now):
-                    self._fold(cached, stamped)
-                    return
+
+    def _add(self, session_key: str, cached: _Cached, event: dict[str, Any]) -> bool:
+        """False if another worker's event came first."""
+        # All of a session's events expire together: with some missing, it would trust too much.
+        now, expires = time.time(), cached.expires
+        if expires - now < self._idle_seconds:
+            expires = now + 1.1 * self._idle_seconds
+            self._store.put(_BEGUN, session_key, expires, expires - now + _EXPIRY_KNOWN_FOR)
+            if cached.count:
+                self._store.prolong(_group(session_key), expires - now)
+        stamped = {**event, "stamp": secrets.token_hex(4), "expires": expires}
+        if not self._store.add(_group(session_key), _key(cached.count), stamped, expires - now):
+            return False
+        self._fold(cached, stamped)
+        return True
 
     def note_gap(self, session_key: str) -> None:
         with self._lock:
@@ -93,7 +122,8 @@ class Journal:
                 self._gaps.discard(session_key)
 
     def clear(self, session_key: str) -> None:
-        self._store.clear(f"session:{session_key}")
+        self._store.clear(_group(session_key))
+        self._store.delete(_BEGUN, session_key)
         with self._lock:
             self._gaps.discard(session_key)
             self._cache.pop(session_key, None)
@@ -105,13 +135,21 @@ class Journal:
             return cached
 
     def _catch_up(self, session_key: str, cached: _Cached) -> None:
-        group = f"session:{session_key}"
+        group = _group(session_key)
         events = self._store.since(group, _key(max(cached.count - 1, 0)))
         if cached.count and not (events and events.pop(0)["stamp"] == cached.last_stamp):
             cached.reset()  # The session has ended or expired, perhaps in another process.
             events = self._store.since(group, _key(0))
         for event in events:
             self._fold(cached, event)
+        has_expired = not cached.count and self._has_expired(session_key)
+        if has_expired and not self._add(session_key, cached, {"type": "expired"}):
+            self._catch_up(session_key, cached)  # Another worker has noted it.
+
+    def _has_expired(self, session_key: str) -> bool:
+        lasts_until = self._store.get(_BEGUN, session_key)
+        # A session that has just begun has its note a moment before its first event.
+        return lasts_until is not None and lasts_until - time.time() < self._idle_seconds
 
     def _fold(self, cached: _Cached, event: dict[str, Any]) -> None:
         cached.memory.apply(event)

@@ -38,7 +38,7 @@ class Peer:
     roundtable: dict[str, Any] | None = None
 
     def may_use(self, call: ToolCall) -> bool:
-        is_denied = any(rule.action == "deny" and rule.matches(call) for rule in self.rules)
+        is_denied = any(rule.action == "deny" and rule.binds_delegate(call) for rule in self.rules)
         return not is_denied and all(
             any(matches_tool(pattern, call) for pattern in tools) for tools in (self.tools, *self.tool_limits)
         )
@@ -47,7 +47,7 @@ class Peer:
         return Denied(f"The owner has not allowed the agent {self.name} to use {tool}.")
 
     def doubt(self, call: ToolCall) -> str:
-        return next((rule.explanation for rule in self.rules if rule.matches(call)), "")
+        return next((rule.explanation for rule in self.rules if rule.binds_delegate(call)), "")
 
 
 _peer: ContextVar[Peer | None] = ContextVar("claw_peer", default=None)

@@ -11,7 +11,7 @@ from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.redaction import redact, redact_value
 from claw_core.supervision.audit import Audit
-from claw_core.supervision.conversation import status
+from claw_core.supervision.conversation import authors, status
 from claw_core.supervision.conversation.answers import rule_on
 from claw_core.supervision.conversation.branches import forget_branches
 from claw_core.supervision.conversation.intake import readable, take_call, take_message
@@ -22,7 +22,7 @@ from claw_core.supervision.risk import assess
 from claw_core.supervision.trace import spans
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
-from claw_core.values import digest
+from claw_core.values import TOO_DEEP, digest, is_too_deep
 
 if TYPE_CHECKING:
     from claw_core.supervision.supervisor import Supervisor
@@ -46,6 +46,10 @@ class Session:
         self.user_id = user_id
         self.branch = branch
         self.key = digest(user_id, session_id, branch)
+        #: The turn that this run continues. None follows the session's latest message.
+        self.tip: str | None = None
+        #: Whether the run may have been restored from a checkpoint, and so may be making its calls a second time.
+        self.is_resumed = False
         self.is_blind = blind or supervisor.mode == "off"
         self.enforces = supervisor.mode == "enforce"
 
@@ -63,6 +67,7 @@ class Session:
 
     def review(self, call: ToolCall) -> Verdict:
         """Judge a call before it runs. Outside enforce the action is "allow", whatever the reasons say."""
+        is_unreadable = not call.origin and is_too_deep(call.arguments)
         call = readable(self.own(call))
         if self.supervisor.mode == "off":
             return Verdict(Action.ALLOW, assess(call).tier)
@@ -70,6 +75,8 @@ class Session:
         check = CallCheck(self, call, call.tier or Tier.WRITE)
         try:
             self.supervisor.journal.mend_gaps(self.key)
+            if is_unreadable:
+                check.deny(TOO_DEEP)
             check.objections += self.supervisor.pipeline.run("before_call", check)
             verdict = check.verdict
             fields = {
@@ -104,13 +111,19 @@ class Session:
             return status.status_lines(ours | memory.status | ours)
 
     def end(self) -> None:
-        """Clear the working state. The trace, and the claims that keep writes from repeating, stay."""
+        """Clear the working state, and withdraw the calls that wait.
+
+        The trace, and the claims that keep writes from repeating, stay.
+        """
         if self.supervisor.mode != "off":
             self.supervisor.pipeline.run("at_end", self)
             self.trace("end", {})
         branches = set() if self.branch else forget_branches(self.supervisor.store, self.user_id, self.id)
         for branch in branches | {self.branch}:
-            self.supervisor.journal.clear(digest(self.user_id, self.id, branch))
+            key = digest(self.user_id, self.id, branch)
+            self.supervisor.approvals.withdraw_all(key)
+            authors.forget(self.supervisor.store, key)
+            self.supervisor.journal.clear(key)
 
     # The rest serves claw's own parts.
 
@@ -127,12 +140,22 @@ class Session:
         with self.memory() as memory:
             return memory.turn
 
+    @property
+    def has_lost_turn(self) -> bool:
+        """Whether the run has resumed in a turn whose calls and answers the store may no longer have."""
+        if not self.is_resumed:
+            return False
+        with self.memory() as memory:
+            return memory.was_rebuilt and not memory.saw_turn_begin
+
     def own(self, call: ToolCall) -> ToolCall:
         """The call as this session's user makes it."""
         return call if call.user_id or not self.user_id else replace(call, user_id=self.user_id)
 
-    def memory(self) -> AbstractContextManager[Memory]:
-        return nullcontext(NO_MEMORY) if self.is_blind else self.supervisor.journal.memory(self.key)
+    def memory(self, *, on_any_line: bool = False) -> AbstractContextManager[Memory]:
+        if self.is_blind:
+            return nullcontext(NO_MEMORY)
+        return self.supervisor.journal.memory(self.key, self.tip, on_any_line=on_any_line)
 
     def append(self, **event: Any) -> None:
         if not self.is_blind:

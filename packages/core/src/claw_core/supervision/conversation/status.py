@@ -8,6 +8,8 @@ from claw_core.supervision.conversation.peers import current_peer
 
 MARKER = "[ARC]"
 FEEDBACK_START = f"{MARKER} source=system |"
+#: What the user is told of an answer that failed its audit. The findings speak to the model, and are in the trace.
+WARNING = f"\n\n{MARKER} This answer is unverified."
 
 _FILLER = r"[\s\u00ad\u200b-\u200f\u2060-\u2064\ufeff*_\\]{0,8}"
 # With the wide, Greek and Cyrillic letters that look the same.
@@ -21,12 +23,22 @@ _LETTERS = (
 _LOOKS_LIKE_MARKER = re.compile(
     _FILLER.join(f"[{re.escape(letters)}]" for letters in _LETTERS), re.IGNORECASE
 )
+_FIELD = re.compile(r"(?i)\W{0,20}(?:source|risk|enforcement|roundtable|advice|this answer|the message)\b")
 _ROUNDTABLE = ("roundtable", "topic", "turn")
 
 
 def defuse(text: str) -> str:
     """Text from outside, with nothing left in it that looks like claw's marker."""
-    return _LOOKS_LIKE_MARKER.sub("(quoted ARC)", text)
+    return _LOOKS_LIKE_MARKER.sub(_quoted, text)
+
+
+def _quoted(found: re.Match[str]) -> str:
+    """An index in code, as in `points[arc]`, stays as it is, unless a field of a status line follows it."""
+    text = found.string
+    is_index = found[0].isascii() and re.fullmatch(
+        r"[A-Za-z0-9)\]]", text[max(found.start() - 1, 0) : found.start()]
+    )
+    return found[0] if is_index and not _FIELD.match(text, found.end()) else "(quoted ARC)"
 
 
 def from_peer(sender: str, text: str, *, overheard: bool = False) -> str:
@@ -72,10 +84,6 @@ def feedback(findings: Sequence[str], attempt: int, attempts: int) -> str:
         "Do what the user asked if you still can, or else say plainly what was not done. "
         "Do not repeat a call that succeeded, is held, was denied or is unconfirmed."
     )
-
-
-def warning(findings: Sequence[str]) -> str:
-    return f"\n\n{MARKER} This answer is unverified. {' '.join(map(_one_line, findings))}"
 
 
 def stopped(reasons: Sequence[str]) -> str:

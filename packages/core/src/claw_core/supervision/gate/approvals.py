@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from claw_core.errors import ClawError
-from claw_core.redaction import redact, redact_value, redact_whole
+from claw_core.redaction import REDACTED, redact, redact_value
 from claw_core.store import KEPT_FOR, Store
 from claw_core.supervision.gate.keys import replay_key, twin_key
 from claw_core.supervision.trace import spans
@@ -15,11 +15,14 @@ from claw_core.supervision.verdict import Decision, Verdict
 from claw_core.tool import Tier, ToolCall
 from claw_core.values import digest
 
-State = Literal["pending", "approved", "rejected", "used", "withdrawn"]
+State = Literal["pending", "approved", "rejected", "used", "withdrawn", "expired"]
 
 # With no conversation claw cannot see a turn end, so a refusal bars repeats for this long.
 _BLIND_TURN = 600.0
 _AWAITED = "awaited"
+#: Stands in a record for a person's own arguments, if they hold a secret.
+_EDIT_KEPT_APART = {REDACTED: REDACTED}
+_OPEN_STATES = ("pending", "approved")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +49,12 @@ class Approval:
 
     @property
     def is_open(self) -> bool:
-        return self.state in ("pending", "approved") and time.time() < self.expires
+        return self.state in _OPEN_STATES and time.time() < self.expires
+
+    @property
+    def has_lost_edit(self) -> bool:
+        """Whether a person's own arguments held a secret, and have been erased since."""
+        return self.edited_arguments == _EDIT_KEPT_APART
 
 
 class Approvals:
@@ -57,11 +65,21 @@ class Approvals:
 
     def get(self, approval_id: str | None) -> Approval | None:
         record = approval_id and self._store.get("approvals", approval_id)
-        return _read(record) if record else None
+        return self._completed(record) if record else None
 
     def pending(self) -> list[Approval]:
-        approvals = map(_read, self._store.items("approvals").values())
-        return sorted((a for a in approvals if a.state == "pending" and a.is_open), key=lambda a: a.created)
+        records = self._store.items("approvals").values()
+        approvals = [self._completed(record) for record in records if record["state"] in _OPEN_STATES]
+        return sorted((a for a in approvals if a.state == "pending"), key=lambda a: a.created)
+
+    def _completed(self, record: dict[str, Any]) -> Approval:
+        """The approval with its secrets, while it needs them. One whose time is up is closed here."""
+        approval = _read(record)
+        if approval.state in _OPEN_STATES and not approval.is_open:
+            return self._change(approval, state="expired") or replace(approval, state="expired")
+        if approval.state == "pending" or approval.edited_arguments is not None:
+            return replace(approval, **self._store.get(_secrets(approval.id), _secrets_key(approval)) or {})
+        return approval
 
     def was_ever_asked(self, session_id: str, call: ToolCall) -> bool:
         """False for nearly every call, which spares it the three look-ups below."""
@@ -81,7 +99,7 @@ class Approvals:
         approval = self.get(self._store.get(_twins(session_id, call), digest(session_id, turn)))
         if approval is None or (not turn and time.time() > approval.answered + _BLIND_TURN):
             return None
-        edited = redact_whole(approval.edited_arguments)
+        edited = redact_value(approval.edited_arguments)
         was_edited = approval.state == "used" and edited not in (None, approval.arguments)
         return approval if approval.state == "rejected" or was_edited else None
 
@@ -105,6 +123,8 @@ class Approvals:
         )
         # In this order, a crash between the two leaves no pending approval that no call would find.
         self.bind(approval, session_id, turn, call)
+        self._keep_secrets(approval, "arguments", "reasons")
+        self._store.put(f"approvals-in:{session_key}", approval.id, True, self._lifetime)
         self._store.put("approvals", approval.id, _write(approval), KEPT_FOR)
         self._record(approval)
         return self.get(approval.id) or approval
@@ -122,13 +142,19 @@ class Approvals:
         """Raises `ClawError` unless the approval can still take this answer."""
         while approval := self.get(approval_id):
             if not approval.is_open:
-                now = "expired" if approval.state in ("pending", "approved") else approval.state
+                now = "expired" if approval.state in _OPEN_STATES else approval.state
                 raise ClawError(f"The approval {approval_id} can no longer be answered: it is {now}.")
             edited = None if decision.arguments is None else dict(decision.arguments)
             if approval.state == "approved" and decision.approved and edited is None:
                 return approval
             state = "approved" if decision.approved else "rejected"
-            answer = {"message": decision.message, "edited_arguments": edited, "answered": time.time()}
+            answer: dict[str, Any] = {
+                "message": decision.message,
+                "edited_arguments": edited,
+                "answered": time.time(),
+            }
+            if edited is not None and decision.approved:
+                self._keep_secrets(replace(approval, state="approved", **answer), "edited_arguments")
             if decided := self._change(approval, state=state, **answer):
                 return decided
         raise ClawError(f"There is no approval {approval_id!r} in this supervisor's store.")
@@ -145,13 +171,41 @@ class Approvals:
         if (approval := self.get(approval_id)) and approval.is_open:
             self._change(approval, state="withdrawn")
 
+    def withdraw_all(self, session_key: str) -> None:
+        """Withdraw the calls of a session that nobody has answered."""
+        for approval_id in self._store.items(f"approvals-in:{session_key}"):
+            if (approval := self.get(approval_id)) and approval.state == "pending":
+                self._change(approval, state="withdrawn")
+
+    def erase_edit(self, approval: Approval) -> None:
+        """Once its call has run, nothing needs the secrets among a person's own arguments."""
+        if approval.edited_arguments is not None:
+            self._store.erase(_secrets(approval.id), _secrets_key(approval))
+
+    def _keep_secrets(self, approval: Approval, *names: str) -> None:
+        """Keep these fields whole until the approval expires, if its record does not hold them so."""
+        whole, record = {name: getattr(approval, name) for name in names}, _write(approval)
+        if digest(whole) != digest({name: record[name] for name in names}):
+            lifetime = approval.expires - time.time()
+            self._store.put(_secrets(approval.id), _secrets_key(approval), whole, lifetime)
+
     def _change(self, approval: Approval, **changes: Any) -> Approval | None:
-        # Only the person who answers needs to see the secrets among the arguments.
-        changed = replace(approval, arguments=redact_whole(approval.arguments), **changes)
-        swapped = self._store.swap("approvals", approval.id, _write(approval), _write(changed), KEPT_FOR)
-        if swapped and changed.state != "used":
+        """None if someone else has changed it first."""
+        record = self._store.get("approvals", approval.id)
+        if not record or any(
+            record[key] != getattr(approval, key) for key in ("state", "answered", "used_by")
+        ):
+            return None
+        changed = replace(approval, **changes)
+        if not self._store.swap("approvals", approval.id, record, _write(changed), KEPT_FOR):
+            return None
+        # Only the person who answers needs the model's secrets, and only the call needs those of their edit.
+        is_edit_needed = changed.state in ("approved", "used") and changed.answered == approval.answered
+        if not is_edit_needed:
+            self._store.erase(_secrets(approval.id), _secrets_key(approval))
+        if changed.state != "used":
             self._record(changed)
-        return changed if swapped else None
+        return changed
 
     def _record(self, approval: Approval) -> None:
         fields = {
@@ -175,9 +229,25 @@ def _twins(session_id: str, call: ToolCall) -> str:
     return f"approvals-of:{twin_key(session_id, call)}"
 
 
+def _secrets(approval_id: str) -> str:
+    return f"approval-secrets:{approval_id}"
+
+
+def _secrets_key(approval: Approval) -> str:
+    """Each answer has its own, so that of two people's edits the one that counts is the one that runs."""
+    return repr(approval.answered)
+
+
 def _read(record: dict[str, Any]) -> Approval:
     return Approval(**{**record, "tier": Tier(record["tier"])})
 
 
 def _write(approval: Approval) -> dict[str, Any]:
-    return {name: getattr(approval, name) for name in Approval.__slots__}
+    """The record outlasts the approval, so it holds no more than the trace does."""
+    record = {name: getattr(approval, name) for name in Approval.__slots__}
+    edit = approval.edited_arguments
+    return record | {
+        "arguments": redact_value(approval.arguments),
+        "reasons": redact_value(approval.reasons),
+        "edited_arguments": edit if digest(edit) == digest(redact_value(edit)) else _EDIT_KEPT_APART,
+    }

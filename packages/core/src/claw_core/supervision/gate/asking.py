@@ -5,8 +5,10 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from claw_core import tape
 from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Denied, Held
+from claw_core.redaction import redacted_traceback
 from claw_core.steps import Call, Flow
 from claw_core.store import KEPT_FOR, Store
 from claw_core.supervision.conversation.session import Session
@@ -30,11 +32,26 @@ class Question:
     editable: bool
 
 
+@dataclass(frozen=True, slots=True)
+class EarlierPause:
+    """What a framework's own saved state shows of a pause on a call. It outlasts the store, the user and the policy."""
+
+    #: The approval that was shown, if that is known.
+    approval_id: str | None = None
+    #: The answer with which the run was resumed, if there is one.
+    decision: Decision | None = None
+    #: Why the call asks, if this store has no approval of it.
+    reason: str = "The run was paused on this call, and claw has no approval of it."
+
+
 class Pause(Protocol):
     """A framework's way to stop a run until a person answers."""
 
     def __call__(self, question: Question, /) -> Flow[None]:
-        """Record the answer with `answer`, or raise the framework's signal for a pause."""
+        """Record the answer with `answer`, or raise the framework's signal for a pause. Otherwise the call is held."""
+
+    def earlier(self, session: Session, call: ToolCall, /) -> EarlierPause | None:
+        """None unless the run was paused on this call and is being resumed."""
 
 
 def answer(session: Session, approval_id: str, decision: Decision) -> None:
@@ -67,6 +84,21 @@ class Asker:
         self._claim_key = claim_key
         self._editable = editable
 
+    def carry_over(self, earlier: EarlierPause, verdict: Verdict) -> Verdict:
+        """Make a pause count that this store does not have, or has as another user's. A rejection is final."""
+        session, call = self._session, self._call
+        shown, own = self._approvals.get(earlier.approval_id), self._approvals.of_call(session.id, call)
+        rejection = earlier.decision if earlier.decision and not earlier.decision.approved else None
+        if shown and shown.state == "rejected":
+            rejection = Decision.reject(shown.message)
+        asking = Verdict(Action.ASK, verdict.tier, verdict.reasons or (earlier.reason,))
+        if rejection and not (own and own.state in ("rejected", "used")):
+            if not (own and own.is_open):
+                own = self._approvals.open(session.id, session.key, session.turn, call, asking)
+            for approval in filter(None, (own, shown)):
+                answer(session, approval.id, rejection)
+        return verdict if own else asking
+
     def permission(self, verdict: Verdict, pause: Pause | None) -> Flow[Approval | Held | Denied | None]:
         """The approval that this call has now spent, or why it may not run. None if it needs none."""
         approval = self._earlier(verdict, pause)
@@ -83,7 +115,7 @@ class Asker:
                 if failure := (yield from self._ask_approver(approval, verdict)):
                     return failure
             elif pause:
-                yield from pause(Question(approval, self._call, self._session, self._editable))
+                yield from self._pause(pause, approval)
             approval = self._approvals.get(approval.id)
             if approval is None:
                 continue
@@ -95,6 +127,14 @@ class Asker:
                 return self._hold(approval)
             if approval.is_open and (used := self._approvals.use(approval, self._claim_key)):
                 return used
+
+    def _pause(self, pause: Pause, approval: Approval) -> Flow[None]:
+        try:
+            yield from pause(Question(approval, self._call, self._session, self._editable))
+        except Exception:  # The run stops here, so the call gets no outcome of its own.
+            if approval.state == "pending":
+                tape.current.note(self._call, Held(approval.id), approval.tier, ran=False)
+            raise
 
     def _is_final(self, approval: Approval) -> bool:
         return approval.state == "rejected" or (
@@ -128,7 +168,7 @@ class Asker:
             if not isinstance(reply, bool | Decision):
                 raise TypeError(f"an approver returns True, False or a Decision, not {type(reply).__name__}")
         except Exception as error:
-            logger.exception("The approver failed, so %s was refused.", self._call.name)
+            logger.error("The approver failed, so %s was refused.\n%s", self._call.name, redacted_traceback())
             self._approvals.withdraw(approval.id)
             return Denied(f"It needs approval, and the approver failed with {type(error).__name__}.")
         answer(self._session, approval.id, Decision(reply) if isinstance(reply, bool) else reply)
@@ -144,8 +184,10 @@ class Asker:
     def _fixes(self, approval: Approval) -> str:
         name = self._call.provider_name or self._call.name
         fixes = (
-            f"Set Supervisor(approver=...) or rules=[Rule('allow', {name!r})], "
-            "let the agent pause (a LangGraph checkpointer, or supervise(pause=True)), "
+            f"Set Supervisor(approver=...) or rules=[Rule('allow', {name!r})] "
+            "(for a destination, the rule must name its argument), "
+            "let the agent pause (a LangGraph checkpointer and a handler that is bound with with_config, "
+            "or supervise(pause=True)), "
             f"or run `claw approvals approve {approval.id}`."
         )
         if approval.tier is Tier.WRITE and self._call.origin is None:

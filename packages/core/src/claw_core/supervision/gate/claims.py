@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 from uuid import uuid4
 
 from claw_core.outcome import Done, Failed, Unconfirmed
@@ -15,8 +16,8 @@ from claw_core.values import digest, encodable
 Result = Done | Failed | Unconfirmed
 
 _WAIT_FOR_FIRST = 5.0
-# A claim that is still open after this long belongs to a worker that died.
-_LONGEST_WRITE = 120.0
+# A job that was killed may start again in a new session. Much later, the same write is that job's next run.
+_DOUBT_IN_OTHER_SESSIONS = 3600.0
 
 _NO_WORD = Unconfirmed("The same call was started before, and is still running or was cut off.")
 
@@ -43,12 +44,44 @@ def results_of_step(store: Store, session_id: str, step: str) -> dict[str, Resul
 
 
 def _doubt_group(session_id: str, call: ToolCall) -> str:
+    """Holds each run of the same write that is under way, or came to no known end."""
+    return f"in-doubt:{twin_key(session_id, call)}"
+
+
+def _first_doubt_group(session_id: str, call: ToolCall) -> str:
+    """Where claw 0.1 kept them."""
     return f"doubts:{digest(session_id, twin_key(session_id, call))}"
 
 
+def _doubts_about(store: Store, session_id: str, call: ToolCall) -> list[dict[str, Any]]:
+    own_key = replay_key(session_id, call)
+    found = []
+    for key, doubt in store.items(_doubt_group(session_id, call)).items():
+        is_same_session = doubt["session_id"] == session_id
+        # A model that makes one call twice in a step has not repeated it for want of an answer.
+        is_parallel = doubt["is_sending"] and is_same_session and call.step and doubt["step"] == call.step
+        is_recent = time.time() - doubt["at"] < _DOUBT_IN_OTHER_SESSIONS
+        if key != own_key and not is_parallel and (is_same_session or is_recent):
+            found.append(doubt)
+    return found
+
+
 def is_in_doubt(store: Store, session_id: str, call: ToolCall) -> bool:
-    """Whether the same write, earlier in this session, came to no known end."""
-    return any(since <= time.time() for since in store.items(_doubt_group(session_id, call)).values())
+    """Whether the same write was sent under another id, and has not come to a known end."""
+    return bool(_doubts_about(store, session_id, call) or store.items(_first_doubt_group(session_id, call)))
+
+
+def wait_for_twin(store: Store, session_id: str, call: ToolCall) -> Flow[bool]:
+    """Give the same write, if it has only just been sent, a moment to end. True if there was one."""
+    deadline, has_waited = time.monotonic() + _WAIT_FOR_FIRST, False
+    while time.monotonic() < deadline and any(map(_may_end_soon, _doubts_about(store, session_id, call))):
+        has_waited = True
+        yield Sleep(0.02)
+    return has_waited
+
+
+def _may_end_soon(doubt: dict[str, Any]) -> bool:
+    return bool(doubt["is_sending"] and 0 <= time.time() - doubt["at"] < _WAIT_FOR_FIRST)
 
 
 @dataclass(slots=True)
@@ -72,7 +105,7 @@ class Claim:
             if result := _result(record):
                 return result
             if not 0 <= time.time() - record["at"] < _WAIT_FOR_FIRST:
-                self._doubt(since=0)
+                self._doubt()
                 return _NO_WORD
             yield Sleep(0.02)
         return None
@@ -88,18 +121,25 @@ class Claim:
         record = {"state": "sending", "call_id": self.call.id, "at": time.time()}
         if not self.store.add(self._group, self.key, record, KEPT_FOR, synced=True):
             return False
-        self._doubt(since=time.time() + _LONGEST_WRITE)
+        # From now on, as the worker may be killed at any moment.
+        self._doubt(is_sending=True)
         return True
 
-    def _doubt(self, since: float) -> None:
-        self.store.put(_doubt_group(self.session_id, self.call), self.key, since, KEPT_FOR)
+    def _doubt(self, *, is_sending: bool = False) -> None:
+        doubt = {
+            "session_id": self.session_id,
+            "step": self.call.step,
+            "at": time.time(),
+            "is_sending": is_sending,
+        }
+        self.store.put(_doubt_group(self.session_id, self.call), self.key, doubt, KEPT_FOR)
 
     def release(self) -> None:
         """Nothing was carried out."""
         self.store.delete(_doubt_group(self.session_id, self.call), self.key)
         self.store.delete(self._group, self.key)
 
-    def settle(self, result: Result) -> None:
+    def settle(self, result: Result, *, was_approved: bool = False) -> None:
         if not self.call.id:
             self.store.delete(self._group, self.key)  # It cannot be replayed, so its result is not kept.
         elif isinstance(result, Done):
@@ -109,13 +149,16 @@ class Claim:
                 state="failed" if isinstance(result, Failed) else "unconfirmed", message=result.message
             )
         if isinstance(result, Unconfirmed):
-            self._doubt(since=0)
+            self._doubt()
             return
         group = _doubt_group(self.session_id, self.call)
-        for key, since in self.store.items(group).items():
+        self.store.delete(group, self.key)
+        if was_approved and isinstance(result, Done):
             # A repeat that a person approved, and that worked, ends the earlier doubts too.
-            if key == self.key or (isinstance(result, Done) and since <= time.time()):
-                self.store.delete(group, key)
+            self.store.clear(_first_doubt_group(self.session_id, self.call))
+            for key, doubt in self.store.items(group).items():
+                if not _may_end_soon(doubt):
+                    self.store.delete(group, key)
 
     def _keep(self, **record: object) -> None:
         kept = redact_whole(encodable(record))

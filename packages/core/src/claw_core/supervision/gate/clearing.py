@@ -9,18 +9,24 @@ from typing import Any
 
 from claw_core.errors import StoreError
 from claw_core.outcome import Denied, Done, Failed, Held, Outcome, Unconfirmed
+from claw_core.redaction import redact
 from claw_core.steps import Flow
+from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.conversation.intake import take_call
 from claw_core.supervision.conversation.peers import current_peer
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.gate.approvals import Approval
-from claw_core.supervision.gate.asking import Asker, Pause, paused_calls
-from claw_core.supervision.gate.claims import Claim, Result
+from claw_core.supervision.gate.asking import Asker, Pause
+from claw_core.supervision.gate.claims import Claim, Result, wait_for_twin
+from claw_core.supervision.gate.failures import proves_nothing_ran, reports_cut_off
 from claw_core.supervision.gate.keys import twin_key
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
+from claw_core.values import TOO_DEEP, is_too_deep
 
 logger = logging.getLogger("claw")
+
+_LONGEST_ERROR = 2_000
 
 #: Checks the arguments that a person typed. Gives those to run with, or what is wrong with them.
 Revise = Callable[[Mapping[str, Any]], Mapping[str, Any] | Failed]
@@ -73,27 +79,38 @@ class Clearance:
             result = type(result)(f"{result.message} {note}")
         try:
             if self.claim:
-                self.claim.settle(result)
+                self.claim.settle(result, was_approved=self.approval is not None)
+            if self.approval:
+                self.session.supervisor.approvals.erase_edit(self.approval)
         except StoreError as error:
             logger.error(
                 "The result of %s was not kept, so a replay is unconfirmed. %s", self.call.name, error
             )
         return result
 
-    def raised(self, error: BaseException) -> None:
-        """A tool of the user's own ended in an exception that is no pause."""
-        if isinstance(error, TimeoutError | ConnectionError) or not isinstance(error, Exception):
-            self.fell_short(Unconfirmed(f"It was cut off by {type(error).__name__}."))
-        else:
-            self.fell_short(Failed(f"It was made once already, and raised {type(error).__name__}."))
+    def returned(self, value: object, *, is_error: bool = False, whole: object = None) -> Result:
+        """A tool of the user's own came to an end. `is_error` says that the framework marks its result so."""
+        is_failure = is_error or reads_as_error(value, self.call.arguments.values())
+        if is_failure and self.claim and reports_cut_off(str(value)):
+            return self.ran(Unconfirmed(str(value)))
+        return self.ran(Failed(str(value))) if is_error else self.ran(Done(value), whole=whole)
 
-    def fell_short(self, result: Result) -> None:
-        """An own tool left no result to replay. A mere write may be a flaky read, so it may run again."""
-        if self.tier < Tier.OUTBOUND and self.approval is None:
-            self.record(result)
-            self.left_no_result()
-        else:
-            self.ran(result)
+    def raised(self, error: BaseException, *, before_it_began: bool = False) -> Failed | Unconfirmed:
+        """A tool of the user's own ended in an exception that is no pause."""
+        message = redact(f"It raised {type(error).__name__}: {error}"[:_LONGEST_ERROR])
+        if self.claim and not isinstance(error, Exception):
+            return self.cut_off()
+        if self.claim and not (before_it_began or proves_nothing_ran(error)):
+            self.ran(unconfirmed := Unconfirmed(message))
+            return unconfirmed
+        self.record(failure := Failed(message))
+        self.left_no_result()
+        return failure
+
+    def cut_off(self) -> Unconfirmed:
+        """The run was cancelled or interrupted in mid-call. No words came back, so nothing untrusted was read."""
+        self.ran(unconfirmed := Unconfirmed(""))
+        return unconfirmed
 
     def left_no_result(self) -> None:
         """The framework may run this very call again, as after a pause, on the approval that it has spent."""
@@ -122,10 +139,12 @@ def clear(
     *,
     pause: Pause | None = None,
     revise: Revise | None = None,
-    doubt: str = "",
 ) -> Flow[Clearance | Outcome]:
-    """Leave to run the call, or the outcome to give in its place. `doubt` is the adapter's own reason to ask."""
-    call = session.own(call)
+    """Leave to run the call, or the outcome to give in its place."""
+    call, doubt = session.own(call), ""
+    if not call.origin and is_too_deep(call.arguments):
+        take_call(session, call, Denied(TOO_DEEP), ran=False)
+        return Denied(TOO_DEEP)
     if peer := current_peer():
         pause = None  # Nobody is reading this run but the peer.
         # Not a hook: it holds in every mode, and cannot be switched off.
@@ -133,14 +152,17 @@ def clear(
             denial = peer.denial(call.name)
             take_call(session, call, denial, ran=False)
             return denial
-        doubt = doubt or peer.doubt(call)
+        doubt = peer.doubt(call)
     claim = Claim.on(session.supervisor.store, session.id, call)
     try:
         if first := (yield from _earlier_result(session, claim)):
             return first
         verdict = yield from _review(session, call)
-        # Where this store has the step's questions, it has the answers too.
-        if doubt and verdict.action is Action.ALLOW and not paused_calls(session.supervisor.store, call.step):
+        if verdict.action is Action.ASK and (yield from wait_for_twin(claim.store, session.id, call)):
+            if first := (yield from _earlier_result(session, claim)):
+                return first
+            verdict = yield from _review(session, call)
+        if doubt and verdict.action is Action.ALLOW:
             verdict = Verdict(Action.ASK, verdict.tier, (doubt,))
         clearance = Clearance(session, call, verdict, proposed=call)
         if refusal := (yield from _refusal(clearance, claim.key, pause, revise)):
@@ -163,6 +185,13 @@ def clear(
     return clearance
 
 
+def needs_received_values(session: Session) -> bool:
+    """Whether a rule may look at `ToolCall.received`. It costs an adapter a second validation to fill that in."""
+    peer = current_peer()
+    rules = [*session.supervisor.policy.rules, *(peer.rules if peer else ())]
+    return any(rule.arguments and rule.action is not Action.ALLOW for rule in rules)
+
+
 def _review(session: Session, call: ToolCall) -> Flow[Verdict]:
     return session.supervisor.consult(lambda: session.review(call))
 
@@ -171,9 +200,13 @@ def _earlier_result(session: Session, claim: Claim) -> Flow[Result | None]:
     """Of this very call, or, while the agent tries a failed answer again, of the same write."""
     with session.memory() as memory:
         finished = memory.finished.get(twin_key(session.id, claim.call)) if memory.failed_answers else None
+        was_sent = claim.key in memory.sent
     if finished:
         claim = replace(claim, call=replace(claim.call, step=finished[0]), key=finished[1])
-    return (yield from claim.first_result()) if claim.call.id else None
+    first = (yield from claim.first_result()) if claim.call.id else None
+    if first is None and was_sent:  # A busy session outlasts its claims.
+        return Unconfirmed("This very call was made before, and its result is no longer kept.")
+    return first
 
 
 def _refusal(
@@ -182,22 +215,27 @@ def _refusal(
     session, verdict = clearance.session, clearance.verdict
     if verdict.action is Action.DENY:
         return Denied(" ".join(verdict.reasons))
-    if not session.enforces:
+    asker = Asker(session, clearance.call, claim_key, editable=revise is not None)
+    earlier = pause.earlier(session, clearance.call) if pause else None
+    if earlier:
+        verdict = asker.carry_over(earlier, verdict)
+    # A run that resumes under another mode still keeps to the answer.
+    if not (session.enforces or earlier):
         return None
-    permission = yield from Asker(session, clearance.call, claim_key, editable=revise is not None).permission(
-        verdict, pause
-    )
+    permission = yield from asker.permission(verdict, pause)
     if not isinstance(permission, Approval):
         return permission
     clearance.approval = permission
     if permission.edited_arguments is None:
         return None
+    if permission.has_lost_edit:
+        return Denied("A person changed its arguments, and a secret among them is no longer kept.")
     if revise is None:
         return Denied("A person changed its arguments, which this framework cannot do for this tool.")
     arguments = revise(permission.edited_arguments)
     if isinstance(arguments, Failed):
         return Denied(f"A person changed its arguments, and the new ones are wrong. {arguments.message}")
-    clearance.call = replace(clearance.call, arguments=arguments)
+    clearance.call = replace(clearance.call, arguments=arguments, received={})
     # What would only ask is answered already: the person wrote these arguments.
     again = yield from _review(session, clearance.call)
     if again.action is Action.DENY:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from claw_core.steps import Call
-from claw_core.supervision.audit import audit
+from claw_core.supervision.audit import Deed, audit, may_repeat
 from claw_core.supervision.conversation.peers import current_peer
 from claw_core.supervision.flow.trust import Doubt
 from claw_core.supervision.gate.claims import is_in_doubt
@@ -87,9 +87,26 @@ class _AttemptsHook(Hook):
     name, order = "attempts", 50
 
     def before_call(self, check: CallCheck) -> None:
-        session = check.session
-        if check.tier > Tier.READ_ONLY and is_in_doubt(session.supervisor.store, session.id, check.call):
+        session, call = check.session, check.call
+        if check.tier is Tier.READ_ONLY:
+            return
+        if is_in_doubt(session.supervisor.store, session.id, call):
             check.ask("The same write was sent before, and may already have been carried out.")
+        with session.memory() as memory:
+            earlier_writes = memory.writes_before_retry
+        if session.has_lost_turn:
+            check.ask(
+                "claw's record of this turn is lost, so the call may have been made or rejected already."
+            )
+        proposed = Deed(
+            tool=call.provider_name or call.name,
+            description=call.description,
+            arguments=call.arguments,
+            tier=check.tier,
+            state="done",
+        )
+        if repeated := next((deed for deed in earlier_writes if may_repeat(proposed, deed)), None):
+            check.ask(f"This turn is being tried again, and has already made a call to {repeated.tool}.")
 
     def after_answer(self, check: AnswerCheck) -> None:
         with check.session.memory() as memory:
@@ -163,11 +180,7 @@ class _VerifyHook(Hook):
         if not self._health_check:
             return
         with check.session.memory() as memory:
-            risky = [
-                d
-                for d in memory.deeds
-                if d.this_turn and d.tier >= Tier.HIGH_IMPACT and d.state in ("done", "unconfirmed")
-            ]
+            risky = [deed for deed in memory.writes_of_turn if deed.tier >= Tier.HIGH_IMPACT]
         if risky and not self._becomes_healthy(self._health_check):
             # Above the mark for a retry: the agent should not act again on a system that is unwell.
             check.doubt(f"The health check still fails {self._seconds:g} s after {risky[-1].tool}.", 0.5)

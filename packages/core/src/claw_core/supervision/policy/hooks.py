@@ -1,8 +1,9 @@
-"""The four points at which a supervisor can be extended, and what a hook is handed at each."""
+"""The five points at which a supervisor can be extended, and what a hook is handed at each."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from claw_core.outcome import Outcome
 from claw_core.supervision.audit import RETRY_BELOW, Audit
 from claw_core.supervision.flow.trust import Doubt
 from claw_core.supervision.verdict import Action, Verdict
@@ -56,6 +57,17 @@ class CallCheck:
         return Verdict(Action.ASK if reasons else Action.ALLOW, self.tier, reasons)
 
 
+@dataclass(frozen=True, slots=True)
+class CallResult:
+    """A call that reached its tool, with the arguments that it ran with."""
+
+    session: "Session"
+    call: ToolCall
+    tier: Tier
+    #: `Done`, `Failed` or `Unconfirmed`.
+    outcome: Outcome
+
+
 @dataclass(slots=True)
 class AnswerCheck:
     session: "Session"
@@ -79,7 +91,11 @@ class Hook:
 
     def before_message(self, check: MessageCheck) -> None: ...
 
-    def before_call(self, check: CallCheck) -> None: ...
+    def before_call(self, check: CallCheck) -> None:
+        """Runs each time that a call is judged, which can be several times for one call. Count nothing here."""
+
+    def after_call(self, result: CallResult) -> None:
+        """Runs once for each call that reached its tool."""
 
     def after_answer(self, check: AnswerCheck) -> None: ...
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from claw_core.errors import ClawError, StoreError
+from claw_core.redaction import redacted_traceback
 from claw_core.steps import Call
 from claw_core.supervision.policy.hooks import Hook
 
-_POINTS = ("before_message", "before_call", "after_answer", "at_end")
+_POINTS = ("before_message", "before_call", "after_call", "after_answer", "at_end")
 
 logger = logging.getLogger("claw")
 
@@ -32,6 +33,9 @@ class Pipeline:
             for point in _POINTS
         }
 
+    def has_hooks_at(self, point: str) -> bool:
+        return bool(self._at[point])
+
     def run(self, point: str, subject: Any) -> list[str]:
         """Run every hook at a point. Gives a sentence for each that failed."""
         return list(self._failures(point, subject))
@@ -44,5 +48,5 @@ class Pipeline:
                 raise
             except Exception as error:
                 name = hook.name or type(hook).__name__
-                logger.exception("The hook %s failed.", name)
+                logger.error("The hook %s failed.\n%s", name, redacted_traceback())
                 yield f"The supervision hook {name} failed with {type(error).__name__}."

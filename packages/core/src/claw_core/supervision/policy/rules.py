@@ -148,7 +148,9 @@ def _values_meant(name: str, call: ToolCall) -> list[Any]:
         sent = set(map(squash, call.arguments))
         if not _LONE_INPUTS.isdisjoint(keys | sent):
             keys |= sent
-    return [value for key, value in call.arguments.items() if squash(key) in keys]
+    # An empty default is no argument, or a rule for any `cc` would hold for every mail.
+    received = [(key, value) for key, value in call.received.items() if value not in (None, "", [], {})]
+    return [value for key, value in (*call.arguments.items(), *received) if squash(key) in keys]
 
 
 def _refuse_unreviewed(pattern: str, setting: str) -> None:

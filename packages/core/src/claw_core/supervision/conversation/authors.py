@@ -1,0 +1,48 @@
+"""Who wrote each message in the user's role. A history does not say, and these notes outlast the session."""
+
+from typing import TYPE_CHECKING
+
+from claw_core.store import KEPT_FOR, Store
+from claw_core.values import digest
+
+if TYPE_CHECKING:
+    from claw_core.supervision.conversation.session import Session
+
+#: Holds the source of each text that was not the user's, for all of that user's sessions.
+_OTHERS = "not-the-user"
+#: In place of a source, for a text that the application did not pass in.
+_NOBODY = "nobody"
+
+
+def _users_own(session_key: str) -> str:
+    return f"authors:{session_key}"
+
+
+def note(session: "Session", text: str, message_id: str | None, source: str, *, is_user: bool) -> None:
+    store = session.supervisor.store
+    if is_user:
+        store.put(_users_own(session.key), digest(text), {"source": source, "id": message_id}, KEPT_FOR)
+    else:
+        store.put(_OTHERS, digest(session.user_id, text), source, KEPT_FOR)
+
+
+def disown(session: "Session", text: str) -> None:
+    note(session, text, None, _NOBODY, is_user=False)
+
+
+def is_disowned(session: "Session", text: str) -> bool:
+    return bool(session.supervisor.store.get(_OTHERS, digest(session.user_id, text)) == _NOBODY)
+
+
+def source_of(session: "Session", text: str, message_id: str | None, passed_by: str | None) -> str | None:
+    """`passed_by` is the run's source, if the application passed the message in. None means untrusted."""
+    store = session.supervisor.store
+    own = store.get(_users_own(session.key), digest(text))
+    if own and message_id in (None, own["id"]):
+        return str(own["source"])
+    source = store.get(_OTHERS, digest(session.user_id, text)) or passed_by
+    return None if source == _NOBODY else source
+
+
+def forget(store: Store, session_key: str) -> None:
+    store.clear(_users_own(session_key))

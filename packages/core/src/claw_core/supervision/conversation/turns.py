@@ -1,0 +1,98 @@
+"""A session's messages as a tree.
+
+A conversation can be forked, rewound and edited, so the message that came last is not always the one that a run
+continues. Each message is a turn under the one that it followed. A run has a *tip*, and only the turns on the way
+from the root to that tip give it authority.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+#: The tip of a conversation in which nothing has been said.
+ROOT = ""
+
+
+@dataclass(frozen=True, slots=True)
+class _Turn:
+    parent: str
+    #: Its place in the order in which the turns were added.
+    number: int
+    #: The earlier turns whose messages it edits, and so takes back.
+    revokes: Sequence[str]
+
+
+class TurnTree:
+    def __init__(self) -> None:
+        #: The turn that was added last.
+        self.latest = ROOT
+        #: The turn to which each anchor belongs. An anchor is the key of a message that has a lasting id.
+        self.anchors: dict[str, str] = {}
+        #: The latest anchor of each turn.
+        self.last_anchor: dict[str, str] = {}
+        self._turns: dict[str, _Turn] = {}
+        self._with_text: dict[str, list[str]] = defaultdict(list)
+        self._child_with_text: dict[tuple[str, str], str] = {}
+
+    def __contains__(self, turn: object) -> bool:
+        return turn == ROOT or turn in self._turns
+
+    def add(self, event: dict[str, Any]) -> str:
+        """Add the turn of a "message" or "edit" event, and give its parent."""
+        turn: str = event["id"]
+        parent: str = event.get("parent", self.latest)  # Messages that claw 0.1 stored name no parent.
+        if parent not in self:
+            parent = ROOT
+        self._turns[turn] = _Turn(parent, len(self._turns), event.get("revokes", ()))
+        self.latest = turn
+        for text_key in event.get("known_as", ())[1:]:
+            self._with_text[text_key].append(turn)
+            self._child_with_text[parent, text_key] = turn
+        return parent
+
+    def add_anchor(self, anchor: str, turn: str) -> None:
+        if turn in self and anchor not in self.anchors:
+            self.anchors[anchor] = turn
+            self.last_anchor[turn] = anchor
+
+    def line(self, tip: str) -> Iterator[str]:
+        """The turns from a tip back to the root."""
+        while tip != ROOT:
+            yield tip
+            tip = self._turns[tip].parent
+
+    def revoked_on(self, tip: str) -> set[str]:
+        return {revoked for turn in self.line(tip) for revoked in self._turns[turn].revokes}
+
+    def newest(self, turns: Sequence[str]) -> str:
+        return max(turns, key=lambda turn: -1 if turn == ROOT else self._turns[turn].number)
+
+    def parent(self, turn: str) -> str:
+        return self._turns[turn].parent
+
+    def has_text(self, text_key: str) -> bool:
+        return text_key in self._with_text
+
+    def following(self, tips: Sequence[str], text_key: str) -> list[str]:
+        """The turns with this text that come right after one of the tips, or else further down.
+
+        The turns in between are those that the history has trimmed or summarised.
+        """
+        children = [child for tip in tips if (child := self._child_with_text.get((tip, text_key)))]
+        if children:
+            return children
+        candidates = self._with_text.get(text_key, [])
+        if ROOT in tips:
+            return list(candidates)
+        above = set(tips)
+        return [turn for turn in candidates if not above.isdisjoint(self.line(self.parent(turn)))]
+
+    def common_ancestor(self, tips: Sequence[str]) -> str:
+        """The last turn that is on the line of every tip."""
+        first, *others = tips
+        line = list(self.line(first))
+        for tip in others:
+            shared = set(self.line(tip))
+            line = [turn for turn in line if turn in shared]
+        return line[0] if line else ROOT

@@ -1,0 +1,105 @@
+"""Reading LlamaIndex's messages into the core's."""
+
+import ast
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from llama_index.core.agent.workflow import ToolCallResult
+from llama_index.core.llms import ChatMessage, TextBlock
+
+from claw_core.outcome import says_not_done
+from claw_core.supervision.audit import reads_as_error
+from claw_core.supervision.conversation import status
+from claw_core.supervision.conversation.history import HistoryMessage
+from claw_core.tool import ToolCall
+
+#: LlamaIndex reserves this name for its own tool, whose result only repeats the model's reason.
+_HANDOFF = "handoff"
+_UNNAMED = "earlier_tool"
+_REACT_CALL = re.compile(r"(?m)^Action: (\S+)\nAction Input: (.*)\nObservation: (.{0,200})")
+
+
+def defused_blocks(blocks: list[Any]) -> list[Any]:
+    return [
+        TextBlock(text=status.defuse(block.text)) if isinstance(block, TextBlock) else block
+        for block in blocks
+    ]
+
+
+def translate(messages: Iterable[ChatMessage]) -> Iterator[HistoryMessage]:
+    waiting: list[ToolCall] = []
+    for message in messages:
+        text = message.content or ""
+        # A result that is returned directly is stored a second time, as the assistant's.
+        if message.role == "tool" or "tool_call_id" in message.additional_kwargs:
+            call = _answered(waiting, message.additional_kwargs.get("tool_call_id"))
+            if call.name != _HANDOFF:
+                yield HistoryMessage(role="tool", text=text, call=call)
+        elif message.role == "user":
+            yield HistoryMessage(role="user", text=text or "[an attachment]")
+        elif message.role in ("system", "developer"):
+            yield HistoryMessage(role="system", text=text)
+        else:
+            yield HistoryMessage(role="assistant", text=text, results=_react_results(text))
+            waiting = list(_calls_in(message))
+
+
+def translate_results(results: Iterable[ToolCallResult]) -> Iterator[HistoryMessage]:
+    for result in results:
+        if result.tool_name != _HANDOFF:
+            call = ToolCall(id=result.tool_id, name=result.tool_name, arguments=result.tool_kwargs)
+            output = result.tool_output
+            yield HistoryMessage(role="tool", text=output.content, call=call, failed=output.is_error)
+
+
+def _react_results(text: str) -> list[HistoryMessage]:
+    """A ReActAgent stores a whole turn as one message."""
+    if "\nObservation:" not in text:
+        return []
+    # A result can imitate ReAct's lines, so no part of the text gets the trust of a named tool.
+    results = [HistoryMessage(role="tool", text=text)]
+    for name, arguments, result in _REACT_CALL.findall(text):
+        call = ToolCall(name=name, arguments=_decoded(arguments))
+        failed = says_not_done(result) or reads_as_error(result)
+        results.append(HistoryMessage(role="tool", text="", call=call, failed=failed))
+    return results
+
+
+def _answered(waiting: list[ToolCall], call_id: Any) -> ToolCall:
+    """Take out the call that a result is for. Where a vendor gives no ids, the name stands in."""
+    for at, call in enumerate(waiting):
+        if call_id in (call.id, call.name):
+            return replace(waiting.pop(at), id=call_id)
+    return ToolCall(id=call_id, name=_UNNAMED)
+
+
+def _calls_in(message: ChatMessage) -> Iterator[ToolCall]:
+    """Each integration stores a call in its own way."""
+    blocks = [block for block in message.blocks if block.block_type == "tool_call"]
+    for stored in blocks or message.additional_kwargs.get("tool_calls") or ():
+        function = _field(stored, "function") or stored
+        if name := _field(function, "tool_name", "name"):
+            yield ToolCall(
+                id=_field(stored, "tool_call_id", "tool_id", "id", "toolUseId"),
+                name=str(name),
+                arguments=_decoded(_field(function, "tool_kwargs", "arguments", "input", "args")),
+            )
+
+
+def _field(stored: object, *names: str) -> Any:
+    found = (
+        stored.get(name) if isinstance(stored, Mapping) else getattr(stored, name, None) for name in names
+    )
+    return next(filter(None, found), None)
+
+
+def _decoded(arguments: object) -> dict[str, Any]:
+    for decode in (json.loads, ast.literal_eval):  # ReAct keeps a dictionary as Python prints it.
+        if isinstance(arguments, str):
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                arguments = decode(arguments)
+    return {str(key): value for key, value in arguments.items()} if isinstance(arguments, Mapping) else {}
