@@ -136,10 +136,9 @@ class Pauser:
         if not was_paused(self._call):
             return
         approval_id, pause_key = self._call[_ASKED_KEY], self._pause_key
-        state = StepWorkerStateContextVar.get().state
-        waiting = [w.waiter_id for w in state.collected_waiters if w.work_item_id == state.work_item_id]
-        if waiting and self._waiter_id not in waiting:
-            raise _Superseded  # Another start has gone on, and has paused the call anew.
+        waiters = StepWorkerStateContextVar.get().state.collected_waiters
+        if all(waiter.waiter_id != self._waiter_id for waiter in waiters):
+            raise _Superseded  # Another start has finished the call, or has paused it anew.
         approval, decision = session.supervisor.approvals.get(approval_id), self._decision()
         if decision:
             answer(session, approval_id, decision)
