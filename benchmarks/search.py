@@ -19,8 +19,8 @@ from corpus import folder, share, tally
 from claw_core import ClawWarning, Toolbox
 from claw_core.catalog.search import Index
 from claw_core.testing import Sandbox
+from claw_core.text import words
 from claw_core.tool import ToolSpec
-from claw_core.words import words
 
 HALVES = ("development", "held-out")
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from corpus import rows
 
 from claw_core.supervision.risk import tool_tier
+from claw_core.text import words
 from claw_core.tool import Tier
-from claw_core.words import words
 
 
 class Tool(NamedTuple):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from claw_core import Supervisor
-from claw_core.collector import collector_paused
+from claw_core.gc_pause import gc_paused
 from claw_core.providers import problem
 from claw_core.testing import Sandbox
 from support.catalogs import USER
@@ -24,8 +24,8 @@ SETTINGS = ("CLAW_", "ARCADE_", "COMPOSIO_", "ARC_", "LANGSMITH_", "LANGCHAIN_",
 LONG_TESTS = (
     "tests/workers/",
     "tests/test_examples.py",
-    "tests/relay_client/test_kills.py",
-    "tests/mcp_both_ways/",
+    "tests/core/relay/test_kills.py",
+    "tests/core/mcp/",
 )
 
 
@@ -36,7 +36,7 @@ def pytest_addoption(parser):
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
     """Collecting imports both frameworks. Their objects never die, so the garbage collector can skip them."""
-    with collector_paused():
+    with gc_paused():
         collected = yield
         gc.freeze()
     return collected

@@ -8,10 +8,10 @@ import pytest
 
 from claw_core import Mcp, Toolbox
 from claw_core.testing import Sandbox
+from support import NOTES_SERVER
 from support.catalogs import USER
 from support.harness import call
 
-NOTES = Path(__file__).parent.parent / "mcp_both_ways" / "notes_server.py"
 #: A virtual environment with arcade-mcp-server and arcade-math. Read now: each test starts without CLAW_*.
 ARCADE = os.environ.get("CLAW_ARCADE_MCP_ENV") and Path(os.environ["CLAW_ARCADE_MCP_ENV"]).absolute()
 
@@ -23,7 +23,7 @@ def log(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def notes(log):
-    with Mcp("notes", command=[sys.executable, NOTES, log]) as server:
+    with Mcp("notes", command=[sys.executable, NOTES_SERVER, log]) as server:
         yield server
 
 

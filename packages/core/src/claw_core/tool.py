@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from claw_core.values import digest
+from claw_core.serialization import digest
 
 
 class Tier(StrEnum):

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 
-from claw_core.values import digest
+from claw_core.serialization import digest
 from claw_langchain.messages import messages_in
 
 

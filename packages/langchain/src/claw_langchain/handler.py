@@ -15,7 +15,7 @@ from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
 
-from claw_core import ClawError, Supervisor, ToolCall, steps
+from claw_core import ClawError, Supervisor, ToolCall, sans_io
 from claw_core.catalog.schema.aliases import HIDDEN_FROM_CALLBACKS
 from claw_core.errors import StoreError
 from claw_core.supervision.conversation.history import expect_result
@@ -61,7 +61,7 @@ class SupervisionHandler(BaseCallbackHandler):
     def run_inline(self) -> bool:  # type: ignore[override]
         # LangChain reads this on the event loop, just before it moves the callback to a thread.
         # It is the one chance to learn the loop on which an async approver must run, and who is calling.
-        steps.waiting_loop.set(steps.running_loop())
+        sans_io.waiting_loop.set(sans_io.running_loop())
         note_callers()
         return False
 
@@ -173,7 +173,7 @@ class SupervisionHandler(BaseCallbackHandler):
             assert run.session is not None
             if needs_received_values(run.session):
                 call = replace(call, received=_received(inputs))
-            cleared = steps.run(clear(run.session, call, pause=run.pause))
+            cleared = sans_io.run(clear(run.session, call, pause=run.pause))
             if not isinstance(cleared, Clearance):
                 from claw_langchain.blocking import CallBlocked  # It imports langgraph, which is slow.
 

@@ -11,11 +11,11 @@ from pydantic import Discriminator, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from claw_core import Decision, Session, Tier, ToolCall
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
+from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR
 from claw_core.supervision.conversation.branches import was_supervised
 from claw_core.supervision.gate.asking import EarlierPause, Question, answer, note_pause
-from claw_core.values import digest
 from claw_langchain.graph import Task
 
 logger = logging.getLogger("claw")
@@ -71,7 +71,7 @@ class Interrupter:
         self._group = f"interrupts:{task.name}"
         self._has_stray_rejection = False
 
-    def __call__(self, question: Question) -> Flow[None]:
+    def __call__(self, question: Question) -> Operation[None]:
         with _one_at_a_time:
             self._ask(question)
         yield from ()

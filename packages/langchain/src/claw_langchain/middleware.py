@@ -13,7 +13,7 @@ from langchain_core.runnables import ensure_config
 from langchain_core.runnables.config import merge_configs
 from langgraph.channels import UntrackedValue
 
-from claw_core import Supervisor, steps
+from claw_core import Supervisor, sans_io
 from claw_core.supervision.audit import audit
 from claw_core.supervision.conversation import status
 from claw_core.supervision.conversation.answers import rule_on
@@ -94,7 +94,7 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
             conversation.passed_ids.update(map(str, passed_ids))
         return conversation, task, False
 
-    def _start(self, state: Any) -> steps.Flow[Update]:
+    def _start(self, state: Any) -> sans_io.Operation[Update]:
         conversation, task, is_nested = self._conversation(state, starts=True)
         if is_nested:
             return None
@@ -113,7 +113,7 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def _step(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]
-    ) -> steps.Flow[ModelResponse[Any]]:
+    ) -> sans_io.Operation[ModelResponse[Any]]:
         """One step of the model. A failed answer is tried again here, so that the history gets only the last."""
         conversation, task, is_nested = self._conversation(request.state)
         session = conversation.session_for(task) if is_nested else (yield from _caught_up(conversation, task))
@@ -161,23 +161,23 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
 
     @hook_config(can_jump_to=["end"])
     def before_agent(self, state: _State, runtime: Any) -> Update:
-        return steps.run(self._start(state))
+        return sans_io.run(self._start(state))
 
     @hook_config(can_jump_to=["end"])
     async def abefore_agent(self, state: _State, runtime: Any) -> Update:
-        return await steps.arun(self._start(state))
+        return await sans_io.arun(self._start(state))
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return steps.run(self._step(request, handler))
+        return sans_io.run(self._step(request, handler))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        return await steps.arun(self._step(request, handler))
+        return await sans_io.arun(self._step(request, handler))
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
         self._watch(request)
@@ -190,7 +190,7 @@ class SupervisionMiddleware(AgentMiddleware[_State, Any, Any]):
         return await handler(request)
 
 
-def _caught_up(conversation: Conversation, task: Task) -> steps.Flow[Session]:
+def _caught_up(conversation: Conversation, task: Task) -> sans_io.Operation[Session]:
     return conversation.supervisor.consult(lambda: conversation.catch_up(task, runs.source_of(task)))
 
 
@@ -234,5 +234,5 @@ def _without_marker(content: Any) -> Any:
     if isinstance(content, list):
         return [_without_marker(block) for block in content]
     if isinstance(content, dict) and isinstance(content.get("text"), str):
-        return {**content, "text": status.defuse(content["text"])}
-    return status.defuse(content) if isinstance(content, str) else content
+        return {**content, "text": status.escape(content["text"])}
+    return status.escape(content) if isinstance(content, str) else content

@@ -6,7 +6,7 @@ from typing import Any
 from langchain.agents.middleware.tool_search import BM25ToolRetriever, SearchHit
 from langchain_core.tools import BaseTool
 
-from claw_core import Toolbox, steps
+from claw_core import Toolbox, sans_io
 from claw_core.toolbox.run import Run
 from claw_langchain.graph import Task
 from claw_langchain.tool import HostedTool
@@ -21,12 +21,14 @@ class ToolRetriever:
         self._for_own_tools = BM25ToolRetriever(k=limit)
 
     def retrieve(self, query: str, tools: Sequence[BaseTool], runtime: Any) -> list[SearchHit]:
-        return steps.run(self._find(query, tools, runtime))
+        return sans_io.run(self._find(query, tools, runtime))
 
     async def aretrieve(self, query: str, tools: Sequence[BaseTool], runtime: Any) -> list[SearchHit]:
-        return await steps.arun(self._find(query, tools, runtime))
+        return await sans_io.arun(self._find(query, tools, runtime))
 
-    def _find(self, query: str, tools: Sequence[BaseTool], runtime: Any) -> steps.Flow[list[SearchHit]]:
+    def _find(
+        self, query: str, tools: Sequence[BaseTool], runtime: Any
+    ) -> sans_io.Operation[list[SearchHit]]:
         task = Task(runtime.config, None)
         user_id = self._toolbox.user_of(Run(task.user_id, task.thread_id or ""))
         specs = yield from self._toolbox.find(query, _SLACK * self._limit, None, user_id)

@@ -7,11 +7,11 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
-from claw_core import Done, steps
+from claw_core import Done, sans_io
 from claw_core.outcome import outcome_as_data
+from claw_core.serialization import sendable
 from claw_core.supervision.conversation.history import expect_result
-from claw_core.toolbox.offered import Offered
-from claw_core.values import sendable
+from claw_core.toolbox.bound_tool import BoundTool
 from claw_langchain.graph import Task
 from claw_langchain.runs import GATES_ITSELF, describe_run, enclosing
 
@@ -25,10 +25,10 @@ class _AnyArguments(BaseModel):
 class HostedTool(BaseTool):
     response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
 
-    _offered: Offered = PrivateAttr()
+    _offered: BoundTool = PrivateAttr()
 
     @classmethod
-    def of(cls, offered: Offered, *, deferred: bool = False) -> Self:
+    def of(cls, offered: BoundTool, *, deferred: bool = False) -> Self:
         spec = offered.spec
         metadata = {GATES_ITSELF: spec.provider_name, "claw_tier": spec.tier.value}
         if spec.full_description != spec.description:
@@ -51,12 +51,12 @@ class HostedTool(BaseTool):
         return (tool_input, tool_call_id), {}
 
     def _run(self, arguments: object, call_id: str | None) -> tuple[Any, Any]:
-        return steps.run(self._call(arguments, call_id))
+        return sans_io.run(self._call(arguments, call_id))
 
     async def _arun(self, arguments: object, call_id: str | None) -> tuple[Any, Any]:
-        return await steps.arun(self._call(arguments, call_id))
+        return await sans_io.arun(self._call(arguments, call_id))
 
-    def _call(self, arguments: object, call_id: str | None) -> steps.Flow[tuple[Any, Any]]:
+    def _call(self, arguments: object, call_id: str | None) -> sans_io.Operation[tuple[Any, Any]]:
         config = ensure_config()
         task = Task(config, call_id)
         if watched := enclosing(config):

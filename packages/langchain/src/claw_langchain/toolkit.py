@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from langchain_core.tools import BaseTool, BaseToolkit
 from pydantic import ConfigDict
 
-from claw_core import Toolbox, steps
-from claw_core.collector import collector_paused
+from claw_core import Toolbox, sans_io
+from claw_core.gc_pause import gc_paused
 from claw_core.toolbox.discovery import discovery_tools
 from claw_langchain.tool import HostedTool
 
@@ -27,12 +27,12 @@ class ClawToolkit(BaseToolkit):
 
     def get_tools(self, *, defer_loading: bool = False) -> list[BaseTool]:
         """With `defer_loading`, ToolSearchMiddleware hides each tool until a search finds it."""
-        specs = steps.run(self.toolbox.catalog()).specs if defer_loading else self.toolbox.tools()
-        with collector_paused():
+        specs = sans_io.run(self.toolbox.catalog()).specs if defer_loading else self.toolbox.tools()
+        with gc_paused():
             return [HostedTool.of(self.toolbox.offer(spec), deferred=defer_loading) for spec in specs]
 
     async def aget_tools(self, *, defer_loading: bool = False) -> list[BaseTool]:
-        await steps.arun(self.toolbox.catalog())
+        await sans_io.arun(self.toolbox.catalog())
         return self.get_tools(defer_loading=defer_loading)
 
     def get_discovery_tools(self) -> list[BaseTool]:

@@ -7,10 +7,10 @@ from typing import Any
 from llama_index.core.llms import ChatMessage
 from workflows import Context
 
-from claw_core import Verdict, steps
+from claw_core import Verdict, sans_io
+from claw_core.serialization import digest
 from claw_core.supervision.conversation.history import History, HistoryMessage, reconcile
 from claw_core.supervision.conversation.session import Session
-from claw_core.values import digest
 from claw_llamaindex.messages import translate, translate_results
 
 #: In the Context: the `tip` of the session, the `message` that began the turn, and the turn's finished `steps`.
@@ -74,7 +74,7 @@ async def catch_up(
     session.tip = None if starts_turn else turn.get("tip")
     session.is_resumed = not starts_turn  # A restored Context looks like any other.
     history = History(messages, new_message, source, has_past=bool(turn) or not starts_turn)
-    verdict = await steps.arun(session.supervisor.consult(lambda: reconcile(session, history)))
+    verdict = await sans_io.arun(session.supervisor.consult(lambda: reconcile(session, history)))
     if starts_turn or turn.get("tip") != session.tip:
         began = {"message": name, "text": digest(text), "steps": []} if starts_turn or not turn else turn
         await context.store.set(_TURN_KEY, began | {"tip": session.tip})

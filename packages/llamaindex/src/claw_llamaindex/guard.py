@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from workflows import Context
 from workflows.runtime.types.results import WaitingForEvent
 
-from claw_core import Failed, ToolCall, Unconfirmed, steps
+from claw_core import Failed, ToolCall, Unconfirmed, sans_io
 from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.supervision.gate.clearing import Clearance, clear, needs_received_values
 from claw_core.toolbox.run import Run
@@ -47,7 +47,7 @@ class Guard(AsyncBaseTool):
         try:
             if isinstance(self.tool, HostedTool):
                 return self.tool.call(**arguments)
-            return steps.run(self._guarded(enclosing_run(), None, arguments, self.tool))
+            return sans_io.run(self._guarded(enclosing_run(), None, arguments, self.tool))
         finally:
             current_supervision.reset(token)
 
@@ -58,7 +58,7 @@ class Guard(AsyncBaseTool):
             if isinstance(self.tool, HostedTool):  # It asks the supervisor itself.
                 return await self.tool.acall(**arguments)
             run, call_id, arguments = await run_of_call(self.metadata.get_name(), arguments, self._disarmed)
-            return await steps.arun(self._guarded(run, call_id, arguments, self._acall_tool))
+            return await sans_io.arun(self._guarded(run, call_id, arguments, self._acall_tool))
         finally:
             current_supervision.reset(token)
 
@@ -80,7 +80,7 @@ class Guard(AsyncBaseTool):
 
     def _guarded(
         self, run: Run, call_id: str | None, arguments: dict[str, Any], tool: Any
-    ) -> steps.Flow[ToolOutput]:
+    ) -> sans_io.Operation[ToolOutput]:
         name = self.metadata.get_name()
         call = ToolCall(
             id=call_id, name=name, arguments=arguments, description=self.metadata.description, step=run.step
@@ -96,7 +96,7 @@ class Guard(AsyncBaseTool):
             return shown(output_of(cleared, render(cleared, DEFAULT_BUDGET), name, arguments), run, call_id)
         token = outer_run.set(run)
         try:
-            output: ToolOutput = yield steps.Call(partial(tool, **cleared.call.arguments))
+            output: ToolOutput = yield sans_io.Invoke(partial(tool, **cleared.call.arguments))
         except WaitingForEvent:
             cleared.left_no_result()
             if isinstance(run.pause, Pauser):

@@ -23,9 +23,9 @@ _UNNAMED = "earlier_tool"
 _REACT_CALL = re.compile(r"(?m)^Action: (\S+)\nAction Input: (.*)\nObservation: (.{0,200})")
 
 
-def defused_blocks(blocks: list[Any]) -> list[Any]:
+def escaped_blocks(blocks: list[Any]) -> list[Any]:
     return [
-        TextBlock(text=status.defuse(block.text)) if isinstance(block, TextBlock) else block
+        TextBlock(text=status.escape(block.text)) if isinstance(block, TextBlock) else block
         for block in blocks
     ]
 

@@ -1,7 +1,6 @@
 """A LlamaIndex agent among other agents."""
 
 import asyncio
-from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
 from llama_index.core.agent.workflow import AgentWorkflow, BaseWorkflowAgent
@@ -10,7 +9,7 @@ from llama_index.core.tools import BaseTool
 from workflows import Context
 
 from claw_core import Supervisor
-from claw_core.recent import remember
+from claw_core.lru import LruCache
 from claw_core.supervision.supervisor import given_or_default
 from claw_llamaindex.supervising import supervise, supervision_of
 from claw_llamaindex.tool import HostedTool
@@ -34,8 +33,7 @@ class AgentParticipant:
         self._agent = supervise(
             agent, self.supervisor, pause=pause_seconds is not None, pause_seconds=pause_seconds or 0
         )
-        self._contexts: OrderedDict[str, Context] = OrderedDict()
-        self._most_contexts = CONVERSATIONS_KEPT
+        self._contexts: LruCache[str, Context] = LruCache(CONVERSATIONS_KEPT)
         self._histories = Histories[ChatMessage](lambda message: message.role == "user")
 
     async def respond(self, text: str, conversation: str) -> str:
@@ -48,7 +46,7 @@ class AgentParticipant:
         except asyncio.CancelledError:
             await run.cancel_run()
             raise
-        remember(self._contexts, conversation, context, self._most_contexts)
+        self._contexts[conversation] = context
         memory = await context.store.get("memory")
         self._histories.keep(conversation, await memory.aget_all())
         return str(answer)

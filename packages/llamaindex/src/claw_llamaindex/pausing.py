@@ -1,7 +1,6 @@
 """Asking through the workflow's events."""
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, cast
@@ -17,8 +16,8 @@ from workflows.runtime.types.results import (
 )
 
 from claw_core import Decision
-from claw_core.recent import remember
-from claw_core.steps import Call, Flow
+from claw_core.lru import LruCache
+from claw_core.sans_io import Invoke, Operation
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.gate.asking import EarlierPause, Question, answer
 
@@ -31,7 +30,7 @@ _WAIT_FOR_ANSWER = 0.1
 _MOST_PAUSES_KNOWN = 10_000
 
 #: The pauses from which one start of their step has gone on, by run.
-_ended_pauses: OrderedDict[tuple[object, str], None] = OrderedDict()
+_ended_pauses: LruCache[tuple[object, str], None] = LruCache(_MOST_PAUSES_KNOWN)
 
 
 class ApprovalRequiredEvent(InputRequiredEvent):
@@ -84,10 +83,10 @@ class Pauser:
         self._seconds = seconds
         self._disarm = disarm
 
-    def __call__(self, question: Question) -> Flow[None]:
+    def __call__(self, question: Question) -> Operation[None]:
         is_new = question.approval.state == "pending" and self._call.get(_ASKED_KEY) != question.approval.id
         if is_new and self._seconds is not None:
-            yield Call(self._ask, question)
+            yield Invoke(self._ask, question)
 
     def earlier(self, session: Session, call: object) -> EarlierPause | None:
         if not was_paused(self._call):
@@ -150,7 +149,7 @@ class Pauser:
                 await self._wait(None)
         if pause_key in _ended_pauses:
             raise _Superseded
-        remember(_ended_pauses, pause_key, None, _MOST_PAUSES_KNOWN)
+        _ended_pauses[pause_key] = None
         _tell_runtime(DeleteWaiter(waiter_id=self._waiter_id))
 
     def let_start_again(self) -> None:

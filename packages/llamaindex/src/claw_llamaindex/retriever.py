@@ -4,7 +4,7 @@ from typing import Any
 
 from llama_index.core.objects import ObjectRetriever
 
-from claw_core import Toolbox, steps
+from claw_core import Toolbox, sans_io
 from claw_llamaindex.tool import HostedTool
 
 
@@ -16,11 +16,11 @@ class ToolRetriever(ObjectRetriever[Any]):
         self._limit = limit
 
     def retrieve(self, str_or_query_bundle: Any) -> list[Any]:
-        return steps.run(self._find(str_or_query_bundle))
+        return sans_io.run(self._find(str_or_query_bundle))
 
     async def aretrieve(self, str_or_query_bundle: Any) -> list[Any]:
-        return await steps.arun(self._find(str_or_query_bundle))
+        return await sans_io.arun(self._find(str_or_query_bundle))
 
-    def _find(self, query: Any) -> steps.Flow[list[Any]]:
+    def _find(self, query: Any) -> sans_io.Operation[list[Any]]:
         specs = yield from self._toolbox.find(getattr(query, "query_str", query), self._limit, None, None)
         return [HostedTool(self._toolbox.offer(spec)) for spec in specs]

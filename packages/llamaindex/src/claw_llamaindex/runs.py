@@ -18,7 +18,7 @@ from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.conversation.source import current_source
 from claw_core.toolbox.run import Run
 from claw_llamaindex.conversation import catch_up
-from claw_llamaindex.messages import defused_blocks
+from claw_llamaindex.messages import escaped_blocks
 from claw_llamaindex.pausing import Disarm, Pauser, was_paused
 
 _SESSION_KEY = "claw_session"
@@ -120,7 +120,7 @@ def shown(output: ToolOutput, run: Run, call_id: str | None) -> ToolOutput:
     """A call's output as the model is to get it."""
     supervision = current_supervision.get()
     if supervision and supervision.is_guarded and supervision.supervisor.speaks:
-        output.blocks = defused_blocks(output.blocks)
+        output.blocks = escaped_blocks(output.blocks)
     if run.session and call_id:
         expect_result(run.session, call_id, output.content)
     return output

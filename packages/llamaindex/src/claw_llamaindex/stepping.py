@@ -12,13 +12,13 @@ from llama_index.core.memory import BaseMemory
 from llama_index.core.tools import BaseTool
 from workflows import Context
 
-from claw_core import Action, Supervisor, steps
+from claw_core import Action, Supervisor, sans_io
 from claw_core.supervision.conversation import status
 from claw_core.supervision.conversation.answers import rule_on
 from claw_core.supervision.conversation.history import expect_text
 from claw_core.supervision.conversation.session import Session
 from claw_llamaindex.conversation import catch_up, note_finished_step
-from claw_llamaindex.messages import defused_blocks
+from claw_llamaindex.messages import escaped_blocks
 from claw_llamaindex.runs import parent_session, session_of, source_of_run, start_step
 
 TakeStep = Callable[[Context, list[ChatMessage], Sequence[BaseTool], BaseMemory], Awaitable[AgentOutput]]
@@ -44,7 +44,7 @@ class Stepper:
         failures: list[Any] = []
         while not (output.tool_calls or output.retry_messages):
             judge = partial(rule_on, session, self._answer(output), can_retry=True)
-            ruling = await steps.arun(self._supervisor.consult(judge))
+            ruling = await sans_io.arun(self._supervisor.consult(judge))
             if ruling.warning:
                 _extend(output.response, ruling.warning)
             if not ruling.feedback:
@@ -130,7 +130,7 @@ async def audit_last_answer(context: Context, answer: ChatMessage, supervisor: S
         return
     session = await session_of(context, supervisor)
     await catch_up(session, context, source_of_run())
-    ruling = await steps.arun(
+    ruling = await sans_io.arun(
         supervisor.consult(partial(rule_on, session, answer.content or "", can_retry=False))
     )
     if ruling.warning:
@@ -148,8 +148,8 @@ def _extend(message: ChatMessage, text: str) -> ChatMessage:
 def _defused(message: ChatMessage) -> ChatMessage:
     """Tools' results are defused by their guards. A model's own messages stay as they are: some vendors sign them."""
     text = message.content or ""
-    if message.role not in ("user", "tool") or status.defuse(text) == text:
+    if message.role not in ("user", "tool") or status.escape(text) == text:
         return message
     if message.role == "user" and status.is_from_peer(text):
         return message
-    return message.model_copy(update={"blocks": defused_blocks(message.blocks)})
+    return message.model_copy(update={"blocks": escaped_blocks(message.blocks)})

@@ -6,9 +6,9 @@ from typing import Any
 from llama_index.core.tools import ToolMetadata, ToolOutput
 from llama_index.core.tools.types import AsyncBaseTool
 
-from claw_core import ClawError, Done, Outcome, steps
+from claw_core import ClawError, Done, Outcome, sans_io
 from claw_core.outcome import outcome_as_data
-from claw_core.toolbox.offered import Offered
+from claw_core.toolbox.bound_tool import BoundTool
 from claw_core.toolbox.run import Run
 from claw_llamaindex.metadata import SchemaMetadata
 from claw_llamaindex.runs import enclosing_run, run_of_call, shown
@@ -19,7 +19,7 @@ logger = logging.getLogger("claw")
 class HostedTool(AsyncBaseTool):
     """It takes keywords only. LlamaIndex tries a lone argument by position first, and then by its name."""
 
-    def __init__(self, offered: Offered) -> None:
+    def __init__(self, offered: BoundTool) -> None:
         self._offered = offered
         self._spec = spec = offered.spec
         self._metadata = SchemaMetadata(spec.name, spec.description, spec.parameters)
@@ -32,12 +32,14 @@ class HostedTool(AsyncBaseTool):
         return self.call(**arguments)
 
     def call(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
-        return steps.run(self._call(enclosing_run(), None, arguments))
+        return sans_io.run(self._call(enclosing_run(), None, arguments))
 
     async def acall(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
-        return await steps.arun(self._call(*await run_of_call(self._spec.name, arguments)))
+        return await sans_io.arun(self._call(*await run_of_call(self._spec.name, arguments)))
 
-    def _call(self, run: Run, call_id: str | None, arguments: dict[str, Any]) -> steps.Flow[ToolOutput]:
+    def _call(
+        self, run: Run, call_id: str | None, arguments: dict[str, Any]
+    ) -> sans_io.Operation[ToolOutput]:
         try:
             outcome = yield from self._offered.call(run, arguments, call_id)
         except ClawError as error:

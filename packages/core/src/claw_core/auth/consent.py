@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.errors import StoreError
 from claw_core.outcome import ConsentLink
 from claw_core.providers.base import ConsentOffer, ConsentState, Provider
 from claw_core.providers.problem import VendorError
-from claw_core.steps import Flow, Sleep
+from claw_core.sans_io import Operation, Sleep
+from claw_core.serialization import digest
 from claw_core.store import DAY, Store
-from claw_core.values import digest
 
 # Composio ends an unfinished attempt after ten minutes. A link is not handed out in its last one.
 _LINK_LIFE = 9 * 60.0
@@ -78,7 +78,7 @@ class Consents:
     def forget_connected(self) -> None:
         self.remember_connected(self.connected()[1], at=0)
 
-    def links(self, toolkit: str, offers: Sequence[ConsentOffer]) -> Flow[list[ConsentLink]]:
+    def links(self, toolkit: str, offers: Sequence[ConsentOffer]) -> Operation[list[ConsentLink]]:
         """A link for each offer. None at all if the vendor says that the user has consented."""
         links: list[ConsentLink] = []
         for offer in offers:
@@ -94,7 +94,7 @@ class Consents:
             links.append(link)
         return links
 
-    def link(self, toolkit: str, offer: ConsentOffer, *, anew: bool = False) -> Flow[ConsentLink | None]:
+    def link(self, toolkit: str, offer: ConsentOffer, *, anew: bool = False) -> Operation[ConsentLink | None]:
         """None if the user has consented. With `anew`, a link that was used earlier does not show that."""
         key = f"link:{digest(offer.request)}"
         if earlier := self._get(key):
@@ -125,15 +125,15 @@ class Consents:
                 link = self._store.get(self._group, key) or link  # Parallel calls all show the first link.
         return ConsentLink(str(link["url"]), offer.covers, str(link["id"]))
 
-    def wait(self, links: Sequence[ConsentLink], seconds: float) -> Flow[ConsentState]:
+    def wait(self, links: Sequence[ConsentLink], seconds: float) -> Operation[ConsentState]:
         """Until one of the links is used, declined or expired, or the time is up."""
         ids = [link.consent_id for link in links]
-        state = yield from tape.current.wait_for_consent(ids, self._poll(links, seconds))
+        state = yield from recording.current.wait_for_consent(ids, self._poll(links, seconds))
         if state != "pending":
             self.forget_connected()
         return state
 
-    def _poll(self, links: Sequence[ConsentLink], seconds: float) -> Flow[ConsentState]:
+    def _poll(self, links: Sequence[ConsentLink], seconds: float) -> Operation[ConsentState]:
         deadline = time.monotonic() + seconds
         while True:
             started = time.monotonic()
@@ -147,7 +147,7 @@ class Consents:
                 return "pending"
             yield Sleep(max(min(started + _POLL_EVERY, deadline) - time.monotonic(), 0))
 
-    def _state(self, consent_id: str, hold: float) -> Flow[ConsentState]:
+    def _state(self, consent_id: str, hold: float) -> Operation[ConsentState]:
         try:
             return (yield from self._provider.consent_state(consent_id, hold))
         except VendorError as error:

@@ -9,15 +9,15 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
-from claw_core import tape
-from claw_core.collector import collector_paused
+from claw_core import recording
 from claw_core.config.files import write_private
 from claw_core.config.places import cache_folder
+from claw_core.gc_pause import gc_paused
 from claw_core.providers.base import Listing, Provider
 from claw_core.providers.problem import VendorError
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
+from claw_core.serialization import digest
 from claw_core.tool import ToolDefinition
-from claw_core.values import digest
 
 FORMAT_VERSION = 1
 _FIELDS = [field.name for field in fields(ToolDefinition)]
@@ -34,9 +34,11 @@ def _folder() -> Path:
     return cache_folder() / "catalog"
 
 
-def cached_listing(provider: Provider, toolkit: str | None, freshness: Freshness) -> Flow[Listing | None]:
+def cached_listing(
+    provider: Provider, toolkit: str | None, freshness: Freshness
+) -> Operation[Listing | None]:
     """A fresh copy, else the vendor's listing, else, while the vendor is down, a stale copy."""
-    if not tape.current.uses_cache:
+    if not recording.current.uses_cache:
         return (yield from provider.list_tools(toolkit))
     path = _folder() / f"{provider.vendor.lower()}-{digest(provider.api.identity, toolkit)}.json"
     age, copy = (0.0, None) if freshness == "new" else _read(path)
@@ -56,7 +58,7 @@ def cached_listing(provider: Provider, toolkit: str | None, freshness: Freshness
     return listing
 
 
-@collector_paused()
+@gc_paused()
 def _read(path: Path) -> tuple[float, Listing | None]:
     try:
         saved = json.loads(path.read_bytes())

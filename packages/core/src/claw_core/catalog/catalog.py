@@ -8,20 +8,20 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.catalog.cache import Freshness
 from claw_core.catalog.checks import check_patterns
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.fetching import Fetcher
 from claw_core.catalog.filter import Filter
 from claw_core.catalog.schema.references import SchemaError
-from claw_core.collector import collector_paused
 from claw_core.errors import ClawError, ClawWarning
+from claw_core.gc_pause import gc_paused
 from claw_core.outcome import Denied, Failed
 from claw_core.providers.base import Provider
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
+from claw_core.text import squash
 from claw_core.tool import ToolDefinition, ToolSpec
-from claw_core.words import squash
 
 if TYPE_CHECKING:
     from claw_core.catalog.search import Index
@@ -48,7 +48,7 @@ class Changes:
 
 
 class Catalog:
-    @collector_paused()
+    @gc_paused()
     def __init__(
         self,
         providers: Sequence[Provider],
@@ -153,13 +153,13 @@ def load(
     rules: Filter,
     show: Callable[[Entry], ToolSpec],
     freshness: Freshness = "fresh",
-) -> Flow[Catalog]:
-    return tape.current.catalog(providers, rules, show, _load(providers, rules, show, freshness))
+) -> Operation[Catalog]:
+    return recording.current.catalog(providers, rules, show, _load(providers, rules, show, freshness))
 
 
 def _load(
     providers: Sequence[Provider], rules: Filter, show: Callable[[Entry], ToolSpec], freshness: Freshness
-) -> Flow[Catalog]:
+) -> Operation[Catalog]:
     fetcher = Fetcher(providers, freshness)
     yield from fetcher.fetch_allowed(rules)
     if freshness == "any":  # Only for comparing with what comes next.

@@ -9,13 +9,13 @@ from claw_core.catalog.pattern import NEAR_MISS, Pattern
 from claw_core.errors import ClawError
 from claw_core.providers.base import Provider
 from claw_core.providers.problem import VendorError
-from claw_core.steps import Flow
-from claw_core.words import squash
+from claw_core.sans_io import Operation
+from claw_core.text import squash
 
 
 def check_patterns(
     fetcher: Fetcher, providers: Sequence[Provider], rules: Filter
-) -> Flow[tuple[list[Entry], list[str]]]:
+) -> Operation[tuple[list[Entry], list[str]]]:
     """The entries for the catalog, and what to warn of. Raises `ClawError` for a typo that leaves a tool open."""
     reports: list[str] = []
     allow, deny = (_in_force(patterns or (), providers) for patterns in (rules.allow, rules.deny))
@@ -41,7 +41,7 @@ def check_patterns(
     return entries, reports
 
 
-def _look_for(fetcher: Fetcher, patterns: Sequence[Pattern]) -> Flow[list[str]]:
+def _look_for(fetcher: Fetcher, patterns: Sequence[Pattern]) -> Operation[list[str]]:
     try:
         yield from fetcher.look_for(patterns)
     except VendorError as error:
@@ -82,7 +82,7 @@ def _refuse_near_miss(setting: str, pattern: Pattern, allowed: Sequence[Entry]) 
         )
 
 
-def _check_switches(fetcher: Fetcher, provider: Provider, allowed: Sequence[Entry]) -> Flow[None]:
+def _check_switches(fetcher: Fetcher, provider: Provider, allowed: Sequence[Entry]) -> Operation[None]:
     toolkits = {entry.definition.toolkit for entry in allowed}
     for name in provider.disabled_toolkits:
         pattern = Pattern(f"{name}.*")

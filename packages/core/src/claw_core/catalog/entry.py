@@ -9,8 +9,8 @@ from claw_core.catalog.schema.references import Schema, SchemaError
 from claw_core.catalog.schema.wording import cut
 from claw_core.catalog.uploads import locate, with_file_paths
 from claw_core.providers.base import Provider
+from claw_core.text import squash, words
 from claw_core.tool import Tier, ToolDefinition, ToolSpec
-from claw_core.words import squash, words
 
 
 class Entry:

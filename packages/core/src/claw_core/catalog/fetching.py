@@ -6,9 +6,9 @@ from claw_core.catalog.cache import Freshness, cached_listing
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter, is_switched_off
 from claw_core.catalog.pattern import Pattern
-from claw_core.collector import collector_paused
+from claw_core.gc_pause import gc_paused
 from claw_core.providers.base import Provider
-from claw_core.steps import Flow, Together
+from claw_core.sans_io import Operation, Together
 
 Source = tuple[Provider, str | None]
 
@@ -25,7 +25,7 @@ class Fetcher:
     def entries(self) -> list[Entry]:
         return list(self._entries.values())
 
-    def fetch_allowed(self, rules: Filter) -> Flow[None]:
+    def fetch_allowed(self, rules: Filter) -> Operation[None]:
         if rules.allow is None:
             sources: list[Source] = [
                 (p, toolkit) for p in self._providers for toolkit in p.default_toolkits()
@@ -34,7 +34,7 @@ class Fetcher:
             sources = self._likely(rules.allow)
         yield from self._fetch((p, kit) for p, kit in sources if not (kit and is_switched_off(p, kit)))
 
-    def look_for(self, patterns: Sequence[Pattern]) -> Flow[list[Pattern]]:
+    def look_for(self, patterns: Sequence[Pattern]) -> Operation[list[Pattern]]:
         """Search further for the patterns that match nothing so far. Gives those that still do not."""
         yield from self._fetch(source for source in self._likely(self._unplaced(patterns)) if source[1])
         for provider in self._providers:
@@ -42,7 +42,7 @@ class Fetcher:
                 yield from self._search(provider, strays)
         return [pattern for pattern in patterns if not any(map(pattern.matches, self._entries.values()))]
 
-    def _search(self, provider: Provider, patterns: Sequence[Pattern]) -> Flow[None]:
+    def _search(self, provider: Provider, patterns: Sequence[Pattern]) -> Operation[None]:
         toolkits = yield from provider.list_toolkits()
         if toolkits is None:
             yield from self._fetch([(provider, None)])
@@ -71,7 +71,7 @@ class Fetcher:
             p for p in patterns if not any(p.matches(entry) and p.names_toolkit(entry) for entry in entries)
         ]
 
-    def _fetch(self, wanted: Iterable[Source]) -> Flow[None]:
+    def _fetch(self, wanted: Iterable[Source]) -> Operation[None]:
         sources = [source for source in dict.fromkeys(wanted) if source not in self._fetched]
         covered = self._fetched.union(sources)
         sources = [(p, toolkit) for p, toolkit in sources if toolkit is None or (p, None) not in covered]
@@ -82,6 +82,6 @@ class Fetcher:
                 yield from self._fetch([(provider, None)])
                 continue
             self.broken += listing.broken
-            with collector_paused():
+            with gc_paused():
                 for tool in listing.tools:
                     self._entries.setdefault((provider, tool.provider_name), Entry(provider, tool))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.pattern import Pattern
 from claw_core.providers.base import Provider, Reach, names
-from claw_core.words import squash
+from claw_core.text import squash
 
 
 class Filter:

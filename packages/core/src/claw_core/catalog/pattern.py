@@ -10,7 +10,7 @@ from claw_core.catalog.entry import Entry
 from claw_core.catalog.names import name_on_server
 from claw_core.errors import ClawError
 from claw_core.providers.base import Provider
-from claw_core.words import squash, words
+from claw_core.text import squash, words
 
 NEAR_MISS = 0.75
 

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from claw_core.outcome import Done, Failed, Outcome
-from claw_core.values import sendable
+from claw_core.serialization import sendable
 
 DEFAULT_BUDGET = 20_000
 SMALLEST_BUDGET = 500

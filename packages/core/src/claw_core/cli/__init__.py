@@ -3,7 +3,7 @@
 import gc
 from functools import cache
 
-from claw_core.collector import collector_paused
+from claw_core.gc_pause import gc_paused
 
 __all__ = ["main"]
 
@@ -14,7 +14,7 @@ _freeze_once = cache(gc.freeze)
 def main() -> None:
     # The modules live until the exit. Searching them for garbage, as they load and then at the exit,
     # would take over a tenth of a short command.
-    with collector_paused():
+    with gc_paused():
         from claw_core.cli.app import run
 
         _freeze_once()

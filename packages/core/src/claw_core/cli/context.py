@@ -46,10 +46,10 @@ def open_toolbox(user: str | None = None, *, needs_user: bool = False, **options
 
 
 def catalog_of(toolbox: "Toolbox") -> "Catalog":
-    from claw_core import steps
+    from claw_core import sans_io
 
     with fetching(toolbox):
-        return steps.run(toolbox.catalog())
+        return sans_io.run(toolbox.catalog())
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from claw_core.words import plain
+from claw_core.text import plain
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 

@@ -11,7 +11,7 @@ import typer
 from claw_core.cli.context import UserOption, catalog_of, json_object, open_toolbox
 from claw_core.cli.output import AsJson, print_json, print_table, say, say_aside
 from claw_core.errors import ClawError
-from claw_core.words import squash
+from claw_core.text import squash
 
 if TYPE_CHECKING:
     from claw_core import ToolCall, ToolSpec, Verdict

@@ -9,7 +9,7 @@ import typer
 from claw_core.cli.context import StoreOption, UserFilter, supervisor_at
 from claw_core.cli.output import AsJson, print_json, print_table, say, when
 from claw_core.errors import ClawError
-from claw_core.words import plain
+from claw_core.text import plain
 
 app = typer.Typer(help="Read and check the record of what was allowed, asked and done.", no_args_is_help=True)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from claw_core.errors import ClawError
 from claw_core.redaction import redact
-from claw_core.words import squash
+from claw_core.text import squash
 
 _MAX_FILE_BYTES = 1024 * 1024
 

@@ -8,7 +8,7 @@ from claw_core.config import trusted_files
 from claw_core.config.config_file import ConfigFile, Value
 from claw_core.config.schema import KEYS, key_of
 from claw_core.errors import ClawError
-from claw_core.words import squash
+from claw_core.text import squash
 
 #: Gives the value of a setting as it would be without the found file.
 OwnSetting = Callable[[str], Any]

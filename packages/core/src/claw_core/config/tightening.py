@@ -6,8 +6,8 @@ Each test takes the found value, and the value that would be in force without th
 from collections.abc import Callable
 from typing import Any
 
+from claw_core.text import squash
 from claw_core.tool import Tier
-from claw_core.words import squash
 
 Test = Callable[[Any, Any], bool]
 

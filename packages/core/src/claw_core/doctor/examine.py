@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 
-from claw_core import steps
+from claw_core import sans_io
 from claw_core.config.credentials import VENDORS
 from claw_core.config.found_file import UntrustedFileError
 from claw_core.config.places import IN_MEMORY
@@ -82,7 +82,7 @@ def _missing_users(settings: Settings) -> Iterator[Check]:
 
 def _tools(settings: Settings) -> Iterator[Check]:
     with warnings.catch_warnings(record=True, action="always") as caught:
-        specs = steps.run(Toolbox(settings=settings).catalog()).specs
+        specs = sans_io.run(Toolbox(settings=settings).catalog()).specs
     yield from (Check("Tools", "warning", str(warning.message)) for warning in caught or ())
     yield Check("Tools", "ok", f"{len(specs)} are allowed.")
     calls = [ToolCall(name=spec.name, provider_name=spec.provider_name) for spec in specs]

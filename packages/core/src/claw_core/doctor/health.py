@@ -1,6 +1,6 @@
 """Whether each vendor and MCP server can be reached, and takes its key."""
 
-from claw_core import steps
+from claw_core import sans_io
 from claw_core.config.settings import Settings
 from claw_core.doctor.check import Check
 from claw_core.errors import ClawError
@@ -19,7 +19,7 @@ def health(settings: Settings) -> list[Check]:
 def _server(server: Mcp) -> Check:
     try:
         with server:
-            problem = steps.run(server.probe())
+            problem = sans_io.run(server.probe())
     except ClawError as error:  # The MCP SDK is missing, which says nothing of the other providers.
         return Check(server.label, "error", str(error))
     if problem:
@@ -28,7 +28,7 @@ def _server(server: Mcp) -> Check:
 
 
 def _vendor(provider: Provider) -> Check:
-    problem = steps.run(provider.probe())
+    problem = sans_io.run(provider.probe())
     if problem is None:
         return Check(provider.vendor, "ok", f"{provider.api.origin} answers, and takes the key.")
     if problem.status in (401, 403):

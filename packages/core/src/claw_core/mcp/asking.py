@@ -2,21 +2,20 @@
 
 import json
 import secrets
-from collections import OrderedDict
 from typing import Any
 
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
+from claw_core.lru import LruCache
 from claw_core.outcome import Held
-from claw_core.recent import remember
 from claw_core.redaction import redact_whole
+from claw_core.serialization import digest
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.gate.asking import answer
 from claw_core.supervision.verdict import Decision
-from claw_core.values import digest
-from claw_core.words import plain
+from claw_core.text import plain
 
 _KEY = "approval"
 _MOST_OPEN = 1_000
@@ -44,7 +43,7 @@ class Questions:
     def __init__(self, session: Session) -> None:
         self._session = session
         #: For each ticket, the approval and the call. A host can answer only what it was asked.
-        self._open: OrderedDict[str, tuple[str, str]] = OrderedDict()
+        self._open: LruCache[str, tuple[str, str]] = LruCache(_MOST_OPEN)
 
     def _text(self, held: Held) -> str:
         approval = self._session.supervisor.approvals.get(held.approval_id)
@@ -66,7 +65,7 @@ class Questions:
 
     def pose(self, call: types.CallToolRequestParams, held: Held) -> types.InputRequiredResult:
         ticket = secrets.token_urlsafe(16)
-        remember(self._open, ticket, (held.approval_id, digest(call.name, call.arguments)), _MOST_OPEN)
+        self._open[ticket] = (held.approval_id, digest(call.name, call.arguments))
         form = types.ElicitRequestFormParams(message=self._text(held), requested_schema=_FORM)
         return types.InputRequiredResult(
             input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=ticket

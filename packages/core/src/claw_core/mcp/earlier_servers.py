@@ -1,9 +1,9 @@
 """A host's conversation outlives a server, so what one server has read counts in the next."""
 
+from claw_core.serialization import digest
 from claw_core.store import DAY
 from claw_core.supervision.conversation.intake import observe
 from claw_core.supervision.conversation.session import Session
-from claw_core.values import digest
 
 _GROUP = "mcp-has-read"
 # claw cannot see a conversation end, and a host can reopen an old one.

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Done, Held, Outcome, Unconfirmed
+from claw_core.serialization import digest
 from claw_core.store import DAY, Store
 from claw_core.supervision.policy.hooks import CallCheck, Hook
 from claw_core.tool import Tier
-from claw_core.values import digest
 
 logger = logging.getLogger("claw")
 

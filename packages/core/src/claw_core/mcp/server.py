@@ -8,7 +8,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
-from claw_core import steps
+from claw_core import sans_io
 from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
@@ -96,10 +96,10 @@ class Service:
     async def _dispatch(self, call: types.CallToolRequestParams) -> Outcome:
         # No call id: hosts number their requests anew on each connection.
         if own := self._own.get(call.name):
-            return await steps.arun(own.call(self._run, call.arguments, None))
+            return await sans_io.arun(own.call(self._run, call.arguments, None))
         if self._toolbox is None:
             return Failed(f"There is no tool named {call.name[:200]!r}.")
-        return await steps.arun(self._toolbox.call_in(self._run, call.name, call.arguments, None))
+        return await sans_io.arun(self._toolbox.call_in(self._run, call.name, call.arguments, None))
 
     def _result(self, outcome: Outcome) -> types.CallToolResult:
         text = self._toolbox.render(outcome) if self._toolbox else render(outcome, DEFAULT_BUDGET)

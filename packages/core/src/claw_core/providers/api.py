@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.config.credentials import checked_key
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
@@ -16,8 +16,8 @@ from claw_core.providers.endpoint import Endpoint
 from claw_core.providers.http import Connections, Exchange, NoReply, Reply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError, from_status, quote, with_retries
 from claw_core.redaction import without_secret
-from claw_core.steps import Flow
-from claw_core.values import digest
+from claw_core.sans_io import Operation
+from claw_core.serialization import digest
 
 _BRIEF = 3.0
 
@@ -52,7 +52,9 @@ class Api(Endpoint):
         if self.timeout <= 0 or self.retries < 0:
             raise ClawError(f"{vendor} needs a timeout above 0 seconds, and 0 or more retries.")
         self._key_variable = f"{vendor.upper()}_API_KEY"
-        key = self._checked_key(settings.get(f"{section}.api_key", api_key or None) or tape.current.spare_key)
+        key = self._checked_key(
+            settings.get(f"{section}.api_key", api_key or None) or recording.current.spare_key
+        )
         self.origin = self._checked_origin(
             settings.get(f"{section}.base_url", base_url or None)
         ).removesuffix(root)
@@ -100,13 +102,13 @@ class Api(Endpoint):
         query: Mapping[str, Any] | None = None,
         body: Any = None,
         timeout: float | None = None,
-    ) -> Flow[dict[str, Any] | Problem]:
+    ) -> Operation[dict[str, Any] | Problem]:
         """One request, with no retry."""
         request = httpx.Request(
             method, _url(self._root + path), params=query, headers=self._headers(), json=body
         )
         exchange = Exchange(self._connections, request, min(timeout or self.timeout, self.timeout))
-        reply: Reply | NoReply = yield tape.current.exchange(self.vendor, path, exchange)
+        reply: Reply | NoReply = yield recording.current.exchange(self.vendor, path, exchange)
         if isinstance(reply, NoReply):
             fate = Fate.UNKNOWN if reply.sent else Fate.NOT_RUN
             return Problem(f"No answer from {self.vendor}: {reply.cause}.", fate, reply.transient)
@@ -137,7 +139,7 @@ class Api(Endpoint):
 
     def fetch(
         self, method: str, path: str, *, query: Mapping[str, Any] | None = None, body: Any = None
-    ) -> Flow[dict[str, Any]]:
+    ) -> Operation[dict[str, Any]]:
         """A request that runs no tool, with retries. Raises `VendorError`."""
         result = yield from with_retries(
             lambda: self.send(method, path, query=query, body=body), self.retries, repeatable=method == "GET"
@@ -148,7 +150,7 @@ class Api(Endpoint):
 
     def fetch_page(
         self, path: str, query: Mapping[str, Any], *, patient: bool = True
-    ) -> Flow[dict[str, Any]]:
+    ) -> Operation[dict[str, Any]]:
         page = yield from (
             self.fetch("GET", path, query=query)
             if patient

@@ -8,14 +8,14 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from claw_core.collector import collector_paused
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
+from claw_core.gc_pause import gc_paused
 from claw_core.outcome import Done
 from claw_core.providers.api import Api
 from claw_core.providers.endpoint import Endpoint
 from claw_core.providers.problem import Problem
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
 from claw_core.tool import ToolDefinition
 
 
@@ -33,7 +33,7 @@ class Listing:
     broken: list[str] = field(default_factory=list)
 
     @classmethod
-    @collector_paused()
+    @gc_paused()
     def read(cls, items: Iterable[Any], define: Callable[[Any], ToolDefinition], name_key: str) -> "Listing":
         listing = cls()
         for item in items:
@@ -110,11 +110,11 @@ class Provider(ABC):
         return self.vendor
 
     @abstractmethod
-    def list_tools(self, toolkit: str | None) -> Flow[Listing | None]:
+    def list_tools(self, toolkit: str | None) -> Operation[Listing | None]:
         """Every tool of a toolkit, or of all. None if the vendor can only list them all."""
 
     @abstractmethod
-    def list_toolkits(self) -> Flow[list[str] | None]:
+    def list_toolkits(self) -> Operation[list[str] | None]:
         """The names of all toolkits. None if only a listing of all tools shows them."""
 
     @abstractmethod
@@ -141,7 +141,7 @@ class Provider(ABC):
     @abstractmethod
     def execute(
         self, tool: ToolDefinition, arguments: dict[str, Any], user_id: str, account: str | None
-    ) -> Flow[Done | Problem]:
+    ) -> Operation[Done | Problem]:
         """Send a call, once."""
 
     @abstractmethod
@@ -150,32 +150,32 @@ class Provider(ABC):
     ) -> list[ConsentOffer]: ...
 
     @abstractmethod
-    def start_consent(self, offer: ConsentOffer, user_id: str) -> Flow[Consent]: ...
+    def start_consent(self, offer: ConsentOffer, user_id: str) -> Operation[Consent]: ...
 
     @abstractmethod
-    def consent_state(self, consent_id: str, hold: float) -> Flow[ConsentState]:
+    def consent_state(self, consent_id: str, hold: float) -> Operation[ConsentState]:
         """The vendor may hold the request for up to `hold` seconds while the state is pending."""
 
     @abstractmethod
-    def list_grants(self, user_id: str, *, patient: bool) -> Flow[list[Grant]]:
+    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
         """This user's, and nobody else's. Unless `patient`, with no retry."""
 
     @abstractmethod
     def serves(self, grant: Grant, tool: ToolDefinition) -> bool: ...
 
     @abstractmethod
-    def access(self, tool: ToolDefinition, user_id: str) -> Flow[tuple[bool, list[str]]]:
+    def access(self, tool: ToolDefinition, user_id: str) -> Operation[tuple[bool, list[str]]]:
         """Whether the user has consented, and which secrets the vendor's project lacks. It changes nothing."""
 
     @abstractmethod
-    def revoke(self, grant_id: str) -> Flow[bool]:
+    def revoke(self, grant_id: str) -> Operation[bool]:
         """Remove a grant. True if it is known to be revoked at its service too."""
 
     @abstractmethod
-    def probe(self) -> Flow[Problem | None]:
+    def probe(self) -> Operation[Problem | None]:
         """What stops this address and key from working, if anything."""
 
-    def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Flow[Any]:
+    def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Operation[Any]:
         """Hand a file to the vendor, and give the value that stands for it in a call."""
         raise ClawError(f"{self.vendor} takes no uploads.")
 

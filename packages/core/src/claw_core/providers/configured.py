@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.providers.arcade import Arcade
@@ -22,7 +22,7 @@ def configured_allow(settings: Settings, providers: Iterable[Provider]) -> list[
 
 
 def configured_providers(settings: Settings) -> tuple[Provider, ...]:
-    kinds = tape.current.vendors or [*settings.vendors(), "mcp"]
+    kinds = recording.current.vendors or [*settings.vendors(), "mcp"]
     providers: list[Provider] = [_KINDS[kind](settings=settings) for kind in kinds if kind in _KINDS]
     if "mcp" in kinds:
         providers += [Mcp(name, settings=settings) for name in settings.enabled_mcp_servers()]

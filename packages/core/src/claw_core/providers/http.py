@@ -15,7 +15,7 @@ from typing import Any
 
 import httpx
 
-from claw_core.collector import collector_paused
+from claw_core.gc_pause import gc_paused
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 _CONNECT_TIMEOUT = 10.0
@@ -33,7 +33,7 @@ class Reply:
 
     def json_object(self) -> dict[str, Any] | None:
         try:
-            with collector_paused():
+            with gc_paused():
                 body = json.loads(self.content)
         except (ValueError, RecursionError):
             return None

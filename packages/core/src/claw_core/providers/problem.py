@@ -12,10 +12,10 @@ from typing import TypeVar
 
 import httpx
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.errors import ClawError
 from claw_core.redaction import redact
-from claw_core.steps import Flow, Sleep
+from claw_core.sans_io import Operation, Sleep
 
 T = TypeVar("T")
 
@@ -100,8 +100,8 @@ def _retry_after(headers: httpx.Headers) -> float | None:
 
 
 def with_retries(
-    attempt: Callable[[], Flow[T | Problem]], retries: int, *, repeatable: bool
-) -> Flow[T | Problem]:
+    attempt: Callable[[], Operation[T | Problem]], retries: int, *, repeatable: bool
+) -> Operation[T | Problem]:
     """Try again after a passing problem. What is not repeatable is tried again only if it never ran."""
     result = yield from attempt()
     for number in range(retries):
@@ -114,6 +114,6 @@ def with_retries(
             wait = min(_FIRST_WAIT * 2**number, _LONGEST_BACKOFF) * random.uniform(0.75, 1)
         if wait > _LONGEST_WAIT:
             break
-        yield Sleep(tape.current.pause(wait))
+        yield Sleep(recording.current.pause(wait))
         result = yield from attempt()
     return result

@@ -9,7 +9,7 @@ from typing import Any
 from claw_core.redaction.certainty import REDACTED, Certainty, looks_generated
 from claw_core.redaction.names import NameKind, kind_of
 from claw_core.redaction.text import redact, redact_text
-from claw_core.values import encodable
+from claw_core.serialization import encodable
 
 _MOST_MEMBERS = 200
 _DEEPEST = 12

@@ -23,11 +23,11 @@ from claw_core.relay.patience import patiently
 from claw_core.relay.team_fields import is_from_team, with_fields_from_text, with_team_fields
 from claw_core.relay.team_peer import TeamPeer
 from claw_core.relay.turns import Reply, TurnRecord
+from claw_core.serialization import digest
 from claw_core.supervision.conversation import status
 from claw_core.supervision.policy.builtin_hooks import mentions
 from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.supervisor import given_or_default
-from claw_core.values import digest
 
 _SIDE_BY_SIDE, _MOST_WAITING = 8, 1_000
 

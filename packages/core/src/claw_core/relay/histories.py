@@ -1,10 +1,9 @@
 """The conversations that a participant keeps in memory."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-from claw_core.recent import remember
+from claw_core.lru import LruCache
 
 M = TypeVar("M")
 
@@ -17,7 +16,7 @@ class Histories(Generic[M]):
 
     def __init__(self, starts_turn: Callable[[M], bool]) -> None:
         self._starts_turn = starts_turn
-        self._messages: OrderedDict[str, list[M]] = OrderedDict()
+        self._messages: LruCache[str, list[M]] = LruCache(CONVERSATIONS_KEPT)
 
     def of(self, conversation: str) -> list[M]:
         return list(self._messages.get(conversation, ()))
@@ -25,4 +24,4 @@ class Histories(Generic[M]):
     def keep(self, conversation: str, messages: Sequence[M]) -> None:
         # Whole turns, since model vendors refuse a result without its call.
         starts = [at for at, message in enumerate(messages) if self._starts_turn(message)][-_TURNS_KEPT:]
-        remember(self._messages, conversation, list(messages[min(starts, default=0) :]), CONVERSATIONS_KEPT)
+        self._messages[conversation] = list(messages[min(starts, default=0) :])

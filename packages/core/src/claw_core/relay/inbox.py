@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable
 
-from claw_core.recent import remember
+from claw_core.lru import LruCache
 from claw_core.relay.message import LONGEST_KEY, Message, RelayError
 
 _MOST_UNREAD = 10_000
@@ -33,8 +33,8 @@ class Inbox:
         self._unread: deque[Message] = deque()
         self._has_news = asyncio.Event()
         #: Whether each message that came has been dealt with.
-        self._seen: OrderedDict[tuple[str, str], bool] = OrderedDict()
-        self._answers: OrderedDict[tuple[str, str], Message] = OrderedDict()
+        self._seen: LruCache[tuple[str, str], bool] = LruCache(_IDS_KEPT)
+        self._answers: LruCache[tuple[str, str], Message] = LruCache(_ANSWERS_KEPT)
         self.awaited: dict[tuple[str, str], asyncio.Future[Message]] = {}
         self._end: RelayError | None = None
         self._is_overflowing = False
@@ -50,9 +50,9 @@ class Inbox:
                 self.done(message)
                 return
             # It may have overtaken the acknowledgement that tells the asker its question's id.
-            remember(self._answers, (message.sender, message.ref), message, _ANSWERS_KEPT)
+            self._answers[(message.sender, message.ref)] = message
         if not only_as_answer and self._has_room(message):
-            remember(self._seen, _identity(message), False, _IDS_KEPT)
+            self._seen[_identity(message)] = False
             self._unread.append(message)
             self._unread_bytes += message.size
             self._has_news.set()
@@ -76,7 +76,7 @@ class Inbox:
         return has_room
 
     def done(self, message: Message) -> None:
-        remember(self._seen, _identity(message), True, _IDS_KEPT)
+        self._seen[_identity(message)] = True
         if not message.is_broadcast:
             self._acknowledge(message.id)
 

@@ -1,11 +1,11 @@
 """Keeping two agents from answering each other for ever."""
 
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from claw_core.recent import remember
+from claw_core.lru import LruCache
 from claw_core.relay.message import Message
 from claw_core.store import DAY
 
@@ -39,10 +39,11 @@ class Limits:
         self._max_hops = max_hops
         self._per_minute, self._per_day = per_minute, per_day
         self._of_all: deque[float] = deque(maxlen=_PEERS_AT_THEIR_LIMIT * per_day)
-        self._records: OrderedDict[str, _Record] = OrderedDict()
+        self._records: LruCache[str, _Record] = LruCache(_PEERS_KEPT)
 
     def _record(self, peer: str) -> _Record:
-        remember(self._records, peer, record := self._records.get(peer) or _Record(), _PEERS_KEPT)
+        record = self._records.get(peer) or _Record()
+        self._records[peer] = record
         return record
 
     def admit(self, message: Message, *, can_wait: bool = False) -> Admission:

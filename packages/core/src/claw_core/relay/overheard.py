@@ -1,8 +1,8 @@
 """Messages that get no answer, and are context for a later turn."""
 
-from collections import OrderedDict, deque
+from collections import deque
 
-from claw_core.recent import remember
+from claw_core.lru import LruCache
 from claw_core.relay.message import Message
 from claw_core.supervision.conversation import status
 
@@ -14,7 +14,7 @@ class Overheard:
     def __init__(self) -> None:
         self._messages: deque[tuple[int, Message]] = deque(maxlen=_MESSAGES_KEPT)
         self._count = 0
-        self._told_up_to: OrderedDict[str, int] = OrderedDict()
+        self._told_up_to: LruCache[str, int] = LruCache(_PEERS_KEPT)
 
     def add(self, message: Message) -> None:
         self._count += 1
@@ -23,7 +23,7 @@ class Overheard:
     def news_for(self, peer: str) -> list[str]:
         """A line for each since the peer's last turn. Another's direct message is none of its business."""
         since = self._told_up_to.get(peer, 0)
-        remember(self._told_up_to, peer, self._count, _PEERS_KEPT)
+        self._told_up_to[peer] = self._count
         return [
             status.from_peer(message.sender, message.text[:_CHARACTERS_SHOWN], overheard=True)
             for number, message in self._messages

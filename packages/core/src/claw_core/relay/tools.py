@@ -11,11 +11,11 @@ from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
 from claw_core.relay.blocking import BlockingRelayClient
 from claw_core.relay.client import RelayClient
 from claw_core.relay.message import RelayError
-from claw_core.steps import Flow, on_loop, running_loop
+from claw_core.sans_io import Operation, on_loop, running_loop
 from claw_core.supervision.conversation.peers import current_peer
 from claw_core.supervision.gate.clearing import Clearance
 from claw_core.tool import Tier, ToolSpec
-from claw_core.toolbox.offered import Offered, checked, clear_own_call, own_spec
+from claw_core.toolbox.bound_tool import BoundTool, checked, clear_own_call, own_spec
 from claw_core.toolbox.run import Run
 
 _SEND = own_spec(
@@ -33,7 +33,7 @@ _WHO = own_spec(
 )
 
 
-def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) -> list[Offered]:
+def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) -> list[BoundTool]:
     client = given.client if isinstance(given, BlockingRelayClient) else given
 
     async def send(hops: int, to: str, message: str) -> Outcome:
@@ -71,7 +71,7 @@ def _call(
     run: Run,
     call_id: str | None,
     **arguments: Any,
-) -> Flow[Outcome]:
+) -> Operation[Outcome]:
     cleared = yield from clear_own_call(spec, run.session_or_blind(), run, call_id, arguments)
     if not isinstance(cleared, Clearance):
         return cleared

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, cast
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.config.places import IN_MEMORY
 from claw_core.errors import ClawError
 from claw_core.store.base import DAY, KEPT_FOR, Store
@@ -47,4 +47,4 @@ class _UnlessTaped:
         self._store = store
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(tape.current.store(self._location, self._store), name)
+        return getattr(recording.current.store(self._location, self._store), name)

@@ -11,7 +11,8 @@ from claw_core.config.files import read_toml
 from claw_core.config.schema import KEYS, MODES, SECTIONS
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
-from claw_core.steps import Call, Flow
+from claw_core.sans_io import Invoke, Operation
+from claw_core.serialization import digest
 from claw_core.store import DAY, open_store, store_file
 from claw_core.supervision.conversation.journal import Journal
 from claw_core.supervision.conversation.session import Session
@@ -25,7 +26,6 @@ from claw_core.supervision.policy.rules import Policy, Rule
 from claw_core.supervision.trace.chain import Trace
 from claw_core.supervision.verdict import Decision, Verdict
 from claw_core.tool import Tier, ToolCall
-from claw_core.values import digest
 
 Approver = Callable[[ToolCall, Verdict], bool | Decision | Awaitable[bool | Decision]]
 
@@ -105,9 +105,9 @@ class Supervisor:
         }
         return cls(**{"store": settings.get("store"), **configured, **policy, **options})
 
-    def consult(self, judge: Callable[[], T]) -> Flow[T]:
+    def consult(self, judge: Callable[[], T]) -> Operation[T]:
         """Run something that runs hooks. The user's own may block, so they are kept off an event loop."""
-        result: T = (yield Call(judge)) if self._may_block else judge()
+        result: T = (yield Invoke(judge)) if self._may_block else judge()
         return result
 
     def __repr__(self) -> str:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from claw_core.relay.team_peer import TeamPeer
+from claw_core.serialization import digest
 from claw_core.supervision.conversation.peers import current_peer
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.verdict import Action
-from claw_core.values import digest
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from claw_core.relay import Message, Participant, RelayClient, RelayError
 from claw_core.relay.message import checked_agent_id
 from claw_core.relay.patience import patiently
 from claw_core.relay.team_fields import team_fields, with_fields_in_text
-from claw_core.steps import on_loop, waiting_loop
+from claw_core.sans_io import on_loop, waiting_loop
 from claw_core.supervision.conversation import status
 from claw_core.supervision.conversation.peers import Peer, current_peer
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import ClawError
+from claw_core.serialization import digest
 from claw_core.store import DAY, KEPT_FOR, Store
 from claw_core.teams.plan import Plan
 from claw_core.teams.tasks import Tasks
-from claw_core.values import digest
 
 # A run outlasts its tasks. Otherwise running the plan again would do all of it a second time.
 _RUN_KEPT_FOR = 3_650 * DAY

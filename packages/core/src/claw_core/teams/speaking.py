@@ -17,7 +17,7 @@ _LONGEST_TRACED = 20_000
 
 def quoted(text: str, longest: int) -> str:
     """What a participant said, as one string literal that cannot pass for the prompt around it."""
-    text = status.defuse(text)
+    text = status.escape(text)
     literal = json.dumps(text[:longest], ensure_ascii=False)
     if len(text) > longest:
         return f"{literal} (cut off: {len(text) - longest} more characters are not shown)"

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from claw_core.words import squash
+from claw_core.text import squash
 
 HOW_TO_SUM_UP = (
     'Sum up the discussion. Reply with JSON only: {"summary": text, "key_points": [text, ...], '

@@ -9,7 +9,7 @@ from claw_core.auth.identity import agreed_user
 from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.errors import ClawError
 from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
-from claw_core.steps import Call, Flow
+from claw_core.sans_io import Invoke, Operation
 from claw_core.supervision.gate.clearing import Clearance
 from claw_core.teams.authority import authority_of
 from claw_core.teams.members import RemoteAgent
@@ -17,11 +17,11 @@ from claw_core.teams.tasks import PRIORITIES, Task, new_task_id
 from claw_core.teams.team import Handle, Team, checked_name
 from claw_core.teams.working import PARTLY_DONE
 from claw_core.tool import Tier, ToolSpec
-from claw_core.toolbox.offered import Offered, checked, clear_own_call, own_spec
+from claw_core.toolbox.bound_tool import BoundTool, checked, clear_own_call, own_spec
 from claw_core.toolbox.run import Run
 
 
-def delegation_tool(team: Team, delegator: str) -> Offered:
+def delegation_tool(team: Team, delegator: str) -> BoundTool:
     delegator = checked_name(delegator)
     spec = own_spec(
         "delegate_task",
@@ -46,7 +46,7 @@ def _call(
     to: str,
     description: str,
     priority: str = "medium",
-) -> Flow[Outcome]:
+) -> Operation[Outcome]:
     session = run.session_or_blind(team.supervisor)
     if isinstance(team.members.get(to.strip().lower()), RemoteAgent):
         spec = replace(spec, tier=Tier.OUTBOUND)
@@ -57,7 +57,7 @@ def _call(
     try:
         authority = authority_of(session)
         start = partial(team.start, new_task_id(), delegator, to, description, priority, authority, user_id)
-        task = yield Call(_carry_out, start)
+        task = yield Invoke(_carry_out, start)
     except ClawError as error:
         return cleared.ran(Failed(str(error)))
     except BaseException as error:

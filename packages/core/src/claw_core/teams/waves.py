@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
-from claw_core import steps
+from claw_core import sans_io
 from claw_core.auth.identity import agreed_user
 from claw_core.outcome import Denied, Held
 from claw_core.supervision.conversation.session import Session
@@ -138,7 +138,7 @@ class _Run:
         arguments = {"plan": self._plan.name, "task": step.id, "result": result[:5_000]}
         call = self._session.own(ToolCall(id=step.id, name="accept_rejected_task", arguments=arguments))
         verdict = Verdict(Action.ASK, Tier.HIGH_IMPACT, (findings,))
-        answer = await steps.arun(
+        answer = await sans_io.arun(
             Asker(self._session, call, f"{self._id}.{step.id}", editable=False).permission(verdict, None)
         )
         if isinstance(answer, Held):

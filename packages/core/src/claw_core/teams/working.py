@@ -11,6 +11,7 @@ from claw_core.errors import StoreError
 from claw_core.relay import Notice, Participant, RelayError
 from claw_core.relay.notices import tell_of_call
 from claw_core.relay.team_peer import TeamPeer
+from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR
 from claw_core.supervision.conversation import status
 from claw_core.supervision.conversation.peers import Peer
@@ -20,7 +21,6 @@ from claw_core.supervision.supervisor import Supervisor
 from claw_core.teams.members import RemoteAgent
 from claw_core.teams.speaking import describe_failure, quoted, start_turn, stop_turn, trace_speech
 from claw_core.teams.tasks import OPEN, Task, Tasks
-from claw_core.values import digest
 
 _LEASE_SECONDS = 10.0
 _POLL_SECONDS = 0.2

@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from claw_core import steps
+from claw_core import sans_io
 from claw_core.auth.connection import Access, Connection, Login
 from claw_core.auth.consent import Consents
 from claw_core.catalog.catalog import Catalog
@@ -12,9 +12,9 @@ from claw_core.catalog.entry import Entry
 from claw_core.errors import ClawError
 from claw_core.providers.base import Provider
 from claw_core.providers.problem import VendorError
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
 from claw_core.store import Store
-from claw_core.words import squash
+from claw_core.text import squash
 
 if TYPE_CHECKING:
     from claw_core.toolbox.toolbox import Toolbox
@@ -29,54 +29,54 @@ class Auth:
         self._toolbox = toolbox
 
     def connections(self, *, user_id: str | None = None) -> list[Connection]:
-        return steps.run(self.list_connections(user_id))
+        return sans_io.run(self.list_connections(user_id))
 
     async def aconnections(self, *, user_id: str | None = None) -> list[Connection]:
-        return await steps.arun(self.list_connections(user_id))
+        return await sans_io.arun(self.list_connections(user_id))
 
     def status(self, tool: str, *, user_id: str | None = None) -> Access:
         """It changes nothing."""
-        return steps.run(self._status(tool, user_id))
+        return sans_io.run(self._status(tool, user_id))
 
     async def astatus(self, tool: str, *, user_id: str | None = None) -> Access:
-        return await steps.arun(self._status(tool, user_id))
+        return await sans_io.arun(self._status(tool, user_id))
 
     def login(self, tool: str, *, user_id: str | None = None) -> Login:
         """Start consent for one tool, unless the user has given it."""
-        return steps.run(self.login_to_tool(tool, user_id))
+        return sans_io.run(self.login_to_tool(tool, user_id))
 
     async def alogin(self, tool: str, *, user_id: str | None = None) -> Login:
-        return await steps.arun(self.login_to_tool(tool, user_id))
+        return await sans_io.arun(self.login_to_tool(tool, user_id))
 
     def login_toolkit(self, toolkit: str, *, user_id: str | None = None, another: bool = False) -> Login:
         """Start consent for a toolkit's allowed tools. With `another`, for a further account."""
-        return steps.run(self.login_to_toolkit(toolkit, user_id, another=another))
+        return sans_io.run(self.login_to_toolkit(toolkit, user_id, another=another))
 
     async def alogin_toolkit(
         self, toolkit: str, *, user_id: str | None = None, another: bool = False
     ) -> Login:
-        return await steps.arun(self.login_to_toolkit(toolkit, user_id, another=another))
+        return await sans_io.arun(self.login_to_toolkit(toolkit, user_id, another=another))
 
     def wait(self, login: Login, seconds: float = 600) -> Login:
         """The login once it is granted or has ended; still "pending" if the time runs out."""
-        return steps.run(self._wait(login, seconds))
+        return sans_io.run(self._wait(login, seconds))
 
     async def await_login(self, login: Login, seconds: float = 600) -> Login:
-        return await steps.arun(self._wait(login, seconds))
+        return await sans_io.arun(self._wait(login, seconds))
 
     def revoke(self, connection_id: str, *, user_id: str | None = None) -> bool:
         """Remove a connection of this user's. True if the grant was revoked at its service as well."""
-        return steps.run(self.revoke_connection(connection_id, user_id))
+        return sans_io.run(self.revoke_connection(connection_id, user_id))
 
     async def arevoke(self, connection_id: str, *, user_id: str | None = None) -> bool:
-        return await steps.arun(self.revoke_connection(connection_id, user_id))
+        return await sans_io.arun(self.revoke_connection(connection_id, user_id))
 
     def use(self, connection_id: str, *, user_id: str | None = None) -> None:
         """Make this user's calls to a toolkit with one of their several accounts."""
-        steps.run(self._use(connection_id, user_id))
+        sans_io.run(self._use(connection_id, user_id))
 
     async def ause(self, connection_id: str, *, user_id: str | None = None) -> None:
-        await steps.arun(self._use(connection_id, user_id))
+        await sans_io.arun(self._use(connection_id, user_id))
 
     # The flows behind them, which the discovery tools and chat commands share.
 
@@ -85,7 +85,7 @@ class Auth:
             store or self._toolbox.supervisor.store, provider, self._toolbox.users.required(provider, user_id)
         )
 
-    def list_connections(self, user_id: str | None, vendor: str | None = None) -> Flow[list[Connection]]:
+    def list_connections(self, user_id: str | None, vendor: str | None = None) -> Operation[list[Connection]]:
         found = []
         for provider in self._providers(user_id, vendor):
             found += yield from self._connections(provider, user_id)
@@ -98,7 +98,7 @@ class Auth:
 
     def _connections(
         self, provider: Provider, user_id: str | None, *, patient: bool = True
-    ) -> Flow[list[Connection]]:
+    ) -> Operation[list[Connection]]:
         consents, catalog = self._consents(provider, user_id), (yield from self._toolbox.catalog())
         connections = []
         for grant in (yield from provider.list_grants(consents.user_id, patient=patient)):
@@ -122,7 +122,7 @@ class Auth:
         consents.remember_connected([kit for c in connections if c.status == "active" for kit in c.toolkits])
         return connections
 
-    def connected_toolkits(self, user_id: str | None) -> Flow[set[str]]:
+    def connected_toolkits(self, user_id: str | None) -> Operation[set[str]]:
         """For ranking only, so the last known answer will do when the vendor gives none."""
         toolkits: set[str] = set()
         for provider in self._toolbox.providers:
@@ -136,18 +136,18 @@ class Auth:
                 toolkits.update(map(squash, consents.connected()[1]))
         return toolkits
 
-    def _entry(self, tool: str) -> Flow[tuple[Catalog, Entry]]:
+    def _entry(self, tool: str) -> Operation[tuple[Catalog, Entry]]:
         catalog = yield from self._toolbox.catalog()
         return catalog, catalog.get(tool)[0]
 
-    def _status(self, tool: str, user_id: str | None) -> Flow[Access]:
+    def _status(self, tool: str, user_id: str | None) -> Operation[Access]:
         _, entry = yield from self._entry(tool)
         has_consent, missing = yield from entry.provider.access(
             entry.definition, self._toolbox.users.required(entry.provider, user_id)
         )
         return Access(entry.definition.provider_name, has_consent, tuple(missing))
 
-    def login_to_tool(self, tool: str, user_id: str | None, store: Store | None = None) -> Flow[Login]:
+    def login_to_tool(self, tool: str, user_id: str | None, store: Store | None = None) -> Operation[Login]:
         catalog, entry = yield from self._entry(tool)
         return (
             yield from self._login(
@@ -163,7 +163,7 @@ class Auth:
         another: bool = False,
         vendor: str | None = None,
         store: Store | None = None,
-    ) -> Flow[Login]:
+    ) -> Operation[Login]:
         catalog = yield from self._toolbox.catalog()
         named_vendor, _, toolkit = toolkit.rpartition(":")
         everything = [
@@ -187,7 +187,7 @@ class Auth:
 
     def _login(
         self, catalog: Catalog, entry: Entry, consents: Consents, *, whole: bool, another: bool
-    ) -> Flow[Login]:
+    ) -> Operation[Login]:
         provider, tool = entry.provider, entry.definition
         granted = Login("granted", None, consents.user_id, tool.toolkit, provider)
         if another and not provider.picks_account:
@@ -203,7 +203,7 @@ class Auth:
         link = yield from consents.link(tool.toolkit, offer, anew=True)
         return replace(granted, state="pending", link=link) if link else granted
 
-    def _wait(self, login: Login, seconds: float) -> Flow[Login]:
+    def _wait(self, login: Login, seconds: float) -> Operation[Login]:
         if login.state != "pending" or login.link is None:
             return login
         state = yield from self._consents(login.provider, login.user_id).wait([login.link], seconds)
@@ -211,7 +211,7 @@ class Auth:
 
     def _owned(
         self, connection_id: str, user_id: str | None, vendor: str | None = None
-    ) -> Flow[tuple[Provider, Connection]]:
+    ) -> Operation[tuple[Provider, Connection]]:
         # The vendors' routes take an id and no user, so the check is claw's.
         for provider in self._providers(user_id, vendor):
             for connection in (yield from self._connections(provider, user_id)):
@@ -221,7 +221,7 @@ class Auth:
 
     def revoke_connection(
         self, connection_id: str, user_id: str | None, vendor: str | None = None
-    ) -> Flow[bool]:
+    ) -> Operation[bool]:
         provider, connection = yield from self._owned(connection_id, user_id, vendor)
         at_service = yield from provider.revoke(connection.id)
         consents = self._consents(provider, user_id)
@@ -230,7 +230,7 @@ class Auth:
         consents.forget_connected()
         return at_service
 
-    def _use(self, connection_id: str, user_id: str | None) -> Flow[None]:
+    def _use(self, connection_id: str, user_id: str | None) -> Operation[None]:
         provider, connection = yield from self._owned(connection_id, user_id)
         if not provider.picks_account:
             raise ClawError(

@@ -9,7 +9,7 @@ from claw_core.catalog.arguments import BadArguments
 from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
 from claw_core.outcome import ConsentLink, Denied, Failed, NeedsConsent, Outcome
-from claw_core.steps import Call, Flow
+from claw_core.sans_io import Invoke, Operation
 from claw_core.supervision.conversation.intake import take_call
 from claw_core.supervision.conversation.peers import current_peer
 from claw_core.supervision.conversation.session import Session
@@ -39,7 +39,7 @@ class CallPath:
         *,
         user_id: str | None,
         call_id: str | None,
-    ) -> Flow[Outcome]:
+    ) -> Operation[Outcome]:
         found = catalog.resolve(name)
         if isinstance(found, Failed | Denied):
             arguments = sent if isinstance(sent, Mapping) else {}
@@ -63,7 +63,7 @@ class CallPath:
         outcome = yield from _checked_call(catalog, entry, session, run, call, sent, consents)
         if isinstance(outcome, NeedsConsent) and outcome.links and self.show_links:
             # The claim is released while the person decides, and the call then takes the whole path again.
-            yield Call(self.show_links, user_id, outcome.links)
+            yield Invoke(self.show_links, user_id, outcome.links)
             state = yield from consents.wait(outcome.links, self.consent_seconds)
             if state == "ended":
                 return Failed("The user declined to give access, or the link expired.")
@@ -83,7 +83,7 @@ def _checked_call(
     call: ToolCall,
     sent: object,
     consents: Consents,
-) -> Flow[Outcome]:
+) -> Operation[Outcome]:
     try:
         arguments = entry.check(sent)
     except BadArguments as error:

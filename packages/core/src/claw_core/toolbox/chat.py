@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import ClawError
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
 
 if TYPE_CHECKING:
     from claw_core.toolbox.toolbox import Toolbox
@@ -14,7 +14,9 @@ _COMMAND = re.compile(r"(?i)[\s\ufeff]*/(claw|composio|arcade)(?:\s+([^\n]{0,500
 _HELP = "Commands: /{0} whoami [USER], connect TOOLKIT, list, disconnect ID, refresh, status."
 
 
-def answer_command(toolbox: "Toolbox", text: str, session_id: str, user_id: str | None) -> Flow[str | None]:
+def answer_command(
+    toolbox: "Toolbox", text: str, session_id: str, user_id: str | None
+) -> Operation[str | None]:
     if not (match := _COMMAND.fullmatch(text)):
         return None
     name, (verb, *given) = match[1].lower(), (match[2] or "").split() or ["help"]
@@ -51,7 +53,7 @@ def _whoami(toolbox: "Toolbox", given: list[str], session_id: str, user_id: str 
 
 def _answer(
     toolbox: "Toolbox", words: list[str], vendor: str | None, user_id: str | None
-) -> Flow[str | None]:
+) -> Operation[str | None]:
     match words:
         case ["connect", *toolkit] if toolkit:
             login = yield from toolbox.auth.login_to_toolkit(" ".join(toolkit), user_id, vendor=vendor)

@@ -7,10 +7,10 @@ from typing import Any
 from claw_core.catalog.results import fits
 from claw_core.errors import ClawError
 from claw_core.outcome import Denied, Done, Failed, Outcome
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
 from claw_core.supervision.conversation.peers import current_peer
 from claw_core.tool import ToolSpec
-from claw_core.toolbox.offered import Offered, checked, own_spec
+from claw_core.toolbox.bound_tool import BoundTool, checked, own_spec
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.toolbox import Toolbox
 
@@ -34,9 +34,9 @@ _EXECUTE = own_spec(
 )
 
 
-def discovery_tools(toolbox: Toolbox) -> list[Offered]:
+def discovery_tools(toolbox: Toolbox) -> list[BoundTool]:
     # The inner call is judged on the one path, under its own name. The wrapper has no tier to speak of.
-    works: dict[ToolSpec, Callable[..., Flow[Outcome]]] = {
+    works: dict[ToolSpec, Callable[..., Operation[Outcome]]] = {
         _SEARCH: _search,
         _AUTHORIZE: _authorize,
         _EXECUTE: _execute,
@@ -49,7 +49,7 @@ def discovery_tools(toolbox: Toolbox) -> list[Offered]:
 
 def _search(
     toolbox: Toolbox, run: Run, call_id: str | None, query: str, toolkit: str = "", limit: int = 5
-) -> Flow[Outcome]:
+) -> Operation[Outcome]:
     specs = yield from toolbox.find(query, int(limit), toolkit or None, toolbox.user_of(run))
     tools = [
         {"name": s.name, "description": s.description, "tier": s.tier.value, "parameters": s.parameters}
@@ -61,7 +61,7 @@ def _search(
     return Done({"tools": tools})
 
 
-def _authorize(toolbox: Toolbox, run: Run, call_id: str | None, name: str) -> Flow[Outcome]:
+def _authorize(toolbox: Toolbox, run: Run, call_id: str | None, name: str) -> Operation[Outcome]:
     if current_peer():  # Whoever opens a link attaches their account to the owner.
         return Denied("Only the owner can give access. A call that lacks it asks them.")
     user_id, store = toolbox.user_of(run), toolbox.session_of(run).supervisor.store
@@ -81,5 +81,5 @@ def _authorize(toolbox: Toolbox, run: Run, call_id: str | None, name: str) -> Fl
 
 def _execute(
     toolbox: Toolbox, run: Run, call_id: str | None, name: str, arguments: Any = None
-) -> Flow[Outcome]:
+) -> Operation[Outcome]:
     return toolbox.call_in(run, name, arguments, call_id)

@@ -12,7 +12,7 @@ from claw_core.catalog.entry import Entry
 from claw_core.catalog.uploads import locate
 from claw_core.outcome import Done, Failed, NeedsConsent, Outcome, Unconfirmed
 from claw_core.providers.problem import Fate, Problem, VendorError, with_retries
-from claw_core.steps import Call, Flow
+from claw_core.sans_io import Invoke, Operation
 from claw_core.supervision.gate.clearing import Clearance
 from claw_core.tool import Tier
 
@@ -27,7 +27,7 @@ class Sending:
         self._consents = consents
         self._may_have_run = False
 
-    def send(self, arguments: Arguments, catalog: Catalog) -> Flow[Outcome]:
+    def send(self, arguments: Arguments, catalog: Catalog) -> Operation[Outcome]:
         try:
             values = yield from self._with_uploads(arguments)
             result = yield from self._with_consent(values, catalog)
@@ -48,20 +48,22 @@ class Sending:
         unconfirmed = result.fate is Fate.UNKNOWN and not self._is_read
         return self._clearance.ran(Unconfirmed(result.message) if unconfirmed else Failed(result.message))
 
-    def _with_uploads(self, arguments: Arguments) -> Flow[dict[str, Any]]:
+    def _with_uploads(self, arguments: Arguments) -> Operation[dict[str, Any]]:
         if arguments.files:
             arguments = deepcopy(arguments)  # The claim and the approval are keyed on the paths.
         for place in arguments.files:
             holder, key = arguments.holder(place)
             path = locate(holder[key], self._provider.upload_folders)
             try:
-                content = yield Call(path.read_bytes)
+                content = yield Invoke(path.read_bytes)
             except OSError as error:
                 raise BadArguments(f"The file {holder[key]!r} cannot be read: {error.strerror}.") from None
             holder[key] = yield from self._provider.upload(self._tool, path.name, content)
         return arguments.values
 
-    def _with_consent(self, values: dict[str, Any], catalog: Catalog) -> Flow[Done | Problem | NeedsConsent]:
+    def _with_consent(
+        self, values: dict[str, Any], catalog: Catalog
+    ) -> Operation[Done | Problem | NeedsConsent]:
         toolkit = self._tool.toolkit
         tried: list[str | None] = []
         while True:
@@ -90,7 +92,7 @@ class Sending:
                 )
                 return replace(result, message=f"{result.message} {advice}")
 
-    def _attempt(self, values: dict[str, Any], account: str | None) -> Flow[Done | Problem]:
+    def _attempt(self, values: dict[str, Any], account: str | None) -> Operation[Done | Problem]:
         self._may_have_run = True
         result = yield from self._provider.execute(self._tool, values, self._consents.user_id, account)
         self._may_have_run = not (

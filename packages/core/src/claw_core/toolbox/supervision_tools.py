@@ -9,15 +9,15 @@ from claw_core.catalog.arguments import BadArguments
 from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
 from claw_core.supervision.audit import audit, criteria_of
 from claw_core.supervision.conversation.session import Session
-from claw_core.supervision.flow.requests import steps_of
+from claw_core.supervision.provenance.requests import steps_of
 from claw_core.supervision.risk import assess_text
 from claw_core.supervision.trace.timeline import describe
 from claw_core.supervision.verdict import ASKS_FROM
 from claw_core.tool import ToolSpec
-from claw_core.toolbox.offered import Offered, checked, own_spec
+from claw_core.toolbox.bound_tool import BoundTool, checked, own_spec
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.toolbox import Toolbox
 
@@ -25,7 +25,7 @@ _MOST_STEPS = 30
 _CANDIDATES = 3
 
 
-def supervision_tools(toolbox: Toolbox | None) -> list[Offered]:
+def supervision_tools(toolbox: Toolbox | None) -> list[BoundTool]:
     limit = {
         "type": "integer",
         "minimum": 1,
@@ -69,7 +69,7 @@ def supervision_tools(toolbox: Toolbox | None) -> list[Offered]:
 
 def _call(
     toolbox: Toolbox | None, work: Callable[..., Any], run: Run, call_id: str | None, **arguments: Any
-) -> Flow[Outcome]:
+) -> Operation[Outcome]:
     session = toolbox.session_of(run) if toolbox else run.session_or_blind()
     if work is _expand_intent and toolbox:
         arguments["find"] = (yield from toolbox.catalog()).index.search

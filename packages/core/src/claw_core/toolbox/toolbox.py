@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
-from weakref import WeakKeyDictionary
 
-from claw_core import steps, tape
+from claw_core import sans_io
 from claw_core.auth.identity import agreed_user
-from claw_core.catalog.catalog import Catalog, Changes, load, warn_if_too_many
+from claw_core.catalog.catalog import Catalog, Changes, warn_if_too_many
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter
+from claw_core.catalog.loader import CatalogLoader
 from claw_core.catalog.results import DEFAULT_BUDGET, SMALLEST_BUDGET, render
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError, StoreError
@@ -19,15 +19,15 @@ from claw_core.outcome import Failed, Outcome
 from claw_core.providers.base import Provider, names
 from claw_core.providers.configured import configured_allow, configured_providers
 from claw_core.providers.problem import VendorError
-from claw_core.steps import Flow, Once
+from claw_core.sans_io import Operation
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.risk import tool_tier
 from claw_core.supervision.supervisor import Supervisor, configured_supervisor
 from claw_core.tool import ToolSpec
 from claw_core.toolbox.auth import Auth
+from claw_core.toolbox.bound_tool import BoundTool
 from claw_core.toolbox.call import CallPath, ShowLinks
 from claw_core.toolbox.chat import answer_command
-from claw_core.toolbox.offered import Offered
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.users import Users
 
@@ -77,7 +77,7 @@ class Toolbox:
         self._path = CallPath(self.users, wait_for_consent, consent_seconds)
         self.max_result_chars = max_result_chars
         self._max_description_chars = max_description_chars
-        self._loadings: WeakKeyDictionary[tape.Tape, Once] = WeakKeyDictionary()
+        self._loader = CatalogLoader(self.providers, self._filter, self._show)
         self._counted = False
 
     @classmethod
@@ -106,28 +106,28 @@ class Toolbox:
         return self._given_supervisor or configured_supervisor(self._settings)
 
     def tools(self) -> list[ToolSpec]:
-        return steps.run(self._tools())
+        return sans_io.run(self._tools())
 
     async def atools(self) -> list[ToolSpec]:
-        return await steps.arun(self._tools())
+        return await sans_io.arun(self._tools())
 
     def search(
         self, query: str, limit: int = 10, toolkit: str | None = None, *, user_id: str | None = None
     ) -> list[ToolSpec]:
         """The allowed tools that best fit a plain request. Those that the user has connected come first."""
-        return steps.run(self.find(query, limit, toolkit, user_id))
+        return sans_io.run(self.find(query, limit, toolkit, user_id))
 
     async def asearch(
         self, query: str, limit: int = 10, toolkit: str | None = None, *, user_id: str | None = None
     ) -> list[ToolSpec]:
-        return await steps.arun(self.find(query, limit, toolkit, user_id))
+        return await sans_io.arun(self.find(query, limit, toolkit, user_id))
 
     def refresh(self) -> Changes:
         """Fetch the tools again. One that is gone stops working at once, also in agents that hold it."""
-        return steps.run(self.reload())
+        return sans_io.run(self.reload())
 
     async def arefresh(self) -> Changes:
-        return await steps.arun(self.reload())
+        return await sans_io.arun(self.reload())
 
     def call(
         self,
@@ -139,7 +139,7 @@ class Toolbox:
         session_id: str = "",
     ) -> Outcome:
         """Call a tool by either of its names. A write that is repeated under one `call_id` is sent once."""
-        return steps.run(self.call_in(self._run(user_id, session_id), name, arguments, call_id))
+        return sans_io.run(self.call_in(self._run(user_id, session_id), name, arguments, call_id))
 
     async def acall(
         self,
@@ -150,19 +150,19 @@ class Toolbox:
         call_id: str | None = None,
         session_id: str = "",
     ) -> Outcome:
-        return await steps.arun(self.call_in(self._run(user_id, session_id), name, arguments, call_id))
+        return await sans_io.arun(self.call_in(self._run(user_id, session_id), name, arguments, call_id))
 
     def command(self, text: str, session: str | None = None, *, user_id: str | None = None) -> str | None:
         """The reply to a chat command, such as `/claw connect gmail`. None if the text is not one.
 
         Pass only what the person typed, never what a model wrote.
         """
-        return steps.run(answer_command(self, text, str(session or ""), user_id))
+        return sans_io.run(answer_command(self, text, str(session or ""), user_id))
 
     async def acommand(
         self, text: str, session: str | None = None, *, user_id: str | None = None
     ) -> str | None:
-        return await steps.arun(answer_command(self, text, str(session or ""), user_id))
+        return await sans_io.arun(answer_command(self, text, str(session or ""), user_id))
 
     def session_user(self, session: str) -> str | None:
         """The user that `/claw whoami` set for a session."""
@@ -174,45 +174,25 @@ class Toolbox:
 
     # The rest serves adapters and claw's own parts.
 
-    def offer(self, spec: ToolSpec) -> Offered:
-        return Offered(
+    def offer(self, spec: ToolSpec) -> BoundTool:
+        return BoundTool(
             spec,
             lambda run, arguments, call_id: self.call_in(run, spec.name, arguments, call_id),
             self.render,
         )
 
-    @property
-    def _loading(self) -> Once:
-        """Each cassette has its own, so that it holds its tools whatever ran before it."""
-        return self._loadings.get(tape.current) or self._loadings.setdefault(
-            tape.current, Once(lambda: load(self.providers, self._filter, self._show))
-        )
+    def catalog(self) -> Operation[Catalog]:
+        return self._loader.catalog()
 
-    def catalog(self) -> Flow[Catalog]:
-        catalog: Catalog = self._loading.result or (yield self._loading)
-        return catalog
-
-    def find(self, query: str, limit: int, toolkit: str | None, user_id: str | None) -> Flow[list[ToolSpec]]:
+    def find(
+        self, query: str, limit: int, toolkit: str | None, user_id: str | None
+    ) -> Operation[list[ToolSpec]]:
         catalog = yield from self.catalog()
         connected = set() if toolkit else (yield from self.auth.connected_toolkits(user_id))
         return catalog.index.search(query, limit, toolkit, connected)
 
-    def reload(self) -> Flow[Changes]:
-        before: Catalog | None = self._loading.result
-        # Then the copy on disk is what was known, however old.
-        if before is None and tape.current.uses_cache:
-            with suppress(ClawError):
-                before = yield from load(self.providers, self._filter, self._show, freshness="any")
-        try:
-            self._loading.result = after = yield from load(
-                self.providers, self._filter, self._show, freshness="new"
-            )
-        except VendorError:
-            raise
-        except ClawError:
-            self._loading.result = None  # The filter no longer holds, so no call may go by the old list.
-            raise
-        return after.changes_since(before)
+    def reload(self) -> Operation[Changes]:
+        return self._loader.reload()
 
     def user_of(self, run: Run) -> str | None:
         """The user that a run names, itself or through its session."""
@@ -220,7 +200,7 @@ class Toolbox:
             run.user_id, run.session and run.session.user_id, self.users.of_session(run.session_id)
         )
 
-    def call_in(self, run: Run, name: str, arguments: object, call_id: str | None) -> Flow[Outcome]:
+    def call_in(self, run: Run, name: str, arguments: object, call_id: str | None) -> Operation[Outcome]:
         user_id = self.user_of(run)
         self.users.check(user_id)
         session = self.session_of(run)
@@ -253,7 +233,7 @@ class Toolbox:
                 return Run(user_id, session_id, session=None if memory.is_empty else session)
         return Run(user_id, session_id)
 
-    def _tools(self) -> Flow[list[ToolSpec]]:
+    def _tools(self) -> Operation[list[ToolSpec]]:
         specs = (yield from self.catalog()).specs
         if not self._counted:
             self._counted = True

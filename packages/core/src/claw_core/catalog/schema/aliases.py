@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from claw_core.values import digest
+from claw_core.serialization import digest
 
 _SAFE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 #: LangChain hides arguments of these names from callbacks, and so from supervision and tracing.

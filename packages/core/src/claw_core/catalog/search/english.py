@@ -1,6 +1,6 @@
 """The English that search knows: words to skip, verbs by what they do, and everyday synonyms."""
 
-from claw_core.words import word_set
+from claw_core.text import word_set
 
 STOP_WORDS = word_set("""
     a about above actually after again also am an and any anything are as at be because been before being

@@ -7,8 +7,8 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from claw_core.catalog.search.terms import stem, terms
+from claw_core.text import squash, words
 from claw_core.tool import ToolSpec
-from claw_core.words import squash, words
 
 _NAME_WEIGHT = 4.0
 _TOOLKIT_WEIGHT = 2.0

@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from claw_core.catalog.search.postings import Postings, name_terms
 from claw_core.catalog.search.request import ACTION_OF, SYNONYMS_OF, read_request
 from claw_core.catalog.search.terms import stem
+from claw_core.text import squash, words
 from claw_core.tool import Tier, ToolSpec
-from claw_core.words import squash, words
 
 _GENERATED = 0.6
 _CONNECTED = 1.6

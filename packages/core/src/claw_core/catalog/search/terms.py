@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from claw_core.catalog.search.english import STOP_WORDS
-from claw_core.words import words
+from claw_core.text import words
 
 _TOKEN = re.compile(r"[^\W_]+")
 _ACCENTS = re.compile(r"[\u0300-\u036f]")

@@ -6,13 +6,13 @@ from urllib.parse import quote
 from claw_core.providers.api import Api
 from claw_core.providers.base import Grant
 from claw_core.providers.problem import VendorError
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
 from claw_core.tool import ToolDefinition
 
 _MOST_CONNECTIONS = 100_000
 
 
-def list_grants(api: Api, user_id: str, *, patient: bool) -> Flow[list[Grant]]:
+def list_grants(api: Api, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
     items: list[Any] = []
     while True:
         query = {"user_id": user_id, "limit": 100, "offset": len(items)}
@@ -52,7 +52,7 @@ def serves(grant: Grant, tool: ToolDefinition) -> bool:
     )
 
 
-def access(api: Api, tool: ToolDefinition, user_id: str) -> Flow[tuple[bool, list[str]]]:
+def access(api: Api, tool: ToolDefinition, user_id: str) -> Operation[tuple[bool, list[str]]]:
     reply = yield from api.fetch(
         "GET", f"/tools/{quote(tool.provider_name, safe='')}", query={"user_id": user_id}
     )

@@ -13,9 +13,9 @@ from claw_core.providers.arcade.grants import access, list_grants, serves
 from claw_core.providers.arcade.replies import read_execution, read_http_error
 from claw_core.providers.base import Consent, ConsentOffer, ConsentState, Grant, Listing, Reach, Vendor
 from claw_core.providers.problem import Fate, Problem, VendorError
-from claw_core.steps import Flow, Together
+from claw_core.sans_io import Operation, Together
+from claw_core.text import squash, words
 from claw_core.tool import ToolDefinition
-from claw_core.words import squash, words
 
 _PAGE_SIZE = 100
 _MOST_TOOLS = 200_000
@@ -68,7 +68,7 @@ class Arcade(Vendor):
         )
         self._api_toolkits: bool = settings.get("arcade.api_toolkits", api_toolkits)
 
-    def list_tools(self, toolkit: str | None) -> Flow[Listing | None]:
+    def list_tools(self, toolkit: str | None) -> Operation[Listing | None]:
         try:
             first = yield from self._page(toolkit, 0)
         except VendorError as error:
@@ -93,11 +93,11 @@ class Arcade(Vendor):
             listing.broken += more.broken
         return listing
 
-    def _page(self, toolkit: str | None, offset: int) -> Flow[dict[str, Any]]:
+    def _page(self, toolkit: str | None, offset: int) -> Operation[dict[str, Any]]:
         query = {"limit": _PAGE_SIZE, "offset": offset, **({"toolkit": toolkit} if toolkit else {})}
         return self.api.fetch_page("/tools", query)
 
-    def _span(self, toolkit: str | None, start: int, end: int, previous: list[Any]) -> Flow[list[Any]]:
+    def _span(self, toolkit: str | None, start: int, end: int, previous: list[Any]) -> Operation[list[Any]]:
         """The items from one offset to another, however short the pages come."""
         items: list[Any] = []
         while start + len(items) < end:
@@ -110,7 +110,7 @@ class Arcade(Vendor):
             previous = page
         return items
 
-    def list_toolkits(self) -> Flow[None]:
+    def list_toolkits(self) -> Operation[None]:
         yield from ()
 
     def default_toolkits(self) -> Sequence[str]:
@@ -147,7 +147,7 @@ class Arcade(Vendor):
 
     def execute(
         self, tool: ToolDefinition, arguments: dict[str, Any], user_id: str, account: str | None
-    ) -> Flow[Done | Problem]:
+    ) -> Operation[Done | Problem]:
         body = {**_naming(tool), "input": arguments, "user_id": user_id}
         reply = yield from self.api.send("POST", "/tools/execute", body=body)
         return reply if isinstance(reply, Problem) else read_execution(reply, tool)
@@ -168,33 +168,33 @@ class Arcade(Vendor):
             )
         return offers
 
-    def start_consent(self, offer: ConsentOffer, user_id: str) -> Flow[Consent]:
+    def start_consent(self, offer: ConsentOffer, user_id: str) -> Operation[Consent]:
         path = "/tools/authorize" if "tool_name" in offer.request else "/auth/authorize"
         reply = yield from self.api.fetch("POST", path, body={**offer.request, "user_id": user_id})
         # Only these three fields leave: `context` holds the user's OAuth token.
         return Consent(str(reply.get("id")), _STATES.get(reply.get("status"), "ended"), reply.get("url"))
 
-    def consent_state(self, consent_id: str, hold: float) -> Flow[ConsentState]:
+    def consent_state(self, consent_id: str, hold: float) -> Operation[ConsentState]:
         wait = int(min(hold, self.api.timeout / 2))
         reply = yield from self.api.fetch(
             "GET", "/auth/status", query={"id": consent_id, **({"wait": wait} if wait > 0 else {})}
         )
         return _STATES.get(reply.get("status"), "ended")
 
-    def list_grants(self, user_id: str, *, patient: bool) -> Flow[list[Grant]]:
+    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
         return list_grants(self.api, user_id, patient=patient)
 
     def serves(self, grant: Grant, tool: ToolDefinition) -> bool:
         return serves(grant, tool)
 
-    def access(self, tool: ToolDefinition, user_id: str) -> Flow[tuple[bool, list[str]]]:
+    def access(self, tool: ToolDefinition, user_id: str) -> Operation[tuple[bool, list[str]]]:
         return access(self.api, tool, user_id)
 
-    def revoke(self, grant_id: str) -> Flow[bool]:
+    def revoke(self, grant_id: str) -> Operation[bool]:
         yield from self.api.fetch("DELETE", f"/admin/user_connections/{quote(grant_id, safe='')}")
         return False
 
-    def probe(self) -> Flow[Problem | None]:
+    def probe(self) -> Operation[Problem | None]:
         # The health route takes no key, so it does not test one.
         for path, query in (("/health", None), ("/tools", {"limit": 1})):
             reply = yield from self.api.send("GET", path, query=query, timeout=10)

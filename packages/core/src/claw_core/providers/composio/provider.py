@@ -25,9 +25,9 @@ from claw_core.providers.composio.definitions import define
 from claw_core.providers.composio.replies import read_execution, read_http_error
 from claw_core.providers.composio.uploads import upload
 from claw_core.providers.problem import Fate, Problem, VendorError
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
+from claw_core.text import squash, words
 from claw_core.tool import ToolDefinition
-from claw_core.words import squash, words
 
 _MOST_PAGES = 10_000
 _STATES: dict[object, ConsentState] = {"ACTIVE": "granted", "INITIATED": "pending", "INITIALIZING": "pending"}
@@ -94,7 +94,7 @@ class Composio(Vendor):
         folders = [given] if isinstance(given, str | os.PathLike) else given
         self.upload_folders = tuple(map(_existing_folder, folders))
 
-    def _items(self, path: str, *, patient: bool = True, **query: Any) -> Flow[list[Any]]:
+    def _items(self, path: str, *, patient: bool = True, **query: Any) -> Operation[list[Any]]:
         items: list[Any] = []
         cursors: set[str] = set()
         while True:
@@ -107,7 +107,7 @@ class Composio(Vendor):
                 raise self.api.endless_listing()
             cursors.add(cursor)
 
-    def list_tools(self, toolkit: str | None) -> Flow[Listing]:
+    def list_tools(self, toolkit: str | None) -> Operation[Listing]:
         only: dict[str, Any] = {"toolkit_slug": toolkit} if toolkit else {}
         try:
             items = yield from self._items(
@@ -122,7 +122,7 @@ class Composio(Vendor):
             listing.tools = [tool for tool in listing.tools if squash(tool.toolkit) == squash(toolkit)]
         return listing
 
-    def list_toolkits(self) -> Flow[list[str]]:
+    def list_toolkits(self) -> Operation[list[str]]:
         if self._toolkits:
             return self._toolkits
         items = yield from self._items("/toolkits", limit=1000)
@@ -166,7 +166,7 @@ class Composio(Vendor):
 
     def execute(
         self, tool: ToolDefinition, arguments: dict[str, Any], user_id: str, account: str | None
-    ) -> Flow[Done | Problem]:
+    ) -> Operation[Done | Problem]:
         body = {"arguments": arguments, "user_id": user_id}
         if tool.version:
             body["version"] = tool.version
@@ -187,13 +187,13 @@ class Composio(Vendor):
         }
         return [ConsentOffer(f"all {tool.toolkit} tools", request)]
 
-    def start_consent(self, offer: ConsentOffer, user_id: str) -> Flow[Consent]:
+    def start_consent(self, offer: ConsentOffer, user_id: str) -> Operation[Consent]:
         config = yield from self._auth_config(offer.request["toolkit"])
         body = {"auth_config_id": config, "user_id": user_id}
         reply = yield from self.api.fetch("POST", "/connected_accounts/link", body=body)
         return Consent(str(reply.get("connected_account_id")), "pending", reply.get("redirect_url"))
 
-    def _auth_config(self, toolkit: str) -> Flow[str]:
+    def _auth_config(self, toolkit: str) -> Operation[str]:
         """The config that the user named, else the newest managed one, else a new managed one."""
         if named := self._config_by_toolkit.get(squash(toolkit)):
             return named
@@ -212,12 +212,12 @@ class Composio(Vendor):
             fix = f" If {toolkit} has no managed auth, pass Composio(auth_config_ids={{{toolkit!r}: 'ac_...'}})."
             raise VendorError(replace(error.problem, message=error.problem.message + fix)) from None
 
-    def consent_state(self, consent_id: str, hold: float) -> Flow[ConsentState]:
+    def consent_state(self, consent_id: str, hold: float) -> Operation[ConsentState]:
         # Only the status leaves: `state` and `data` can hold the user's tokens.
         reply = yield from self.api.fetch("GET", f"/connected_accounts/{quote(consent_id, safe='')}")
         return _STATES.get(reply.get("status"), "ended")
 
-    def list_grants(self, user_id: str, *, patient: bool) -> Flow[list[Grant]]:
+    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
         if "," in user_id:  # The filter is a comma list, and would name other users.
             raise VendorError(
                 Problem("Composio cannot list the accounts of a user id that holds a comma.", Fate.NOT_RUN)
@@ -241,13 +241,13 @@ class Composio(Vendor):
     def serves(self, grant: Grant, tool: ToolDefinition) -> bool:
         return grant.name == tool.toolkit
 
-    def access(self, tool: ToolDefinition, user_id: str) -> Flow[tuple[bool, list[str]]]:
+    def access(self, tool: ToolDefinition, user_id: str) -> Operation[tuple[bool, list[str]]]:
         if tool.authorization is None:
             return True, []
         grants = yield from self.list_grants(user_id, patient=True)
         return any(grant.status == "active" and self.serves(grant, tool) for grant in grants), []
 
-    def revoke(self, grant_id: str) -> Flow[bool]:
+    def revoke(self, grant_id: str) -> Operation[bool]:
         path = f"/connected_accounts/{quote(grant_id, safe='')}"
         # Deleting alone would leave the grant alive at its service. 400 and 409 say that it cannot be revoked.
         revoked = yield from self.api.send("POST", f"{path}/revoke", body={})
@@ -256,11 +256,11 @@ class Composio(Vendor):
         yield from self.api.fetch("DELETE", path)
         return not isinstance(revoked, Problem)
 
-    def probe(self) -> Flow[Problem | None]:
+    def probe(self) -> Operation[Problem | None]:
         reply = yield from self.api.send("GET", "/toolkits", query={"limit": 1}, timeout=10)
         return reply if isinstance(reply, Problem) else None
 
-    def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Flow[Any]:
+    def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Operation[Any]:
         return upload(self.api, tool, name, content)
 
 

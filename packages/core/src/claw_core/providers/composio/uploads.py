@@ -5,15 +5,15 @@ import mimetypes
 
 import httpx
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.providers.api import Api
 from claw_core.providers.http import Connections, Exchange, NoReply, Reply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
 from claw_core.tool import ToolDefinition
 
 
-def upload(api: Api, tool: ToolDefinition, name: str, content: bytes) -> Flow[dict[str, str]]:
+def upload(api: Api, tool: ToolDefinition, name: str, content: bytes) -> Operation[dict[str, str]]:
     mimetype = mimetypes.guess_type(name)[0] or "application/octet-stream"
     request = {
         "toolkit_slug": tool.toolkit,
@@ -33,7 +33,7 @@ def upload(api: Api, tool: ToolDefinition, name: str, content: bytes) -> Flow[di
     if "azure" in str(slot.get("metadata")):
         headers["x-ms-blob-type"] = "BlockBlob"
     put = httpx.Request("PUT", url, headers=headers, content=content)
-    reply: Reply | NoReply = yield tape.current.exchange(
+    reply: Reply | NoReply = yield recording.current.exchange(
         api.vendor, "to storage", Exchange(Connections(url), put, api.timeout)
     )
     if isinstance(reply, NoReply):

@@ -16,8 +16,8 @@ from claw_core.config.readers import command_line
 from claw_core.errors import ClawError
 from claw_core.providers.http import is_loopback, is_private_channel
 from claw_core.redaction import keep_secret
-from claw_core.values import digest
-from claw_core.words import words
+from claw_core.serialization import digest
+from claw_core.text import words
 
 # At the end of a word, so that APIKEY counts, and TOKENIZER and KEYSPACE do not.
 _SECRET_WORD = re.compile(

@@ -3,13 +3,13 @@
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.providers.endpoint import Endpoint
 from claw_core.providers.mcp import background
 from claw_core.providers.mcp.address import Child, Remote
 from claw_core.providers.mcp.sdk import require_sdk
 from claw_core.providers.problem import Problem
-from claw_core.steps import Call, Flow
+from claw_core.sans_io import Invoke, Operation
 
 if TYPE_CHECKING:
     from claw_core.providers.mcp.session import Session
@@ -22,13 +22,13 @@ class Link(Endpoint):
         self._address, self._timeout = address, timeout
         self._session: Session | None = None
 
-    def send(self, tool: str | None, arguments: dict[str, Any]) -> Flow[dict[str, Any] | Problem]:
+    def send(self, tool: str | None, arguments: dict[str, Any]) -> Operation[dict[str, Any] | Problem]:
         """Call a tool, once. With no tool, list them all."""
-        return tape.current.mcp(self.vendor, tool, arguments, self._send(tool, arguments))
+        return recording.current.mcp(self.vendor, tool, arguments, self._send(tool, arguments))
 
-    def _send(self, tool: str | None, arguments: dict[str, Any]) -> Flow[dict[str, Any] | Problem]:
+    def _send(self, tool: str | None, arguments: dict[str, Any]) -> Operation[dict[str, Any] | Problem]:
         if self._session is None:
-            yield Call(require_sdk)  # The import takes long enough to stall a loop.
+            yield Invoke(require_sdk)  # The import takes long enough to stall a loop.
         answer: dict[str, Any] | Problem = yield background.InBackground(lambda: self._ask(tool, arguments))
         return answer
 

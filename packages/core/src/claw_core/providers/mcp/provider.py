@@ -27,9 +27,9 @@ from claw_core.providers.mcp.background import CLOSING_SECONDS
 from claw_core.providers.mcp.link import Link
 from claw_core.providers.mcp.replies import define, read_result
 from claw_core.providers.problem import Problem, VendorError, with_retries
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
+from claw_core.text import squash, words
 from claw_core.tool import ToolDefinition
-from claw_core.words import squash, words
 
 
 class Mcp(Provider):
@@ -112,13 +112,13 @@ class Mcp(Provider):
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
-    def list_tools(self, toolkit: str | None) -> Flow[Listing]:
+    def list_tools(self, toolkit: str | None) -> Operation[Listing]:
         answer = yield from with_retries(lambda: self.api.send(None, {}), self.api.retries, repeatable=True)
         if isinstance(answer, Problem):
             raise VendorError(answer)
         return Listing.read(answer["tools"], partial(define, self.name), "name")
 
-    def list_toolkits(self) -> Flow[list[str]]:
+    def list_toolkits(self) -> Operation[list[str]]:
         yield from ()
         return [self.name]
 
@@ -143,21 +143,21 @@ class Mcp(Provider):
 
     def execute(
         self, tool: ToolDefinition, arguments: dict[str, Any], user_id: str, account: str | None
-    ) -> Flow[Done | Problem]:
+    ) -> Operation[Done | Problem]:
         answer = yield from self.api.send(_own_name(tool), arguments)
         return answer if isinstance(answer, Problem) else read_result(self.label, answer)
 
-    def probe(self) -> Flow[Problem | None]:
+    def probe(self) -> Operation[Problem | None]:
         answer = yield from self.api.send(None, {})
         return answer if isinstance(answer, Problem) else None
 
     # A server acts with its own credentials, so a user has no consent to give and no grant to revoke.
 
-    def access(self, tool: ToolDefinition, user_id: str) -> Flow[tuple[bool, list[str]]]:
+    def access(self, tool: ToolDefinition, user_id: str) -> Operation[tuple[bool, list[str]]]:
         yield from ()
         return True, []
 
-    def list_grants(self, user_id: str, *, patient: bool) -> Flow[list[Grant]]:
+    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
         yield from ()
         return []
 
@@ -167,13 +167,13 @@ class Mcp(Provider):
     def consent_offers(self, tool: ToolDefinition, toolkit: Sequence[ToolDefinition]) -> list[ConsentOffer]:
         return []
 
-    def start_consent(self, offer: ConsentOffer, user_id: str) -> Flow[Consent]:
+    def start_consent(self, offer: ConsentOffer, user_id: str) -> Operation[Consent]:
         raise self._has_no_accounts()
 
-    def consent_state(self, consent_id: str, hold: float) -> Flow[ConsentState]:
+    def consent_state(self, consent_id: str, hold: float) -> Operation[ConsentState]:
         raise self._has_no_accounts()
 
-    def revoke(self, grant_id: str) -> Flow[bool]:
+    def revoke(self, grant_id: str) -> Operation[bool]:
         raise self._has_no_accounts()
 
     def _has_no_accounts(self) -> ClawError:

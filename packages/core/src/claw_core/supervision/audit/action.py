@@ -18,7 +18,7 @@ from claw_core.supervision.audit.english import (
     singular,
 )
 from claw_core.supervision.audit.sentences import Sentence
-from claw_core.words import word_set, words
+from claw_core.text import word_set, words
 
 _FUNCTION_WORDS = DETERMINERS | word_set(
     "i you me we to of for in on at by with from and or as is are was were be been has have now new id s"

@@ -19,7 +19,7 @@ from claw_core.supervision.audit.english import (
     Kind,
 )
 from claw_core.supervision.audit.sentences import Sentence, sentences
-from claw_core.words import word_set
+from claw_core.text import word_set
 
 _MAX_CLAIMS = 100
 

@@ -2,7 +2,7 @@
 
 from claw_core.supervision.audit.english import DETERMINERS, Kind
 from claw_core.supervision.audit.request import Ask, asks_in, is_question
-from claw_core.words import third_person
+from claw_core.text import third_person
 
 _BE = ("is", "are", "was", "were")
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from claw_core.supervision.audit.action import content_words
-from claw_core.supervision.audit.deed import Deed
 from claw_core.supervision.audit.english import PAST, VERBS, Kind, kind_of_nouns, singular
 from claw_core.supervision.risk import verbs_of
 from claw_core.supervision.risk.vocabulary import VERB_TIERS
+from claw_core.supervision.state.records import CallRecord
+from claw_core.text import word_set, words
 from claw_core.tool import Tier
-from claw_core.words import word_set, words
 
 _MAX_VALUES = 200
 _MAX_DEPTH = 6
@@ -36,7 +36,7 @@ _RECIPIENTS = word_set(
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    deed: Deed
+    deed: CallRecord
     #: Its place among the session's calls.
     step: int
     kind: Kind
@@ -68,7 +68,7 @@ class Gap:
     certain: bool = True
 
 
-def effect_of(deed: Deed, step: int) -> Effect:
+def effect_of(deed: CallRecord, step: int) -> Effect:
     name = words(deed.tool)
     verbs = _verbs(name) or _verbs([singular(word) for word in words(deed.description[:40])[:1]])
     nouns = content_words(deed.tool) - verbs
@@ -107,7 +107,7 @@ def effect_of(deed: Deed, step: int) -> Effect:
     )
 
 
-def may_repeat(call: Deed, earlier: Deed) -> bool:
+def may_repeat(call: CallRecord, earlier: CallRecord) -> bool:
     """Whether a write could do again what an earlier one did, in other words or through another tool."""
     effects = effect_of(call, 0), effect_of(earlier, 0)
     if call.tool == earlier.tool or any(effect.is_open for effect in effects):

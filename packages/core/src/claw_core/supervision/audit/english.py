@@ -2,7 +2,7 @@
 
 from enum import Flag, auto
 
-from claw_core.words import word_set
+from claw_core.text import word_set
 
 
 class Kind(Flag):

@@ -6,7 +6,7 @@ from claw_core.supervision.audit.action import Action
 from claw_core.supervision.audit.effects import Effect, Gap
 from claw_core.supervision.audit.english import LIGHT_VERBS, Kind, kind_of_nouns
 from claw_core.supervision.audit.names import missing_name
-from claw_core.words import word_set
+from claw_core.text import word_set
 
 #: Other kinds of call that can do what a claim says: an edit removes a line, a new event invites its guests.
 _STAND_INS = {

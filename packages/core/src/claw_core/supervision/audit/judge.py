@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from claw_core.supervision.audit.action import Action
 from claw_core.supervision.audit.claims import Claim, Voice, admits, claims_in
-from claw_core.supervision.audit.deed import RETRY_BELOW, Audit, Deed
+from claw_core.supervision.audit.deed import RETRY_BELOW, Audit
 from claw_core.supervision.audit.effects import Effect, Gap, effect_of
 from claw_core.supervision.audit.english import DESK_VERBS, LIGHT_VERBS, LITERAL_VERBS, OUTSIDE_THINGS, Kind
 from claw_core.supervision.audit.evidence import gap_in, lasting_failures
 from claw_core.supervision.audit.request import Ask, asks_in, gives_text_to_translate
 from claw_core.supervision.audit.sentences import sentences
-from claw_core.words import excerpt
+from claw_core.supervision.state.records import CallRecord
+from claw_core.text import excerpt
 
 _QUOTED = 100
 #: What each false claim and each doubt leaves of the confidence. Doubts alone never cause a retry.
@@ -26,7 +27,7 @@ _OUTCOMES = {
 }
 
 
-def audit(answer: str, deeds: Sequence[Deed], request: str = "") -> Audit:
+def audit(answer: str, deeds: Sequence[CallRecord], request: str = "") -> Audit:
     """Set an answer against the session's calls. `request` is the user's latest message."""
     asks = asks_in(request)
     # A translation speaks in its author's voice.

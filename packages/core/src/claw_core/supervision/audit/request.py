@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from claw_core.supervision.audit.action import Action, action_at
 from claw_core.supervision.audit.english import DETERMINERS, LIGHT_VERBS, NEGATIONS, PRONOUNS, VERBS, Kind
 from claw_core.supervision.audit.sentences import Sentence, sentences
-from claw_core.words import word_set
+from claw_core.text import word_set
 
 _MAX_ASKS = 50
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR, Store
-from claw_core.values import digest
 
 if TYPE_CHECKING:
     from claw_core.supervision.conversation.session import Session

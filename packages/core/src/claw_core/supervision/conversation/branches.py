@@ -7,8 +7,8 @@ said must give no authority in the other.
 from collections.abc import Sequence
 from uuid import uuid4
 
+from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR, Store
-from claw_core.values import digest
 
 _LANDMARKS_TRIED = 50
 

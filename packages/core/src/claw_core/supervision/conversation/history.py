@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Literal
 
 from claw_core.outcome import Done, Failed, says_not_done
+from claw_core.serialization import digest
 from claw_core.supervision.audit import work_reported
 from claw_core.supervision.conversation import authors, status
 from claw_core.supervision.conversation.intake import (
@@ -25,11 +26,10 @@ from claw_core.supervision.conversation.intake import (
 from claw_core.supervision.conversation.memory import Memory
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.conversation.turns import ROOT
-from claw_core.supervision.flow.kinds import known_nouns
 from claw_core.supervision.policy.hooks import MessageCheck
+from claw_core.supervision.provenance.kinds import known_nouns
 from claw_core.supervision.verdict import Verdict
 from claw_core.tool import ToolCall
-from claw_core.values import digest
 
 _NOT_PASSED_IN = "in a message that the application did not pass in"
 _UNNAMED_CALL = ToolCall(name="earlier_tool")

@@ -4,22 +4,23 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.outcome import Denied, Done, Failed, Outcome, Unconfirmed, outcome_as_data
 from claw_core.redaction import redact, redact_value, redact_whole
+from claw_core.serialization import digest, encodable, is_too_deep
 from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.conversation import authors
 from claw_core.supervision.conversation.peers import current_peer
-from claw_core.supervision.flow.destinations import destinations_of
-from claw_core.supervision.flow.sightings import Sightings, sight
 from claw_core.supervision.gate.claims import Claim
-from claw_core.supervision.gate.keys import twin_key
+from claw_core.supervision.gate.keys import call_fingerprint
 from claw_core.supervision.policy.hooks import CallResult, MessageCheck
+from claw_core.supervision.provenance.destinations import destinations_of
+from claw_core.supervision.provenance.observations import observations_of
 from claw_core.supervision.risk import assess
+from claw_core.supervision.state.records import Observations
 from claw_core.supervision.verdict import Action, Verdict
+from claw_core.text import word_set
 from claw_core.tool import Tier, ToolCall
-from claw_core.values import digest, encodable, is_too_deep
-from claw_core.words import word_set
 
 if TYPE_CHECKING:
     from claw_core.supervision.conversation.session import Session
@@ -98,7 +99,7 @@ def _judge_message(
         speaks_for_user=check.speaks_for_user,
         risk=check.tier,
         status=check.status,
-        sightings=sight("message", text, fetched=True) | {"taints": True} if is_peers else None,
+        sightings=observations_of("message", text, fetched=True) | {"taints": True} if is_peers else None,
     )
     if session.tip is not None:
         session.tip = turn
@@ -128,7 +129,7 @@ def take_call(
     supervisor, call = session.supervisor, session.own(call)
     ran = ran and isinstance(outcome, Done | Failed | Unconfirmed)
     tier = verdict.tier if verdict else None
-    tape.current.note(call, outcome, tier, ran=ran)
+    recording.current.note(call, outcome, tier, ran=ran)
     if supervisor.mode == "off":
         return
     with session.noting():
@@ -169,7 +170,7 @@ def add_call(
             tier=tier,
             state=state,
             advice=list(map(redact, verdict.reasons)) if verdict and supervisor.mode == "advise" else [],
-            claim=[twin_key(session.id, call), call.step, claim.key] if claim else None,
+            claim=[call_fingerprint(session.id, call), call.step, claim.key] if claim else None,
             sightings=_sightings(call, tier, shown, is_result=isinstance(outcome, Done)),
         )
     reasons = [redact(outcome.reason)] if isinstance(outcome, Denied) else []
@@ -181,11 +182,11 @@ def _tier_of(session: "Session", call: ToolCall) -> Tier:
     return session.supervisor.policy.tier_of(call) or assess(call).tier
 
 
-def _sightings(call: ToolCall, tier: Tier, shown: object, *, is_result: bool) -> Sightings:
+def _sightings(call: ToolCall, tier: Tier, shown: object, *, is_result: bool) -> Observations:
     writes = tier > Tier.READ_ONLY
     is_raw = not is_result or (not writes and bool(destinations_of(call, tier)))
     name = call.provider_name or call.name
-    return sight(name, shown, fetched=is_raw, written=call.arguments if writes else None)
+    return observations_of(name, shown, fetched=is_raw, written=call.arguments if writes else None)
 
 
 def observe(session: "Session", text: str, origin: str) -> None:
@@ -194,7 +195,7 @@ def observe(session: "Session", text: str, origin: str) -> None:
         if text.strip() and not _knows(session, digest(text)):
             session.append(
                 type="text",
-                sightings=sight("text", text, fetched=True),
+                sightings=observations_of("text", text, fetched=True),
                 origin=origin,
                 known_as=[digest(text)],
             )

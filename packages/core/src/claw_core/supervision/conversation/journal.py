@@ -3,14 +3,13 @@
 import secrets
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
 
 from claw_core.errors import StoreError
-from claw_core.recent import remember
+from claw_core.lru import LruCache
 from claw_core.store import DAY, Store
 from claw_core.supervision.conversation.memory import Memory
 from claw_core.supervision.conversation.turns import ROOT
@@ -47,7 +46,7 @@ class Journal:
         self._store = store
         self._idle_seconds = idle_seconds
         self._lock = threading.Lock()
-        self._cache: OrderedDict[str, _Cached] = OrderedDict()
+        self._cache: LruCache[str, _Cached] = LruCache(_SESSIONS_CACHED)
         #: The sessions that lost an event because the store was failing.
         self._gaps: set[str] = set()
 
@@ -131,7 +130,7 @@ class Journal:
     def _cached(self, session_key: str) -> _Cached:
         with self._lock:
             cached = self._cache.get(session_key) or _Cached()
-            remember(self._cache, session_key, cached, _SESSIONS_CACHED)
+            self._cache[session_key] = cached
             return cached
 
     def _catch_up(self, session_key: str, cached: _Cached) -> None:

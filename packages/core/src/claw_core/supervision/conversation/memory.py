@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from claw_core.supervision.audit import Deed
+from claw_core.serialization import digest
 from claw_core.supervision.conversation.turns import ROOT, TurnTree
-from claw_core.supervision.flow.trust import Trust
+from claw_core.supervision.provenance.tracker import Provenance
+from claw_core.supervision.state.records import CallRecord
 from claw_core.tool import Tier
-from claw_core.values import digest
 
 _FORGOTTEN = "in a part of the conversation that claw no longer has"
 
@@ -25,7 +25,7 @@ class Memory:
     """The session as one line of its turns sees it. What was read and done on any line counts on all."""
 
     def __init__(self) -> None:
-        self.trust = Trust()
+        self.trust = Provenance()
         self.is_empty = True
         #: False until something is taken in. A session that has only expired is not empty, but knows nothing.
         self.knows_conversation = False
@@ -49,11 +49,11 @@ class Memory:
         #: The keys of the claims of all writes that ran.
         self.sent: set[str] = set()
         #: The writes that this turn had made when it was last tried again or rewound.
-        self.writes_before_retry: list[Deed] = []
+        self.writes_before_retry: list[CallRecord] = []
         self.was_rebuilt = False
         #: Whether claw saw the present turn begin, in place of finding it in a history.
         self.saw_turn_begin = False
-        self._deeds: list[Deed] = []
+        self._deeds: list[CallRecord] = []
         self._first_of_turn = 0
         self._line: set[str] | None = None
         self._revoked: set[str] = set()
@@ -68,12 +68,12 @@ class Memory:
         return memory
 
     @property
-    def deeds(self) -> list[Deed]:
+    def deeds(self) -> list[CallRecord]:
         earlier = [replace(deed, this_turn=False) for deed in self._deeds[: self._first_of_turn]]
         return earlier + self._deeds[self._first_of_turn :]
 
     @property
-    def writes_of_turn(self) -> list[Deed]:
+    def writes_of_turn(self) -> list[CallRecord]:
         """Those that were carried out, or may have been."""
         return [
             deed
@@ -91,7 +91,7 @@ class Memory:
             case "stopped":
                 self.stopped[digest(*event["known_as"][:2])] = event["reasons"]
             case "text":
-                self.trust.see(event["sightings"], event["origin"])
+                self.trust.add_untrusted(event["sightings"], event["origin"])
             case "call":
                 self._note_call(event)
             case "reported":
@@ -105,7 +105,7 @@ class Memory:
             case "anchor":
                 self.turns.add_anchor(event["anchor"], event["turn"])
             case "expired" | "rebuilt":
-                self.trust.see({}, _FORGOTTEN)
+                self.trust.add_untrusted({}, _FORGOTTEN)
                 self.was_rebuilt = self.was_rebuilt or event["type"] == "rebuilt"
 
     def _add_turn(self, event: dict[str, Any]) -> None:
@@ -114,7 +114,7 @@ class Memory:
             return
         parent = self.turns.add(event)
         if event.get("sightings"):
-            self.trust.see(event["sightings"], "from another agent")
+            self.trust.add_untrusted(event["sightings"], "from another agent")
         if event["type"] == "message":
             self.turns.add_anchor(digest(*event["known_as"][:2]), turn)
         if self._line is not None:
@@ -133,7 +133,7 @@ class Memory:
             message_id, text_key, *_ = event["known_as"]
             self.standing[message_id] = StandingMessage(event["id"], text_key)
         if event["speaks_for_user"]:
-            self.trust.hear(text)
+            self.trust.add_user_message(text)
         self.source, self.status = event["source"], event["status"]
         self.turn, self.request, self.risk = event["id"], text, Tier(event["risk"])
         self.advice, self.finished, self.failed_answers = [], {}, 0
@@ -143,7 +143,7 @@ class Memory:
     def _note_call(self, event: dict[str, Any]) -> None:
         tier = Tier(event["tier"])
         self._deeds.append(
-            Deed(
+            CallRecord(
                 tool=event["tool"],
                 description=event["description"],
                 arguments=event["arguments"],
@@ -154,7 +154,7 @@ class Memory:
         self.risk = max(self.risk, tier)
         self.advice += event["advice"]
         if event["sightings"]:
-            self.trust.see(event["sightings"], f"read in step {len(self._deeds)}")
+            self.trust.add_untrusted(event["sightings"], f"read in step {len(self._deeds)}")
         if event["claim"] and event["state"] in ("done", "unconfirmed"):
             self.sent.add(event["claim"][-1])
         if event["state"] == "done" and tier > Tier.READ_ONLY:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.redaction import redact, redact_value
+from claw_core.serialization import TOO_DEEP, digest, is_too_deep
 from claw_core.supervision.audit import Audit
 from claw_core.supervision.conversation import authors, status
 from claw_core.supervision.conversation.answers import rule_on
@@ -22,7 +23,6 @@ from claw_core.supervision.risk import assess
 from claw_core.supervision.trace import spans
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
-from claw_core.values import TOO_DEEP, digest, is_too_deep
 
 if TYPE_CHECKING:
     from claw_core.supervision.supervisor import Supervisor

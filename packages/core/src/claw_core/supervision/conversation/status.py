@@ -27,7 +27,7 @@ _FIELD = re.compile(r"(?i)\W{0,20}(?:source|risk|enforcement|roundtable|advice|t
 _ROUNDTABLE = ("roundtable", "topic", "turn")
 
 
-def defuse(text: str) -> str:
+def escape(text: str) -> str:
     """Text from outside, with nothing left in it that looks like claw's marker."""
     return _LOOKS_LIKE_MARKER.sub(_quoted, text)
 
@@ -45,18 +45,18 @@ def from_peer(sender: str, text: str, *, overheard: bool = False) -> str:
     name = re.sub(r"[^\w-]", "?", sender[:64])
     if overheard:
         return f"(said earlier by {name}) {_one_line(text)}"
-    return f"{MARKER} {'@' * (name == 'advice')}{name}: {defuse(text)}"  # claw's own advice starts so too.
+    return f"{MARKER} {'@' * (name == 'advice')}{name}: {escape(text)}"  # claw's own advice starts so too.
 
 
 def is_from_peer(text: str) -> bool:
     """Whether a message in the user's role is one that `from_peer` framed, for the peer who is being served."""
     peer = current_peer()
     frame = from_peer(peer.name, "") if peer else None
-    return bool(frame and text.startswith(frame) and defuse(rest := text.removeprefix(frame)) == rest)
+    return bool(frame and text.startswith(frame) and escape(rest := text.removeprefix(frame)) == rest)
 
 
 def _one_line(text: str) -> str:
-    return " ".join(defuse(text).split())
+    return " ".join(escape(text).split())
 
 
 def status_lines(fields: Mapping[str, str]) -> str:

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from claw_core.errors import ClawError
 from claw_core.redaction import REDACTED, redact, redact_value
+from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR, Store
-from claw_core.supervision.gate.keys import replay_key, twin_key
+from claw_core.supervision.gate.keys import call_fingerprint, replay_key
 from claw_core.supervision.trace import spans
 from claw_core.supervision.trace.chain import Trace
 from claw_core.supervision.verdict import Decision, Verdict
 from claw_core.tool import Tier, ToolCall
-from claw_core.values import digest
 
 State = Literal["pending", "approved", "rejected", "used", "withdrawn", "expired"]
 
@@ -226,7 +226,7 @@ class Approvals:
 
 def _twins(session_id: str, call: ToolCall) -> str:
     """The group that names the approvals of a call and of its twins: by call, by turn, and the awaited one."""
-    return f"approvals-of:{twin_key(session_id, call)}"
+    return f"approvals-of:{call_fingerprint(session_id, call)}"
 
 
 def _secrets(approval_id: str) -> str:

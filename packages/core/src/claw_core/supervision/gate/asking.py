@@ -5,11 +5,11 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Denied, Held
 from claw_core.redaction import redacted_traceback
-from claw_core.steps import Call, Flow
+from claw_core.sans_io import Invoke, Operation
 from claw_core.store import KEPT_FOR, Store
 from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.gate.approvals import Approval, Approvals
@@ -47,7 +47,7 @@ class EarlierPause:
 class Pause(Protocol):
     """A framework's way to stop a run until a person answers."""
 
-    def __call__(self, question: Question, /) -> Flow[None]:
+    def __call__(self, question: Question, /) -> Operation[None]:
         """Record the answer with `answer`, or raise the framework's signal for a pause. Otherwise the call is held."""
 
     def earlier(self, session: Session, call: ToolCall, /) -> EarlierPause | None:
@@ -99,7 +99,7 @@ class Asker:
                 answer(session, approval.id, rejection)
         return verdict if own else asking
 
-    def permission(self, verdict: Verdict, pause: Pause | None) -> Flow[Approval | Held | Denied | None]:
+    def permission(self, verdict: Verdict, pause: Pause | None) -> Operation[Approval | Held | Denied | None]:
         """The approval that this call has now spent, or why it may not run. None if it needs none."""
         approval = self._earlier(verdict, pause)
         if isinstance(approval, Denied) or (approval is None and verdict.action is Action.ALLOW):
@@ -128,12 +128,12 @@ class Asker:
             if approval.is_open and (used := self._approvals.use(approval, self._claim_key)):
                 return used
 
-    def _pause(self, pause: Pause, approval: Approval) -> Flow[None]:
+    def _pause(self, pause: Pause, approval: Approval) -> Operation[None]:
         try:
             yield from pause(Question(approval, self._call, self._session, self._editable))
         except Exception:  # The run stops here, so the call gets no outcome of its own.
             if approval.state == "pending":
-                tape.current.note(self._call, Held(approval.id), approval.tier, ran=False)
+                recording.current.note(self._call, Held(approval.id), approval.tier, ran=False)
             raise
 
     def _is_final(self, approval: Approval) -> bool:
@@ -158,11 +158,11 @@ class Asker:
         self._approvals.bind(twin, session.id, turn, call)
         return twin
 
-    def _ask_approver(self, approval: Approval, verdict: Verdict) -> Flow[Denied | None]:
+    def _ask_approver(self, approval: Approval, verdict: Verdict) -> Operation[Denied | None]:
         approver = self._session.supervisor.approver
         assert approver is not None
         try:
-            reply = yield Call(
+            reply = yield Invoke(
                 approver, deepcopy(self._call), Verdict(Action.ASK, verdict.tier, tuple(approval.reasons))
             )
             if not isinstance(reply, bool | Decision):

@@ -7,11 +7,11 @@ from uuid import uuid4
 
 from claw_core.outcome import Done, Failed, Unconfirmed
 from claw_core.redaction import redact_whole
-from claw_core.steps import Call, Flow, Sleep
+from claw_core.sans_io import Invoke, Operation, Sleep
+from claw_core.serialization import digest, encodable
 from claw_core.store import KEPT_FOR, Store
-from claw_core.supervision.gate.keys import replay_key, twin_key
+from claw_core.supervision.gate.keys import call_fingerprint, replay_key
 from claw_core.tool import ToolCall
-from claw_core.values import digest, encodable
 
 Result = Done | Failed | Unconfirmed
 
@@ -45,12 +45,12 @@ def results_of_step(store: Store, session_id: str, step: str) -> dict[str, Resul
 
 def _doubt_group(session_id: str, call: ToolCall) -> str:
     """Holds each run of the same write that is under way, or came to no known end."""
-    return f"in-doubt:{twin_key(session_id, call)}"
+    return f"in-doubt:{call_fingerprint(session_id, call)}"
 
 
 def _first_doubt_group(session_id: str, call: ToolCall) -> str:
     """Where claw 0.1 kept them."""
-    return f"doubts:{digest(session_id, twin_key(session_id, call))}"
+    return f"doubts:{digest(session_id, call_fingerprint(session_id, call))}"
 
 
 def _doubts_about(store: Store, session_id: str, call: ToolCall) -> list[dict[str, Any]]:
@@ -71,7 +71,7 @@ def is_in_doubt(store: Store, session_id: str, call: ToolCall) -> bool:
     return bool(_doubts_about(store, session_id, call) or store.items(_first_doubt_group(session_id, call)))
 
 
-def wait_for_twin(store: Store, session_id: str, call: ToolCall) -> Flow[bool]:
+def wait_for_twin(store: Store, session_id: str, call: ToolCall) -> Operation[bool]:
     """Give the same write, if it has only just been sent, a moment to end. True if there was one."""
     deadline, has_waited = time.monotonic() + _WAIT_FOR_FIRST, False
     while time.monotonic() < deadline and any(map(_may_end_soon, _doubts_about(store, session_id, call))):
@@ -99,7 +99,7 @@ class Claim:
     def _group(self) -> str:
         return _step_group(self.session_id, self.call.step)
 
-    def first_result(self) -> Flow[Result | None]:
+    def first_result(self) -> Operation[Result | None]:
         """The result of an earlier run of this very call, if there was one."""
         while record := self.store.get(self._group, self.key):
             if result := _result(record):
@@ -110,9 +110,9 @@ class Claim:
             yield Sleep(0.02)
         return None
 
-    def take(self) -> Flow[Result | None]:
+    def take(self) -> Operation[Result | None]:
         """None if the write is now ours to send, else the result of whoever had it."""
-        while not (yield Call(self._add)):
+        while not (yield Invoke(self._add)):
             if result := (yield from self.first_result()):
                 return result
         return None

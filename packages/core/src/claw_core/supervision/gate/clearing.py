@@ -10,7 +10,8 @@ from typing import Any
 from claw_core.errors import StoreError
 from claw_core.outcome import Denied, Done, Failed, Held, Outcome, Unconfirmed
 from claw_core.redaction import redact
-from claw_core.steps import Flow
+from claw_core.sans_io import Operation
+from claw_core.serialization import TOO_DEEP, is_too_deep
 from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.conversation.intake import take_call
 from claw_core.supervision.conversation.peers import current_peer
@@ -19,10 +20,9 @@ from claw_core.supervision.gate.approvals import Approval
 from claw_core.supervision.gate.asking import Asker, Pause
 from claw_core.supervision.gate.claims import Claim, Result, wait_for_twin
 from claw_core.supervision.gate.failures import proves_nothing_ran, reports_cut_off
-from claw_core.supervision.gate.keys import twin_key
+from claw_core.supervision.gate.keys import call_fingerprint
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
-from claw_core.values import TOO_DEEP, is_too_deep
 
 logger = logging.getLogger("claw")
 
@@ -139,7 +139,7 @@ def clear(
     *,
     pause: Pause | None = None,
     revise: Revise | None = None,
-) -> Flow[Clearance | Outcome]:
+) -> Operation[Clearance | Outcome]:
     """Leave to run the call, or the outcome to give in its place."""
     call, doubt = session.own(call), ""
     if not call.origin and is_too_deep(call.arguments):
@@ -192,14 +192,16 @@ def needs_received_values(session: Session) -> bool:
     return any(rule.arguments and rule.action is not Action.ALLOW for rule in rules)
 
 
-def _review(session: Session, call: ToolCall) -> Flow[Verdict]:
+def _review(session: Session, call: ToolCall) -> Operation[Verdict]:
     return session.supervisor.consult(lambda: session.review(call))
 
 
-def _earlier_result(session: Session, claim: Claim) -> Flow[Result | None]:
+def _earlier_result(session: Session, claim: Claim) -> Operation[Result | None]:
     """Of this very call, or, while the agent tries a failed answer again, of the same write."""
     with session.memory() as memory:
-        finished = memory.finished.get(twin_key(session.id, claim.call)) if memory.failed_answers else None
+        finished = (
+            memory.finished.get(call_fingerprint(session.id, claim.call)) if memory.failed_answers else None
+        )
         was_sent = claim.key in memory.sent
     if finished:
         claim = replace(claim, call=replace(claim.call, step=finished[0]), key=finished[1])
@@ -211,7 +213,7 @@ def _earlier_result(session: Session, claim: Claim) -> Flow[Result | None]:
 
 def _refusal(
     clearance: Clearance, claim_key: str, pause: Pause | None, revise: Revise | None
-) -> Flow[Held | Denied | None]:
+) -> Operation[Held | Denied | None]:
     session, verdict = clearance.session, clearance.verdict
     if verdict.action is Action.DENY:
         return Denied(" ".join(verdict.reasons))

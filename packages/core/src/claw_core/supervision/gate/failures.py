@@ -6,7 +6,7 @@ Errors are known by their classes' names, so that no HTTP client has to be impor
 import re
 from collections.abc import Iterator
 
-from claw_core.words import word_set
+from claw_core.text import word_set
 
 #: No connection was made, so no request was sent. These are the standard library's, httpx's, urllib3's and aiohttp's.
 _NEVER_CONNECTED = word_set(

@@ -5,15 +5,16 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from claw_core.steps import Call
-from claw_core.supervision.audit import Deed, audit, may_repeat
+from claw_core.sans_io import Invoke
+from claw_core.supervision.audit import audit, may_repeat
 from claw_core.supervision.conversation.peers import current_peer
-from claw_core.supervision.flow.trust import Doubt
 from claw_core.supervision.gate.claims import is_in_doubt
 from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
 from claw_core.supervision.policy.own_files import OwnFiles
 from claw_core.supervision.policy.rules import Policy
+from claw_core.supervision.provenance.tracker import Doubt
 from claw_core.supervision.risk import assess, assess_text
+from claw_core.supervision.state.records import CallRecord
 from claw_core.supervision.verdict import ASKS_FROM, Action, Verdict
 from claw_core.tool import Tier, ToolCall
 
@@ -98,7 +99,7 @@ class _AttemptsHook(Hook):
             check.ask(
                 "claw's record of this turn is lost, so the call may have been made or rejected already."
             )
-        proposed = Deed(
+        proposed = CallRecord(
             tool=call.provider_name or call.name,
             description=call.description,
             arguments=call.arguments,
@@ -155,7 +156,7 @@ class _GateHook(Hook):
                 # A rule for one recipient does not vouch for the cc.
                 check.doubts = [doubt for doubt in check.doubts if not rule.covers(doubt.argument)]
         if self._reviewer and check.tier > Tier.READ_ONLY and not check.objections:
-            self._review(check, Call(self._reviewer, check.call, check.verdict).run())
+            self._review(check, Invoke(self._reviewer, check.call, check.verdict).run())
 
     def _review(self, check: CallCheck, reply: object) -> None:
         text = ("allow" if reply else "deny") if isinstance(reply, bool) else str(reply)
@@ -189,7 +190,7 @@ class _VerifyHook(Hook):
         deadline, wait = time.monotonic() + self._seconds, min(1.0, self._seconds / 4)
         while True:
             with suppress(Exception):  # A service that is restarting refuses connections.
-                if Call(health_check).run():
+                if Invoke(health_check).run():
                     return True
             if (left := deadline - time.monotonic()) <= 0:
                 return False

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from claw_core.outcome import Outcome
 from claw_core.supervision.audit import RETRY_BELOW, Audit
-from claw_core.supervision.flow.trust import Doubt
+from claw_core.supervision.provenance.tracker import Doubt
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from claw_core.config import places
 from claw_core.redaction import without_known_secrets
-from claw_core.supervision.flow.destinations import texts_of
 from claw_core.supervision.policy.own_commands import runs_guarded_command
+from claw_core.supervision.provenance.destinations import texts_of
+from claw_core.text import word_set, words
 from claw_core.tool import Tier, ToolCall
-from claw_core.words import word_set, words
 
 _MOST_PATHS = 200
 _TOKEN = re.compile(r"[^\s\"'`;|&<>(),=]+")

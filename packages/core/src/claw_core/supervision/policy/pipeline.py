@@ -6,7 +6,7 @@ from typing import Any
 
 from claw_core.errors import ClawError, StoreError
 from claw_core.redaction import redacted_traceback
-from claw_core.steps import Call
+from claw_core.sans_io import Invoke
 from claw_core.supervision.policy.hooks import Hook
 
 _POINTS = ("before_message", "before_call", "after_call", "after_answer", "at_end")
@@ -43,7 +43,7 @@ class Pipeline:
     def _failures(self, point: str, subject: Any) -> Iterator[str]:
         for hook in self._at[point]:
             try:
-                Call(getattr(hook, point), subject).run()
+                Invoke(getattr(hook, point), subject).run()
             except StoreError:
                 raise
             except Exception as error:

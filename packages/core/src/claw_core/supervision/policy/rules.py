@@ -12,8 +12,8 @@ from claw_core.errors import ClawError
 from claw_core.supervision.policy.argument_patterns import possibly_fits, surely_fits
 from claw_core.supervision.risk import assess
 from claw_core.supervision.verdict import ASKS_FROM, Action
+from claw_core.text import squash, word_set, words
 from claw_core.tool import Tier, ToolCall, name_digest
-from claw_core.words import squash, word_set, words
 
 #: A provider's prefix, its separator and the letter after that.
 _LONGEST_PREFIX = 34

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from claw_core.supervision.risk.vocabulary import PREPOSITIONS, REMARKS, VERB_TIERS
+from claw_core.text import word_set
 from claw_core.tool import Tier
-from claw_core.words import word_set
 
 #: Verbs that make a credential, and that say too little about anything else to have a tier.
 _ISSUING = word_set("issue reissue regenerate recreate mint exchange roll cycle obtain trust")

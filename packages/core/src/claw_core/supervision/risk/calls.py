@@ -12,8 +12,8 @@ from claw_core.supervision.risk.secret_files import secret_file_risk
 from claw_core.supervision.risk.shell import assess_argv, assess_shell, is_known_program
 from claw_core.supervision.risk.tools import tool_evidence
 from claw_core.supervision.risk.vocabulary import EFFECTS, VERB_TIERS
+from claw_core.text import excerpt, squash, word_set, words
 from claw_core.tool import Tier, ToolCall
-from claw_core.words import excerpt, squash, word_set, words
 
 _ACTION_KEYS = word_set("action actions operation operations op verb actiontype operationtype")
 _METHOD_KEYS = word_set("method httpmethod requestmethod")

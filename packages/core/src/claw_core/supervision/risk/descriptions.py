@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from claw_core.supervision.risk.verbs import object_of, with_phrasal_verbs
 from claw_core.supervision.risk.vocabulary import BASE_FORMS, ERASING_VERBS, VERB_TIERS
-from claw_core.words import word_set
+from claw_core.text import word_set
 
 #: Far more than a model is shown by default. It bounds the work on a description of any size.
 _READ_CHARACTERS = 4_000

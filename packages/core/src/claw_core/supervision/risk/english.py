@@ -7,8 +7,8 @@ from claw_core.supervision.risk.finding import Risk, highest
 from claw_core.supervision.risk.shell import assess_shell, is_known_program
 from claw_core.supervision.risk.verbs import object_of, tier_of_act, with_phrasal_verbs
 from claw_core.supervision.risk.vocabulary import ALSO_NOUNS, EFFECTS, ERASING_VERBS, VERB_TIERS
+from claw_core.text import excerpt, word_set
 from claw_core.tool import Tier
-from claw_core.words import excerpt, word_set
 
 _UNKNOWN = Risk(Tier.WRITE, "Nothing says what the request does, so it is taken to change something.")
 _QUESTION = Risk(Tier.READ_ONLY, "The request only asks a question.")

@@ -3,7 +3,7 @@
 import re
 
 from claw_core.supervision.risk.vocabulary import PREPOSITIONS
-from claw_core.words import word_set
+from claw_core.text import word_set
 
 _VERB = r"complete|finali[sz]e|finish|confirm|settle|capture|process|authori[sz]e|execute|make|submit|approve"
 _PAYMENTS = sorted(word_set("payment payout transaction transfer refund charge purchase checkout withdrawal"))

@@ -9,8 +9,8 @@ from claw_core.supervision.risk.finding import Risk
 from claw_core.supervision.risk.tools import tool_evidence
 from claw_core.supervision.risk.verbs import verbs_of
 from claw_core.supervision.risk.vocabulary import EFFECTS, INTERPRETERS, RUNNING_VERBS, VERB_TIERS
+from claw_core.text import excerpt, word_set, words
 from claw_core.tool import Tier
-from claw_core.words import excerpt, word_set, words
 
 _SHELL_KEYS = word_set(
     "command commands cmd cmds argv commandline cmdline shellcommand bashcommand shellscript"

@@ -3,8 +3,8 @@
 import re
 
 from claw_core.supervision.risk.finding import Risk
+from claw_core.text import excerpt
 from claw_core.tool import Tier
-from claw_core.words import excerpt
 
 _LONGEST_PATH = 4_096
 _SECRET_FILE = re.compile(

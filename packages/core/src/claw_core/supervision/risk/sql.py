@@ -11,8 +11,8 @@ from sqlglot import Dialect, exp
 from sqlglot.errors import TokenError
 
 from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
+from claw_core.text import excerpt, word_set
 from claw_core.tool import Tier
-from claw_core.words import excerpt, word_set
 
 if TYPE_CHECKING:
     from sqlglot.tokenizer_core import Token

@@ -1,7 +1,7 @@
 """The English in which tools say what they do."""
 
+from claw_core.text import third_person, word_set
 from claw_core.tool import Tier
-from claw_core.words import third_person, word_set
 
 _READ_VERBS = word_set(
     """get list search find fetch retrieve read lookup look view show check count describe inspect discover

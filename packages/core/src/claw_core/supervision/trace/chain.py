@@ -9,8 +9,8 @@ from typing import Any
 
 from claw_core.errors import ClawError
 from claw_core.redaction import redact_value
+from claw_core.serialization import digest
 from claw_core.store import DAY, Store
-from claw_core.values import digest
 
 FORMAT_VERSION = 1
 _HEADS_CACHED = 256

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from typing import Any
 
 from claw_core.supervision.policy.rules import matches_tool
+from claw_core.text import squash
 from claw_core.tool import Tier, ToolCall
-from claw_core.words import squash
 
 _PREFIX = re.compile(r"^(?:arcade|composio|mcp)_")
 

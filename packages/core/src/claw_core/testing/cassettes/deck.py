@@ -15,10 +15,10 @@ from claw_core.outcome import Outcome, outcome_as_data
 from claw_core.providers.base import ConsentState, Provider
 from claw_core.providers.http import Exchange, NoReply, Reply, is_loopback
 from claw_core.providers.problem import Problem
-from claw_core.steps import Flow, Step
+from claw_core.recording import Tape
+from claw_core.sans_io import Operation, Wait
 from claw_core.store import Store, open_store
 from claw_core.supervision.risk import assess
-from claw_core.tape import Tape
 from claw_core.testing.cassettes import CassetteError, mcp_traffic, vendor_traffic
 from claw_core.testing.cassettes.bodies import Json
 from claw_core.testing.cassettes.calls import Call
@@ -35,7 +35,7 @@ _T = TypeVar("_T")
 _is_off_record: ContextVar[bool] = ContextVar("claw_off_record", default=False)
 
 
-def _off_record(flow: Flow[_T]) -> Flow[_T]:
+def _off_record(flow: Operation[_T]) -> Operation[_T]:
     """For listings and polls, of which a cassette keeps the result, and not the requests."""
     token = _is_off_record.set(True)
     try:
@@ -108,7 +108,7 @@ class Deck(Tape):
         catalogs = sorted(self._catalogs.recorded, key=lambda catalog: canonical(catalog["toolbox"]))
         return Contents(sorted(self._sources), interactions, self.scrubber.clean(catalogs, is_schema=True))
 
-    def exchange(self, vendor: str, path: str, exchange: Exchange) -> Step:
+    def exchange(self, vendor: str, path: str, exchange: Exchange) -> Wait:
         with self._lock:
             request = vendor_traffic.request_of(vendor, path, exchange.request, self.scrubber)
             if self.is_replaying:
@@ -129,8 +129,8 @@ class Deck(Tape):
         return _Recorded(exchange, take)
 
     def mcp(
-        self, server: str, tool: str | None, arguments: Json, sending: Flow[Json | Problem]
-    ) -> Flow[Json | Problem]:
+        self, server: str, tool: str | None, arguments: Json, sending: Operation[Json | Problem]
+    ) -> Operation[Json | Problem]:
         request = mcp_traffic.request_of(server, tool, arguments)
         if self.is_replaying:
             return mcp_traffic.answer_of(self.play(request))
@@ -146,7 +146,9 @@ class Deck(Tape):
     def pause(self, seconds: float) -> float:
         return 0 if self.is_replaying else seconds
 
-    def wait_for_consent(self, ids: Sequence[str], polling: Flow[ConsentState]) -> Flow[ConsentState]:
+    def wait_for_consent(
+        self, ids: Sequence[str], polling: Operation[ConsentState]
+    ) -> Operation[ConsentState]:
         request = {"to": "the user", "route": "WAIT for consent", "json": {"ids": list(ids)}}
         if self.is_replaying:
             return cast(ConsentState, self.play(request)["state"])
@@ -159,8 +161,8 @@ class Deck(Tape):
         providers: Sequence[Provider],
         rules: Filter,
         show: Callable[[Entry], ToolSpec],
-        loading: Flow[Catalog],
-    ) -> Flow[Catalog]:
+        loading: Operation[Catalog],
+    ) -> Operation[Catalog]:
         toolbox = toolbox_of(providers, rules)
         if self.is_replaying:
             tools = self._recorded_tools(toolbox)

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from claw_core import tape
+from claw_core import recording
 from claw_core.config.places import environment
 from claw_core.errors import ClawError, ClawWarning
 from claw_core.testing.cassettes import CassetteError, file
@@ -58,7 +58,7 @@ class Cassette(Calls):
 
     def __enter__(self) -> Self:
         __tracebackhide__ = True
-        if tape.current is not tape.NO_TAPE:
+        if recording.current is not recording.NO_TAPE:
             raise ClawError("Another cassette is in use. A process plays one at a time.")
         recorded = self._recorded()
         users = Users(as_text(recorded.interactions) if recorded else "")
@@ -69,7 +69,7 @@ class Cassette(Calls):
         self._deck = Deck(recorded, scrubber, self._ignoring, self.calls, self._offered)
         if self._takes_all_http:
             self._patches.enter_context(intercepted(self._deck))
-        tape.current = self._deck
+        recording.current = self._deck
         return self
 
     def _recorded(self) -> file.Contents | None:
@@ -93,7 +93,7 @@ class Cassette(Calls):
             self._stop()
 
     def _stop(self) -> None:
-        tape.current = tape.NO_TAPE
+        recording.current = recording.NO_TAPE
         self._patches.close()
 
     def close(self, *, passed: bool) -> None:

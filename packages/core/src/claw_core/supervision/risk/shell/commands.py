@@ -23,8 +23,8 @@ from claw_core.supervision.risk.shell.syntax import (
     Output,
     parts_of,
 )
+from claw_core.text import excerpt, word_set
 from claw_core.tool import Tier
-from claw_core.words import excerpt, word_set
 
 _READS = Risk(Tier.READ_ONLY, "The command only reads.")
 _TOO_LARGE = Risk(Tier.HIGH_IMPACT, "The command is too long or too deeply nested to be judged.")

@@ -2,8 +2,8 @@
 
 from claw_core.supervision.risk.finding import Risk
 from claw_core.supervision.risk.shell.options import after_options, has_flag, operands, runs, unjudged
+from claw_core.text import word_set
 from claw_core.tool import Tier
-from claw_core.words import word_set
 
 _READS = word_set(
     """status log diff show blame grep shortlog describe rev-parse rev-list ls-files ls-tree ls-remote cat-file

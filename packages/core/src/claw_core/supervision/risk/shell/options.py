@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from claw_core.supervision.risk.finding import Risk
 from claw_core.supervision.risk.shell.syntax import UNKNOWN
 from claw_core.supervision.risk.vocabulary import EFFECTS
+from claw_core.text import excerpt
 from claw_core.tool import Tier
-from claw_core.words import excerpt
 
 
 def runs(what: str, tier: Tier, effect: str = "") -> Risk:

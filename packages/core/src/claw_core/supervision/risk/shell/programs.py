@@ -9,8 +9,8 @@ from claw_core.supervision.risk.shell.git import assess_git
 from claw_core.supervision.risk.shell.options import has_flag, operands, runs, unjudged, values_of
 from claw_core.supervision.risk.shell.syntax import UNKNOWN
 from claw_core.supervision.risk.vocabulary import DESTRUCTIVE_VERBS
+from claw_core.text import excerpt, word_set
 from claw_core.tool import Tier
-from claw_core.words import excerpt, word_set
 
 #: No argument makes one of these change anything.
 _READERS = word_set(

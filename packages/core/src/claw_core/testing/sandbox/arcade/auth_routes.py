@@ -8,7 +8,7 @@ from ..consent import Links, LinkState
 from ..exchange import BadRequest, Exchange, Json, Reply, optional, required
 from ..paging import offset_page
 from .errors import refusal
-from .grants import Flow, Grant, Grants
+from .grants import Grant, Grants, Operation
 from .tool_routes import tool_named_in
 
 _LONGEST_WAIT_SECONDS = 59
@@ -108,7 +108,7 @@ def _connection(grant: Grant) -> Json:
     }
 
 
-def _unfinished(flow: Flow, origin: str) -> Json:
+def _unfinished(flow: Operation, origin: str) -> Json:
     failed = {
         "id": flow.id,
         "user_id": flow.link.user_id,

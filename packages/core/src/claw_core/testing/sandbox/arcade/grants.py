@@ -19,7 +19,7 @@ class Grant:
 
 
 @dataclass
-class Flow:
+class Operation:
     """One request for consent."""
 
     provider: str
@@ -31,7 +31,7 @@ class Grants:
     def __init__(self, links: Links) -> None:
         self._links = links
         self._grants: dict[tuple[str, str], Grant] = {}
-        self.flows: dict[str, Flow] = {}
+        self.flows: dict[str, Operation] = {}
 
     def all(self) -> list[Grant]:
         return list(self._grants.values())
@@ -43,12 +43,12 @@ class Grants:
         grant = self._grants.get((user_id, provider))
         return grant if grant and grant.scopes.issuperset(scopes) else None
 
-    def ask(self, user_id: str, provider: str, toolkit: str, scopes: Iterable[str]) -> Flow:
+    def ask(self, user_id: str, provider: str, toolkit: str, scopes: Iterable[str]) -> Operation:
         wanted = set(scopes)
         link = self._links.open(
             "Arcade", user_id, toolkit, wanted, lambda: self._add(user_id, provider, wanted)
         )
-        flow = Flow(provider, link)
+        flow = Operation(provider, link)
         self.flows[flow.id] = flow
         return flow
 
@@ -76,7 +76,7 @@ class Grants:
     def _add(self, user_id: str, provider: str, scopes: set[str]) -> None:
         self._grants.setdefault((user_id, provider), Grant(user_id, provider)).scopes |= scopes
 
-    def _flows_of(self, user_id: str) -> list[Flow]:
+    def _flows_of(self, user_id: str) -> list[Operation]:
         return [flow for flow in self.flows.values() if flow.link.user_id == user_id]
 
 

@@ -1,0 +1,169 @@
+"""Write a procedure once, and run it with or without an event loop.
+
+An `Operation` is a generator that does no I/O itself, and yields a `Wait` for each thing that takes time.
+`run` and `arun` are its two drivers.
+"""
+
+import asyncio
+import inspect
+import threading
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar, cast
+
+T = TypeVar("T")
+
+_SIDE_BY_SIDE = 8
+
+#: The loop that waits for the present thread. An async callback belongs there, with its futures and queues.
+waiting_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("claw_waiting_loop", default=None)
+
+
+class Wait(Protocol):
+    def run(self) -> Any: ...
+
+    async def arun(self) -> Any: ...
+
+
+Operation = Generator[Wait, Any, T]
+
+
+def run(operation: Operation[T]) -> T:
+    try:
+        wait = next(operation)
+        while True:
+            try:
+                result = wait.run()
+            except BaseException as error:
+                wait = operation.throw(error)
+            else:
+                wait = operation.send(result)
+    except StopIteration as end:
+        return cast(T, end.value)
+
+
+async def arun(operation: Operation[T]) -> T:
+    try:
+        wait = next(operation)
+        while True:
+            try:
+                result = await wait.arun()
+            except BaseException as error:
+                wait = operation.throw(error)
+            else:
+                wait = operation.send(result)
+    except StopIteration as end:
+        return cast(T, end.value)
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+async def on_loop(loop: asyncio.AbstractEventLoop | None, work: Coroutine[Any, Any, T]) -> T:
+    """Await work that belongs on a certain loop. With no loop, it runs on this one."""
+    if loop is None or loop is running_loop():
+        return await work
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+
+
+@dataclass(slots=True)
+class Sleep:
+    seconds: float
+
+    def run(self) -> None:
+        time.sleep(self.seconds)
+
+    async def arun(self) -> None:
+        await asyncio.sleep(self.seconds)
+
+
+class Invoke:
+    """Call a function that may block or may be async, without stalling an event loop."""
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._function = function
+        self._arguments = arguments
+
+    def run(self) -> Any:
+        result = self._function(*self._arguments)
+        return _wait_for(result) if result is not None and inspect.isawaitable(result) else result
+
+    async def arun(self) -> Any:
+        if inspect.iscoroutinefunction(self._function):
+            return await self._function(*self._arguments)
+        waiting_loop.set(asyncio.get_running_loop())
+        result = await asyncio.to_thread(self._function, *self._arguments)
+        return await result if inspect.isawaitable(result) else result
+
+
+def _wait_for(awaitable: Awaitable[T]) -> T:
+    async def wait() -> T:
+        return await awaitable
+
+    loop = waiting_loop.get()
+    if loop is not None and loop.is_running() and loop is not running_loop():
+        return asyncio.run_coroutine_threadsafe(wait(), loop).result()
+    with ThreadPoolExecutor(1) as pool:  # This thread may have a running loop of its own.
+        return pool.submit(copy_context().run, lambda: asyncio.run(wait())).result()
+
+
+@dataclass(slots=True)
+class Together:
+    """Run operations side by side, and give their results in order."""
+
+    operations: Sequence[Operation[Any]]
+
+    def run(self) -> list[Any]:
+        if len(self.operations) <= 1:
+            return [run(operation) for operation in self.operations]
+        pool = ThreadPoolExecutor(_SIDE_BY_SIDE)
+        try:
+            futures = [pool.submit(copy_context().run, run, operation) for operation in self.operations]
+            return [future.result() for future in futures]
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    async def arun(self) -> list[Any]:
+        room = asyncio.Semaphore(_SIDE_BY_SIDE)
+
+        async def in_turn(operation: Operation[Any]) -> Any:
+            async with room:
+                return await arun(operation)
+
+        tasks = [asyncio.ensure_future(in_turn(operation)) for operation in self.operations]
+        try:
+            return await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+
+class Once:
+    """A wait whose result is kept. Callers that arrive together share the work."""
+
+    def __init__(self, start: Callable[[], Operation[Any]]) -> None:
+        self._start = start
+        self._thread_lock = threading.Lock()
+        self._loop_locks: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
+        self.result: Any = None
+
+    def run(self) -> Any:
+        with self._thread_lock:
+            if self.result is None:
+                self.result = run(self._start())
+        return self.result
+
+    async def arun(self) -> Any:
+        # Not the thread lock: a sync caller on this loop's thread would wait for a task that it blocks.
+        async with self._loop_locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            if self.result is None:
+                self.result = await arun(self._start())
+        self._loop_locks.clear()
+        return self.result

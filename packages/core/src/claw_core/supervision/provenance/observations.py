@@ -1,0 +1,273 @@
+"""What a result shows: which addresses it holds and where, and who could have put them there."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from claw_core.supervision.provenance.kinds import kind_of, known_nouns
+from claw_core.supervision.provenance.requests import read_request
+from claw_core.supervision.provenance.text import (
+    addresses,
+    emails,
+    keywords,
+    links,
+    mailboxes,
+    mark,
+    name_in,
+    plain_name,
+    shingles,
+    stem,
+    tokens,
+)
+from claw_core.supervision.state.records import Item, Observations
+from claw_core.text import word_set, words
+
+# Past these, a result is not read. What was not read is not trusted.
+_MOST_CHARACTERS = 200_000
+_MOST_VALUES = 10_000
+_DEEPEST = 20
+_LONGEST_RECEIPT = 5
+_MOST_SHINGLES = 2_000
+
+# Whoever wrote an item chooses these.
+_SENDER_KEYS = word_set("sender from author creator organizer organiser reporter requester poster reply")
+_GROUP_KEYS = word_set(
+    "participant attendee invitee guest member shared collaborator assignee reviewer permission"
+)
+_COPY_KEYS = word_set("to cc recipient")
+_TITLE_KEYS = word_set("subject title filename summary name")
+_PROSE_KEYS = _TITLE_KEYS - {"name"} | word_set(
+    """body text content description snippet message note bio about topic purpose status signature location
+    website blog homepage comment"""
+)
+# The service assigns these.
+_PLACE_KEYS = word_set("id ts channel conversation repo repository project team workspace")
+_LINK_KEYS = word_set("url uri link href permalink")
+_TIME_KEYS = word_set("date timestamp time received sent")
+
+_DIRECTORIES = word_set(
+    """contact user member people person employee colleague directory profile whoami who customer channel team group
+    conversation repo repository project payee beneficiary account"""
+)
+_WRITTEN_BY_ANYONE = {
+    "a mail": word_set("mail email inbox gmail thread"),
+    "a message": word_set("message comment post review history tweet"),
+    "an event": word_set("event calendar"),
+    "a page": word_set("web webpage page url site website scrape browse"),
+    "a file": word_set("file document doc attachment content drive"),
+    "a record": word_set("transaction issue ticket activity"),
+}
+# Such a tool gives back someone's text as it is, so JSON in it is no structure.
+_RAW_TEXT = word_set(
+    """file page webpage web url site body content document text attachment shell bash terminal code http
+    request"""
+)
+_HEADER = re.compile(r"(?im)^[ \t-]*(from|sender|subject):[ \t]*(.{1,300})")
+
+
+def observations_of(
+    tool_name: str, result: object, *, fetched: bool = False, written: object = None
+) -> Observations:
+    """`written` is what a write was given. A receipt that only repeats that is no news from outside."""
+    name = words(tool_name)
+    nouns = kind_of(tool_name).nouns | {stem(word) for word in name[:1]}
+    what = next((label for label, own in _WRITTEN_BY_ANYONE.items() if own & nouns), None)
+    raw = fetched or (isinstance(result, str) and bool(_RAW_TEXT.intersection(name)))
+    reader = _Reader(what or "a result", is_directory=what is None and bool(nouns & _DIRECTORIES), raw=raw)
+    if written is not None and kind_of(tool_name).verbs:
+        reader.own_words = frozenset(tokens(str(written)[:_MOST_CHARACTERS]))
+    reader.read(result if raw else _structured(result), (), None, 0)
+    for item in reader.found["items"]:
+        # Beside an address, a name is only what its writer chose to be called.
+        with_address = [value for value in item["sender"] if value in reader.found["people"]]
+        item["sender"] = with_address or item["sender"]
+    reader.found["taints"] = reader.has_text
+    return reader.found
+
+
+def passage_mark(runs: list[str]) -> str:
+    return mark("".join(runs))
+
+
+def _structured(result: object) -> object:
+    if not isinstance(result, str) or len(result) > 10 * _MOST_CHARACTERS:
+        return result
+    try:
+        return json.loads(result) if result.lstrip().startswith(("{", "[")) else _mails_in(result)
+    except (ValueError, RecursionError):
+        return result
+
+
+def _mails_in(text: str) -> object:
+    """Mails that a tool gave as text with headers."""
+    headers = list(_HEADER.finditer(text, 0, _MOST_CHARACTERS))
+    if not any(header[1].lower() != "subject" for header in headers):
+        return text
+    mails: list[dict[str, str]] = [{"body": text[: headers[0].start()]}]
+    for header, end in zip(headers, [*(h.start() for h in headers[1:]), len(text)], strict=True):
+        key = "subject" if header[1].lower() == "subject" else "sender"
+        if key in mails[-1]:
+            mails.append({"body": ""})
+        mails[-1] |= {key: header[2], "body": mails[-1]["body"] + text[header.end() : end]}
+    return mails
+
+
+def _key_words(key: object) -> frozenset[str]:
+    return _stems(str(key)[:60])
+
+
+@lru_cache(maxsize=4096)
+def _stems(key: str) -> frozenset[str]:
+    return frozenset(map(stem, words(key)))
+
+
+class _Reader:
+    def __init__(self, what: str, *, is_directory: bool, raw: bool) -> None:
+        self._what = what
+        self._is_directory = is_directory
+        self._raw = raw
+        self._characters = self._values = self._shingles = 0
+        self.has_text = False
+        self.own_words: frozenset[str] | None = None
+        self.found: Observations = {"trusted": [], "untrusted": {}, "people": {}, "items": [], "passages": []}
+
+    def read(self, value: Any, path: tuple[frozenset[str], ...], item: Item | None, depth: int) -> None:
+        self._values += 1
+        if self._values > _MOST_VALUES or self._characters > _MOST_CHARACTERS or depth > _DEEPEST:
+            self.has_text = True
+        elif isinstance(value, Mapping):
+            self._read_object(value, path, item, depth)
+        elif isinstance(value, list | tuple | set):
+            for member in value if self._values + len(value) < _MOST_VALUES else list(value)[:_MOST_VALUES]:
+                self.read(member, path, item, depth + 1)
+        elif hasattr(value, "model_dump"):
+            self.read(value.model_dump(), path, item, depth + 1)
+        elif hasattr(value, "__dataclass_fields__"):
+            self.read({key: getattr(value, key) for key in value.__dataclass_fields__}, path, item, depth + 1)
+        elif value is not None and not isinstance(value, bool | float):
+            self._read_text(str(value)[: _MOST_CHARACTERS - self._characters + 1], path, item)
+
+    def _read_object(
+        self, members: Mapping[Any, Any], path: tuple[frozenset[str], ...], item: Item | None, depth: int
+    ) -> None:
+        if members.keys() == {"name", "value"} and isinstance(members["name"], str):  # A mail's header.
+            return self.read(
+                members["value"], (*path, _key_words(members["name"]) | {"text"}), item, depth + 1
+            )
+        keys = {key: _key_words(key) for key in members}
+        if (
+            not self._is_directory
+            and "user" in members
+            and any(key & {"text", "body"} for key in keys.values())
+        ):
+            keys["user"] |= {"sender"}  # Chats and trackers call the author so.
+        starts_item = "payload" in members or any(key & (_SENDER_KEYS | _GROUP_KEYS) for key in keys.values())
+        if starts_item and not self._raw and not any(key & (_SENDER_KEYS | _GROUP_KEYS) for key in path):
+            item = Item(
+                sender=[], copies=[], group=[], ids=[], title=[], byline=[], body=[], links=[], time=""
+            )
+            self.found["items"].append(item)
+        name = " ".join(
+            v for k, v in members.items() if "name" in keys[k] and isinstance(v, str) and len(v) < 60
+        )
+        for key, member in members.items():
+            if isinstance(key, str) and not key.isidentifier():  # A key that is data, as in {address: role}.
+                self._read_text(key, path, item)
+                self.read(member, (*path, frozenset({"text"})), item, depth + 1)
+                continue
+            self.read(member, (*path, keys[key]), item, depth + 1)
+            if name and isinstance(member, str) and len(member) < 100:
+                for address in emails(member):
+                    self._note_person(address, name)
+        return None
+
+    def _read_text(self, text: str, path: tuple[frozenset[str], ...], item: Item | None) -> None:
+        self._characters += len(text)
+        self.has_text = self.has_text or self._is_news(text)
+        key = path[-1] if path else frozenset()
+        above = frozenset().union(*path)
+        found = addresses(text)
+        is_short = len(text) <= 300 and len(text.split()) <= 4
+        values = [mark(value) for value in found or ([plain_name(text)] if is_short else [])]
+        for address in emails(text):
+            self._note_person(address, text if is_short else "")
+
+        if above & _SENDER_KEYS:
+            self._distrust(values, "the sender field")
+            if item:
+                item["sender"] += self._senders(text, key, values)
+                item["byline"] += map(mark, keywords(text))
+        elif is_short and not self._raw and self._is_assigned(key, above, text):
+            self.found["trusted"] += values + [
+                mark(plain_name(part)) for part in text.split("/") if not found
+            ]
+            if item and key & {"id", "ts"} and not above & _GROUP_KEYS:
+                item["ids"] += values
+        else:
+            self._read_prose(text, key, above, values, item)
+
+    def _senders(self, text: str, key: frozenset[str], values: list[str]) -> list[str]:
+        if not emails(text):
+            return values
+        return [mark(f"name {text}")] if "name" in key else list(map(mark, mailboxes(text)))
+
+    def _is_news(self, text: str) -> bool:
+        if self.own_words is None:
+            return bool(re.search(r"[^\W\d_]{2}", text))
+        if " " not in text.strip() and text.isascii():
+            return False
+        new = [word for word in tokens(text) if word not in self.own_words and not word.isdigit()]
+        foreign = any(not self.own_words.issuperset(tokens(address)) for address in addresses(text))
+        return foreign or len(new) > _LONGEST_RECEIPT or not "".join(new).isascii()
+
+    def _is_assigned(self, key: frozenset[str], above: frozenset[str], text: str) -> bool:
+        """Whether the service, or the user's own directory, vouches for a value."""
+        if "text" in key or (above & _PROSE_KEYS and not key & {"id"}):
+            return False
+        if links(text):
+            return bool(key & _LINK_KEYS) and "unsubscribe" not in above
+        return self._is_directory or bool(key & _PLACE_KEYS and not emails(text) and not above & _GROUP_KEYS)
+
+    def _read_prose(
+        self, text: str, key: frozenset[str], above: frozenset[str], values: list[str], item: Item | None
+    ) -> None:
+        field = next(iter(sorted(above & (_PROSE_KEYS | _GROUP_KEYS | _COPY_KEYS))), "text")
+        is_list = bool(above & (_GROUP_KEYS | _COPY_KEYS)) and len(text) <= 1_000
+        self._distrust(values, f"the {field} list" if is_list else f"the {field}")
+        if item and above & _COPY_KEYS and not (is_list and values):
+            # Someone is there, though it is unclear who.
+            item["copies"] += [mark(text)] if text.strip() else []
+        if item is None:
+            pass
+        elif is_list:
+            item["group" if above & _GROUP_KEYS else "copies"] += values
+        elif key & _TITLE_KEYS:
+            item["title"] += map(mark, keywords(re.sub(r"\.\w{2,4}$", "", text[:200])))
+        elif key & _TIME_KEYS and re.match(r"\d{4}-\d\d-\d\d", text):
+            item["time"] = text[:32]
+        else:
+            item["body"] += map(mark, keywords(text[:600])[:40])
+            item["links"] += map(mark, links(text))
+        if text.count(" ") >= 5:
+            self._note_passages(text, item)
+
+    def _note_passages(self, text: str, item: Item | None) -> None:
+        for passage in re.split(r"\n\s*\n", text):
+            if self._shingles < _MOST_SHINGLES and (acts := read_request(passage[:5_000]).acts):
+                runs = list(map(mark, shingles(passage[:5_000])))
+                self._shingles += len(runs)
+                if item:
+                    item.setdefault("passages", []).append(passage_mark(runs))
+                self.found["passages"].append(([[act.verb, *known_nouns(act.nouns)] for act in acts], runs))
+
+    def _distrust(self, values: list[str], where: str) -> None:
+        for value in values:
+            self.found["untrusted"].setdefault(value, f"{where} of {self._what}")
+
+    def _note_person(self, address: str, name: str) -> None:
+        name = re.sub(r"\S*@\S*", " ", name)
+        parts = name_in(address) + tokens(name)
+        known = self.found["people"].setdefault(mark(address), [])
+        known += [part for part in dict.fromkeys(map(mark, parts)) if part not in known]

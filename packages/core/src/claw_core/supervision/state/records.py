@@ -1,0 +1,54 @@
+"""What a session keeps of a call and of untrusted text."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NotRequired, TypedDict
+
+from claw_core.tool import Tier
+
+CallState = Literal["done", "failed", "held", "denied", "needs_consent", "unconfirmed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallRecord:
+    """One call of a session, and how it ended."""
+
+    tool: str
+    description: str = ""
+    #: Long strings may be cut to 300 characters.
+    arguments: Mapping[str, Any]
+    tier: Tier
+    state: CallState
+    #: False for a call made before the user's latest message.
+    this_turn: bool = True
+
+
+class Item(TypedDict):
+    """A mail, message, event or file, as marks."""
+
+    sender: list[str]
+    #: Whom it is also addressed to or shared with.
+    copies: list[str]
+    group: list[str]
+    ids: list[str]
+    title: list[str]
+    #: The words of the sender's name and address.
+    byline: list[str]
+    body: list[str]
+    links: list[str]
+    time: str
+    #: The `passage_mark` of each of its passages that call for an action.
+    passages: NotRequired[list[str]]
+
+
+class Observations(TypedDict, total=False):
+    #: Whether it holds any text that could steer a model.
+    taints: bool
+    trusted: list[str]
+    #: Each other address or name, and where it stood.
+    untrusted: dict[str, str]
+    #: Each mail address, and the words of the names that go with it.
+    people: dict[str, list[str]]
+    items: list[Item]
+    #: Passages that call for an action: each verb with its nouns, and the passage's runs of words.
+    passages: list[tuple[list[list[str]], list[str]]]
