@@ -9,7 +9,7 @@ from collections import deque
 import pytest
 
 from claw_core.redaction import REDACTED, redact, redact_keys, redact_value, redact_whole
-from support.secrets import CURSORS, JWT, KEY_LINES, PEM, WORKING_DATA
+from support.secret_samples import CURSORS, JWT, KEY_LINES, PEM, WORKING_DATA
 
 # In each of these, the secret is the text that holds "Zq".
 PASSWORDS = [

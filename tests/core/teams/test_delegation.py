@@ -8,7 +8,7 @@ from claw_core.teams import RemoteAgent, Team
 from claw_core.teams.members import as_participant
 from support.catalogs import MAIL, USER
 from support.network import running
-from support.secrets import JWT, KEY_LINES, PEM, WORKING_DATA
+from support.secret_samples import JWT, KEY_LINES, PEM, WORKING_DATA
 
 
 class Slow:

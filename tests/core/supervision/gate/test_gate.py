@@ -7,7 +7,7 @@ import pytest
 from claw_core import Action, Done, Failed, Supervisor, ToolCall, sans_io
 from claw_core.redaction import redact, redact_whole
 from claw_core.supervision.gate.claims import Claim
-from support.secrets import CURSORS, WORKING_DATA
+from support.secret_samples import CURSORS, WORKING_DATA
 
 SECRET = "wJalrXUtnFEMIK7MDENG"
 

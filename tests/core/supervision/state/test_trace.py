@@ -10,7 +10,7 @@ import pytest
 
 from claw_core import Done, Rule, Supervisor, Toolbox, ToolCall
 from support.catalogs import MAIL, USER
-from support.secrets import KEY_LINES, PEM
+from support.secret_samples import KEY_LINES, PEM
 
 TRASH = "Gmail.TrashEmail", {"email_id": "msg-1"}
 

@@ -13,7 +13,7 @@ import pytest
 from claw_core import Arcade, Composio, Done, Toolbox
 from claw_core.testing import CassetteError, Fault
 from support.catalogs import MAIL, USER
-from support.secrets import CURSORS, JWT, KEY_LINES, PEM, WORKING_DATA
+from support.secret_samples import CURSORS, JWT, KEY_LINES, PEM, WORKING_DATA
 
 
 def gmail(kind=Arcade):
