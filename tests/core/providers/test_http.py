@@ -2,7 +2,7 @@ import asyncio
 
 import httpx
 
-from claw_core.providers.http import Connections, Exchange, Reply
+from claw_core.providers.http import Connections, Exchange, HttpReply
 from claw_core.testing import Fault
 
 
@@ -16,7 +16,7 @@ async def test_a_burst_beyond_the_limit_on_connections_waits_its_turn(sandbox):
 
     replies = await asyncio.gather(*(exchange(connections, sandbox) for _ in range(220)))
 
-    assert all(isinstance(reply, Reply) and reply.status == 200 for reply in replies)
+    assert all(isinstance(reply, HttpReply) and reply.status == 200 for reply in replies)
 
 
 async def test_finished_and_cancelled_requests_give_their_client_back(sandbox):

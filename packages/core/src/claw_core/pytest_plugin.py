@@ -13,7 +13,7 @@ import pytest
 
 if TYPE_CHECKING:
     from claw_core.testing import Sandbox
-    from claw_core.testing.cassettes.running import Cassette
+    from claw_core.testing.cassettes.lifecycle import Cassette
 
 # pytest-recording's modes. A cassette is never part old and part new, as its writes depend on each other.
 _MODES = {"none": "none", "once": "once", "all": "all", "rewrite": "all", "new_episodes": "once"}

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from claw_core import recording
 from claw_core.errors import StoreError
 from claw_core.outcome import ConsentLink
 from claw_core.providers.base import ConsentOffer, ConsentState, Provider
@@ -19,13 +18,13 @@ from claw_core.store import DAY, Store
 _LINK_LIFE = 9 * 60.0
 _POLL_EVERY = 1.0
 _LONGEST_POLL = 20.0
-_MEMORY = 365 * DAY
+_KEPT_FOR = 365 * DAY
 
 logger = logging.getLogger("claw")
 
 
 @contextmanager
-def _at_best() -> Iterator[None]:
+def _best_effort() -> Iterator[None]:
     """Without the store a user gets a new link in place of the old one, which harms nobody."""
     try:
         yield
@@ -43,7 +42,7 @@ class Consents:
         self._group = f"consent:{digest(provider.api.identity, user_id)}"
 
     def _get(self, key: str) -> Any:
-        with _at_best():
+        with _best_effort():
             return self._store.get(self._group, key)
 
     def account(self, toolkit: str) -> str | None:
@@ -52,13 +51,13 @@ class Consents:
         return str(pinned["id"]) if pinned else None
 
     def choose_account(self, toolkit: str, account: str) -> None:
-        self._store.put(self._group, f"account:{toolkit}", {"id": account, "chosen": True}, _MEMORY)
+        self._store.put(self._group, f"account:{toolkit}", {"id": account, "chosen": True}, _KEPT_FOR)
 
     def has_chosen(self, toolkit: str) -> bool:
         return bool((self._get(f"account:{toolkit}") or {}).get("chosen"))
 
     def forget_account(self, toolkit: str) -> None:
-        with _at_best():
+        with _best_effort():
             self._store.delete(self._group, f"account:{toolkit}")
 
     def connected(self) -> tuple[float, list[str]]:
@@ -67,12 +66,12 @@ class Consents:
         return known["at"], known["toolkits"]
 
     def remember_connected(self, toolkits: list[str], at: float | None = None) -> None:
-        with _at_best():
+        with _best_effort():
             self._store.put(
                 self._group,
                 "connected",
                 {"at": time.time() if at is None else at, "toolkits": toolkits},
-                _MEMORY,
+                _KEPT_FOR,
             )
 
     def forget_connected(self) -> None:
@@ -101,13 +100,13 @@ class Consents:
             state = yield from self._state(earlier["id"], 0)
             if state == "pending" and time.time() - earlier["made"] < _LINK_LIFE:
                 return ConsentLink(earlier["url"], offer.covers, earlier["id"])
-            with _at_best():
+            with _best_effort():
                 self._store.delete(self._group, key)
                 if state == "granted" and self._provider.picks_account and not anew:
                     pinned = {"id": earlier["id"], "chosen": self.has_chosen(toolkit)}
                     # A link from before the user's choice was for another account.
                     if earlier.get("replaces") == self.account(toolkit) or not pinned["chosen"]:
-                        self._store.put(self._group, f"account:{toolkit}", pinned, _MEMORY)
+                        self._store.put(self._group, f"account:{toolkit}", pinned, _KEPT_FOR)
                         return None
         consent = yield from self._provider.start_consent(offer, self.user_id)
         if consent.state == "granted":
@@ -120,20 +119,20 @@ class Consents:
             "made": time.time(),
             "replaces": None if anew else self.account(toolkit),
         }
-        with _at_best():
+        with _best_effort():
             if not self._store.add(self._group, key, link, 30 * DAY):
                 link = self._store.get(self._group, key) or link  # Parallel calls all show the first link.
         return ConsentLink(str(link["url"]), offer.covers, str(link["id"]))
 
     def wait(self, links: Sequence[ConsentLink], seconds: float) -> Operation[ConsentState]:
         """Until one of the links is used, declined or expired, or the time is up."""
-        ids = [link.consent_id for link in links]
-        state = yield from recording.current.wait_for_consent(ids, self._poll(links, seconds))
+        state = yield from self.poll(links, seconds)
         if state != "pending":
             self.forget_connected()
         return state
 
-    def _poll(self, links: Sequence[ConsentLink], seconds: float) -> Operation[ConsentState]:
+    def poll(self, links: Sequence[ConsentLink], seconds: float) -> Operation[ConsentState]:
+        """Ask the vendor about the links until one is no longer pending, or the time is up."""
         deadline = time.monotonic() + seconds
         while True:
             started = time.monotonic()
@@ -141,7 +140,8 @@ class Consents:
                 # With two links, neither may be held open while the other is clicked.
                 hold = 0 if len(links) > 1 else min(deadline - started, _LONGEST_POLL)
                 with suppress(VendorError):  # The vendor may be back before the person is.
-                    if (state := (yield from self._state(link.consent_id, hold))) != "pending":
+                    state = yield from self._state(link.consent_id, hold)
+                    if state != "pending":
                         return state
             if time.monotonic() >= deadline:
                 return "pending"

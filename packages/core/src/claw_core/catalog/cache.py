@@ -9,7 +9,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
-from claw_core import recording
 from claw_core.config.files import write_private
 from claw_core.config.places import cache_folder
 from claw_core.gc_pause import gc_paused
@@ -38,8 +37,6 @@ def cached_listing(
     provider: Provider, toolkit: str | None, freshness: Freshness
 ) -> Operation[Listing | None]:
     """A fresh copy, else the vendor's listing, else, while the vendor is down, a stale copy."""
-    if not recording.current.uses_cache:
-        return (yield from provider.list_tools(toolkit))
     path = _folder() / f"{provider.vendor.lower()}-{digest(provider.api.identity, toolkit)}.json"
     age, copy = (0.0, None) if freshness == "new" else _read(path)
     if freshness == "any":
@@ -75,7 +72,8 @@ def _pieces(toolkit: str | None, listing: Listing) -> Iterator[str]:
     head = {"version": FORMAT_VERSION, "toolkit": toolkit, "fetched": time.time(), "broken": listing.broken}
     yield _encode(head).removesuffix("}") + ',"tools":['
     for position, tool in enumerate(listing.tools):
-        yield "," * bool(position) + _encode({name: getattr(tool, name) for name in _FIELDS})
+        separator = "," if position else ""
+        yield separator + _encode({name: getattr(tool, name) for name in _FIELDS})
     yield "]}"
 
 

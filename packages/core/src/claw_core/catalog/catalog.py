@@ -8,18 +8,13 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from claw_core import recording
-from claw_core.catalog.cache import Freshness
-from claw_core.catalog.checks import check_patterns
 from claw_core.catalog.entry import Entry
-from claw_core.catalog.fetching import Fetcher
 from claw_core.catalog.filter import Filter
 from claw_core.catalog.schema.references import SchemaError
 from claw_core.errors import ClawError, ClawWarning
 from claw_core.gc_pause import gc_paused
 from claw_core.outcome import Denied, Failed
 from claw_core.providers.base import Provider
-from claw_core.sans_io import Operation
 from claw_core.text import squash
 from claw_core.tool import ToolDefinition, ToolSpec
 
@@ -39,11 +34,11 @@ class Changes:
 
     def __str__(self) -> str:
         parts = {"Added": self.added, "Changed": self.changed, "Removed": self.removed}
-        lines = [
-            f"{what} {len(names)}: {', '.join(names[:10])}{', ...' * (len(names) > 10)}."
-            for what, names in parts.items()
-            if names
-        ]
+        lines = []
+        for what, names in parts.items():
+            if names:
+                more = ", ..." if len(names) > 10 else ""
+                lines.append(f"{what} {len(names)}: {', '.join(names[:10])}{more}.")
         return " ".join(lines) or "Nothing has changed."
 
 
@@ -146,31 +141,6 @@ class Catalog:
     def _hint(self, name: str) -> str:
         nearest = get_close_matches(name.lower(), self._allowed, cutoff=0.5)
         return f" The nearest are {', '.join(nearest)}." if nearest else ""
-
-
-def load(
-    providers: Sequence[Provider],
-    rules: Filter,
-    show: Callable[[Entry], ToolSpec],
-    freshness: Freshness = "fresh",
-) -> Operation[Catalog]:
-    return recording.current.catalog(providers, rules, show, _load(providers, rules, show, freshness))
-
-
-def _load(
-    providers: Sequence[Provider], rules: Filter, show: Callable[[Entry], ToolSpec], freshness: Freshness
-) -> Operation[Catalog]:
-    fetcher = Fetcher(providers, freshness)
-    yield from fetcher.fetch_allowed(rules)
-    if freshness == "any":  # Only for comparing with what comes next.
-        return Catalog(providers, fetcher.entries, rules, show)
-    entries, reports = yield from check_patterns(fetcher, providers, rules)
-    catalog = Catalog(providers, entries, rules, show)
-    if broken := [*dict.fromkeys(fetcher.broken), *catalog.broken]:
-        reports.append(f"These tools were left out: {'; '.join(broken)}.")
-    for report in reports:
-        warnings.warn(report, ClawWarning, stacklevel=1)
-    return catalog
 
 
 def warn_if_too_many(specs: Sequence[ToolSpec]) -> None:

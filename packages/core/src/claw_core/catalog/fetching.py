@@ -7,7 +7,7 @@ from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter, is_switched_off
 from claw_core.catalog.pattern import Pattern
 from claw_core.gc_pause import gc_paused
-from claw_core.providers.base import Provider
+from claw_core.providers.base import Listing, Provider
 from claw_core.sans_io import Operation, Together
 
 Source = tuple[Provider, str | None]
@@ -41,6 +41,10 @@ class Fetcher:
             if strays := [p for p in self._unplaced(patterns) if self._may_be_elsewhere(p, provider)]:
                 yield from self._search(provider, strays)
         return [pattern for pattern in patterns if not any(map(pattern.matches, self._entries.values()))]
+
+    def listing(self, provider: Provider, toolkit: str | None) -> Operation[Listing | None]:
+        """The tools of one toolkit, or of all, from the cache or from the provider."""
+        return cached_listing(provider, toolkit, self._freshness)
 
     def _search(self, provider: Provider, patterns: Sequence[Pattern]) -> Operation[None]:
         toolkits = yield from provider.list_toolkits()
@@ -76,7 +80,7 @@ class Fetcher:
         covered = self._fetched.union(sources)
         sources = [(p, toolkit) for p, toolkit in sources if toolkit is None or (p, None) not in covered]
         self._fetched.update(sources)
-        listings = yield Together([cached_listing(*source, self._freshness) for source in sources])
+        listings = yield Together([self.listing(*source) for source in sources])
         for (provider, _), listing in zip(sources, listings, strict=True):
             if listing is None:
                 yield from self._fetch([(provider, None)])

@@ -2,24 +2,27 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import httpx
 
-from claw_core import recording
 from claw_core.config.credentials import checked_key
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
+from claw_core.gc_pause import gc_paused
 from claw_core.providers.endpoint import Endpoint
-from claw_core.providers.http import Connections, Exchange, NoReply, Reply, is_private_channel
+from claw_core.providers.http import Connections, Exchange, HttpReply, NoReply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError, from_status, quote, with_retries
 from claw_core.redaction import without_secret
-from claw_core.sans_io import Operation
+from claw_core.sans_io import Operation, Wait
 from claw_core.serialization import digest
 
-_BRIEF = 3.0
+_BRIEF_TIMEOUT = 3.0
+#: Both vendors list their tools here.
+_CATALOG_PATH = "/tools"
 
 #: Given an error's body and what its status alone says, what the vendor means.
 ErrorReader = Callable[[dict[str, Any], Problem], Problem]
@@ -52,14 +55,12 @@ class Api(Endpoint):
         if self.timeout <= 0 or self.retries < 0:
             raise ClawError(f"{vendor} needs a timeout above 0 seconds, and 0 or more retries.")
         self._key_variable = f"{vendor.upper()}_API_KEY"
-        key = self._checked_key(
-            settings.get(f"{section}.api_key", api_key or None) or recording.current.spare_key
-        )
+        key = self.require_key(settings.get(f"{section}.api_key", api_key or None))
         self.origin = self._checked_origin(
             settings.get(f"{section}.base_url", base_url or None)
         ).removesuffix(root)
         self.identity = digest(vendor, self.origin, key)
-        self._root = self.origin + root
+        self.root = self.origin + root
         self._read_error = read_error
         self._connections = Connections(httpx.URL(self.origin))
         # Closures keep the key out of vars(), pickles and debuggers' views of this object.
@@ -71,7 +72,7 @@ class Api(Endpoint):
         }
         self._without_key: Callable[[bytes], bytes] = lambda content: without_secret(content, key)
 
-    def _checked_key(self, key: str | None) -> str:
+    def require_key(self, key: str | None) -> str:
         if not (key and key.strip()):
             raise ClawError(
                 f"{self.vendor} needs an API key. Run `claw credentials setup`, or set {self._key_variable}."
@@ -94,6 +95,10 @@ class Api(Endpoint):
             raise ClawError(f"The address of {self.vendor} must hold no password, query or fragment. {fix}")
         return str(url).rstrip("/")
 
+    def exchange(self, connections: Connections, request: httpx.Request, timeout: float) -> Wait:
+        """The transport: every request that is made for this vendor is sent by the step that this gives."""
+        return Exchange(connections, request, timeout)
+
     def send(
         self,
         method: str,
@@ -105,15 +110,17 @@ class Api(Endpoint):
     ) -> Operation[dict[str, Any] | Problem]:
         """One request, with no retry."""
         request = httpx.Request(
-            method, _url(self._root + path), params=query, headers=self._headers(), json=body
+            method, _url(self.root + path), params=query, headers=self._headers(), json=body
         )
-        exchange = Exchange(self._connections, request, min(timeout or self.timeout, self.timeout))
-        reply: Reply | NoReply = yield recording.current.exchange(self.vendor, path, exchange)
+        timeout = min(timeout or self.timeout, self.timeout)
+        reply: HttpReply | NoReply = yield self.exchange(self._connections, request, timeout)
         if isinstance(reply, NoReply):
             fate = Fate.UNKNOWN if reply.sent else Fate.NOT_RUN
             return Problem(f"No answer from {self.vendor}: {reply.cause}.", fate, reply.transient)
         reply.content = self._without_key(reply.content)
-        parsed = reply.json_object()
+        # A page of the catalog is tens of thousands of objects. No other reply is worth the pause.
+        with gc_paused() if path == _CATALOG_PATH else nullcontext():
+            parsed = reply.json_object()
         if not 200 <= reply.status < 300:
             return self._problem(reply, parsed or {})
         if reply.status == 204 and method == "DELETE":
@@ -122,7 +129,7 @@ class Api(Endpoint):
             return self.unreadable()
         return parsed
 
-    def _problem(self, reply: Reply, body: dict[str, Any]) -> Problem:
+    def _problem(self, reply: HttpReply, body: dict[str, Any]) -> Problem:
         problem = from_status(f"{self.vendor} answered HTTP {reply.status}.", reply.status, reply.headers)
         if reply.status == 401:
             # The vendor's own words are left out: they echo part of the key.
@@ -151,18 +158,19 @@ class Api(Endpoint):
     def fetch_page(
         self, path: str, query: Mapping[str, Any], *, patient: bool = True
     ) -> Operation[dict[str, Any]]:
-        page = yield from (
-            self.fetch("GET", path, query=query)
-            if patient
-            else self.send("GET", path, query=query, timeout=_BRIEF)
-        )
+        """One page of a listing. Unless `patient`, it gets a short timeout and no retry."""
+        page: dict[str, Any] | Problem
+        if patient:
+            page = yield from self.fetch("GET", path, query=query)
+        else:
+            page = yield from self.send("GET", path, query=query, timeout=_BRIEF_TIMEOUT)
         if isinstance(page, Problem):
             raise VendorError(page)
         if page.get("items", 0) is None:
             page["items"] = []
         if not isinstance(page.get("items"), list):
             raise VendorError(self.unreadable())
-        if self.on_page and path == "/tools":
+        if self.on_page and path == _CATALOG_PATH:
             self.on_page(len(page["items"]))
         return page
 

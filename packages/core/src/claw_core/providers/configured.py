@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from claw_core import recording
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.providers.arcade import Arcade
@@ -21,8 +20,13 @@ def configured_allow(settings: Settings, providers: Iterable[Provider]) -> list[
     return allow
 
 
+def configured_kinds(settings: Settings) -> list[str]:
+    """The kinds of provider that a toolbox gets when its code names none."""
+    return [*settings.vendors(), "mcp"]
+
+
 def configured_providers(settings: Settings) -> tuple[Provider, ...]:
-    kinds = recording.current.vendors or [*settings.vendors(), "mcp"]
+    kinds = configured_kinds(settings)
     providers: list[Provider] = [_KINDS[kind](settings=settings) for kind in kinds if kind in _KINDS]
     if "mcp" in kinds:
         providers += [Mcp(name, settings=settings) for name in settings.enabled_mcp_servers()]

@@ -15,8 +15,6 @@ from typing import Any
 
 import httpx
 
-from claw_core.gc_pause import gc_paused
-
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 _CONNECT_TIMEOUT = 10.0
 _MOST_CONNECTIONS = 200
@@ -26,15 +24,14 @@ _BEFORE_SENDING = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, 
 
 
 @dataclass(slots=True)
-class Reply:
+class HttpReply:
     status: int
     headers: httpx.Headers
     content: bytes = field(repr=False)
 
     def json_object(self) -> dict[str, Any] | None:
         try:
-            with gc_paused():
-                body = json.loads(self.content)
+            body = json.loads(self.content)
         except (ValueError, RecursionError):
             return None
         return body if isinstance(body, dict) else None
@@ -135,11 +132,10 @@ class Connections:
         self._by_loop: dict[asyncio.AbstractEventLoop, _AsyncClients] = {}
 
     def _options(self) -> dict[str, Any]:
+        # Loading certificates is slow, and plain HTTP to loopback uses none.
+        tls = _certificates() if self._url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         return {
-            # Loading certificates is slow, and plain HTTP to loopback uses none.
-            "verify": _certificates()
-            if self._url.scheme == "https"
-            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            "verify": tls,
             # HTTP_PROXY would carry a loopback request, key and all, off this machine in clear.
             "trust_env": not is_loopback(self._url),
         }
@@ -177,7 +173,7 @@ class _OverLimit(Exception):
 
 
 class Exchange:
-    """The step that sends a request, and gives a `Reply` or a `NoReply`. It follows no redirect."""
+    """The step that sends a request, and gives a `HttpReply` or a `NoReply`. It follows no redirect."""
 
     def __init__(self, connections: Connections, request: httpx.Request, timeout: float) -> None:
         request.extensions["timeout"] = httpx.Timeout(
@@ -188,7 +184,7 @@ class Exchange:
         self._timeout = timeout
         self._body = bytearray()
 
-    def run(self) -> Reply | NoReply:
+    def run(self) -> HttpReply | NoReply:
         client = self.connections.client()
         deadline = time.monotonic() + self._timeout
         try:
@@ -202,7 +198,7 @@ class Exchange:
             return self._broken(error)
         return self._reply(response)
 
-    async def arun(self) -> Reply | NoReply:
+    async def arun(self) -> HttpReply | NoReply:
         client = await self.connections.async_client()
         deadline = time.monotonic() + self._timeout
         try:
@@ -218,10 +214,10 @@ class Exchange:
             self.connections.give_back(client)
         return self._reply(response)
 
-    def _reply(self, response: httpx.Response) -> Reply:
+    def _reply(self, response: httpx.Response) -> HttpReply:
         content = bytes(self._body)
         self._body.clear()  # A catalog's page is megabytes, and this step lives on while it is parsed.
-        return Reply(response.status_code, response.headers, content)
+        return HttpReply(response.status_code, response.headers, content)
 
     def _take(self, chunk: bytes, deadline: float) -> None:
         self._body += chunk

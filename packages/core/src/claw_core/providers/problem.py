@@ -12,7 +12,6 @@ from typing import TypeVar
 
 import httpx
 
-from claw_core import recording
 from claw_core.errors import ClawError
 from claw_core.redaction import redact
 from claw_core.sans_io import Operation, Sleep
@@ -99,21 +98,26 @@ def _retry_after(headers: httpx.Headers) -> float | None:
     return None if math.isnan(seconds) else max(seconds, 0.0)
 
 
+def retry_delay(problem: Problem, retries_so_far: int) -> float | None:
+    """The seconds to wait before the next attempt. None if the vendor asks for too long a wait."""
+    if problem.retry_after is not None:
+        return problem.retry_after if problem.retry_after <= _LONGEST_WAIT else None
+    return min(_FIRST_WAIT * 2.0**retries_so_far, _LONGEST_BACKOFF) * random.uniform(0.75, 1)
+
+
 def with_retries(
     attempt: Callable[[], Operation[T | Problem]], retries: int, *, repeatable: bool
 ) -> Operation[T | Problem]:
-    """Try again after a passing problem. What is not repeatable is tried again only if it never ran."""
+    """Try again after a transient problem. What is not repeatable is tried again only if it never ran."""
     result = yield from attempt()
     for number in range(retries):
         if not (
             isinstance(result, Problem) and result.transient and (repeatable or result.fate is Fate.NOT_RUN)
         ):
             break
-        wait = result.retry_after
-        if wait is None:
-            wait = min(_FIRST_WAIT * 2**number, _LONGEST_BACKOFF) * random.uniform(0.75, 1)
-        if wait > _LONGEST_WAIT:
+        delay = retry_delay(result, number)
+        if delay is None:
             break
-        yield Sleep(recording.current.pause(wait))
+        yield Sleep(delay)
         result = yield from attempt()
     return result

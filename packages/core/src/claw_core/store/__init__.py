@@ -2,9 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, cast
 
-from claw_core import recording
 from claw_core.config.places import IN_MEMORY
 from claw_core.errors import ClawError
 from claw_core.store.base import DAY, KEPT_FOR, Store
@@ -17,9 +15,9 @@ __all__ = ["DAY", "KEPT_FOR", "Store", "open_store", "store_file"]
 def store_file(location: str | os.PathLike[str]) -> Path | None:
     """The file at a location, if it names one."""
     text = os.fspath(location).strip()
-    return (
-        None if not text or "://" in text or text.lower() in IN_MEMORY else Path(text).expanduser().absolute()
-    )
+    if not text or "://" in text or text.lower() in IN_MEMORY:
+        return None
+    return Path(text).expanduser().absolute()
 
 
 def open_store(location: str | os.PathLike[str]) -> Store:
@@ -28,23 +26,11 @@ def open_store(location: str | os.PathLike[str]) -> Store:
     if text.lower() in IN_MEMORY:
         return SqliteStore(None)
     if text.startswith(("redis://", "rediss://")):
-        shared = RedisStore(text)
-        return cast(Store, _UnlessTaped(shared.address, shared))
+        return RedisStore(text)
     if not text or "://" in text:
         # The location is not repeated: a URL may hold a password.
         raise ClawError(
             'The store must be "memory", the path of a SQLite file, or a redis:// or rediss:// URL. '
             "Check store= or CLAW_STORE."
         )
-    return cast(Store, _UnlessTaped(str(store_file(text)), SqliteStore(store_file(text))))
-
-
-class _UnlessTaped:
-    """A lasting store. While a cassette runs, one in memory takes its place."""
-
-    def __init__(self, location: str, store: Store) -> None:
-        self._location = location
-        self._store = store
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(recording.current.store(self._location, self._store), name)
+    return SqliteStore(store_file(text))

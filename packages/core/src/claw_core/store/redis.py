@@ -37,7 +37,7 @@ logger = logging.getLogger("claw")
 class RedisStore:
     def __init__(self, url: str) -> None:
         #: The URL without its password and options.
-        self.address = _address(url)
+        self.location = _address(url)
         self._url = url
         self._script: Any = None
         self._pid = 0
@@ -45,7 +45,7 @@ class RedisStore:
         self._next_check = 0.0
 
     def __repr__(self) -> str:
-        return f"RedisStore({self.address!r})"
+        return f"RedisStore({self.location!r})"
 
     def get(self, group: str, key: str) -> Any:
         return decode(self._run("get", group, key), self._unusable)
@@ -152,7 +152,7 @@ class RedisStore:
             logger.warning(
                 "If %s crashes it loses its latest claims, and a write could be sent again. "
                 "Set appendonly yes and appendfsync always.",
-                self.address,
+                self.location,
             )
 
     def _read_mark(self, client: Any) -> str:
@@ -165,7 +165,7 @@ class RedisStore:
 
     def _unusable(self, cause: str) -> StoreError:
         return StoreError(
-            f"The store {self.address} cannot be used: {cause}. "
+            f"The store {self.location} cannot be used: {cause}. "
             "Mend that, or set CLAW_STORE to a Redis that claw can use."
         )
 

@@ -42,6 +42,8 @@ ON CONFLICT ("group", key) DO UPDATE SET value = excluded.value, expires = exclu
 
 class SqliteStore:
     def __init__(self, path: Path | None) -> None:
+        #: The file's path, or None for a database in memory.
+        self.location = str(path) if path else None
         self._path = path
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None

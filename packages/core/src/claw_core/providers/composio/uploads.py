@@ -5,9 +5,8 @@ import mimetypes
 
 import httpx
 
-from claw_core import recording
 from claw_core.providers.api import Api
-from claw_core.providers.http import Connections, Exchange, NoReply, Reply, is_private_channel
+from claw_core.providers.http import Connections, HttpReply, NoReply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError
 from claw_core.sans_io import Operation
 from claw_core.tool import ToolDefinition
@@ -33,9 +32,7 @@ def upload(api: Api, tool: ToolDefinition, name: str, content: bytes) -> Operati
     if "azure" in str(slot.get("metadata")):
         headers["x-ms-blob-type"] = "BlockBlob"
     put = httpx.Request("PUT", url, headers=headers, content=content)
-    reply: Reply | NoReply = yield recording.current.exchange(
-        api.vendor, "to storage", Exchange(Connections(url), put, api.timeout)
-    )
+    reply: HttpReply | NoReply = yield api.exchange(Connections(url), put, api.timeout)
     if isinstance(reply, NoReply):
         raise _refused(reply.cause)
     if not 200 <= reply.status < 300:

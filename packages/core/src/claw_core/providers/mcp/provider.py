@@ -24,7 +24,7 @@ from claw_core.providers.base import (
 )
 from claw_core.providers.mcp.address import Child, Remote, child, remote
 from claw_core.providers.mcp.background import CLOSING_SECONDS
-from claw_core.providers.mcp.link import Link
+from claw_core.providers.mcp.link import McpEndpoint
 from claw_core.providers.mcp.replies import define, read_result
 from claw_core.providers.problem import Problem, VendorError, with_retries
 from claw_core.sans_io import Operation
@@ -36,7 +36,7 @@ class Mcp(Provider):
     """Tools from an MCP server. With neither `url` nor `command`, the one of this name in claw.toml."""
 
     vendor = "Mcp"
-    api: Link
+    api: McpEndpoint
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class Mcp(Provider):
             raise ClawError(f"{self.label} needs a timeout above 0 seconds, and 0 or more retries.")
         self.prefix = checked_prefix(options["prefix"])
         self.toolkits = (self.name,)
-        self.api = Link(self.label, self._address(options), options["timeout"], options["retries"])
+        self.api = McpEndpoint(self.label, self._address(options), options["timeout"], options["retries"])
         weakref.finalize(self, self.api.close).atexit = False  # At exit the background loop sees to it.
 
     def _address(self, options: dict[str, Any]) -> Remote | Child:

@@ -20,7 +20,7 @@ _SHORTEST_START = 30.0  # A short limit on calls must not cut off a program that
 _MOST_PAGES = 1_000
 
 
-class Session:
+class McpSession:
     def __init__(self, server: str, address: Remote | Child, timeout: float) -> None:
         self._server, self._address, self._timeout = server, address, timeout
         self._loop = asyncio.get_running_loop()

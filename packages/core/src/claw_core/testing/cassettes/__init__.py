@@ -7,13 +7,13 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from claw_core.errors import ClawError
+from claw_core.testing.cassettes.assertions import CassetteError
 
 if TYPE_CHECKING:
-    from claw_core.testing.cassettes.running import Cassette
+    from claw_core.testing.cassettes.lifecycle import Cassette
 
 
-class CassetteError(AssertionError):
-    """The cassette is missing, damaged or unsafe to write, or has no recording of a request."""
+__all__ = ["CassetteError", "cassette"]
 
 
 def cassette(
@@ -31,6 +31,6 @@ def cassette(
     """
     if not find_spec("vcr"):
         raise ClawError("Cassettes need vcrpy. Install claw-core with its extra: claw-core[testing].")
-    from claw_core.testing.cassettes.running import Cassette
+    from claw_core.testing.cassettes.lifecycle import Cassette
 
     return Cassette(path, record, ignore=ignore, redact=redact, model=model)

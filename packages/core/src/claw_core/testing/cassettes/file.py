@@ -7,9 +7,10 @@ from typing import Any
 import yaml
 
 from claw_core.config.files import write_private
-from claw_core.testing.cassettes import CassetteError
-from claw_core.testing.cassettes.bodies import Json
+from claw_core.testing.cassettes.assertions import CassetteError
 from claw_core.tool import ToolDefinition
+
+Json = dict[str, Any]
 
 _FORMAT_VERSION = 1
 #: Names the rules by which requests are redacted, and so matched. A file that names none has version 1.
@@ -20,7 +21,7 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass(slots=True)
-class Contents:
+class CassetteData:
     recorded_from: list[str] = field(default_factory=list)
     #: Each has a `request` and a `response`.
     interactions: list[Json] = field(default_factory=list)
@@ -39,7 +40,7 @@ class Contents:
         }
 
 
-def read(path: Path) -> Contents:
+def read(path: Path) -> CassetteData:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise ValueError(f"it is over the limit of {_MAX_BYTES >> 20} MiB")
@@ -58,12 +59,15 @@ def read(path: Path) -> Contents:
 def _check_size(text: str) -> None:
     depth = 0
     for event in yaml.parse(text, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
         if depth > _DEEPEST or isinstance(event, yaml.AliasEvent):
             raise ValueError(f"it holds a YAML alias, or nests over {_DEEPEST} levels")
 
 
-def _contents(path: Path, data: Any) -> Contents:
+def _contents(path: Path, data: Any) -> CassetteData:
     if not isinstance(data, dict) or "claw_cassette" not in data:
         raise ValueError("it is empty, or not one of claw's")
     if data["claw_cassette"] != _FORMAT_VERSION:
@@ -77,7 +81,7 @@ def _contents(path: Path, data: Any) -> Contents:
             raise ValueError(f"interaction {number} lacks its route or its status")
     for catalog in data["catalogs"]:
         _check_catalog(catalog)
-    return Contents(data["recorded_from"], data["interactions"], data["catalogs"], redaction)
+    return CassetteData(data["recorded_from"], data["interactions"], data["catalogs"], redaction)
 
 
 def _is_whole(request: Any, response: Any) -> bool:
@@ -101,7 +105,10 @@ class _Dumper(yaml.SafeDumper):
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         # PyYAML writes these line breaks as they are, and reads them back as "\n" or a space.
-        style = '"' if any(odd in text for odd in "\x85\u2028\u2029") else "|" if "\n" in text else None
+        if any(line_break in text for line_break in "\x85\u2028\u2029"):
+            style: str | None = '"'
+        else:
+            style = "|" if "\n" in text else None
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
@@ -109,7 +116,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 _Dumper.add_representer(tuple, _Dumper.represent_list)
 
 
-def write(path: Path, contents: Contents) -> None:
+def write(path: Path, contents: CassetteData) -> None:
     text = yaml.dump(contents.as_data(), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
     try:
         if len(text.encode()) > _MAX_BYTES:

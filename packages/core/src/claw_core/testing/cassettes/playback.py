@@ -10,9 +10,9 @@ import vcr.cassette
 from vcr.errors import UnhandledHTTPRequestError
 from vcr.request import Request
 
-from claw_core.testing.cassettes.bodies import Json
+from claw_core.testing.cassettes.file import Json
 from claw_core.testing.cassettes.scrubbing import each_text
-from claw_core.testing.cassettes.vendor_traffic import arguments_key, is_execution
+from claw_core.testing.cassettes.traffic import arguments_key, is_execution
 
 _IGNORED = "[ignored]"
 _LONGEST_DIFF = 60
@@ -20,7 +20,7 @@ _LONGEST_DIFF = 60
 _STEP = re.compile(r"\(read in step \d+\)")
 
 
-class Ignoring:
+class IgnoreRules:
     """What does not count in matching: arguments by name, at any depth, and text by pattern."""
 
     def __init__(self, ignore: Sequence[str | re.Pattern[str]]) -> None:
@@ -70,26 +70,28 @@ def _for_vcr(request: Json) -> Request:
 class Playback:
     """Each recording plays once, and equal requests play in order."""
 
-    def __init__(self, interactions: Sequence[Json], ignoring: Ignoring) -> None:
-        self._ignoring = ignoring
-        self._requests = [ignoring(interaction["request"]) for interaction in interactions]
-        self._reel = vcr.cassette.Cassette("", match_on=(_same_body,))
+    def __init__(self, interactions: Sequence[Json], ignore_rules: IgnoreRules) -> None:
+        self._ignore_rules = ignore_rules
+        self._requests = [ignore_rules(interaction["request"]) for interaction in interactions]
+        self._recordings = vcr.cassette.Cassette("", match_on=(_same_body,))
         for request, interaction in zip(self._requests, interactions, strict=True):
-            self._reel.append(_for_vcr(request), interaction["response"])
+            self._recordings.append(_for_vcr(request), interaction["response"])
 
     def play(self, request: Json) -> Json | None:
         try:
-            response: Json = self._reel.play_response(_for_vcr(self._ignoring(request)))
+            response: Json = self._recordings.play_response(_for_vcr(self._ignore_rules(request)))
         except UnhandledHTTPRequestError:
             return None
         return response
 
     @property
     def unplayed(self) -> list[Json]:
-        return [request for index, request in enumerate(self._requests) if not self._reel.play_counts[index]]
+        return [
+            request for index, request in enumerate(self._requests) if not self._recordings.play_counts[index]
+        ]
 
     def explain_miss(self, request: Json) -> str:
-        request = self._ignoring(request)
+        request = self._ignore_rules(request)
         name = describe(request)
         if times := sum(canonical(other) == canonical(request) for other in self._requests):
             return f"This call of {name} is made more often than it was recorded ({times})."

@@ -8,16 +8,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from claw_core import recording
 from claw_core.config.places import environment
 from claw_core.errors import ClawError, ClawWarning
-from claw_core.testing.cassettes import CassetteError, file
-from claw_core.testing.cassettes.calls import Calls
-from claw_core.testing.cassettes.deck import Deck
-from claw_core.testing.cassettes.other_traffic import intercepted
-from claw_core.testing.cassettes.playback import Ignoring, describe
-from claw_core.testing.cassettes.scrubbing import Scrubber, as_text
-from claw_core.testing.cassettes.users import Users
+from claw_core.testing.cassettes import file
+from claw_core.testing.cassettes.assertions import CallAssertions, CassetteError
+from claw_core.testing.cassettes.interception import intercept, require_no_cassette
+from claw_core.testing.cassettes.playback import IgnoreRules, describe
+from claw_core.testing.cassettes.recorder import Recorder
+from claw_core.testing.cassettes.scrubbing import Scrubber, UserAliases, as_text
 
 _Texts = Iterable[str | re.Pattern[str]]
 
@@ -35,7 +33,7 @@ def _choice(given: str, option: str, *choices: str) -> str:
     return choice
 
 
-class Cassette(Calls):
+class Cassette(CallAssertions):
     def __init__(
         self, path: str | os.PathLike[str], record: str, *, ignore: _Texts, redact: _Texts, model: str
     ) -> None:
@@ -43,36 +41,33 @@ class Cassette(Calls):
         self.path = Path(path).expanduser().absolute()
         self._record = _choice(record, "record", "once", "none", "all")
         self._takes_all_http = _choice(model, "model", "pass", "record") == "record"
-        self._ignoring = Ignoring(_listed(ignore, "ignore"))
+        self._ignore_rules = IgnoreRules(_listed(ignore, "ignore"))
         self._redactions = _listed(redact, "redact")
         self._patches = ExitStack()
 
     @property
     def is_recording(self) -> bool:
-        return not self._deck.is_replaying
+        return not self._recorder.is_replaying
 
     @property
     def unplayed(self) -> list[str]:
         """The recordings that no request has asked for so far."""
-        return list(map(describe, self._deck.playback.unplayed))
+        return list(map(describe, self._recorder.playback.unplayed))
 
     def __enter__(self) -> Self:
         __tracebackhide__ = True
-        if recording.current is not recording.NO_TAPE:
-            raise ClawError("Another cassette is in use. A process plays one at a time.")
+        require_no_cassette()
         recorded = self._recorded()
-        users = Users(as_text(recorded.interactions) if recorded else "")
+        users = UserAliases(as_text(recorded.interactions) if recorded else "")
         scrubber = Scrubber(
             self._redactions, users, recorded.redaction if recorded else file.REDACTION_VERSION
         )
         self.calls.clear()
-        self._deck = Deck(recorded, scrubber, self._ignoring, self.calls, self._offered)
-        if self._takes_all_http:
-            self._patches.enter_context(intercepted(self._deck))
-        recording.current = self._deck
+        self._recorder = Recorder(recorded, scrubber, self._ignore_rules, self.calls, self._offered)
+        self._patches = intercept(self._recorder, all_http=self._takes_all_http)
         return self
 
-    def _recorded(self) -> file.Contents | None:
+    def _recorded(self) -> file.CassetteData | None:
         __tracebackhide__ = True
         if self._record == "all":
             return None
@@ -90,15 +85,11 @@ class Cassette(Calls):
         if isinstance(error, Exception | None):
             self.close(passed=error is None)
         else:  # Ctrl+C, or a skip: no miss should take its place.
-            self._stop()
-
-    def _stop(self) -> None:
-        recording.current = recording.NO_TAPE
-        self._patches.close()
+            self._patches.close()
 
     def close(self, *, passed: bool) -> None:
         __tracebackhide__ = True
-        self._stop()
+        self._patches.close()
         self.raise_misses()
         if passed and self.is_recording:
             self._save()
@@ -108,8 +99,8 @@ class Cassette(Calls):
 
     def raise_misses(self) -> None:
         __tracebackhide__ = True
-        if misses := list(dict.fromkeys(self._deck.misses)):
-            self._deck.misses.clear()
+        if misses := list(dict.fromkeys(self._recorder.misses)):
+            self._recorder.misses.clear()
             raise CassetteError(
                 f"{self.path} has no recording of a request. "
                 + "\n\n".join(misses[:3])
@@ -119,7 +110,7 @@ class Cassette(Calls):
 
     def _save(self) -> None:
         __tracebackhide__ = True
-        contents, scrubber = self._deck.contents(), self._deck.scrubber
+        contents, scrubber = self._recorder.contents(), self._recorder.scrubber
         if leak := scrubber.leak_in([contents.interactions, contents.catalogs]):
             places = [describe(i["request"]) for i in contents.interactions if scrubber.leak_in(i)]
             raise CassetteError(

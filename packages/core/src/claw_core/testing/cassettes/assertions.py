@@ -13,8 +13,12 @@ from claw_core.tool import Tier, ToolCall
 _PREFIX = re.compile(r"^(?:arcade|composio|mcp)_")
 
 
+class CassetteError(AssertionError):
+    """The cassette is missing, damaged or unsafe to write, or has no recording of a request."""
+
+
 @dataclass(frozen=True, slots=True)
-class Call:
+class RecordedCall:
     name: str
     provider_name: str | None
     arguments: Mapping[str, Any]
@@ -38,12 +42,12 @@ class Call:
         )
 
 
-class Calls:
+class CallAssertions:
     """A tool is either of its names, or a pattern with `*`. Arguments that are left out may be anything."""
 
     def __init__(self) -> None:
         #: Every call, in the order in which they ended.
-        self.calls: list[Call] = []
+        self.calls: list[RecordedCall] = []
         #: Each allowed tool, with the names of its parameters.
         self._offered: list[tuple[ToolCall, set[str]]] = []
 

@@ -1,11 +1,17 @@
-"""What a cassette keeps of a request to a vendor, and of its answer."""
+"""What a cassette keeps of a request and its response: to a vendor, to an MCP server, or to anything else."""
 
-from typing import Any
+import json
+from contextlib import suppress
+from copy import deepcopy
+from http import HTTPStatus
+from typing import Any, cast
 
 import httpx
 
-from claw_core.providers.http import NoReply, Reply
-from claw_core.testing.cassettes.bodies import Json, decoded, encoded
+from claw_core.providers.api import Api
+from claw_core.providers.http import HttpReply, NoReply, is_loopback
+from claw_core.providers.problem import Fate, Problem
+from claw_core.testing.cassettes.file import Json
 from claw_core.testing.cassettes.scrubbing import Scrubber
 
 _HEADERS = ("retry-after", "retry-after-ms")
@@ -75,12 +81,13 @@ def is_about_accounts(request: Json, response: Json) -> bool:
     return is_vendors and not is_execution(request) and 200 <= response.get("status", 0) < 300
 
 
-def request_of(vendor: str, path: str, sent: httpx.Request, scrubber: Scrubber) -> Json:
+def vendor_request(api: Api, sent: httpx.Request, scrubber: Scrubber) -> Json:
     """Without the host, so that what was recorded from the sandbox replays anywhere."""
-    request: Json = {"to": vendor, "route": f"{sent.method} {path}"}
     scrubber.learn_headers(sent.headers)
     if sent.method == "PUT":  # An upload. The request before it holds the file's digest.
-        return request
+        return {"to": api.vendor, "route": "PUT to storage"}
+    path = str(sent.url).partition("?")[0].removeprefix(api.root)
+    request: Json = {"to": api.vendor, "route": f"{sent.method} {path}"}
     if query := dict(sent.url.params):
         request["query"] = query
     request |= decoded(sent.content)
@@ -91,7 +98,7 @@ def request_of(vendor: str, path: str, sent: httpx.Request, scrubber: Scrubber) 
     return request
 
 
-def response_of(request: Json, reply: Reply | NoReply, scrubber: Scrubber) -> Json:
+def vendor_response(request: Json, reply: HttpReply | NoReply, scrubber: Scrubber) -> Json:
     if isinstance(reply, NoReply):
         return {"no_reply": reply.cause, "sent": reply.sent, "transient": reply.transient}
     scrubber.learn_headers(reply.headers)
@@ -108,10 +115,10 @@ def response_of(request: Json, reply: Reply | NoReply, scrubber: Scrubber) -> Js
     return response
 
 
-def reply_of(response: Json) -> Reply | NoReply:
+def vendor_reply(response: Json) -> HttpReply | NoReply:
     if "no_reply" in response:
         return NoReply(response["no_reply"], response.get("sent", True), response.get("transient", True))
-    return Reply(response["status"], httpx.Headers(response.get("headers")), encoded(response))
+    return HttpReply(response["status"], httpx.Headers(response.get("headers")), encoded(response))
 
 
 def _execution(request: Json, body: Json, scrubber: Scrubber) -> Json:
@@ -135,13 +142,9 @@ def _account(request: Json, body: Json, scrubber: Scrubber) -> Json:
     query = request.get("query", {})
     if isinstance(kept.get("items"), list) and (user_id := query.get("user_id") or query.get("user_ids")):
         # A filter that the vendor ignores lists other people.
-        others = {"user_id": "another user"}
-        kept["items"] = [
-            others | {"id": str(n)}
-            if isinstance(item, dict) and item.get("user_id", user_id) != user_id
-            else item
-            for n, item in enumerate(kept["items"])
-        ]
+        for position, item in enumerate(kept["items"]):
+            if isinstance(item, dict) and item.get("user_id", user_id) != user_id:
+                kept["items"][position] = {"user_id": "another user", "id": str(position)}
     if "azure" in str(body.get("metadata")):
         kept["metadata"] = "azure"
     return kept
@@ -159,3 +162,81 @@ def _known_fields(request: Json, value: Any, scrubber: Scrubber) -> Any:
         for key, member in value.items()
         if key in _ACCOUNT_FIELDS
     }
+
+
+def mcp_request(server: str, tool: str | None, arguments: Json) -> Json:
+    route = "LIST tools" if tool is None else f"CALL {tool}"
+    return {"to": server, "route": route, "json": deepcopy(arguments)}
+
+
+def mcp_response(answer: Json | Problem) -> Json:
+    if not isinstance(answer, Problem):
+        return {"status": 200, "json": deepcopy(answer)}
+    return {
+        "no_reply": answer.message,
+        "sent": answer.fate is not Fate.NOT_RUN,
+        "fate": answer.fate.name,
+        "transient": answer.transient,
+    }
+
+
+def mcp_answer(response: Json) -> Json | Problem:
+    if "no_reply" in response:
+        return Problem(response["no_reply"], Fate[response["fate"]], response["transient"])
+    return cast(Json, response["json"])
+
+
+def other_request(request: Any, scrubber: Scrubber) -> Json:
+    """A request that is not claw's own, such as a model's, as vcrpy hands it over."""
+    url, body = httpx.URL(request.uri), request.body_bytes or b""
+    scrubber.learn_headers(httpx.Headers({name: str(value) for name, value in request.headers.items()}))
+    return {
+        "to": "loopback" if is_loopback(url) else url.host,
+        "route": f"{request.method} {url.raw_path.decode()}",
+        **decoded(body if isinstance(body, bytes) else str(body).encode()),
+    }
+
+
+def other_response(response: Json, scrubber: Scrubber) -> Json:
+    headers = httpx.Headers(
+        [(name, value) for name, values in response["headers"].items() for value in values]
+    )
+    scrubber.learn_headers(headers)
+    content = response["body"]["string"] or b""
+    with suppress(httpx.DecodingError):  # Some clients hand over a body that they have unpacked already.
+        content = httpx.Response(200, headers=headers, content=content).content
+    kept = {name: headers[name] for name in ("content-type", "location") if name in headers}
+    body = decoded(content)
+    scrubber.learn_fields(body.get("json"))
+    return {"status": response["status"]["code"], "headers": kept, **body}
+
+
+def other_reply(response: Json) -> Json:
+    code, headers = response["status"], response.get("headers", {})
+    if code >= 400:
+        headers = {**headers, "retry-after-ms": "1"}  # Models' clients heed it, and so do not sleep.
+    return {
+        "status": {"code": code, "message": next((s.phrase for s in HTTPStatus if s == code), "")},
+        "headers": {name: [value] for name, value in headers.items()},
+        "body": {"string": encoded(response)},
+    }
+
+
+def decoded(content: bytes) -> Json:
+    """A body in the most readable form that it has."""
+    if not content:
+        return {}
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        return {"bytes": content}
+    try:
+        return {"json": json.loads(text)}
+    except (ValueError, RecursionError):
+        return {"text": text}
+
+
+def encoded(message: Json) -> bytes:
+    if "json" in message:
+        return json.dumps(message["json"], default=str).encode()
+    return bytes(message.get("bytes") or str(message.get("text", "")).encode())

@@ -1,0 +1,310 @@
+"""The one place where a cassette steps in.
+
+For as long as a cassette runs, the methods that reach outside the process are wrapped: the transport, the
+providers' listings and consent polls, and the lasting stores. As with vcrpy, the wrappers are put on the classes.
+So they also hold for objects that were made before the cassette, and on threads that inherit no context.
+"""
+
+import inspect
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial, wraps
+from types import MethodType
+from typing import Any, TypeVar, cast
+from unittest.mock import patch
+
+import httpx
+import vcr.cassette
+
+from claw_core import recording
+from claw_core.auth.consent import Consents
+from claw_core.catalog.cache import Freshness
+from claw_core.catalog.catalog import Catalog
+from claw_core.catalog.fetching import Fetcher
+from claw_core.catalog.loader import CatalogLoader
+from claw_core.config.settings import Settings
+from claw_core.errors import ClawError
+from claw_core.outcome import ConsentLink, Outcome
+from claw_core.providers import configured, problem
+from claw_core.providers.api import Api
+from claw_core.providers.base import ConsentState, Listing, Provider
+from claw_core.providers.http import Connections, HttpReply, NoReply, is_loopback
+from claw_core.providers.mcp.link import McpEndpoint
+from claw_core.providers.problem import Problem
+from claw_core.sans_io import Operation, Wait
+from claw_core.store import Store
+from claw_core.store.redis import RedisStore
+from claw_core.store.sqlite import SqliteStore
+from claw_core.testing.cassettes import traffic
+from claw_core.testing.cassettes.file import Json
+from claw_core.testing.cassettes.recorder import Recorder
+from claw_core.testing.sandbox.connection import SERVER_NAME
+from claw_core.tool import Tier, ToolCall
+
+_T = TypeVar("_T")
+#: The function that a wrapper has taken the place of.
+_Original = Callable[..., _T]
+
+_STORE_METHODS = [name for name in vars(Store) if not name.startswith("_")]
+_ANOTHER_IN_USE = "Another cassette is in use. A process plays one at a time."
+_PLACEHOLDER_KEY = "not-used-in-a-replay"
+
+_in_use = threading.Lock()
+_is_unrecorded: ContextVar[bool] = ContextVar("claw_unrecorded", default=False)
+
+
+def require_no_cassette() -> None:
+    if _in_use.locked():
+        raise ClawError(_ANOTHER_IN_USE)
+
+
+def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
+    """Put the wrappers in place. Closing the stack takes them away again."""
+    wrappers = _Wrappers(recorder)
+    targets: list[tuple[object, str, Callable[..., Any]]] = [
+        (Api, "exchange", wrappers.exchange),
+        (McpEndpoint, "send", wrappers.send_to_mcp),
+        (Consents, "poll", wrappers.poll),
+        (Fetcher, "listing", _uncached_listing),
+        (CatalogLoader, "catalog", wrappers.on_own_loader),
+        (CatalogLoader, "reload", wrappers.on_own_loader),
+        (recording.OutcomeObserver, "note", wrappers.on_outcome),
+    ]
+    for store in (SqliteStore, RedisStore):
+        targets += [(store, name, partial(wrappers.on_memory_store, name)) for name in _STORE_METHODS]
+    if recorder.is_replaying:
+        targets += [
+            (Api, "require_key", _any_key),
+            (configured, "configured_kinds", wrappers.configured_kinds),
+            (problem, "retry_delay", _no_delay),
+        ]
+    with ExitStack() as stack:
+        if not _in_use.acquire(blocking=False):
+            raise ClawError(_ANOTHER_IN_USE)
+        stack.callback(_in_use.release)
+        for owner, name, wrapper in targets:
+            stack.enter_context(patch.object(owner, name, _wrapped(getattr(owner, name), wrapper)))
+        if all_http:
+            stack.enter_context(_vcr_cassette(recorder).use(path=""))
+        return stack.pop_all()
+
+
+def _wrapped(original: _Original[Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(original)
+    def call(*arguments: Any, **options: Any) -> Any:
+        return wrapper(original, *arguments, **options)
+
+    return call
+
+
+class _Wrappers:
+    """Each method takes the function that it wraps, and then that function's own arguments."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._connections: dict[httpx.URL, _DirectConnections] = {}
+        self._loaders: dict[CatalogLoader, _CassetteLoader] = {}
+        self._stores: dict[str, Store] = {}
+
+    def exchange(
+        self, original: _Original[Wait], api: Api, _: Connections, sent: httpx.Request, timeout: float
+    ) -> Wait:
+        recorder, origin = self._recorder, sent.url.join("/")
+        with recorder.lock:
+            request = traffic.vendor_request(api, sent, recorder.scrubber)
+            if recorder.is_replaying:
+                return _PlayedExchange(traffic.vendor_reply(recorder.play(request)))
+            connections = self._connections.setdefault(origin, _DirectConnections(origin))
+        is_kept = not _is_unrecorded.get()
+
+        def keep(reply: HttpReply | NoReply) -> HttpReply | NoReply:
+            with recorder.lock:
+                if isinstance(reply, HttpReply) and sent.method != "PUT":
+                    is_sandbox = is_loopback(origin) and reply.headers.get("server") == SERVER_NAME
+                    recorder.sources.add("claw's sandbox" if is_sandbox else origin.host)
+                if is_kept:
+                    recorder.keep(request, traffic.vendor_response(request, reply, recorder.scrubber))
+            return reply
+
+        return _RecordedExchange(original(api, connections, sent, timeout), keep)
+
+    def send_to_mcp(
+        self,
+        original: _Original[Operation[Json | Problem]],
+        server: McpEndpoint,
+        tool: str | None,
+        arguments: Json,
+    ) -> Operation[Json | Problem]:
+        recorder = self._recorder
+        request = traffic.mcp_request(server.vendor, tool, arguments)
+        if recorder.is_replaying:
+            return traffic.mcp_answer(recorder.play(request))
+        answer = yield from original(server, tool, arguments)
+        response = traffic.mcp_response(answer)
+        with recorder.lock:
+            recorder.sources.add(server.vendor)
+            recorder.scrubber.learn_fields(response.get("json"))
+            if not _is_unrecorded.get():
+                recorder.keep(request, response)
+        return answer
+
+    def poll(
+        self,
+        original: _Original[Operation[ConsentState]],
+        consents: Consents,
+        links: Sequence[ConsentLink],
+        seconds: float,
+    ) -> Operation[ConsentState]:
+        ids = [link.consent_id for link in links]
+        request = {"to": "the user", "route": "WAIT for consent", "json": {"ids": ids}}
+        if self._recorder.is_replaying:
+            return cast(ConsentState, self._recorder.play(request)["state"])
+        state = yield from _unrecorded(original(consents, links, seconds))
+        self._recorder.keep(request, {"state": state})
+        return state
+
+    def on_own_loader(self, original: _Original[_T], loader: CatalogLoader) -> _T:
+        """A toolbox loads its tools anew in each cassette, so the file has them whatever ran before."""
+        with self._recorder.lock:
+            if loader not in self._loaders:
+                self._loaders[loader] = _CassetteLoader(loader, self._recorder)
+        return original(self._loaders[loader])
+
+    def on_memory_store(
+        self,
+        method: str,
+        original: _Original[Any],
+        store: SqliteStore | RedisStore,
+        *arguments: Any,
+        **options: Any,
+    ) -> Any:
+        """A store in memory stands in for each lasting one, so that a test neither reads nor changes it."""
+        if store.location is None:
+            return original(store, *arguments, **options)
+        with self._recorder.lock:
+            if store.location not in self._stores:
+                self._stores[store.location] = SqliteStore(None)
+        return getattr(self._stores[store.location], method)(*arguments, **options)
+
+    def on_outcome(
+        self,
+        original: _Original[None],
+        owner: object,
+        call: ToolCall,
+        outcome: Outcome,
+        tier: Tier | None,
+        *,
+        ran: bool,
+    ) -> None:
+        original(owner, call, outcome, tier, ran=ran)
+        self._recorder.note(call, outcome, tier, ran=ran)
+
+    def configured_kinds(self, original: _Original[list[str]], settings: Settings) -> list[str]:
+        """A replay has no keys to tell which vendors are in use, so it takes the recorded ones."""
+        return self._recorder.provider_kinds or original(settings)
+
+
+def _uncached_listing(
+    original: _Original[Any], fetcher: Fetcher, provider: Provider, toolkit: str | None
+) -> Operation[Listing | None]:
+    return provider.list_tools(toolkit)
+
+
+def _any_key(original: _Original[str], api: Api, key: str | None) -> str:
+    return original(api, key or _PLACEHOLDER_KEY)
+
+
+def _no_delay(original: _Original[float | None], failure: Problem, retries_so_far: int) -> float | None:
+    return None if original(failure, retries_so_far) is None else 0
+
+
+def _unrecorded(operation: Operation[_T]) -> Operation[_T]:
+    """For listings and polls, of which a cassette keeps the result, and not the requests."""
+    token = _is_unrecorded.set(True)
+    try:
+        return (yield from operation)
+    finally:
+        _is_unrecorded.reset(token)
+
+
+class _CassetteLoader(CatalogLoader):
+    def __init__(self, loader: CatalogLoader, recorder: Recorder) -> None:
+        super().__init__(loader.providers, loader.rules, loader.show)
+        self._recorder = recorder
+
+    def load(self, freshness: Freshness) -> Operation[Catalog]:
+        if self._recorder.is_replaying:
+            return self._recorder.play_catalog(self)
+        loaded = yield from _unrecorded(super().load(freshness))
+        return self._recorder.keep_catalog(self, loaded)
+
+    def load_cached(self) -> Operation[None]:
+        yield from ()
+
+
+@dataclass(slots=True)
+class _PlayedExchange:
+    reply: HttpReply | NoReply
+
+    def run(self) -> Any:
+        return self.reply
+
+    async def arun(self) -> Any:
+        return self.reply
+
+
+@dataclass(slots=True)
+class _RecordedExchange:
+    exchange: Wait
+    keep: Callable[[HttpReply | NoReply], HttpReply | NoReply]
+
+    def run(self) -> Any:
+        return self.keep(self.exchange.run())
+
+    async def arun(self) -> Any:
+        return self.keep(await self.exchange.arun())
+
+
+class _DirectConnections(Connections):
+    """Connections that no vcrpy cassette sees. Another's would keep the key in clear."""
+
+    def client(self) -> httpx.Client:
+        _restore(client := super().client(), "handle_request")
+        return client
+
+    async def async_client(self) -> httpx.AsyncClient:
+        _restore(client := await super().async_client(), "handle_async_request")
+        return client
+
+
+def _restore(client: httpx.Client | httpx.AsyncClient, method: str) -> None:
+    for transport in filter(None, [client._transport, *client._mounts.values()]):
+        setattr(transport, method, MethodType(inspect.unwrap(getattr(type(transport), method)), transport))
+
+
+def _vcr_cassette(recorder: Recorder) -> Any:
+    """The class through which vcrpy hands over HTTP that is not claw's own, such as a model's."""
+    scrubber = recorder.scrubber
+
+    class VcrCassette(vcr.cassette.Cassette):  # type: ignore[misc]
+        write_protected = False  # The recorder reports a miss.
+
+        def _load(self) -> None: ...
+
+        def _save(self, force: bool = False) -> None: ...
+
+        def can_play_response_for(self, request: Any) -> bool:
+            return recorder.is_replaying
+
+        def play_response(self, request: Any) -> Json:
+            return traffic.other_reply(recorder.play(traffic.other_request(request, scrubber)))
+
+        def append(self, request: Any, response: Json) -> None:
+            recorder.keep(
+                traffic.other_request(request, scrubber), traffic.other_response(response, scrubber)
+            )
+
+    return VcrCassette
