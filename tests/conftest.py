@@ -1,6 +1,9 @@
 import gc
 import os
 import random
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -20,6 +23,7 @@ settings.register_profile(
 settings.load_profile("claw")
 
 CORPUS = Path(os.environ.get("CLAW_CORPUS", "")).absolute()
+FORK_SERVER = str(Path(__file__).parent / "support" / "fork_server.py")
 SETTINGS = ("CLAW_", "ARCADE_", "COMPOSIO_", "ARC_", "LANGSMITH_", "LANGCHAIN_", "OPENAI_", "ANTHROPIC_")
 LONG_TESTS = (
     "tests/workers/",
@@ -61,6 +65,24 @@ def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "project")
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     return tmp_path / "claw"
+
+
+@pytest.fixture(scope="session")
+def preloaded_python():
+    """Given modules, it gives a command like `python` whose process has imported them already.
+
+    Use the real `python` where a test is about imports, or about the process itself.
+    """
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)}
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own paths can be too long for a socket.
+        path = f"{folder}/socket"
+        serve = [sys.executable, "-P", FORK_SERVER, "serve", path]
+        with subprocess.Popen(
+            serve, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=environment
+        ) as server:
+            server.stdout.readline()
+            yield lambda *modules: [sys.executable, "-IS", FORK_SERVER, "run", path, ",".join(modules)]
+            server.kill()
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,13 +11,22 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 INBOXES = {"inbox_agent.py": "openai:gpt-4o", "inbox_agent_llamaindex.py": "gpt-4o"}
 
 
-def run(example, *arguments, typed=""):
-    command = [sys.executable, EXAMPLES / example, *arguments]
-    return subprocess.run(command, input=typed, capture_output=True, text=True, check=False)
+@pytest.fixture
+def run(preloaded_python):
+    """The `packaging` session runs the inbox examples in a new interpreter too."""
+    python = preloaded_python(
+        "langchain.agents", "claw_langchain.testing", "claw_llamaindex.testing", "openai"
+    )
+
+    def run(example, *arguments, typed=""):
+        command = [*python, EXAMPLES / example, *arguments]
+        return subprocess.run(command, input=typed, capture_output=True, text=True, check=False)
+
+    return run
 
 
 @pytest.mark.parametrize("example", INBOXES)
-def test_the_inbox_example_tells_its_story(example):
+def test_the_inbox_example_tells_its_story(run, example):
     finished = run(example)
 
     places = [
@@ -30,7 +38,7 @@ def test_the_inbox_example_tells_its_story(example):
 
 
 @pytest.mark.parametrize("example", INBOXES)
-def test_the_inbox_example_takes_a_model_and_keys(example, granted, monkeypatch):
+def test_the_inbox_example_takes_a_model_and_keys(run, example, granted, monkeypatch):
     with openai_server([call("arcade_gmail_list_emails"), "You have four mails."]) as (url, _):
         settings = {
             "OPENAI_BASE_URL": url,
@@ -52,7 +60,7 @@ def test_the_inbox_example_takes_a_model_and_keys(example, granted, monkeypatch)
     assert [execution.tool for execution in granted.executions] == ["Gmail.ListEmails"]
 
 
-def test_the_unattended_agent_gets_by_on_its_rules():
+def test_the_unattended_agent_gets_by_on_its_rules(run):
     lines = [line.split() for line in run("unattended_agent.py").stdout.splitlines()[2:]]
 
     assert [line[1:] for line in lines[:3]] == [
@@ -63,14 +71,14 @@ def test_the_unattended_agent_gets_by_on_its_rules():
     assert lines[3][:3] == ["held", "arcade_gmail_send_email:", "archive@example.net"]
 
 
-def test_two_agents_solve_a_task_over_the_relay():
+def test_two_agents_solve_a_task_over_the_relay(run):
     finished = run("relay_agents.py")
 
     assert "1 sent: Invoice 1042 comes to 180 euros." in finished.stdout, finished.stderr
     assert "not allowed the agent assistant to use delete_invoice" in finished.stdout
 
 
-def test_a_team_discusses_delegates_and_resumes_a_killed_plan():
+def test_a_team_discusses_delegates_and_resumes_a_killed_plan(run):
     finished = run("team.py")
 
     parts = (

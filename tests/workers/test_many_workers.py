@@ -4,7 +4,6 @@ import json
 import multiprocessing
 import os
 import subprocess
-import sys
 
 import pytest
 
@@ -79,8 +78,12 @@ def shared_store(request, tmp_path, monkeypatch):
         yield
 
 
-def python(*arguments):
-    return subprocess.run([sys.executable, "-c", *arguments], stdout=subprocess.PIPE, check=True).stdout
+@pytest.fixture
+def python(preloaded_python):
+    command = preloaded_python(
+        "langchain.agents", "claw_langchain.testing", "claw_llamaindex.testing", "redis"
+    )
+    return lambda *arguments: subprocess.check_output([*command, "-c", *arguments])
 
 
 def race(job):
@@ -116,7 +119,7 @@ def toolbox(granted):
     ids=["langchain-sqlite", "langchain-redis", "llamaindex-redis"],
     indirect=["shared_store"],
 )
-def test_one_worker_asks_a_second_answers_and_a_third_resumes(configured, granted, agent):
+def test_one_worker_asks_a_second_answers_and_a_third_resumes(configured, granted, python, agent):
     assert json.loads(python(agent, USER, "start"))["paused"]
     python(ANSWER)
     assert granted.executions == []

@@ -12,9 +12,11 @@ from support import NOTES_SERVER
 class Notes:
     token = "notes-0123456789abcdef"
 
-    def __init__(self, log, stack):
+    def __init__(self, log, stack, python):
         self._log, self._stack = log, stack
-        self.command = [sys.executable, str(NOTES_SERVER), str(log)]
+        self.command = [*python, str(NOTES_SERVER), str(log)]
+        #: For tests of the child process itself.
+        self.direct_command = [sys.executable, str(NOTES_SERVER), str(log)]
 
     @property
     def written(self):
@@ -34,9 +36,9 @@ class Notes:
 
 
 @pytest.fixture
-def notes(tmp_path):
+def notes(tmp_path, preloaded_python):
     with ExitStack() as stack:
-        yield Notes(tmp_path / "notes.log", stack)
+        yield Notes(tmp_path / "notes.log", stack, preloaded_python("mcp.server", "uvicorn"))
 
 
 @pytest.fixture(params=["stdio", "http"])

@@ -107,6 +107,7 @@ def test_an_answer_may_be_too_large(notes, transport, monkeypatch):
 
 @posix
 def test_threads_and_loops_share_one_child_until_it_ends(notes):
+    notes.command = notes.direct_command
     provider = notes.over("stdio")
     toolbox = box(provider)
 
@@ -131,7 +132,9 @@ def test_the_child_ends_with_the_program(notes):
         "toolbox = Toolbox(Mcp('notes', command=sys.argv[1:]), user_id='ada')\n"
         "print(toolbox.call('notes.get_process').value['pid'])"
     )
-    ran = subprocess.run([sys.executable, "-c", program, *notes.command], capture_output=True, timeout=60)
+    ran = subprocess.run(
+        [sys.executable, "-c", program, *notes.direct_command], capture_output=True, timeout=60
+    )
 
     assert ran.stderr == b"" and not is_running(int(ran.stdout))
 

@@ -17,14 +17,19 @@ from mcp.client.streamable_http import streamable_http_client
 from claw_core import Supervisor
 from support.catalogs import USER
 
-SERVE = [sys.executable, "-c", "from claw_core.cli import main; main()", "mcp", "serve"]
+SERVE = ["-c", "from claw_core.cli import main; main()", "mcp", "serve"]
 OWN = {"expand_intent", "classify_risk", "derive_completion", "audit_completion", "explain_trace"}
 CREATE, DELETE = "mcp_notes_create_note", "mcp_notes_delete_note"
 
 
+@pytest.fixture
+def serve(preloaded_python):
+    return [*preloaded_python("claw_core.cli.app", "claw_core.mcp.server", "uvicorn"), *SERVE]
+
+
 @contextmanager
-def listening(*options):
-    with subprocess.Popen([*SERVE, "--http", "--port", "0", *options], stdout=subprocess.PIPE) as process:
+def listening(serve, *options):
+    with subprocess.Popen([*serve, "--http", "--port", "0", *options], stdout=subprocess.PIPE) as process:
         try:
             yield process.stdout.readline().decode().split()[2], process
         finally:
@@ -42,15 +47,15 @@ async def connected_to(url, home, **client):
 
 
 @pytest.fixture
-def host(home):
+def host(home, serve):
     @asynccontextmanager
     async def connect(transport, *options, **client):
         if transport == "stdio":
-            child = StdioServerParameters(command=SERVE[0], args=[*SERVE[1:], *options], env=dict(os.environ))
+            child = StdioServerParameters(command=serve[0], args=[*serve[1:], *options], env=dict(os.environ))
             async with Client(stdio_client(child, sys.__stderr__), **client) as connected:
                 yield connected
             return
-        with listening(*options) as (url, _):
+        with listening(serve, *options) as (url, _):
             async with connected_to(url, home, **client) as connected:
                 yield connected
 
@@ -144,14 +149,14 @@ async def test_a_new_server_knows_what_the_last_one_read_and_was_refused(host, w
     assert with_notes.written == []
 
 
-async def test_a_write_is_not_repeated_after_a_cancellation_or_a_kill(host, with_notes, home):
+async def test_a_write_is_not_repeated_after_a_cancellation_or_a_kill(host, serve, with_notes, home):
     async def hanging(client, text):
         call = asyncio.create_task(client.call_tool(CREATE, {"text": text}))
         while text not in with_notes.written:  # noqa: ASYNC110  Another process writes it.
             await asyncio.sleep(0.02)
         return call
 
-    with listening() as (url, server):
+    with listening(serve) as (url, server):
         try:
             async with connected_to(url, home) as client:
                 (await hanging(client, "hang 1")).cancel()
@@ -178,12 +183,12 @@ def test_an_untrusted_file_stops_the_server_before_it_serves(claw, write):
     assert "claw trust" in printed.err
 
 
-def test_http_needs_the_token(monkeypatch, claw):
+def test_http_needs_the_token(monkeypatch, claw, serve):
     monkeypatch.setenv("CLAW_MCP_TOKEN", "short")
     assert "too short" in claw("mcp", "serve", "--http", "--port", "0").err
     monkeypatch.setenv("CLAW_MCP_TOKEN", token := "a-token-0123456789")
 
-    with listening() as (url, _), httpx.Client(trust_env=False, timeout=60) as http:
+    with listening(serve) as (url, _), httpx.Client(trust_env=False, timeout=60) as http:
         for headers in ({}, {"authorization": "Bearer wrong"}):
             assert http.post(url, json={}, headers=headers).status_code == 401
         from_a_page = {"authorization": f"Bearer {token}", "origin": "https://page.invalid"}
