@@ -3,7 +3,7 @@
 It shares no wire code with claw's providers, so that it cannot simply agree with them.
 """
 
-from .control import Sandbox
-from .faults import Fault
+from claw_core.testing.sandbox.faults import Fault
+from claw_core.testing.sandbox.sandbox import Sandbox
 
 __all__ = ["Fault", "Sandbox"]

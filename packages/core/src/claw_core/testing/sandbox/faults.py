@@ -1,4 +1,4 @@
-"""Ways for a request to go wrong, and the queue that deals them out."""
+"""Ways for a request to go wrong, and the queue of those that are due."""
 
 import json
 import math
@@ -7,20 +7,25 @@ from dataclasses import dataclass
 from typing import Literal
 
 from claw_core.errors import ClawError
-
-from .exchange import Reply, Request
+from claw_core.testing.sandbox.routing import SandboxReply, SandboxRequest
 
 
 @dataclass(frozen=True)
 class Fault:
-    """What happens to a request in place of a normal answer. Pass it to `Sandbox.inject`.
+    """What happens to a request in place of a normal answer.
 
-    With `after_commit=True` the request takes effect first, and only its answer goes wrong.
+    Make one with a class method, and pass it to `Sandbox.inject`.
+
+    Attributes:
+        kind: The name of the class method that made it.
+        after_commit: Whether the request takes effect first, so that only its answer goes wrong.
+        answer: The reply that a `reply` fault sends.
+        seconds: How long a `delay` fault waits.
     """
 
     kind: Literal["reply", "delay", "reset", "endless", "looping_cursor"]
     after_commit: bool = False
-    answer: Reply | None = None
+    answer: SandboxReply | None = None
     seconds: float = 0
 
     @classmethod
@@ -31,7 +36,14 @@ class Fault:
         headers: Mapping[str, str] | None = None,
         after_commit: bool = False,
     ) -> "Fault":
-        """Answer with this status. Text and bytes are sent as they are; any other body as JSON."""
+        """Answer with the given reply.
+
+        Args:
+            status: The HTTP status, from 200 to 599.
+            body: Text and bytes are sent as they are, None as an empty body, and anything else as JSON.
+            headers: Further headers of the reply.
+            after_commit: Whether the request takes effect first, so that only its answer goes wrong.
+        """
         if not 200 <= status <= 599:
             raise ClawError(f"Fault.reply needs an HTTP status from 200 to 599, not {status}.")
         if isinstance(body, str):
@@ -42,23 +54,38 @@ class Fault:
             content = b"" if body is None else json.dumps(body).encode()
         content_type = "text/html" if content.startswith(b"<") else "application/json"
         given = {name.lower(): str(value) for name, value in (headers or {}).items()}
-        return cls("reply", after_commit, Reply(status, content, {"content-type": content_type, **given}))
+        return cls(
+            "reply", after_commit, SandboxReply(status, content, {"content-type": content_type, **given})
+        )
 
     @classmethod
     def delay(cls, seconds: float, after_commit: bool = False) -> "Fault":
-        """Wait, then answer normally. Stopping the sandbox ends the wait."""
+        """Wait, and then answer normally. Stopping the sandbox ends the wait.
+
+        Args:
+            seconds: How long to wait.
+            after_commit: Whether the request takes effect first, so that only its answer goes wrong.
+        """
         if math.isnan(seconds) or seconds < 0:
             raise ClawError(f"Fault.delay needs 0 or more seconds, not {seconds}.")
         return cls("delay", after_commit, seconds=seconds)
 
     @classmethod
     def reset(cls, after_commit: bool = False) -> "Fault":
-        """Drop the connection with no answer."""
+        """Drop the connection with no answer.
+
+        Args:
+            after_commit: Whether the request takes effect first, so that only its answer goes wrong.
+        """
         return cls("reset", after_commit)
 
     @classmethod
     def endless(cls, after_commit: bool = False) -> "Fault":
-        """Answer 200 with a body that goes on until the client leaves."""
+        """Answer 200 with a body that goes on until the client leaves.
+
+        Args:
+            after_commit: Whether the request takes effect first, so that only its answer goes wrong.
+        """
         return cls("endless", after_commit)
 
     @classmethod
@@ -73,7 +100,7 @@ class _Injection:
     path: str
     remaining: float
 
-    def applies_to(self, request: Request) -> bool:
+    def applies_to(self, request: SandboxRequest) -> bool:
         return self.path in request.path and (self.fault.kind != "looping_cursor" or request.method == "GET")
 
 
@@ -90,7 +117,7 @@ class FaultQueue:
             path = "/tools" if fault.kind == "looping_cursor" else "/execute"
         self._injections.append(_Injection(fault, path, math.inf if times is None else times))
 
-    def take(self, request: Request) -> Fault | None:
+    def take(self, request: SandboxRequest) -> Fault | None:
         for position, injection in enumerate(self._injections):
             if injection.applies_to(request):
                 injection.remaining -= 1

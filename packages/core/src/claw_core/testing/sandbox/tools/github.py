@@ -3,10 +3,15 @@
 from collections.abc import Callable
 from dataclasses import asdict
 
-from ..apps import Apps
-from ..apps.issues import Issue
-from ..exchange import Json
-from .definition import Effect, Implementation, Parameter, Toolkit, positive
+from claw_core.testing.sandbox.apps import Apps, Issue
+from claw_core.testing.sandbox.routing import Json
+from claw_core.testing.sandbox.tools.definition import (
+    Implementation,
+    Parameter,
+    ToolEffect,
+    Toolkit,
+    positive,
+)
 
 toolkit = Toolkit("Github", arcade_provider="github", domain="source_code")
 
@@ -23,7 +28,7 @@ _DETAILS = (
 
 
 def _at_both_vendors(
-    arcade_name: str, composio_slug: str, description: str, effect: Effect, *parameters: Parameter
+    arcade_name: str, composio_slug: str, description: str, effect: ToolEffect, *parameters: Parameter
 ) -> Callable[[Implementation], Implementation]:
     # Arcade's GitHub tools ask for consent, but list no scopes.
     at_arcade = toolkit.tool(arcade_name, description, effect, [], *_REPOSITORY, *parameters)

@@ -2,10 +2,9 @@
 
 import re
 
-from ..apps import AppError, Apps
-from ..apps.mailbox import Mail
-from ..exchange import Json
-from .definition import Parameter, Toolkit, positive
+from claw_core.testing.sandbox.apps import AppError, Apps, Mail
+from claw_core.testing.sandbox.routing import Json
+from claw_core.testing.sandbox.tools.definition import Parameter, Toolkit, positive
 
 toolkit = Toolkit("Gmail", arcade_provider="google", domain="email")
 

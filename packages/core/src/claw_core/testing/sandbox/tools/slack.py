@@ -2,9 +2,9 @@
 
 from dataclasses import asdict
 
-from ..apps import AppError, Apps
-from ..exchange import Json
-from .definition import Parameter, Toolkit, positive
+from claw_core.testing.sandbox.apps import AppError, Apps
+from claw_core.testing.sandbox.routing import Json
+from claw_core.testing.sandbox.tools.definition import Parameter, Toolkit, positive
 
 toolkit = Toolkit("Slack", arcade_provider="slack", domain="messaging")
 

@@ -1,5 +1,0 @@
-"""Arcade's Engine API."""
-
-from .api import ArcadeApi
-
-__all__ = ["ArcadeApi"]
