@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from claw_core import Arcade, ClawError, Denied, Held, Supervisor, Toolbox
-from claw_core.config import readers, schema, trusted_files
+from claw_core.config import found_file, trusted_files
+from claw_core.config.config_file import ConfigFile, Value
 from claw_core.config.settings import Settings
 from claw_core.providers.configured import configured_allow
 from support.catalogs import MAIL, USER
@@ -52,7 +53,6 @@ NEED_TRUST = [
     ("", rule("allow")),
     ("", rule(" Al-low ")),
     ("", 'supervision.rules = [{ Action = "allow", tool = "*" }]'),
-    (rule("deny"), "supervision.rules = {}"),
     ("", rule("deny", ', reason = "${PRIVATE}"')),
     ("", 'deny = ["${PRIVATE}"]'),
     ("", 'supervision.tiers = { send_email = "read-only" }'),
@@ -102,7 +102,7 @@ ADMITTED = [
     ('supervision.mode = "off"', 'supervision.mode = "log"'),
     ("", rule("deny")),
     ("", rule("ask")),
-    ("", 'supervision.tiers = { Gmail.SendEmail = "destructive" }'),
+    ("", 'supervision.tiers = { "Gmail.SendEmail" = "destructive" }'),
     ('supervision.disabled_hooks = ["audit"]', "supervision.disabled_hooks = []"),
     ("", "supervision.approval_seconds = 60"),
     ("", "supervision.idle_seconds = 1e7"),
@@ -141,14 +141,11 @@ def test_what_tightens_or_chooses_tools_is_obeyed(home, write, own, found):
     assert (setting.value, setting.source) == (tomllib.loads(f"x = {value}")["x"], str(path))
 
 
-def test_a_new_key_needs_trust(write, monkeypatch):
-    key = schema._Key(readers.switch, False)
-    monkeypatch.setitem(schema.SECTIONS["supervision"], "new", key)
-    monkeypatch.setitem(schema.KEYS, "supervision.new", key)
-    write("claw.toml", "supervision.new = true")
+def test_a_setting_with_no_rule_of_its_own_needs_trust(write):
+    file = ConfigFile(write("claw.toml", ""), is_found=True)
 
     with pytest.raises(ClawError, match="claw trust"):
-        Settings()
+        found_file.admitted(file, [{"supervision.new": Value(False, "claw.toml")}], lambda name: False)
 
 
 @given(st.lists(st.sampled_from([line for _, line in ADMITTED + NEED_TRUST]), max_size=3, unique=True))

@@ -10,13 +10,21 @@ from claw_core.cli.output import AsJson, print_json, print_table, say
 profile_app = typer.Typer(help="Keep several sets of settings, such as work and home.", no_args_is_help=True)
 
 
-def config(as_json: AsJson = False) -> None:
+def config(
+    schema: Annotated[bool, typer.Option("--schema", help="Print claw.toml's JSON Schema instead.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Show each setting in force, and where it comes from.
 
     \b
     Example: claw --profile work config
     """
-    show(None, as_json)
+    if schema:
+        from claw_core.config.models import json_schema
+
+        print_json(json_schema())
+    else:
+        show(None, as_json)
 
 
 @profile_app.command()
@@ -55,9 +63,9 @@ def create(
     \b
     Example: claw profile create work --user you@example.com
     """
-    from claw_core.config import places, profiles
+    from claw_core.config import editing, places
 
-    profiles.create(name, user_id=user, mode=mode)
+    editing.create_profile(name, user_id=user, mode=mode)
     say(f"Added it to {places.own_config_file()}. Switch to it with `claw profile use {name}`.")
 
 
@@ -84,9 +92,9 @@ def use(name: str) -> None:
     \b
     Example: claw profile use work
     """
-    from claw_core.config import places, profiles
+    from claw_core.config import editing, places
 
-    profiles.use(name)
+    editing.use_profile(name)
     say(f"Now using {name}.")
     if places.environment("CLAW_PROFILE"):
         say("CLAW_PROFILE is set, and wins over this.")

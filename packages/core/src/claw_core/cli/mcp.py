@@ -78,13 +78,13 @@ def add(
     \b
     Example: claw mcp add notes -- python notes_server.py
     """
-    from claw_core.config import mcp_servers, places
+    from claw_core.config import editing, places
     from claw_core.config.settings import Settings
     from claw_core.providers.mcp import Mcp
 
     if bool(command) == bool(url):
         raise ClawError("Give --url, or a command after --, and not both.")
-    mcp_servers.add(
+    editing.add_server(
         name,
         url=url,
         token_variable=token_variable,
@@ -123,7 +123,7 @@ def remove(name: str) -> None:
     \b
     Example: claw mcp remove notes
     """
-    from claw_core.config import mcp_servers
+    from claw_core.config import editing
 
-    mcp_servers.remove(name)
+    editing.remove_server(name)
     say(f"Removed {name}.")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from claw_core.config.files import exists, known_keys, read_text, save
+from claw_core.config.files import exists, read_text, save
 from claw_core.config.places import credentials_file
 from claw_core.errors import ClawError
 from claw_core.redaction import keep_secret
@@ -23,7 +23,7 @@ Credentials = dict[str, dict[str, str]]
 
 
 def read_saved() -> dict[str, Credentials]:
-    """By profile."""
+    """By profile. Most programs read this file, so the form that claw writes is read without pydantic."""
     path = credentials_file()
     if not exists(path):
         return {}
@@ -81,12 +81,17 @@ def typed(key: str, user: str, vendor: str | None) -> Credentials:
 
 
 def _given(table: dict[str, Any], place: str, vendor: str | None) -> Credentials:
+    from claw_core.config.models import GivenKey, GivenKeys
+    from claw_core.config.validation import validated
+
     if table and all(isinstance(value, dict) for value in table.values()):
         return {
-            name: _fields(fields, f"{place}, {name}")
-            for name, fields in known_keys(table, VENDORS, place).items()
+            name: _saved_form(given.api_key, given.user_id, f"{place}, {name}")
+            for name, given in validated(GivenKeys, table, place)
+            if given
         }
-    fields = _fields(table, place)
+    given = validated(GivenKey, table, place)
+    fields = _saved_form(given.api_key, given.user_id, place)
     return {vendor or _vendor_of(fields["api_key"]): fields}
 
 
@@ -94,15 +99,13 @@ def _vendor_of(key: str) -> str:
     return "composio" if key.startswith("ak_") else "arcade"
 
 
-def _fields(table: dict[str, Any], place: str) -> dict[str, str]:
-    given = known_keys(table, ("apiKey", "userId"), place)
-    key, user = given.get("apiKey"), given.get("userId")
-    if not isinstance(key, str) or not key.strip():
+def _saved_form(key: str | None, user: str | None, place: str) -> dict[str, str]:
+    if not key:
         raise ClawError(f"{place} holds no key. {_FORM}")
-    if isinstance(user, bool) or not isinstance(user, str | int | None):
-        raise ClawError(f"{place}: userId must be text.")
-    user = "" if user is None else str(user).strip()
-    return {"api_key": checked_key(key, f"The key in {place}"), **({"user_id": user} if user else {})}
+    fields = {"api_key": checked_key(key, f"The key in {place}")}
+    if user:
+        fields["user_id"] = user
+    return fields
 
 
 def checked_key(key: str, what: str) -> str:

@@ -3,14 +3,11 @@
 import os
 import tempfile
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from claw_core.errors import ClawError
-from claw_core.redaction import redact
-from claw_core.text import squash
 
 _MAX_FILE_BYTES = 1024 * 1024
 
@@ -41,22 +38,6 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ClawError(f"{path} is not valid TOML: {error}.") from None
-
-
-def known_keys(table: Mapping[str, Any], known: Sequence[str], place: str) -> dict[str, Any]:
-    """The table under the known spellings of its keys. Letter case and separators do not count."""
-    spellings = {squash(key): key for key in known}
-    read: dict[str, Any] = {}
-    for key, value in table.items():
-        name = spellings.get(squash(key))
-        if name is None:
-            near = get_close_matches(key, known, 1) or get_close_matches(key.lower(), known, 1)
-            hint = f"Did you mean {near[0]}?" if near else f"The keys here are {', '.join(known)}."
-            raise ClawError(f"{place}: {redact(key)!r} is not a known key. {hint}")
-        if name in read:
-            raise ClawError(f"{place}: {name} is given twice.")
-        read[name] = value
-    return read
 
 
 def write_private(path: Path, text: str | Iterable[str]) -> None:

@@ -1,60 +1,47 @@
-"""Reading one value of claw.toml. Each reader raises a `ValueError` that says what it wanted."""
+"""The syntax inside claw.toml's values: ${NAME} variables, and command lines."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable
 from typing import Any
 
+from claw_core.errors import ClawError
+from claw_core.redaction import looks_like_a_key
 
-def text(value: Any) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int):
-        raise ValueError("text in quotes")
-    return str(value).strip()
-
-
-def switch(value: Any) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("true", "false", "on", "off", "yes", "no", "1", "0"):
-        raise ValueError("true or false")
-    return word in ("true", "on", "yes", "1")
+_VARIABLE = re.compile(r"\$\$(?=\{)|\$\{\s*(?P<name>[A-Za-z_]\w*)\s*(?::-(?P<default>[^}]*))?\}|\$\{")
 
 
-def number(value: Any) -> float:
-    try:
-        if not isinstance(value, bool) and 0 <= float(value) < float("inf"):
-            return float(value)
-    except (TypeError, ValueError):
-        pass
-    raise ValueError("a number, 0 or more")
+def expand(raw: Any, value_of: Callable[[str, str | None], str], place: str) -> Any:
+    """Fill in the variables, at any depth. `value_of` is given each one's name and default."""
+    if isinstance(raw, list):
+        return [expand(item, value_of, place) for item in raw]
+    if isinstance(raw, dict):
+        return {key: expand(item, value_of, place) for key, item in raw.items()}
+
+    def fill(match: re.Match[str]) -> str:
+        if match[0] == "$$":
+            return "$"
+        if not match["name"]:
+            raise ClawError(f"{place} has a ${{ that opens no variable. Write $${{ for the text itself.")
+        return value_of(match["name"], match["default"])
+
+    return _VARIABLE.sub(fill, raw) if isinstance(raw, str) else raw
 
 
-def count(value: Any) -> int:
-    if not number(value).is_integer():
-        raise ValueError("a whole number")
-    return int(number(value))
+def is_reference(raw: Any) -> bool:
+    """Whether it is one variable and nothing else."""
+    return isinstance(raw, str) and bool(re.fullmatch(r"\s*\$\{\s*\w+\s*\}\s*", raw))
 
 
-def texts(value: Any) -> list[str]:
-    listed = [value] if isinstance(value, str) else value
-    if not isinstance(listed, list) or not all(isinstance(item, str) for item in listed):
-        raise ValueError('a list of text, such as ["a", "b"]')
-    return [item.strip() for item in listed]
+def reference(variable: str) -> str:
+    if not (variable.isascii() and variable.isidentifier()) or looks_like_a_key(variable):
+        raise ClawError("Give the name of a variable, such as NOTES_TOKEN, and not its value.")
+    return f"${{{variable}}}"
 
 
-def switches(value: Any) -> dict[str, bool]:
-    if isinstance(value, dict):
-        return {name.strip(): switch(on) for name, on in value.items()}
-    return dict.fromkeys(texts(value), True)
-
-
-def names_or_table(value: Any) -> list[str] | dict[str, str]:
-    return {name: text(item) for name, item in value.items()} if isinstance(value, dict) else texts(value)
-
-
-def text_table(value: Any) -> dict[str, str]:
-    if not isinstance(value, dict):
-        raise ValueError('a table, such as { NAME = "value" }')
-    return {name: text(item) for name, item in value.items()}
+def literal(text: str) -> str:
+    return text.replace("${", "$${")
 
 
 def command_line(value: Any) -> list[str]:
@@ -67,16 +54,3 @@ def command_line(value: Any) -> list[str]:
     except (ValueError, IndexError):
         pass
     raise ValueError('a program and its arguments, such as ["python", "server.py"]')
-
-
-def one_of(*choices: str) -> Callable[[Any], str]:
-    def read(value: Any) -> str:
-        if (word := str(value).strip().lower()) not in choices:
-            raise ValueError(f"one of {', '.join(choices)}")
-        return word
-
-    return read
-
-
-def as_is(value: Any) -> Any:
-    return value

@@ -60,16 +60,17 @@ def _read() -> dict[str, str]:
     path = places.trust_file()
     if not exists(path):
         return {}
+    from claw_core.config.models import TrustRecord
+
     try:
         record = json.loads(read_text(path))
-    except (ValueError, RecursionError):
-        record = None
-    match record:
-        case {"version": version} if version != _FORMAT_VERSION:
-            raise ClawError(f"{path} has format {version!r}, from a newer claw. Upgrade claw-core.")
-        case {"version": _, "sha256": dict(hashes)}:
-            return hashes
-    raise ClawError(f"{path} is damaged. Delete it, and run `claw trust` again in each project.")
+        if isinstance(record, dict) and record.get("version", _FORMAT_VERSION) != _FORMAT_VERSION:
+            raise ClawError(f"{path} has format {record['version']!r}, from a newer claw. Upgrade claw-core.")
+        return TrustRecord.model_validate(record).sha256
+    except (ValueError, RecursionError):  # pydantic's error is a ValueError too.
+        raise ClawError(
+            f"{path} is damaged. Delete it, and run `claw trust` again in each project."
+        ) from None
 
 
 def _write(hashes: dict[str, str]) -> None:

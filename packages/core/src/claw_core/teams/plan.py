@@ -1,35 +1,40 @@
 """A plan of tasks, and the waves that it falls into."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from claw_core.config.files import known_keys, read_toml
+from claw_core.config.files import read_toml
 from claw_core.errors import ClawError
 from claw_core.teams.team import checked_name
 
-_MAX_STEPS, _MAX_ATTEMPTS = 1_000, 10
+_MAX_STEPS = 1_000
 _LONGEST_BRIEF = 10_000
 
 
-def _texts(given: Any, what: str) -> tuple[str, ...]:
-    listed = [given] if isinstance(given, str) else given
-    if not isinstance(listed, list | tuple) or not all(
-        isinstance(text, str) and text.strip() for text in listed
-    ):
-        raise ClawError(f"{what} must be text, or a list of text, that is not empty.")
-    return tuple(text.strip() for text in listed)
+def _given(source: object, names: Iterable[str]) -> dict[str, object]:
+    return {name: getattr(source, name) for name in names}
 
 
-def _names(given: Any, what: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(checked_name, _texts(given, what))))
+def _names(given: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(checked_name, given)))
 
 
 @dataclass
 class Step:
+    """One task of a plan.
+
+    Attributes:
+        id: The task's name in the plan: up to 64 letters, digits, hyphens and underscores.
+        assignee: The name of the team member who does the task.
+        description: What the assignee is asked to do.
+        depends_on: The ids of the tasks that must be accepted first. The assignee is given their results.
+        constraints: Further requirements for this task alone.
+    """
+
     id: str
     assignee: str
     description: str
@@ -37,31 +42,48 @@ class Step:
     constraints: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        from claw_core.config.models import StepTable
+        from claw_core.config.validation import validated
+
         self.id = checked_name(str(self.id))
-        self.assignee = checked_name(self.assignee)
-        self.description = "\n".join(_texts([self.description], f"The description of {self.id}"))
-        self.depends_on = _names(self.depends_on, f"depends_on of {self.id}")
-        self.constraints = _texts(self.constraints, f"constraints of {self.id}")
+        checked = validated(StepTable, _given(self, StepTable.model_fields), f"The task {self.id}")
+        self.assignee = checked_name(checked.assignee)
+        self.description = checked.description
+        self.depends_on = _names(checked.depends_on)
+        self.constraints = checked.constraints
 
 
 @dataclass
 class Plan:
+    """Tasks that depend on each other, and the verifiers who accept or reject each result.
+
+    A plan with a cycle, an unknown dependency or a task that nobody else verifies raises `ClawError`.
+
+    Attributes:
+        name: The name under which a run of the plan is stored, and resumed.
+        tasks: The plan's steps, from 1 to 1,000 of them.
+        verifiers: The names of the team members who check each result. Nobody checks their own.
+        gate: Whether "all" of a task's verifiers must approve, or a "majority".
+        attempts: How often a task is tried before it goes to a person, from 1 to 10.
+        constraints: Requirements that are added to every task.
+    """
+
     name: str
     tasks: Sequence[Step]
     verifiers: Sequence[str]
-    #: "all" or "majority".
     gate: str = "all"
     attempts: int = 2
     constraints: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        self.name, self.gate = checked_name(self.name), str(self.gate).strip().lower()
-        self.verifiers = _names(self.verifiers, "verifiers")
-        self.constraints = _texts(self.constraints, "constraints")
-        if self.gate not in ("all", "majority"):
-            raise ClawError(f'gate must be "all" or "majority", not {self.gate!r}.')
-        if type(self.attempts) is not int or not 1 <= self.attempts <= _MAX_ATTEMPTS:
-            raise ClawError(f"attempts must be a whole number from 1 to {_MAX_ATTEMPTS}.")
+        from claw_core.config.models import PlanOptions
+        from claw_core.config.validation import validated
+
+        self.name = checked_name(self.name)
+        checked = validated(PlanOptions, _given(self, PlanOptions.model_fields), f"The plan {self.name}")
+        self.gate = checked.gate
+        self.verifiers = _names(checked.verifiers)
+        self.constraints = checked.constraints
         if not 1 <= len(self.tasks) <= _MAX_STEPS:
             raise ClawError(f"A plan has from 1 to {_MAX_STEPS} tasks.")
         self._check_steps()
@@ -85,27 +107,41 @@ class Plan:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        table = _fields(read_toml(Path(path)), cls, ("name", "tasks", "verifiers"), str(path))
-        if not isinstance(table["tasks"], list):
-            raise ClawError(f"{path}: start each task with [[tasks]], in double brackets.")
-        steps = [
-            _fields(task, Step, ("id", "assignee", "description"), f"{path}, task {number}")
-            for number, task in enumerate(table["tasks"], 1)
-        ]
+        """Reads a plan from a TOML file, and raises `ClawError` if it is faulty.
+
+        Args:
+            path: The file. It has the plan's attributes as keys, and a `[[tasks]]` table for each step.
+        """
+        from claw_core.config.models import PlanFile
+        from claw_core.config.validation import validated
+
+        given = validated(PlanFile, read_toml(Path(path)), str(path)).model_dump(exclude_unset=True)
         try:
-            return cls(**{**table, "tasks": [Step(**step) for step in steps]})
+            steps = [Step(**step) for step in given.pop("tasks")]
+            return cls(tasks=steps, **given)
         except ClawError as error:
             raise ClawError(f"{path}: {error}") from None
 
     def brief(self, step: Step) -> str:
+        """Gives a task's description, followed by the plan's constraints and its own.
+
+        Args:
+            step: One of the plan's tasks.
+        """
         return step.description + "".join(
             f"\nConstraint: {text}" for text in (*self.constraints, *step.constraints)
         )
 
     def verifiers_of(self, step: Step) -> list[str]:
+        """Gives the verifiers who check a task, which are all but its assignee.
+
+        Args:
+            step: One of the plan's tasks.
+        """
         return [name for name in self.verifiers if name != step.assignee]
 
     def waves(self) -> list[list[Step]]:
+        """Groups the tasks into waves. Each task depends only on tasks of earlier waves."""
         sorter = TopologicalSorter({step.id: step.depends_on for step in self.tasks})
         try:
             sorter.prepare()
@@ -118,12 +154,3 @@ class Plan:
             waves.append([step for step in self.tasks if step.id in ready])
             sorter.done(*ready)
         return waves
-
-
-def _fields(table: Any, kind: type, required: Sequence[str], place: str) -> dict[str, Any]:
-    if not isinstance(table, dict):
-        raise ClawError(f"{place} must be a table, under [[tasks]].")
-    given = known_keys(table, [field.name for field in fields(kind)], place)
-    if missing := [name for name in required if name not in given]:
-        raise ClawError(f"{place}: {missing[0]} is missing.")
-    return given

@@ -1,0 +1,129 @@
+"""Changing the claw.toml in claw's folder: its profiles and MCP servers. The rest of its text stays as it is."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from claw_core.config import places
+from claw_core.config.credentials import DEFAULT_PROFILE
+from claw_core.config.files import exists, read_text, read_toml, save
+from claw_core.config.readers import literal, reference
+from claw_core.config.schema import server_name
+from claw_core.config.settings import Settings
+from claw_core.errors import ClawError
+
+_HEADER = re.compile(r"[ \t]*\[.*\][ \t]*(#.*)?\s*")
+
+
+def create_profile(name: str, *, user_id: str | None, mode: str | None) -> None:
+    name = name.strip().lower()
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name):
+        raise ClawError("A profile's name is up to 32 letters, digits, hyphens and underscores.")
+    if name in Settings(profile=DEFAULT_PROFILE).profiles:
+        raise ClawError(f"The profile {name} exists already. See `claw profile show {name}`.")
+    fields = {"user_id": user_id, "supervision.mode": mode}
+    _add_table(f"profiles.{name}", fields, lambda: Settings(profile=name))
+
+
+def use_profile(name: str) -> None:
+    save(places.profile_file(), Settings(profile=name).profile.value + "\n")
+
+
+def add_server(
+    name: str,
+    *,
+    url: str | None,
+    token_variable: str | None,
+    command: Sequence[str],
+    env: Sequence[str],
+    check: Callable[[], object],
+) -> None:
+    """Each of `env` is NAME=VALUE, or a name whose variable is passed on. If `check` raises, nothing is added."""
+    name, path = server_name(name), _real_path()
+    if exists(path) and _spelled(name, read_toml(path)):
+        raise ClawError(f"The MCP server {name} exists already. Run `claw mcp remove {name}` first.")
+    pairs = [entry.partition("=") for entry in env]
+    fields = {
+        "url": url and literal(url),
+        "token": token_variable and reference(token_variable),
+        "command": [literal(word) for word in command],
+        "cwd": command and literal(str(Path.cwd())),  # So that relative paths mean the same from anywhere.
+        "env": {key: literal(value) if has_value else reference(key) for key, has_value, value in pairs},
+    }
+    _add_table(f"mcp.{name}", fields, check)
+
+
+def remove_server(name: str) -> None:
+    path = _real_path()
+    wanted = read_toml(path) if exists(path) else {}
+    if not (spelled := _spelled(server_name(name), wanted)):
+        raise ClawError(f"{path} has no [mcp.{name}]. `claw mcp list` says where each server is set.")
+    del wanted["mcp"][spelled]
+    text = _without_table(read_text(path), spelled)
+    # Lines are cut by their look, so the result is checked by its meaning.
+    left = _parsed(text)
+    if left is None or {"mcp": {}} | left != wanted:
+        raise ClawError(f"{path} has {name} in a form that cannot be cut out. Remove it there by hand.")
+    save(path, text)
+
+
+def _spelled(name: str, table: dict[str, Any]) -> str | None:
+    servers = table.get("mcp")
+    if not isinstance(servers, dict):
+        return None
+    return next((key for key in servers if key.lower() == name), None)
+
+
+def _without_table(text: str, name: str) -> str:
+    kept: list[str] = []
+    comments: list[str] = []  # Those after the table's last key belong to what follows.
+    is_inside = False
+    for line in text.splitlines(keepends=True):
+        if _HEADER.fullmatch(line) and (header := _parsed(line)):
+            kept += comments
+            comments, is_inside = [], _spelled(name.lower(), header) is not None
+        if not is_inside:
+            kept.append(line)
+        elif line.lstrip().startswith("#") or (comments and not line.strip()):
+            comments.append(line)
+        elif line.strip():
+            comments = []
+    left = "".join(kept + comments).rstrip()
+    return f"{left}\n" if left else ""
+
+
+def _real_path() -> Path:
+    return places.own_config_file().resolve()  # So that a link into a folder of dotfiles stays a link.
+
+
+def _add_table(name: str, fields: Mapping[str, Any], check: Callable[[], object]) -> None:
+    """Empty fields are left out. `check` is called once the file is saved; if it raises, the file is put back."""
+    path = _real_path()
+    before = read_text(path) if exists(path) else ""
+    lines = "".join(f"{key} = {_toml(value)}\n" for key, value in fields.items() if value)
+    text = f"{before.rstrip()}\n\n[{name}]\n{lines}".lstrip()
+    if _parsed(text) is None:
+        raise ClawError(f"[{name}] cannot be added to {path} as it is written. Add it there by hand.")
+    save(path, text)
+    try:
+        check()
+    except BaseException:
+        save(path, before)
+        raise
+
+
+def _parsed(text: str) -> dict[str, Any] | None:
+    """None unless it is TOML that can be saved as UTF-8."""
+    with suppress(tomllib.TOMLDecodeError, UnicodeError):
+        return tomllib.loads(text.encode().decode())
+    return None
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)
