@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from claw_core import Arcade, ClawError, ClawWarning, Composio, Denied, Done, Failed, Tier, Toolbox
-from claw_core.catalog.names import shown_name
-from claw_core.providers.arcade.default_tools import DEFAULT_TOOLS
+from claw_core.catalog.entry import shown_name
+from claw_core.providers.arcade import DEFAULT_TOOLS
 from claw_core.testing import Fault, Sandbox
 from claw_core.tool import ToolDefinition
 from support.catalogs import MAIL, USER, arcade_tool, composio_tool, obj, read_catalog

@@ -1,4 +1,4 @@
-"""From what the model sent to what the vendor gets."""
+"""From what the model sent to what the vendor gets, checked against the vendor's own schema."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from claw_core.catalog.schema.aliases import aliases
 from claw_core.catalog.schema.portable import declared_properties
-from claw_core.catalog.schema.references import RECURSION, Schema, SchemaError, inline
-from claw_core.catalog.schema.shape import admits_null, required_of, shape_of, types_of
-from claw_core.catalog.schema.validation import compile_validator
+from claw_core.catalog.schema.references import RECURSION, Schema, SchemaError, inline, map_children
+from claw_core.catalog.schema.shape import JSON_TYPES, admits_null, required_of, shape_of, types_of, unique
 from claw_core.catalog.schema.wording import as_json
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError, Validator
+if TYPE_CHECKING:
+    from jsonschema_rs import Validator
 
 MAX_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 64
@@ -26,6 +27,9 @@ _LONGEST_FAULT = 600
 Place = tuple[str | int, ...]
 
 _strict_json = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
+
+# These constrain nothing, and vendors often get their form wrong.
+_ANNOTATIONS = ("$schema", "$id", "id", "title", "description", "examples", "default", "deprecated", "format")
 
 
 class BadArguments(Exception):
@@ -58,7 +62,7 @@ class ArgumentChecker:
 
     @cached_property
     def _validator(self) -> "Validator":
-        return compile_validator(self._schema)
+        return _compile_validator(self._schema)
 
     @cached_property
     def _inlined(self) -> Schema:
@@ -178,7 +182,9 @@ class ArgumentChecker:
 
 
 def _depth(value: Any) -> int:
-    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if not isinstance(value, dict | list):
+        return 0
+    members = value.values() if isinstance(value, dict) else value
     return 1 + max(map(_depth, members), default=-1)
 
 
@@ -197,3 +203,58 @@ def _decoded(text: str, types: list[str]) -> Any:
     except (ValueError, RecursionError):
         return text
     return value if isinstance(value, list | dict) else text
+
+
+def _compile_validator(schema: Schema) -> "Validator":
+    import jsonschema_rs
+
+    try:
+        return jsonschema_rs.Draft202012Validator(_standardize(schema), offline=True)
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        raise SchemaError(f"its schema is invalid ({str(error).splitlines()[0]})") from None
+
+
+def _standardize(node: Any) -> Any:
+    """OpenAPI and older drafts, rewritten as draft 2020-12."""
+    if not isinstance(node, dict):
+        return node
+    stated = {key: value for key, value in node.items() if value is not None or key == "const"}
+    node = map_children(
+        {key: value for key, value in stated.items() if key not in _ANNOTATIONS}, _standardize
+    )
+    if "required" in node:
+        node["required"] = required_of(node)
+    declared = node.pop("type", None)
+    if types := unique(
+        kind for kind in (declared if isinstance(declared, list) else [declared]) if kind in JSON_TYPES
+    ):
+        node["type"] = types
+    if isinstance(node.get("items"), list):
+        node["prefixItems"], node["items"] = node["items"], node.pop("additionalItems", True)
+    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
+            node[flag] = node.pop(bound)
+    if "pattern" in node and not _is_pattern(node["pattern"]):
+        del node["pattern"]  # Another regex dialect: the vendor will check it.
+    if node.get("nullable") is True:
+        _admit_null(node)
+    return node
+
+
+def _is_pattern(pattern: Any) -> bool:
+    import jsonschema_rs
+
+    try:
+        jsonschema_rs.Draft202012Validator({"pattern": pattern})
+    except ValueError:
+        return False
+    return True
+
+
+def _admit_null(node: Schema) -> None:
+    if "type" in node:
+        node["type"] = unique([*node["type"], "null"])
+    if "enum" in node:
+        node["enum"] = unique([*node["enum"], None])
+    if others := {key: node.pop(key) for key in ("$ref", "const", "allOf", "anyOf", "oneOf") if key in node}:
+        node["anyOf"] = [others, {"type": "null"}]

@@ -43,6 +43,8 @@ class Changes:
 
 
 class Catalog:
+    """The tools that were fetched for a toolbox. Only those that its filter admits can be called."""
+
     @gc_paused()
     def __init__(
         self,
@@ -135,7 +137,8 @@ class Catalog:
         if found and found[0].name in self._allowed and self._allowed[found[0].name][0] is found[0]:
             return self._allowed[found[0].name]
         if found or not self._rules.would_admit(name, self._providers):
-            return Denied(f"{name!r} is not one of the allowed tools.{'' if found else self._hint(name)}")
+            hint = "" if found else self._hint(name)
+            return Denied(f"{name!r} is not one of the allowed tools.{hint}")
         return Failed(f"There is no tool named {name!r}.{self._hint(name)}")
 
     def _hint(self, name: str) -> str:

@@ -1,22 +1,26 @@
-"""Loading a toolbox's catalog on first use, and again on request."""
+"""Loading a catalog: fetching the toolkits that a filter needs, and reporting the patterns that match nothing."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from claw_core.catalog.cache import Freshness
+from claw_core.catalog.cache import Freshness, cached_listing
 from claw_core.catalog.catalog import Catalog, Changes
-from claw_core.catalog.checks import check_patterns
 from claw_core.catalog.entry import Entry
-from claw_core.catalog.fetching import Fetcher
-from claw_core.catalog.filter import Filter
+from claw_core.catalog.filter import NEAR_MISS, Filter, Pattern, is_switched_off, selects
 from claw_core.errors import ClawError, ClawWarning
-from claw_core.providers.base import Provider
+from claw_core.gc_pause import gc_paused
+from claw_core.providers.base import Listing, Provider
 from claw_core.providers.problem import VendorError
-from claw_core.sans_io import Once, Operation
+from claw_core.sans_io import Once, Operation, Together
+from claw_core.text import squash
 from claw_core.tool import ToolSpec
+
+Source = tuple[Provider, str | None]
 
 
 class CatalogLoader:
+    """Loads a toolbox's catalog on first use, and again on request."""
+
     def __init__(
         self, providers: Sequence[Provider], rules: Filter, show: Callable[[Entry], ToolSpec]
     ) -> None:
@@ -62,3 +66,180 @@ class CatalogLoader:
             return Catalog(self.providers, fetcher.entries, self.rules, self.show)
         except ClawError:
             return None
+
+
+class Fetcher:
+    """Fetches the toolkits that a filter needs, and no others."""
+
+    def __init__(self, providers: Sequence[Provider], freshness: Freshness) -> None:
+        self._freshness = freshness
+        self._providers = providers
+        self._fetched: set[Source] = set()
+        self._entries: dict[tuple[Provider, str], Entry] = {}
+        self.broken: list[str] = []
+
+    @property
+    def entries(self) -> list[Entry]:
+        return list(self._entries.values())
+
+    def fetch_allowed(self, rules: Filter) -> Operation[None]:
+        if rules.allow is None:
+            sources: list[Source] = [
+                (p, toolkit) for p in self._providers for toolkit in p.default_toolkits()
+            ]
+        else:
+            sources = self._likely(rules.allow)
+        yield from self._fetch((p, kit) for p, kit in sources if not (kit and is_switched_off(p, kit)))
+
+    def look_for(self, patterns: Sequence[Pattern]) -> Operation[list[Pattern]]:
+        """Search further for the patterns that match nothing so far. Gives those that still do not."""
+        yield from self._fetch(source for source in self._likely(self._unplaced(patterns)) if source[1])
+        for provider in self._providers:
+            if strays := [p for p in self._unplaced(patterns) if self._may_be_elsewhere(p, provider)]:
+                yield from self._search(provider, strays)
+        return [pattern for pattern in patterns if not any(map(pattern.matches, self._entries.values()))]
+
+    def listing(self, provider: Provider, toolkit: str | None) -> Operation[Listing | None]:
+        """The tools of one toolkit, or of all, from the cache or from the provider."""
+        return cached_listing(provider, toolkit, self._freshness)
+
+    def _search(self, provider: Provider, patterns: Sequence[Pattern]) -> Operation[None]:
+        toolkits = yield from provider.list_toolkits()
+        if toolkits is None:
+            yield from self._fetch([(provider, None)])
+        else:
+            likely = (
+                kit for kit in toolkits if any(pattern.could_mean(kit, provider) for pattern in patterns)
+            )
+            yield from self._fetch((provider, toolkit) for toolkit in likely)
+
+    def _may_be_elsewhere(self, pattern: Pattern, provider: Provider) -> bool:
+        """False when the pattern's toolkit is a wildcard, or is here and lacks the tool."""
+        if None in pattern.toolkits(provider) or (provider, None) in self._fetched:
+            return False
+        here = {entry.toolkit_key for entry in self._entries.values() if entry.provider is provider}
+        return pattern.toolkit_key not in here
+
+    def _likely(self, patterns: Iterable[Pattern]) -> list[Source]:
+        return [
+            (p, toolkit) for pattern in patterns for p in self._providers for toolkit in pattern.toolkits(p)
+        ]
+
+    def _unplaced(self, patterns: Sequence[Pattern]) -> list[Pattern]:
+        """Those whose toolkit is not known yet. GOOGLE_* names none, whatever it happens to match so far."""
+        entries = self._entries.values()
+        return [
+            p for p in patterns if not any(p.matches(entry) and p.names_toolkit(entry) for entry in entries)
+        ]
+
+    def _fetch(self, wanted: Iterable[Source]) -> Operation[None]:
+        sources = [source for source in dict.fromkeys(wanted) if source not in self._fetched]
+        covered = self._fetched.union(sources)
+        sources = [(p, toolkit) for p, toolkit in sources if toolkit is None or (p, None) not in covered]
+        self._fetched.update(sources)
+        listings = yield Together([self.listing(*source) for source in sources])
+        for (provider, _), listing in zip(sources, listings, strict=True):
+            if listing is None:
+                yield from self._fetch([(provider, None)])
+                continue
+            self.broken += listing.broken
+            with gc_paused():
+                for tool in listing.tools:
+                    self._entries.setdefault((provider, tool.provider_name), Entry(provider, tool))
+
+
+def check_patterns(
+    fetcher: Fetcher, providers: Sequence[Provider], rules: Filter
+) -> Operation[tuple[list[Entry], list[str]]]:
+    """The entries for the catalog, and what to warn of. Raises `ClawError` for a typo that leaves a tool open."""
+    reports: list[str] = []
+    allow, deny = (_in_force(patterns or (), providers) for patterns in (rules.allow, rules.deny))
+    reports += yield from _look_for(fetcher, allow)
+    entries = fetcher.entries  # What is fetched after this only proves a deny, and must open nothing.
+    reports += yield from _look_for(fetcher, deny)
+    # Only what a deny or a switch leaves open is looked at.
+    is_narrowed = deny or any(provider.disabled_toolkits for provider in providers)
+    allowed = [entry for entry in entries if rules.admits(entry)] if is_narrowed else []
+    for pattern in allow:
+        if not any(selects(pattern, entry) for entry in entries):
+            reports.append(_selects_nothing(pattern, entries))
+    for pattern in deny:
+        if not any(map(pattern.matches, fetcher.entries)):
+            _refuse_near_miss(f"deny={pattern.text!r}", pattern, allowed)
+            reports.append(f"deny={pattern.text!r} matches no tool.{_nearest(pattern, fetcher.entries)}")
+    for provider in providers:
+        yield from _check_switches(
+            fetcher, provider, [entry for entry in allowed if entry.provider is provider]
+        )
+        if rules.allow is None:
+            reports += _empty_defaults(provider, entries)
+    return entries, reports
+
+
+def _look_for(fetcher: Fetcher, patterns: Sequence[Pattern]) -> Operation[list[str]]:
+    try:
+        yield from fetcher.look_for(patterns)
+    except VendorError as error:
+        # What was fetched can still be judged, and an unmatched deny still errs on the safe side.
+        return [f"Some patterns could not be looked up. {error}"]
+    return []
+
+
+def _in_force(patterns: Sequence[Pattern], providers: Sequence[Provider]) -> list[Pattern]:
+    """Less those for a toolkit that is switched off, and so was not fetched."""
+    return [
+        pattern
+        for pattern in patterns
+        if not any(kit and is_switched_off(p, kit) for p in providers for kit in pattern.toolkits(p))
+    ]
+
+
+def _selects_nothing(pattern: Pattern, entries: Sequence[Entry]) -> str:
+    if passed_over := next(filter(pattern.allows, entries), None):
+        return (
+            f"allow={pattern.text!r} matches only tools that a wildcard leaves out, such as "
+            f"{passed_over.definition.provider_name}. Name a deprecated tool in full, and an *Api toolkit "
+            "by its name or with Arcade(api_toolkits=True)."
+        )
+    return f"allow={pattern.text!r} matches no tool.{_nearest(pattern, entries)}"
+
+
+def _nearest(pattern: Pattern, entries: Sequence[Entry]) -> str:
+    names = ", ".join(name for _, name in pattern.nearest(entries))
+    return f" The nearest names are {names}." if names else ""
+
+
+def _refuse_near_miss(setting: str, pattern: Pattern, allowed: Sequence[Entry]) -> None:
+    if near := [name for nearness, name in pattern.nearest(allowed) if nearness >= NEAR_MISS]:
+        raise ClawError(
+            f"{setting} matches no tool, but is close to {', '.join(near)}, which would stay allowed. "
+            "Correct it or remove it."
+        )
+
+
+def _check_switches(fetcher: Fetcher, provider: Provider, allowed: Sequence[Entry]) -> Operation[None]:
+    toolkits = {entry.definition.toolkit for entry in allowed}
+    for name in provider.disabled_toolkits:
+        pattern = Pattern(f"{name}.*")
+        # Only a suspect is fetched, to learn whether it is a toolkit in its own right.
+        suspect = any(pattern.could_mean(toolkit, provider) for toolkit in toolkits)
+        if suspect and (yield from fetcher.look_for([pattern])):
+            _refuse_near_miss(f"disabled_toolkits={name!r}", pattern, allowed)
+
+
+def _empty_defaults(provider: Provider, entries: Sequence[Entry]) -> list[str]:
+    if not provider.default_toolkits():
+        return [f"{provider.label} gives no tools until you name some, with toolkits= or allow=."]
+    served = {e.toolkit_key for e in entries if e.provider is provider and provider.is_default(e.definition)}
+    empty = [
+        toolkit
+        # A project need not have every toolkit of claw's default list. One that the user named is another matter.
+        for toolkit in (provider.toolkits if served else provider.default_toolkits())
+        if squash(toolkit) not in served and not is_switched_off(provider, toolkit)
+    ]
+    if not empty:
+        return []
+    return [
+        f"{provider.label} lists no default tool for {', '.join(empty)}. "
+        "Check the toolkit's name, or choose its tools with allow=."
+    ]

@@ -121,7 +121,8 @@ def _shrink_list(items: list[Any], room: int, place: str, cuts: list[str], depth
         room -= len(_dumps(short)) + 1
         if room < 1 and kept:
             cuts.append(f"{place}: kept {len(kept)} of {len(items)} items")
-            kept += [trailer] if trailer else []
+            if trailer:
+                kept.append(trailer)
             break
         kept.append(short)
         inner += item_cuts

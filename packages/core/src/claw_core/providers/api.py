@@ -1,4 +1,4 @@
-"""A vendor's JSON API: its address, its key and the errors that both vendors share."""
+"""Where a provider's calls go, and the JSON API of a vendor: its address, its key and its errors."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -13,7 +13,6 @@ from claw_core.config.credentials import checked_key
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.gc_pause import gc_paused
-from claw_core.providers.endpoint import Endpoint
 from claw_core.providers.http import Connections, Exchange, HttpReply, NoReply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError, from_status, quote, with_retries
 from claw_core.redaction import without_secret
@@ -28,6 +27,22 @@ _CATALOG_PATH = "/tools"
 ErrorReader = Callable[[dict[str, Any], Problem], Problem]
 
 
+class Endpoint:
+    """What every provider says about where its calls go."""
+
+    vendor: str
+    #: The address, fit to show.
+    origin: str
+    #: Names this address and its key in caches and the store, without revealing the key.
+    identity: str
+    retries: int
+    #: Told how many items each page of a listing brings.
+    on_page: Callable[[int], None] | None = None
+
+    def unreadable(self) -> Problem:
+        return Problem(f"{self.vendor} gave an answer that cannot be read.", Fate.UNKNOWN, transient=True)
+
+
 @lru_cache(maxsize=256)
 def _url(text: str) -> httpx.URL:
     """Parsing is most of the cost of building a request, and calls go to few addresses."""
@@ -35,6 +50,8 @@ def _url(text: str) -> httpx.URL:
 
 
 class Api(Endpoint):
+    """The JSON API of Arcade or Composio."""
+
     def __init__(
         self,
         vendor: str,

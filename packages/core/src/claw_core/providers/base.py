@@ -12,8 +12,7 @@ from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.gc_pause import gc_paused
 from claw_core.outcome import Done
-from claw_core.providers.api import Api
-from claw_core.providers.endpoint import Endpoint
+from claw_core.providers.api import Api, Endpoint
 from claw_core.providers.problem import Problem
 from claw_core.sans_io import Operation
 from claw_core.tool import ToolDefinition

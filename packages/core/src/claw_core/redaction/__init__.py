@@ -6,10 +6,18 @@
 """
 
 from claw_core.redaction.certainty import REDACTED
-from claw_core.redaction.known import keep_secret, known_secrets, without_known_secrets, without_secret
+from claw_core.redaction.redactors import (
+    keep_secret,
+    known_secrets,
+    redact,
+    redact_keys,
+    redact_value,
+    redact_whole,
+    redacted_traceback,
+    without_known_secrets,
+    without_secret,
+)
 from claw_core.redaction.shapes import looks_like_a_key
-from claw_core.redaction.structures import redact_value, redact_whole
-from claw_core.redaction.text import redact, redact_keys, redacted_traceback
 
 __all__ = [
     "REDACTED",

@@ -6,16 +6,16 @@ import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from claw_core.redaction import extents
 from claw_core.redaction.certainty import (
     JUDGED_LENGTH,
     REDACTED,
     Certainty,
+    NameKind,
     Span,
     certainty_of_literal,
+    kind_of,
     looks_generated,
 )
-from claw_core.redaction.names import NameKind, kind_of
 
 # Every name of a secret holds one of these, and only the words that do are looked at.
 _HINT = re.compile(
@@ -68,6 +68,13 @@ _COMMAND_PASSWORD = re.compile(
 )
 _COMMANDS = ("curl", "mysql", "mariadb", "sshpass", "docker login", "redis-cli")
 
+#: Backslashes stand before a quote in JSON that is itself inside a string.
+_OPENING_QUOTE = re.compile(r"""[bfru$]?(?P<escapes>\\{0,15})(?P<quote>"{3}(?!")|'{3}(?!')|["'`])""")
+_QUOTES = {quote: re.compile(rf"(?<!\\)(\\*+){quote}") for quote in ('"""', "'''", '"', "'", "`")}
+_FIRST_WORD = re.compile(r"\S{1,256}+(?= )")
+_BRACKET = re.compile(r"""[\[\]{}]|"(?:[^"\\]|\\.)*+"?""")
+_BLOCK = re.compile(r"[|>][+-]?\r?\n(?P<indent>[ \t]++)(?P<lines>.*+(?:\n\r?(?=\n)|\n(?P=indent).*+)*+)")
+
 
 @dataclass(frozen=True, slots=True)
 class _Found:
@@ -79,14 +86,14 @@ def find_labelled(text: str, least: Certainty) -> Iterator[Span]:
     lowered = text.translate(_ASCII_LOWER)  # Unlike lower(), it never changes the length.
     position = 0
     while hint := _HINT.search(lowered, position):
-        name_start = hint.start() - extents.length_of(_NAME_PART, text[position : hint.start()][::-1])
+        name_start = hint.start() - length_of(_NAME_PART, text[position : hint.start()][::-1])
         label = _LABEL.match(text, name_start)
         found = _Label(text, label, least).secret() if label else None
         if found and found.certainty >= least and found.span[0] < found.span[1]:
             yield found.span
             position = found.span[1]
         else:  # The value may hold a label of its own.
-            position = hint.start() + extents.length_of(_NAME_PART, text, hint.start())
+            position = hint.start() + length_of(_NAME_PART, text, hint.start())
     if any(command in text for command in _COMMANDS):
         yield from _command_passwords(text, least)
 
@@ -95,8 +102,8 @@ def _command_passwords(text: str, least: Certainty) -> Iterator[Span]:
     position = 0
     while option := _COMMAND_PASSWORD.search(text, position):
         position = option.end()
-        if opening := extents.OPENING_QUOTE.match(text, position):
-            start, end = extents.quoted(text, opening)
+        if opening := _OPENING_QUOTE.match(text, position):
+            start, end = _inside_quotes(text, opening)
         elif value := (_UP_TO_SEMICOLON if option["quote"] else _BARE).match(text, position):
             start, end = value.span()
         else:
@@ -128,7 +135,7 @@ class _Label:
             return None  # It is a switch, and another option follows.
         if self._found["closing_quote"] and (gap := _NEXT_LINE.match(self._text, self._start)):
             self._start = gap.end()
-        if opening := extents.OPENING_QUOTE.match(self._text, self._start):
+        if opening := _OPENING_QUOTE.match(self._text, self._start):
             return self._quoted(kind, opening)
         if self._text.startswith(REDACTED, self._start):
             return None
@@ -150,7 +157,7 @@ class _Label:
         is_sql = self._name == "PASSWORD" or (
             word == "by" and self._text_before().lower().endswith("identified ")
         )
-        if (is_sql or word == "password") and (opening := extents.OPENING_QUOTE.match(text, self._start)):
+        if (is_sql or word == "password") and (opening := _OPENING_QUOTE.match(text, self._start)):
             if not is_sql and not text[opening.end() : opening.end() + 1].isalnum():
                 return None  # The quote closes a text that ends in this word.
             found = self._quoted(NameKind.SECRET, opening)
@@ -158,7 +165,7 @@ class _Label:
         return None
 
     def _quoted(self, kind: NameKind, opening: re.Match[str]) -> _Found:
-        start, end = extents.quoted(self._text, opening)
+        start, end = _inside_quotes(self._text, opening)
         value = self._text[start : min(end, start + JUDGED_LENGTH)]
         if self._may_be_no_value(value):
             certainty = Certainty.POSSIBLE
@@ -190,9 +197,9 @@ class _Label:
         if text.startswith(("[", "{"), start):
             # Most often a schema or a template, so it is read only for a record.
             is_wanted = self._least is Certainty.POSSIBLE
-            return _Found(extents.bracketed(text, start), Certainty.POSSIBLE) if is_wanted else None
+            return _Found(_bracketed(text, start), Certainty.POSSIBLE) if is_wanted else None
         most = Certainty.LIKELY if kind is NameKind.AMBIGUOUS else Certainty.CERTAIN
-        if self._least <= Certainty.LIKELY and (block := extents.yaml_block(text, start)):
+        if self._least <= Certainty.LIKELY and (block := _yaml_block(text, start)):
             return _Found(block, Certainty.LIKELY)
         pattern = self._pattern_of_value()
         value = self._read(pattern).strip().rstrip(")]}.:")
@@ -284,3 +291,51 @@ def _is_basic_login(credentials: str) -> bool:
     except ValueError:
         return False
     return ":" in login and login.isprintable()
+
+
+def _inside_quotes(text: str, opening: re.Match[str]) -> Span:
+    """What is inside the quotes. If they never close, the text was cut off, and the value is all the rest."""
+    start, quote, escapes = opening.end(), opening["quote"], len(opening["escapes"])
+    position = start
+    while found := _QUOTES[quote].search(text, position):
+        position = found.end()
+        if not _closes(len(found[1]), escapes, quote):
+            continue
+        if quote == "'" and text.startswith("'", position):  # SQL doubles a quote to escape it.
+            position += 1
+            continue
+        return start, position - len(quote) - escapes
+    word = _FIRST_WORD.match(text, start)
+    if word and looks_generated(word[0]):  # Such a key has no spaces.
+        return word.span()
+    return start, len(text)
+
+
+def _closes(backslashes: int, escapes: int, quote: str) -> bool:
+    if quote == "'":  # JSON doubles the backslash before a single quote, and adds none.
+        return backslashes == escapes
+    # At this depth of escaping, one backslash of the value's own is written as this many.
+    own_backslash = 2 * (escapes + 1)
+    return backslashes % own_backslash == escapes
+
+
+def _bracketed(text: str, start: int) -> Span:
+    depth = 0
+    for found in _BRACKET.finditer(text, start):
+        if found[0] in ("[", "{"):
+            depth += 1
+        elif found[0] in ("]", "}"):
+            depth -= 1
+        if depth == 0:
+            return start, found.end()
+    return start, len(text)
+
+
+def _yaml_block(text: str, start: int) -> Span | None:
+    found = _BLOCK.match(text, start)
+    return found.span("lines") if found else None
+
+
+def length_of(pattern: re.Pattern[str], text: str, start: int = 0) -> int:
+    found = pattern.match(text, start)
+    return found.end() - start if found else 0

@@ -8,12 +8,13 @@ from itertools import zip_longest
 from claw_core.redaction.certainty import (
     JUDGED_LENGTH,
     Certainty,
+    NameKind,
     Span,
     certainty_of_literal,
+    kind_of,
     looks_generated,
 )
-from claw_core.redaction.extents import length_of
-from claw_core.redaction.names import NameKind, kind_of
+from claw_core.redaction.labels import length_of
 
 _PREFIXED = re.compile(
     r"""(?x) (?=[yxgsrAGSwpdahne]) (?: (?<![\w-]) | (?<=\\[nrt]) | (?<=%20|%3D) )

@@ -31,7 +31,8 @@ def portable(schema: Any, room_for_rules: int) -> tuple[Schema, str]:
     _add_properties(shown, root, Budget(), 0)
     shown.setdefault("properties", {})
     rules = " ".join(constraints_in_words(root, shown))
-    rules = rules and f"About the arguments as a whole: {rules}"
+    if rules:
+        rules = f"About the arguments as a whole: {rules}"
     notes = []
     if description := root.get("description"):
         shown["description"] = description

@@ -99,7 +99,8 @@ def _either(branches: list[Schema], exactly_one: bool) -> Schema:
         shape["properties"] = _join_properties([choice.get("properties", {}) for choice in choices], "anyOf")
     if objects := admitting("object"):
         always = [name for name in required_of(objects[0]) if all(name in required_of(o) for o in objects)]
-        shape |= {"required": always} if always else {}
+        if always:
+            shape["required"] = always
     if items := unique(choice["items"] for choice in choices if "items" in choice):
         shape["items"] = {"anyOf": items}
     if (strings := admitting("string")) and all("enum" in choice for choice in strings):

@@ -26,9 +26,18 @@ def _plain(template: str) -> Callable[[Any], str]:
 
 def _bound(template: str, side: str) -> Callable[[Any], str]:
     # Draft 4 has a flag here, and later drafts a number.
-    return lambda value: (
-        f"The {side} itself is excluded." * value if isinstance(value, bool) else template.format(value)
-    )
+    def phrase(value: Any) -> str:
+        if isinstance(value, bool):
+            return f"The {side} itself is excluded." if value else ""
+        return template.format(value)
+
+    return phrase
+
+
+def _other_keys(node: Any) -> str:
+    if node is False:
+        return "No other keys."
+    return "" if node in (True, {}) else f"Other keys hold {as_json(node)}."
 
 
 _PHRASES: dict[str, Callable[[Any], str]] = {
@@ -56,13 +65,7 @@ _PHRASES: dict[str, Callable[[Any], str]] = {
     "maxContains": _plain("At most {} items fit it."),
     "minProperties": _plain("At least {} keys."),
     "maxProperties": _plain("At most {} keys."),
-    "additionalProperties": lambda node: (
-        "No other keys."
-        if node is False
-        else ""
-        if node in (True, {})
-        else f"Other keys hold {as_json(node)}."
-    ),
+    "additionalProperties": _other_keys,
     "patternProperties": _plain("Keys that match these patterns fit their schemas: {}."),
     "propertyNames": _plain("Each key fits this schema: {}."),
     "dependentRequired": _plain("Each of these keys needs those listed with it: {}."),

@@ -28,7 +28,7 @@ _URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
 
 
 @dataclass(frozen=True, slots=True)
-class Remote:
+class HttpAddress:
     origin: str
     identity: str
     is_local: bool
@@ -38,7 +38,7 @@ class Remote:
 
 
 @dataclass(frozen=True, slots=True)
-class Child:
+class StdioAddress:
     origin: str
     identity: str
     command: list[str] = field(repr=False)
@@ -46,7 +46,9 @@ class Child:
     env: Callable[[], dict[str, str]] = field(repr=False)
 
 
-def remote(server: str, address: str, token: str | None, headers: Mapping[str, str] | None) -> Remote:
+def http_address(
+    server: str, address: str, token: str | None, headers: Mapping[str, str] | None
+) -> HttpAddress:
     # No message repeats the address or a header: a key pasted into one would be shown.
     try:
         url = httpx.URL(address.strip())
@@ -68,15 +70,15 @@ def remote(server: str, address: str, token: str | None, headers: Mapping[str, s
         sent["authorization"] = f"Bearer {checked_key(token, f'The token of {server}')}"
     _keep_secrets({**url.params, **sent})
     origin = str(url.copy_with(query=None)) + (f"#{digest(url.query)[:8]}" if url.query else "")
-    return Remote(origin, digest(str(url), sent), is_loopback(url), str(url), lambda: dict(sent))
+    return HttpAddress(origin, digest(str(url), sent), is_loopback(url), str(url), lambda: dict(sent))
 
 
-def child(
+def stdio_address(
     server: str,
     command: str | Sequence[str | os.PathLike[str]],
     env: Mapping[str, str] | None,
     cwd: str | os.PathLike[str] | None,
-) -> Child:
+) -> StdioAddress:
     try:
         line = command_line(command if isinstance(command, str) else [os.fspath(word) for word in command])
     except (ValueError, TypeError):
@@ -86,7 +88,7 @@ def child(
     _keep_secrets_of_command(line)
     folder = full_path(cwd or ".")  # Fixed now, so that a restart runs the same program.
     origin = f"stdio:{Path(line[0]).name}#{digest(line)[:8]}"
-    return Child(origin, digest(line, given, str(folder)), line, folder, lambda: dict(given))
+    return StdioAddress(origin, digest(line, given, str(folder)), line, folder, lambda: dict(given))
 
 
 def _table(table: Mapping[str, str] | None, what: str) -> dict[str, str]:

@@ -1,17 +1,19 @@
-"""The provider's options, and its part in the path of a call."""
+"""An MCP server as a provider: its options, its tools and its results."""
 
 import asyncio
 import os
+import re
 import weakref
 from collections.abc import Mapping, Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from claw_core.config.schema import MCP_KEYS, server_name
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.outcome import Done
+from claw_core.providers.api import Endpoint
 from claw_core.providers.base import (
     Consent,
     ConsentOffer,
@@ -22,14 +24,54 @@ from claw_core.providers.base import (
     Reach,
     checked_prefix,
 )
-from claw_core.providers.mcp.address import Child, Remote, child, remote
-from claw_core.providers.mcp.background import CLOSING_SECONDS
-from claw_core.providers.mcp.link import McpEndpoint
-from claw_core.providers.mcp.replies import define, read_result
-from claw_core.providers.problem import Problem, VendorError, with_retries
-from claw_core.sans_io import Operation
+from claw_core.providers.mcp import sdk
+from claw_core.providers.mcp.address import HttpAddress, StdioAddress, http_address, stdio_address
+from claw_core.providers.problem import Fate, Problem, VendorError, quote, reads_as_breakdown, with_retries
+from claw_core.sans_io import Invoke, Operation
 from claw_core.text import squash, words
 from claw_core.tool import ToolDefinition
+
+if TYPE_CHECKING:
+    from claw_core.providers.mcp.session import McpSession
+
+_FATE_UNKNOWN = re.compile(
+    # The official SDK says no more than this of a crash. A refusal has its reason after the name.
+    r"^Error executing tool \S+$"
+    # How Node.js names a lost request, and how servers pass on a status of the service behind them.
+    r"|\bE(?:CONNRESET|PIPE)\b|socket hang up|fetch failed|(?i:\b(?:http|status|code|error)\W{1,3}5\d\d\b)"
+    # From another claw.
+    r"|may (?:already )?have been carried out"
+)
+
+
+class McpEndpoint(Endpoint):
+    """The way to one server: a session that is opened on first use, reused, and replaced when it ends."""
+
+    def __init__(
+        self, server: str, address: HttpAddress | StdioAddress, timeout: float, retries: int
+    ) -> None:
+        self.vendor, self.origin, self.identity = server, address.origin, address.identity
+        self.retries = retries
+        self._address, self._timeout = address, timeout
+        self._session: McpSession | None = None
+
+    def send(self, tool: str | None, arguments: dict[str, Any]) -> Operation[dict[str, Any] | Problem]:
+        """Call a tool, once. With no tool, list them all."""
+        if self._session is None:
+            yield Invoke(sdk.require_sdk)  # The import takes long enough to stall a loop.
+        answer: dict[str, Any] | Problem = yield sdk.InBackground(lambda: self._ask(tool, arguments))
+        return answer
+
+    async def _ask(self, tool: str | None, arguments: dict[str, Any]) -> dict[str, Any] | Problem:
+        from claw_core.providers.mcp.session import McpSession
+
+        if not (self._session and self._session.is_usable):
+            self._session = McpSession(self.vendor, self._address, self._timeout)
+        return await self._session.request(tool, arguments)
+
+    def close(self) -> list[Future[None]]:
+        """Start to end the session. Gives what to wait for."""
+        return [sdk.submit(self._session.close())] if self._session else []
 
 
 class Mcp(Provider):
@@ -69,7 +111,7 @@ class Mcp(Provider):
         self.api = McpEndpoint(self.label, self._address(options), options["timeout"], options["retries"])
         weakref.finalize(self, self.api.close).atexit = False  # At exit the background loop sees to it.
 
-    def _address(self, options: dict[str, Any]) -> Remote | Child:
+    def _address(self, options: dict[str, Any]) -> HttpAddress | StdioAddress:
         if (options["url"] is None) == (options["command"] is None):
             raise ClawError(
                 f"{self.label} needs a url or a command, and not both. "
@@ -78,10 +120,10 @@ class Mcp(Provider):
         if options["url"] is None:
             if options["token"] or options["headers"]:
                 raise ClawError(f"{self.label} is a command, which takes env, and no token or headers.")
-            return child(self.label, options["command"], options["env"], options["cwd"])
+            return stdio_address(self.label, options["command"], options["env"], options["cwd"])
         if options["env"] or options["cwd"]:
             raise ClawError(f"{self.label} is a url, which takes token and headers, and no env or cwd.")
-        return remote(self.label, options["url"], options["token"], options["headers"])
+        return http_address(self.label, options["url"], options["token"], options["headers"])
 
     @property
     def label(self) -> str:
@@ -95,7 +137,7 @@ class Mcp(Provider):
 
     def close(self) -> None:
         """End the session, and the child process. A later call starts another."""
-        wait(self.api.close(), CLOSING_SECONDS)
+        wait(self.api.close(), sdk.CLOSING_SECONDS)
 
     async def aclose(self) -> None:
         await asyncio.to_thread(self.close)
@@ -182,3 +224,46 @@ class Mcp(Provider):
 
 def _own_name(tool: ToolDefinition) -> str:
     return tool.provider_name.partition(".")[2]
+
+
+def define(server: str, item: dict[str, Any]) -> ToolDefinition:
+    if not item["name"].strip():
+        raise ValueError("it has no name")
+    hints = item.get("annotations") or {}
+    return ToolDefinition(
+        provider_name=f"{server}.{item['name']}",
+        toolkit=server,
+        description=item.get("description") or "",
+        schema=item["inputSchema"],
+        # A server's word counts only against it: "read-only" is never taken on trust.
+        read_only=False if hints.get("readOnlyHint") is False else None,
+        destructive=hints.get("destructiveHint") is True and hints.get("readOnlyHint") is not True,
+    )
+
+
+def read_result(server: str, result: dict[str, Any]) -> Done | Problem:
+    if result.get("resultType") == "input_required":
+        return Problem(f"{server} asked for further input, which claw cannot give.", Fate.FAILED)
+    parts = [_part(block) for block in result.get("content", ())]
+    if result.get("isError"):
+        said = " ".join(map(str, parts)) or result.get("structuredContent")
+        return _tool_error(quote(said))
+    if "structuredContent" in result:
+        return Done(result["structuredContent"])
+    return Done(parts[0] if len(parts) == 1 else parts or None)
+
+
+def _tool_error(message: str) -> Problem:
+    if not message:
+        return Problem("The tool failed, and gave no reason.", Fate.UNKNOWN)
+    is_unknown = reads_as_breakdown(message) or _FATE_UNKNOWN.search(message)
+    return Problem(message, Fate.UNKNOWN if is_unknown else Fate.FAILED)
+
+
+def _part(block: dict[str, Any]) -> Any:
+    """Text as it is. Encoded pictures, sound and files would only fill the model's context."""
+    if block.get("type") == "text":
+        return block["text"]
+    fields = block.get("resource", block)
+    kept = {key: value for key, value in fields.items() if key not in ("data", "blob")}
+    return kept if len(kept) == len(fields) else {**kept, "note": "The binary content was left out."}

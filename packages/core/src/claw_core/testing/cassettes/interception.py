@@ -23,8 +23,7 @@ from claw_core import recording
 from claw_core.auth.consent import Consents
 from claw_core.catalog.cache import Freshness
 from claw_core.catalog.catalog import Catalog
-from claw_core.catalog.fetching import Fetcher
-from claw_core.catalog.loader import CatalogLoader
+from claw_core.catalog.loader import CatalogLoader, Fetcher
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.outcome import ConsentLink, Outcome
@@ -32,7 +31,7 @@ from claw_core.providers import configured, problem
 from claw_core.providers.api import Api
 from claw_core.providers.base import ConsentState, Listing, Provider
 from claw_core.providers.http import Connections, HttpReply, NoReply, is_loopback
-from claw_core.providers.mcp.link import McpEndpoint
+from claw_core.providers.mcp.provider import McpEndpoint
 from claw_core.providers.problem import Problem
 from claw_core.sans_io import Operation, Wait
 from claw_core.store import Store

@@ -1,4 +1,4 @@
-"""Redacting nested values, where a field's name says what its value is."""
+"""Redacting texts and nested values, of claw's own keys and of whatever else is found to be a secret."""
 
 import math
 import re
@@ -6,10 +6,16 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from claw_core.redaction.certainty import REDACTED, Certainty, looks_generated
-from claw_core.redaction.names import NameKind, kind_of
-from claw_core.redaction.text import redact, redact_text
+from claw_core.redaction.certainty import REDACTED, Certainty, NameKind, kind_of, looks_generated
+from claw_core.redaction.labels import find_labelled
+from claw_core.redaction.shapes import find_shaped
 from claw_core.serialization import encodable
+
+_SHORTEST_SECRET = 10  # Replacing a shorter stand-in key, such as "test", would damage honest text.
+
+_known_secrets: set[str] = set()
+
+_SHORTEST_LABELLED = len("pwd=x")
 
 _MOST_MEMBERS = 200
 _DEEPEST = 12
@@ -29,6 +35,57 @@ _HEADER_OR_VARIABLE = re.compile(
     r"(?i:authorization|cookie)|[A-Za-z]+(?:-[A-Za-z]+)+|[A-Z0-9]+(?:_[A-Z0-9]+)+"
 )
 _HARMLESS = (NameKind.ORDINARY, NameKind.CURSOR)
+
+
+def keep_secret(secret: str) -> None:
+    """Redact this exact value from now on."""
+    if len(secret) >= _SHORTEST_SECRET:
+        _known_secrets.add(secret)
+
+
+def known_secrets() -> set[str]:
+    return set(_known_secrets)
+
+
+def without_known_secrets(text: str) -> str:
+    for secret in tuple(_known_secrets):
+        text = text.replace(secret, REDACTED)
+    return text
+
+
+def without_secret(content: bytes, secret: str) -> bytes:
+    return content.replace(secret.encode(), REDACTED.encode()) if len(secret) >= _SHORTEST_SECRET else content
+
+
+def redact(text: str) -> str:
+    """For a record that is only read. Whatever may be a secret goes."""
+    return redact_text(text, Certainty.POSSIBLE)
+
+
+def redact_keys(text: str) -> str:
+    """For working data. Only claw's own secrets go, and keys and tokens that can be nothing else."""
+    return redact_text(text, Certainty.CERTAIN)
+
+
+def redact_text(text: str, least: Certainty, *, is_cursor: bool = False) -> str:
+    if len(text) < _SHORTEST_LABELLED:
+        return text
+    text = without_known_secrets(text)
+    spans = sorted([*find_shaped(text, least, is_cursor=is_cursor), *find_labelled(text, least)])
+    pieces: list[str] = []
+    position = 0
+    for start, end in spans:
+        if start > position or not pieces:  # Spans that overlap or touch become one.
+            pieces += [text[position:start], REDACTED]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
+
+
+def redacted_traceback() -> str:
+    """The exception that is being handled, for a log. The user's own code may have put a secret in its message."""
+    import traceback
+
+    return redact(traceback.format_exc())
 
 
 def redact_value(value: Any, longest: int = 1_000) -> Any:

@@ -1,4 +1,4 @@
-"""What Composio's answers to a call mean."""
+"""Reading what Composio sends: tool definitions, and replies to calls."""
 
 import re
 from dataclasses import replace
@@ -7,10 +7,32 @@ from typing import Any
 from claw_core.outcome import Done
 from claw_core.providers.api import with_detail
 from claw_core.providers.problem import Fate, Problem, from_upstream, quote, reads_as_breakdown
+from claw_core.tool import ToolDefinition
+
+_WRITE_TAGS = {"createHint", "updateHint", "writeOnlyHint"}
 
 # The status alone is ambiguous: 404 and 410 each speak of a tool or of an account.
 _NO_ACCOUNT_CODES = (1803, 1810, 1820)
 _NO_ACCOUNT_SLUGS = ("ConnectedAccountNotFound", "ConnectedAccountExpired", "NoActiveConnection")
+
+
+def define(item: dict[str, Any]) -> ToolDefinition:
+    tags = set(item.get("tags") or ())
+    read_only = True if "readOnlyHint" in tags else None
+    if tags & _WRITE_TAGS:
+        read_only = False
+    return ToolDefinition(
+        provider_name=item["slug"].strip(),
+        toolkit=item["toolkit"]["slug"].strip(),
+        description=(item.get("description") or "").strip(),
+        schema=item.get("input_parameters") or {},
+        version=item.get("version"),
+        read_only=read_only,
+        destructive="destructiveHint" in tags,
+        deprecated=item.get("is_deprecated") is True,
+        featured="important" in tags,
+        authorization=None if item.get("no_auth") else {},
+    )
 
 
 def read_http_error(body: dict[str, Any], problem: Problem) -> Problem:

@@ -1,4 +1,4 @@
-"""Arcade's Engine API."""
+"""Arcade's Engine API as a provider."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -7,18 +7,51 @@ from urllib.parse import quote
 from claw_core.config.settings import Settings
 from claw_core.outcome import Done
 from claw_core.providers.api import Api
-from claw_core.providers.arcade.default_tools import DEFAULT_TOOLS
-from claw_core.providers.arcade.definitions import define
-from claw_core.providers.arcade.grants import access, list_grants, serves
-from claw_core.providers.arcade.replies import read_execution, read_http_error
+from claw_core.providers.arcade_formats import define, read_execution, read_http_error
 from claw_core.providers.base import Consent, ConsentOffer, ConsentState, Grant, Listing, Reach, Vendor
 from claw_core.providers.problem import Fate, Problem, VendorError
 from claw_core.sans_io import Operation, Together
 from claw_core.text import squash, words
 from claw_core.tool import ToolDefinition
 
+#: The tools of a toolbox with no `allow`: everyday work, nothing destructive, and under 128 in all.
+DEFAULT_TOOLS: dict[str, list[str]] = {
+    toolkit: tools.split()
+    for toolkit, tools in {
+        "Asana": "CreateTask GetTaskById GetTasksWithoutId ListProjects UpdateTask",
+        "DiscordBot": "ListChannels ListMessages ListServers SendMessage",
+        "Figma": "AddCommentOrReply ExportImage GetComments GetFile",
+        "Firecrawl": "MapWebsite ScrapeUrl",
+        "Github": """CreateIssue CreateIssueComment CreatePullRequest GetFileContents GetIssue GetPullRequest
+            ListIssues ListPullRequests SearchMyRepos""",
+        "Gmail": "GetEmail GetThread ListEmails ReplyToEmail SearchEmailsByQuery SendEmail WriteDraftEmail",
+        "GoogleCalendar": "CreateEvent FindTimeSlotsWhenEveryoneIsFree ListCalendars ListEvents UpdateEvent",
+        "GoogleDocs": "CreateDocumentFromText GetDocumentAsDocmd InsertTextAtEndOfDocument SearchDocuments",
+        "GoogleDrive": "CreateFolder DownloadFile GetFileTreeStructure SearchFiles",
+        "GoogleNews": "SearchNewsStories",
+        "GoogleSearch": "Search",
+        "GoogleSheets": "CommentOnSpreadsheet InspectSpreadsheet SearchSpreadsheets",
+        "Hubspot": "CreateContact GetCompanyDataByKeywords GetContactDataByKeywords ListDeals",
+        "IntercomApi": "FetchConversationList GetConversationDetails ReplyToIntercomConversation",
+        "Jira": "AddCommentToIssue CreateIssue GetIssueById ListProjects SearchIssuesWithoutJql UpdateIssue",
+        "Linear": "AddComment CreateIssue GetIssue ListIssues ListTeams UpdateIssue",
+        "MicrosoftOutlookCalendar": "CreateEvent ListEventsInTimeRange",
+        "MicrosoftOutlookMail": "CreateAndSendEmail GetEmail ListEmails ReplyToEmail SearchEmails",
+        "MicrosoftTeams": "GetChannelMessages ListChannels ListTeams SendMessageToChannel",
+        "Mongodb": "DiscoverCollections DiscoverDatabases FindDocuments GetCollectionSchema",
+        "Notion": "AppendContentToEndOfPage CreatePage GetPageContentById SearchByTitle",
+        "Postgres": "DiscoverSchemas DiscoverTables ExecuteSelectQuery GetTableSchema",
+        "Salesforce": "CreateLead GetAccountDataByKeywords SearchContacts SearchOpportunities",
+        "Slack": "GetMessages GetThreadMessages GetUsersInfo ListConversations SendMessage",
+        "Stripe": "ListCustomers ListInvoices ListPaymentIntents RetrieveBalance",
+        "Zendesk": "AddTicketComment GetTicketComments ListTickets SearchArticles",
+        "Zoom": "GetMeetingInvitation ListUpcomingMeetings",
+    }.items()
+}
+
 _PAGE_SIZE = 100
 _MOST_TOOLS = 200_000
+_MOST_CONNECTIONS = 100_000
 _SPELLINGS = {squash(toolkit): toolkit for toolkit in DEFAULT_TOOLS}
 _STATES: dict[object, ConsentState] = {"completed": "granted", "pending": "pending", "not_started": "pending"}
 
@@ -127,8 +160,8 @@ class Arcade(Vendor):
             return [_SPELLINGS.get(squash(start)) or "".join(map(str.capitalize, parts))]
         runs = ("".join(parts[:count]) for count in range(len(parts), 0, -1))
         if known := next((run for run in runs if run in _SPELLINGS), None):
-            api = squash(start).startswith(known + "api")
-            return [_SPELLINGS[known] + "Api" * api]
+            suffix = "Api" if squash(start).startswith(known + "api") else ""
+            return [_SPELLINGS[known] + suffix]
         return [parts[0].capitalize() if parts else None]
 
     def reach(self, tool: ToolDefinition) -> Reach:
@@ -182,13 +215,46 @@ class Arcade(Vendor):
         return _STATES.get(reply.get("status"), "ended")
 
     def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
-        return list_grants(self.api, user_id, patient=patient)
+        items: list[Any] = []
+        while True:
+            query = {"user_id": user_id, "limit": 100, "offset": len(items)}
+            page = yield from self.api.fetch_page("/admin/user_connections", query, patient=patient)
+            is_repeated = page["items"] and page["items"] == items[-len(page["items"]) :]
+            if is_repeated or len(items) > _MOST_CONNECTIONS:
+                raise self.api.endless_listing()
+            items += page["items"]
+            if not page["items"] or len(items) >= (page.get("total_count") or _MOST_CONNECTIONS):
+                break
+        try:
+            # Arcade's own sources spell the filter in three ways, and one that is ignored lists every user's.
+            return [_grant(item) for item in items if item.get("user_id") == user_id]
+        except (KeyError, TypeError, AttributeError):
+            raise VendorError(self.api.unreadable()) from None
 
     def serves(self, grant: Grant, tool: ToolDefinition) -> bool:
-        return serves(grant, tool)
+        if not tool.authorization:
+            return False
+        provider = tool.authorization["provider"]
+        name = (provider.get("provider_id") or provider.get("id") or "").removeprefix("arcade-")
+        # Toolkits share a provider, and a tool such as WhoAmI needs only the scopes that they all have.
+        scopes = [scope for scope in tool.authorization["scopes"] if "userinfo" not in scope]
+        return (
+            name == grant.name
+            and set(scopes) <= set(grant.scopes)
+            and bool(scopes or not tool.authorization["scopes"])
+        )
 
     def access(self, tool: ToolDefinition, user_id: str) -> Operation[tuple[bool, list[str]]]:
-        return access(self.api, tool, user_id)
+        reply = yield from self.api.fetch(
+            "GET", f"/tools/{quote(tool.provider_name, safe='')}", query={"user_id": user_id}
+        )
+        needs = reply.get("requirements") or {}
+        has_consent = (
+            tool.authorization is None
+            or (needs.get("authorization") or {}).get("token_status") == "completed"
+        )
+        missing = [secret for secret in needs.get("secrets") or () if secret.get("met") is False]
+        return has_consent, [str(secret.get("key")) for secret in missing]
 
     def revoke(self, grant_id: str) -> Operation[bool]:
         yield from self.api.fetch("DELETE", f"/admin/user_connections/{quote(grant_id, safe='')}")
@@ -203,6 +269,13 @@ class Arcade(Vendor):
             if reply.get("healthy") is False:
                 return Problem("Arcade says that it is not healthy.", Fate.NOT_RUN)
         return None
+
+
+def _grant(item: dict[str, Any]) -> Grant:
+    status = str(item.get("connection_status") or "active").lower()
+    return Grant(
+        item["id"], item["provider_id"].removeprefix("arcade-"), status, tuple(item.get("scopes") or ())
+    )
 
 
 def _naming(tool: ToolDefinition) -> dict[str, Any]:

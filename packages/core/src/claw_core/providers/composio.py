@@ -1,11 +1,15 @@
-"""Composio's v3.1 API."""
+"""Composio's v3.1 API as a provider."""
 
+import hashlib
+import mimetypes
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+
+import httpx
 
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
@@ -21,9 +25,8 @@ from claw_core.providers.base import (
     Vendor,
     names,
 )
-from claw_core.providers.composio.definitions import define
-from claw_core.providers.composio.replies import read_execution, read_http_error
-from claw_core.providers.composio.uploads import upload
+from claw_core.providers.composio_formats import define, read_execution, read_http_error
+from claw_core.providers.http import Connections, HttpReply, NoReply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError
 from claw_core.sans_io import Operation
 from claw_core.text import squash, words
@@ -260,8 +263,32 @@ class Composio(Vendor):
         reply = yield from self.api.send("GET", "/toolkits", query={"limit": 1}, timeout=10)
         return reply if isinstance(reply, Problem) else None
 
-    def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Operation[Any]:
-        return upload(self.api, tool, name, content)
+    def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Operation[dict[str, str]]:
+        mimetype = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        request = {
+            "toolkit_slug": tool.toolkit,
+            "tool_slug": tool.provider_name,
+            "filename": name,
+            "mimetype": mimetype,
+            "md5": hashlib.md5(content, usedforsecurity=False).hexdigest(),
+        }
+        slot = yield from self.api.fetch("POST", "/files/upload/request", body=request)
+        try:
+            url, key = httpx.URL(slot["new_presigned_url"]), slot["key"]
+        except (KeyError, TypeError, httpx.InvalidURL):
+            raise VendorError(self.api.unreadable()) from None
+        if not is_private_channel(url):
+            raise _upload_error("the address that Composio gave is not https")
+        headers = {"content-type": mimetype}  # Storage is another host, so the API key stays behind.
+        if "azure" in str(slot.get("metadata")):
+            headers["x-ms-blob-type"] = "BlockBlob"
+        put = httpx.Request("PUT", url, headers=headers, content=content)
+        reply: HttpReply | NoReply = yield self.api.exchange(Connections(url), put, self.api.timeout)
+        if isinstance(reply, NoReply):
+            raise _upload_error(reply.cause)
+        if not 200 <= reply.status < 300:
+            raise _upload_error(f"it answered HTTP {reply.status}")
+        return {"name": name, "mimetype": mimetype, "s3key": key}
 
 
 def _existing_folder(folder: Folder) -> Path:
@@ -269,3 +296,7 @@ def _existing_folder(folder: Folder) -> Path:
     if not os.fspath(folder) or not path.is_dir():
         raise ClawError(f"upload_folders names {os.fspath(folder)!r}, which is not a folder.")
     return path
+
+
+def _upload_error(cause: str) -> VendorError:
+    return VendorError(Problem(f"The file did not reach Composio's storage: {cause}.", Fate.NOT_RUN))

@@ -1,3 +1,0 @@
-from claw_core.providers.arcade.provider import Arcade
-
-__all__ = ["Arcade"]

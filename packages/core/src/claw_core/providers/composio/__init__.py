@@ -1,3 +1,0 @@
-from claw_core.providers.composio.provider import Composio
-
-__all__ = ["Composio"]
