@@ -12,7 +12,11 @@ _acting_as: ContextVar[str | None] = ContextVar("claw_acting_as", default=None)
 
 @contextmanager
 def acting_as(user_id: str) -> Iterator[None]:
-    """Set the user for the calls inside the block, and in tasks started from it."""
+    """Set the user for the calls inside the block, and in tasks started from it.
+
+    Args:
+        user_id: The user's id. A call that also names another user raises `ClawError`.
+    """
     token = _acting_as.set(checked_user(user_id))
     try:
         yield

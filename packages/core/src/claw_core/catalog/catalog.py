@@ -26,7 +26,13 @@ _MODEL_TOOL_LIMIT = 128
 
 @dataclass(frozen=True, slots=True)
 class Changes:
-    """What a refresh found, by the names that models see."""
+    """What `Toolbox.refresh` found. Tools are given by the names that models see.
+
+    Attributes:
+        added: The tools that are new.
+        changed: The tools whose definitions have changed.
+        removed: The tools that are gone. They can no longer be called.
+    """
 
     added: tuple[str, ...]
     changed: tuple[str, ...]

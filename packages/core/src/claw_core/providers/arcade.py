@@ -57,7 +57,31 @@ _STATES: dict[object, ConsentState] = {"completed": "granted", "pending": "pendi
 
 
 class Arcade(Vendor):
-    """Tools from Arcade. What is left out comes from the configuration."""
+    """Gives a `Toolbox` the tools that Arcade hosts.
+
+    An option that is left out comes from the configuration. Nothing is fetched until a toolbox is used.
+
+    Args:
+        api_key: The Arcade API key. The default is `ARCADE_API_KEY`, or the saved key.
+        base_url: The address of the Engine. It must use https, or http on loopback. The default is
+            `ARCADE_BASE_URL`, or else Arcade's own.
+        api_toolkits: Whether wildcards match the generated `*Api` toolkits. It is off by default.
+        toolkits: Whole toolkits that a toolbox with no `allow` holds, besides the default tools.
+        disabled_toolkits: Toolkits that no pattern can allow.
+        default_tools: Whether a toolbox with no `allow` holds claw's list of everyday tools. It is on by
+            default.
+        consent_links: Whether a call that lacks consent starts a consent link. If it is off, your application
+            calls `toolbox.auth.login` itself. It is on by default.
+        prefix: The start of each tool name that a model sees. The default is "arcade".
+        cache_seconds: How long a tool list on disk is used without asking the vendor. The default is 300.
+        timeout: The seconds that each request may take. The default is 60.
+        retries: How often a request is tried again after a transient failure. A write is tried again only if
+            it certainly did not run. The default is 2.
+        settings: The configuration to read. By default it is loaded from the environment and claw.toml.
+
+    Raises:
+        ClawError: There is no API key, or an option is not valid.
+    """
 
     vendor = "Arcade"
 

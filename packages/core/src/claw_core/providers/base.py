@@ -89,6 +89,12 @@ def checked_prefix(prefix: str) -> str:
 
 
 class Provider(ABC):
+    """A source of tools, such as Arcade, Composio or an MCP server.
+
+    A toolbox calls these methods, and applications need not. Those that return an `Operation` do no I/O until
+    it is run.
+    """
+
     vendor: ClassVar[str]
     #: Whether a call can name the account that a finished consent made.
     picks_account: ClassVar[bool] = False
@@ -105,77 +111,160 @@ class Provider(ABC):
 
     @property
     def label(self) -> str:
-        """What a person calls it."""
+        """The name by which messages refer to this provider."""
         return self.vendor
 
     @abstractmethod
     def list_tools(self, toolkit: str | None) -> Operation[Listing | None]:
-        """Every tool of a toolkit, or of all. None if the vendor can only list them all."""
+        """List the tools of one toolkit, or of all.
 
-    @abstractmethod
-    def list_toolkits(self) -> Operation[list[str] | None]:
-        """The names of all toolkits. None if only a listing of all tools shows them."""
+        Args:
+            toolkit: The toolkit's name, or None for all of them.
 
-    @abstractmethod
-    def default_toolkits(self) -> Sequence[str]: ...
-
-    @abstractmethod
-    def is_default(self, tool: ToolDefinition) -> bool:
-        """Whether a toolbox with no `allow` holds this tool."""
-
-    @abstractmethod
-    def toolkits_for(self, start: str, *, whole: bool) -> Sequence[str | None]:
-        """The listings likeliest to hold names that begin so; None is the listing of all.
-
-        `start` is a whole toolkit name if `whole`, else the start of a tool's full name.
+        Returns:
+            The listing, or None if the vendor can only list all its tools at once.
         """
 
     @abstractmethod
-    def reach(self, tool: ToolDefinition) -> Reach: ...
+    def list_toolkits(self) -> Operation[list[str] | None]:
+        """List the names of all toolkits, or give None if only a listing of all tools shows them."""
+
+    @abstractmethod
+    def default_toolkits(self) -> Sequence[str]:
+        """Name the toolkits to fetch for a toolbox with no `allow`."""
+
+    @abstractmethod
+    def is_default(self, tool: ToolDefinition) -> bool:
+        """Say whether a toolbox with no `allow` holds a tool.
+
+        Args:
+            tool: The tool's definition.
+        """
+
+    @abstractmethod
+    def toolkits_for(self, start: str, *, whole: bool) -> Sequence[str | None]:
+        """Name the toolkits that most likely hold the tools whose names begin in a certain way.
+
+        Args:
+            start: The start of a tool's full name.
+            whole: Whether `start` is the whole name of a toolkit.
+
+        Returns:
+            The toolkits' names. None among them stands for the listing of all tools.
+        """
+
+    @abstractmethod
+    def reach(self, tool: ToolDefinition) -> Reach:
+        """Say whether any pattern may allow a tool, or only one that names its toolkit.
+
+        Args:
+            tool: The tool's definition.
+        """
 
     @abstractmethod
     def split_name(self, tool: ToolDefinition) -> tuple[list[str], bool]:
-        """The words of a tool's name, and whether no other name could give the same words."""
+        """Split a tool's name into words.
+
+        Args:
+            tool: The tool's definition.
+
+        Returns:
+            The words, and whether no other name could give the same ones.
+        """
 
     @abstractmethod
     def execute(
         self, tool: ToolDefinition, arguments: dict[str, Any], user_id: str, account: str | None
     ) -> Operation[Done | Problem]:
-        """Send a call, once."""
+        """Send one call, with no retry.
+
+        Args:
+            tool: The tool's definition.
+            arguments: The arguments, which have been checked already.
+            user_id: The user for whom the request is made.
+            account: Which of the user's accounts to use, or None to let the vendor choose.
+        """
 
     @abstractmethod
-    def consent_offers(
-        self, tool: ToolDefinition, toolkit: Sequence[ToolDefinition]
-    ) -> list[ConsentOffer]: ...
+    def consent_offers(self, tool: ToolDefinition, toolkit: Sequence[ToolDefinition]) -> list[ConsentOffer]:
+        """List the grants that would let a call through, the narrowest first.
+
+        Args:
+            tool: The tool's definition.
+            toolkit: All the allowed tools of the tool's toolkit.
+        """
 
     @abstractmethod
-    def start_consent(self, offer: ConsentOffer, user_id: str) -> Operation[Consent]: ...
+    def start_consent(self, offer: ConsentOffer, user_id: str) -> Operation[Consent]:
+        """Ask the vendor for a consent link.
+
+        Args:
+            offer: The grant to ask for, from `consent_offers`.
+            user_id: The user for whom the request is made.
+        """
 
     @abstractmethod
     def consent_state(self, consent_id: str, hold: float) -> Operation[ConsentState]:
-        """The vendor may hold the request for up to `hold` seconds while the state is pending."""
+        """Ask whether a consent link has been used.
+
+        Args:
+            consent_id: The id that `start_consent` gave.
+            hold: The seconds for which the vendor may hold the request while the state is pending.
+        """
 
     @abstractmethod
     def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
-        """This user's, and nobody else's. Unless `patient`, with no retry."""
+        """List one user's grants, and nobody else's.
+
+        Args:
+            user_id: The user for whom the request is made.
+            patient: Whether to allow the full timeout and retries.
+        """
 
     @abstractmethod
-    def serves(self, grant: Grant, tool: ToolDefinition) -> bool: ...
+    def serves(self, grant: Grant, tool: ToolDefinition) -> bool:
+        """Say whether a grant lets its user call a tool.
+
+        Args:
+            grant: A grant from `list_grants`.
+            tool: The tool's definition.
+        """
 
     @abstractmethod
     def access(self, tool: ToolDefinition, user_id: str) -> Operation[tuple[bool, list[str]]]:
-        """Whether the user has consented, and which secrets the vendor's project lacks. It changes nothing."""
+        """Check whether a user can call a tool. This changes nothing.
+
+        Args:
+            tool: The tool's definition.
+            user_id: The user for whom the request is made.
+
+        Returns:
+            Whether the user has consented, and the secrets that the vendor's project lacks.
+        """
 
     @abstractmethod
     def revoke(self, grant_id: str) -> Operation[bool]:
-        """Remove a grant. True if it is known to be revoked at its service too."""
+        """Remove a grant.
+
+        Args:
+            grant_id: The id of a grant from `list_grants`.
+
+        Returns:
+            True if the grant is known to be revoked at its service too.
+        """
 
     @abstractmethod
     def probe(self) -> Operation[Problem | None]:
-        """What stops this address and key from working, if anything."""
+        """Try the address and the key, and give the problem that stops them from working, if any."""
 
     def upload(self, tool: ToolDefinition, name: str, content: bytes) -> Operation[Any]:
-        """Hand a file to the vendor, and give the value that stands for it in a call."""
+        """Hand a file to the vendor, and give the value that stands for it in a call.
+
+        Args:
+            tool: The tool's definition.
+            name: The file's name.
+            content: The file's bytes.
+        """
         raise ClawError(f"{self.vendor} takes no uploads.")
 
 

@@ -39,7 +39,33 @@ Folder = str | os.PathLike[str]
 
 
 class Composio(Vendor):
-    """Tools from Composio. What is left out comes from the configuration."""
+    """Gives a `Toolbox` the tools that Composio hosts.
+
+    An option that is left out comes from the configuration. Nothing is fetched until a toolbox is used.
+
+    Args:
+        api_key: The Composio API key. The default is `COMPOSIO_API_KEY`, or the saved key.
+        base_url: The address of the API. It must use https, or http on loopback. The default is
+            `COMPOSIO_BASE_URL`, or else Composio's own.
+        toolkits: The only toolkits to take tools from. By default they are those that `allow` names.
+        auth_config_ids: The auth configs to make consent links with, by toolkit or as a list of ids. By
+            default a config that Composio manages is used.
+        upload_folders: The folders whose files a model may upload. By default it may upload none.
+        disabled_toolkits: Toolkits that no pattern can allow.
+        default_tools: Whether a toolbox with no `allow` holds only the featured tools of `toolkits`, and not
+            all of them. It is on by default.
+        consent_links: Whether a call that lacks consent starts a consent link. If it is off, your application
+            calls `toolbox.auth.login` itself. It is on by default.
+        prefix: The start of each tool name that a model sees. The default is "composio".
+        cache_seconds: How long a tool list on disk is used without asking the vendor. The default is 300.
+        timeout: The seconds that each request may take. The default is 60.
+        retries: How often a request is tried again after a transient failure. A write is tried again only if
+            it certainly did not run. The default is 2.
+        settings: The configuration to read. By default it is loaded from the environment and claw.toml.
+
+    Raises:
+        ClawError: There is no API key, or an option is not valid.
+    """
 
     vendor = "Composio"
     picks_account = True

@@ -229,7 +229,7 @@ class RedisStore:
     def _unusable(self, cause: str) -> StoreError:
         return StoreError(
             f"The store {self.location} cannot be used: {cause}. "
-            "Mend that, or set CLAW_STORE to a Redis that claw can use."
+            "Fix that, or set CLAW_STORE to a Redis that claw can use."
         )
 
 

@@ -206,7 +206,7 @@ class SqliteStore:
     def _unusable(self, cause: str) -> StoreError:
         return StoreError(
             f"The store {self._path or 'in memory'} cannot be used: {cause}. "
-            "Mend that, or set CLAW_STORE to a file that claw can write, or to a redis:// URL."
+            "Fix that, or set CLAW_STORE to a file that claw can write, or to a redis:// URL."
         )
 
 

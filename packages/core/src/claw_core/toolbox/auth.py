@@ -1,8 +1,9 @@
 """`toolbox.auth`: listing, making, choosing and revoking a user's connections."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from claw_core import sans_io
 from claw_core.auth.connection import Access, Connection, Login
@@ -14,71 +15,172 @@ from claw_core.providers.base import Provider
 from claw_core.providers.problem import VendorError
 from claw_core.sans_io import Operation
 from claw_core.store import Store
+from claw_core.supervision.supervisor import Supervisor
 from claw_core.text import squash
-
-if TYPE_CHECKING:
-    from claw_core.toolbox.toolbox import Toolbox
+from claw_core.toolbox.users import Users
 
 _CONNECTED_FRESH = 60.0
 
 
-class Auth:
-    """Each method takes the user as a call does, and has an async twin."""
+class AuthOwner(Protocol):
+    """What `Auth` needs of its toolbox."""
 
-    def __init__(self, toolbox: "Toolbox") -> None:
+    users: Users
+
+    @property
+    def providers(self) -> Sequence[Provider]: ...
+
+    @property
+    def supervisor(self) -> Supervisor: ...
+
+    def catalog(self) -> Operation[Catalog]: ...
+
+
+class Auth:
+    """Lists, makes, chooses and revokes users' connections. You get it as `toolbox.auth`.
+
+    Args:
+        toolbox: The toolbox whose providers and users it works with.
+    """
+
+    def __init__(self, toolbox: AuthOwner) -> None:
         self._toolbox = toolbox
 
     def connections(self, *, user_id: str | None = None) -> list[Connection]:
+        """List the accounts that a user has connected, at every provider.
+
+        Args:
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         return sans_io.run(self.list_connections(user_id))
 
     async def aconnections(self, *, user_id: str | None = None) -> list[Connection]:
+        """Do the same as `connections`, without blocking the event loop.
+
+        Args:
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         return await sans_io.arun(self.list_connections(user_id))
 
     def status(self, tool: str, *, user_id: str | None = None) -> Access:
-        """It changes nothing."""
+        """Say whether a user can call a tool now. This changes nothing.
+
+        Args:
+            tool: Either name of an allowed tool.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         return sans_io.run(self._status(tool, user_id))
 
     async def astatus(self, tool: str, *, user_id: str | None = None) -> Access:
+        """Do the same as `status`, without blocking the event loop.
+
+        Args:
+            tool: Either name of an allowed tool.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         return await sans_io.arun(self._status(tool, user_id))
 
     def login(self, tool: str, *, user_id: str | None = None) -> Login:
-        """Start consent for one tool, unless the user has given it."""
+        """Start consent for one tool, unless the user has given it.
+
+        Args:
+            tool: Either name of an allowed tool.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         return sans_io.run(self.login_to_tool(tool, user_id))
 
     async def alogin(self, tool: str, *, user_id: str | None = None) -> Login:
+        """Do the same as `login`, without blocking the event loop.
+
+        Args:
+            tool: Either name of an allowed tool.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         return await sans_io.arun(self.login_to_tool(tool, user_id))
 
     def login_toolkit(self, toolkit: str, *, user_id: str | None = None, another: bool = False) -> Login:
-        """Start consent for a toolkit's allowed tools. With `another`, for a further account."""
+        """Start consent for all the allowed tools of a toolkit, unless the user has given it.
+
+        Args:
+            toolkit: The name of a toolkit. If two providers have it, write it as "arcade:gmail".
+            user_id: The user, unless the toolbox or `acting_as` names one.
+            another: Whether to connect a further account. Only Composio keeps several.
+        """
         return sans_io.run(self.login_to_toolkit(toolkit, user_id, another=another))
 
     async def alogin_toolkit(
         self, toolkit: str, *, user_id: str | None = None, another: bool = False
     ) -> Login:
+        """Do the same as `login_toolkit`, without blocking the event loop.
+
+        Args:
+            toolkit: The name of a toolkit. If two providers have it, write it as "arcade:gmail".
+            user_id: The user, unless the toolbox or `acting_as` names one.
+            another: Whether to connect a further account. Only Composio keeps several.
+        """
         return await sans_io.arun(self.login_to_toolkit(toolkit, user_id, another=another))
 
     def wait(self, login: Login, seconds: float = 600) -> Login:
-        """The login once it is granted or has ended; still "pending" if the time runs out."""
+        """Wait until the user has used or declined a login's link.
+
+        Args:
+            login: What `login` or `login_toolkit` returned.
+            seconds: The longest time to wait.
+
+        Returns:
+            The login in its new state. It is still "pending" if the time ran out.
+        """
         return sans_io.run(self._wait(login, seconds))
 
     async def await_login(self, login: Login, seconds: float = 600) -> Login:
+        """Do the same as `wait`, without blocking the event loop.
+
+        Args:
+            login: What `login` or `login_toolkit` returned.
+            seconds: The longest time to wait.
+        """
         return await sans_io.arun(self._wait(login, seconds))
 
     def revoke(self, connection_id: str, *, user_id: str | None = None) -> bool:
-        """Remove a connection of this user's. True if the grant was revoked at its service as well."""
+        """Remove one of a user's connections.
+
+        Args:
+            connection_id: The id of one of this user's connections.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+
+        Returns:
+            True if the grant was revoked at its service as well.
+        """
         return sans_io.run(self.revoke_connection(connection_id, user_id))
 
     async def arevoke(self, connection_id: str, *, user_id: str | None = None) -> bool:
+        """Do the same as `revoke`, without blocking the event loop.
+
+        Args:
+            connection_id: The id of one of this user's connections.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         return await sans_io.arun(self.revoke_connection(connection_id, user_id))
 
     def use(self, connection_id: str, *, user_id: str | None = None) -> None:
-        """Make this user's calls to a toolkit with one of their several accounts."""
+        """Choose which of a user's accounts their calls to a toolkit go through.
+
+        Args:
+            connection_id: The id of one of this user's connections.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         sans_io.run(self._use(connection_id, user_id))
 
     async def ause(self, connection_id: str, *, user_id: str | None = None) -> None:
+        """Do the same as `use`, without blocking the event loop.
+
+        Args:
+            connection_id: The id of one of this user's connections.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         await sans_io.arun(self._use(connection_id, user_id))
 
-    # The flows behind them, which the discovery tools and chat commands share.
+    # The operations behind them, which the discovery tools and chat commands share.
 
     def _consents(self, provider: Provider, user_id: str | None, store: Store | None = None) -> Consents:
         return Consents(
@@ -86,6 +188,12 @@ class Auth:
         )
 
     def list_connections(self, user_id: str | None, vendor: str | None = None) -> Operation[list[Connection]]:
+        """Give the operation behind `connections`, for claw's own use.
+
+        Args:
+            user_id: The user, unless the toolbox or `acting_as` names one.
+            vendor: The only vendor to look at, in lower case, or None for all.
+        """
         found = []
         for provider in self._providers(user_id, vendor):
             found += yield from self._connections(provider, user_id)
@@ -99,7 +207,8 @@ class Auth:
     def _connections(
         self, provider: Provider, user_id: str | None, *, patient: bool = True
     ) -> Operation[list[Connection]]:
-        consents, catalog = self._consents(provider, user_id), (yield from self._toolbox.catalog())
+        consents = self._consents(provider, user_id)
+        catalog = yield from self._toolbox.catalog()
         connections = []
         for grant in (yield from provider.list_grants(consents.user_id, patient=patient)):
             served = (
@@ -123,7 +232,13 @@ class Auth:
         return connections
 
     def connected_toolkits(self, user_id: str | None) -> Operation[set[str]]:
-        """For ranking only, so the last known answer will do when the vendor gives none."""
+        """Find the toolkits that a user has connected, for ranking search results.
+
+        If the vendor gives no answer, the last known one is used.
+
+        Args:
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         toolkits: set[str] = set()
         for provider in self._toolbox.providers:
             if self._toolbox.users.named(provider, user_id):
@@ -148,12 +263,16 @@ class Auth:
         return Access(entry.definition.provider_name, has_consent, tuple(missing))
 
     def login_to_tool(self, tool: str, user_id: str | None, store: Store | None = None) -> Operation[Login]:
+        """Give the operation behind `login`, for claw's own use.
+
+        Args:
+            tool: Either name of an allowed tool.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+            store: Where to keep the link. The default is the supervisor's store.
+        """
         catalog, entry = yield from self._entry(tool)
-        return (
-            yield from self._login(
-                catalog, entry, self._consents(entry.provider, user_id, store), whole=False, another=False
-            )
-        )
+        consents = self._consents(entry.provider, user_id, store)
+        return (yield from self._login(catalog, entry, consents, whole=False, another=False))
 
     def login_to_toolkit(
         self,
@@ -164,6 +283,15 @@ class Auth:
         vendor: str | None = None,
         store: Store | None = None,
     ) -> Operation[Login]:
+        """Give the operation behind `login_toolkit`, for claw's own use.
+
+        Args:
+            toolkit: The name of a toolkit. If two providers have it, write it as "arcade:gmail".
+            user_id: The user, unless the toolbox or `acting_as` names one.
+            another: Whether to connect a further account. Only Composio keeps several.
+            vendor: The only vendor to look at, in lower case, or None for all.
+            store: Where to keep the link. The default is the supervisor's store.
+        """
         catalog = yield from self._toolbox.catalog()
         named_vendor, _, toolkit = toolkit.rpartition(":")
         everything = [
@@ -179,11 +307,8 @@ class Auth:
             choices = " or ".join(f"{name}:{toolkit}" for name in vendors)
             raise ClawError(f"More than one provider has {toolkit}. Say {choices}.")
         entry = next((entry for entry in entries if entry.definition.authorization is not None), entries[0])
-        return (
-            yield from self._login(
-                catalog, entry, self._consents(entry.provider, user_id, store), whole=True, another=another
-            )
-        )
+        consents = self._consents(entry.provider, user_id, store)
+        return (yield from self._login(catalog, entry, consents, whole=True, another=another))
 
     def _login(
         self, catalog: Catalog, entry: Entry, consents: Consents, *, whole: bool, another: bool
@@ -222,6 +347,13 @@ class Auth:
     def revoke_connection(
         self, connection_id: str, user_id: str | None, vendor: str | None = None
     ) -> Operation[bool]:
+        """Give the operation behind `revoke`, for claw's own use.
+
+        Args:
+            connection_id: The id of one of this user's connections.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+            vendor: The only vendor to look at, in lower case, or None for all.
+        """
         provider, connection = yield from self._owned(connection_id, user_id, vendor)
         at_service = yield from provider.revoke(connection.id)
         consents = self._consents(provider, user_id)

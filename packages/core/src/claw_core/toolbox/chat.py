@@ -1,25 +1,33 @@
 """Commands that a person types into a chat. They are no tool, so a model cannot change who it is."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from claw_core.auth.identity import agreed_user
+from claw_core.catalog.catalog import Changes
 from claw_core.errors import ClawError
 from claw_core.sans_io import Operation
-
-if TYPE_CHECKING:
-    from claw_core.toolbox.toolbox import Toolbox
+from claw_core.toolbox.auth import Auth, AuthOwner
 
 _COMMAND = re.compile(r"(?i)[\s\ufeff]*/(claw|composio|arcade)(?:\s+([^\n]{0,500}))?\s*")
 _HELP = "Commands: /{0} whoami [USER], connect TOOLKIT, list, disconnect ID, refresh, status."
 
 
+class CommandTarget(AuthOwner, Protocol):
+    """What the commands need of a toolbox."""
+
+    auth: Auth
+
+    def reload(self) -> Operation[Changes]: ...
+
+
 def answer_command(
-    toolbox: "Toolbox", text: str, session_id: str, user_id: str | None
+    toolbox: CommandTarget, text: str, session_id: str, user_id: str | None
 ) -> Operation[str | None]:
     if not (match := _COMMAND.fullmatch(text)):
         return None
-    name, (verb, *given) = match[1].lower(), (match[2] or "").split() or ["help"]
+    name = match[1].lower()
+    verb, *given = (match[2] or "").split() or ["help"]
     vendor = None if name == "claw" else name
     try:
         if vendor and vendor not in [provider.vendor.lower() for provider in toolbox.providers]:
@@ -34,7 +42,7 @@ def answer_command(
         return str(error)
 
 
-def _whoami(toolbox: "Toolbox", given: list[str], session_id: str, user_id: str | None) -> str:
+def _whoami(toolbox: CommandTarget, given: list[str], session_id: str, user_id: str | None) -> str:
     force = "--force" in given
     names = [word for word in given if word != "--force"]
     if len(names) > 1 or any(
@@ -52,16 +60,14 @@ def _whoami(toolbox: "Toolbox", given: list[str], session_id: str, user_id: str 
 
 
 def _answer(
-    toolbox: "Toolbox", words: list[str], vendor: str | None, user_id: str | None
+    toolbox: CommandTarget, words: list[str], vendor: str | None, user_id: str | None
 ) -> Operation[str | None]:
     match words:
         case ["connect", *toolkit] if toolkit:
             login = yield from toolbox.auth.login_to_toolkit(" ".join(toolkit), user_id, vendor=vendor)
-            return (
-                f"To connect {login.toolkit}, open {login.link}"
-                if login.link
-                else f"{login.toolkit} is connected already."
-            )
+            if login.link:
+                return f"To connect {login.toolkit}, open {login.link}"
+            return f"{login.toolkit} is connected already."
         case ["list"]:
             connections = yield from toolbox.auth.list_connections(user_id, vendor)
             return (
@@ -69,9 +75,8 @@ def _answer(
                 or "Nothing is connected."
             )
         case ["disconnect", connection_id]:
-            return describe_revocation(
-                (yield from toolbox.auth.revoke_connection(connection_id, user_id, vendor))
-            )
+            at_service = yield from toolbox.auth.revoke_connection(connection_id, user_id, vendor)
+            return describe_revocation(at_service)
         case ["refresh"]:
             return str((yield from toolbox.reload()))
         case ["status"]:

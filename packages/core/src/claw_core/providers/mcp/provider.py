@@ -75,7 +75,29 @@ class McpEndpoint(Endpoint):
 
 
 class Mcp(Provider):
-    """Tools from an MCP server. With neither `url` nor `command`, the one of this name in claw.toml."""
+    """Gives a `Toolbox` the tools of an MCP server.
+
+    Give either `url` or `command`. With neither, the server of this name in claw.toml is used. The session
+    starts on first use, and ends with `close` or at the end of a `with` block.
+
+    Args:
+        name: Your name for the server. It is the toolkit of all its tools.
+        url: The address of a streamable HTTP server. It must use https, or http on loopback.
+        command: The command that starts a stdio server, as a list of words or as one line.
+        token: A bearer token to send to `url`.
+        headers: Further headers to send to `url`.
+        env: Environment variables for `command`. It inherits only the few that a program needs to start, such
+            as PATH.
+        cwd: The folder in which `command` runs. The default is the current one.
+        prefix: The start of each tool name that a model sees. The default is "mcp".
+        timeout: The seconds that each request may take. The default is 60.
+        retries: How often a request is tried again after a transient failure. A write is tried again only if
+            it certainly did not run. The default is 2.
+        settings: The configuration to read. By default it is loaded from the environment and claw.toml.
+
+    Raises:
+        ClawError: The options name no server or two, or one of them is not valid.
+    """
 
     vendor = "Mcp"
     api: McpEndpoint
@@ -140,6 +162,7 @@ class Mcp(Provider):
         wait(self.api.close(), sdk.CLOSING_SECONDS)
 
     async def aclose(self) -> None:
+        """End the session as `close` does, without blocking the event loop."""
         await asyncio.to_thread(self.close)
 
     def __enter__(self) -> Self:

@@ -24,10 +24,22 @@ def cassette(
     redact: Iterable[str | re.Pattern[str]] = (),
     model: str = "pass",
 ) -> "Cassette":
-    """A block in which claw's requests are recorded into a file, or replayed from it.
+    """Record claw's requests into a file, or replay them from it, for the length of a `with` block.
 
-    `ignore` names arguments, or gives patterns of text, that do not count in matching. `redact` gives text to keep
-    out of the file. With `model="record"`, all other HTTP goes into the cassette too.
+    Recording makes real calls. A process runs one cassette at a time, for all its threads.
+
+    Args:
+        path: The cassette's YAML file.
+        record: With "once", the file is replayed, or recorded if it is missing and `CI` is not set. With
+            "none" it is only replayed, and with "all" it is recorded anew.
+        ignore: Names of arguments, and compiled patterns of text, that do not count when a request is
+            matched.
+        redact: Texts and compiled patterns to keep out of the file, besides the secrets that claw finds.
+        model: With "record", all other HTTP goes into the cassette too, such as a model's. With "pass" it
+            passes through.
+
+    Returns:
+        A context manager, with assertions on the calls that were made inside it.
     """
     if not find_spec("vcr"):
         raise ClawError("Cassettes need vcrpy. Install claw-core with its extra: claw-core[testing].")

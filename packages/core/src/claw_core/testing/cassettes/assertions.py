@@ -19,20 +19,36 @@ class CassetteError(AssertionError):
 
 @dataclass(frozen=True, slots=True)
 class RecordedCall:
+    """A tool call that was made while a cassette ran.
+
+    Attributes:
+        name: The name that the model used.
+        provider_name: The vendor's name for the tool, or None for a tool of your own.
+        arguments: The call's arguments.
+        user_id: The user for whom it was made.
+        tier: Its risk tier.
+        outcome: It is "done", "failed", "unconfirmed", "needs_consent", "held" or "denied".
+        ran: Whether it reached its tool, whatever came of that.
+    """
+
     name: str
     provider_name: str | None
     arguments: Mapping[str, Any]
     user_id: str | None
     tier: Tier
-    #: "done", "failed", "unconfirmed", "needs_consent", "held" or "denied".
     outcome: str
-    #: Whether it reached its tool, whatever came of that.
     ran: bool
 
     def __str__(self) -> str:
         return f"{self.provider_name or self.name} {dict(self.arguments)!r}: {self.outcome}"
 
     def fits(self, tool: str, arguments: Mapping[str, Any]) -> bool:
+        """Say whether this is a call of a tool, with certain arguments.
+
+        Args:
+            tool: Either name of a tool, or a pattern with `*`.
+            arguments: Arguments that the call must have. Those that are left out may be anything.
+        """
         is_named = matches_tool(tool, ToolCall(name=self.name, provider_name=self.provider_name))
         if self.outcome == "denied" and not (is_named or self.provider_name):
             # A tool that the filter leaves out is known only by the name that the model used.
@@ -43,7 +59,7 @@ class RecordedCall:
 
 
 class CallAssertions:
-    """A tool is either of its names, or a pattern with `*`. Arguments that are left out may be anything."""
+    """The calls that were made while a cassette ran, and assertions on them."""
 
     def __init__(self) -> None:
         #: Every call, in the order in which they ended.
@@ -52,16 +68,36 @@ class CallAssertions:
         self._offered: list[tuple[ToolCall, set[str]]] = []
 
     def assert_called(self, tool: str, /, **arguments: Any) -> None:
+        """Pass if the call ran.
+
+        Args:
+            tool: Either name of a tool, or a pattern with `*`.
+            **arguments: Arguments that the call must have. Those that are left out may be anything.
+        """
         self._check(
             any(c.ran and c.fits(tool, arguments) for c in self.calls),
             f"{_call(tool, arguments)} did not run",
         )
 
     def assert_called_once(self, tool: str, /, **arguments: Any) -> None:
+        """Pass if the call ran exactly once.
+
+        Args:
+            tool: Either name of a tool, or a pattern with `*`.
+            **arguments: Arguments that the call must have. Those that are left out may be anything.
+        """
         times = sum(c.ran and c.fits(tool, arguments) for c in self.calls)
         self._check(times == 1, f"{_call(tool, arguments)} ran {times} times")
 
     def assert_not_called(self, tool: str, /, **arguments: Any) -> None:
+        """Pass if the call did not run.
+
+        It also fails for a misspelt name or an unknown argument, with which it could never fail otherwise.
+
+        Args:
+            tool: Either name of a tool, or a pattern with `*`.
+            **arguments: Arguments that the call must have. Those that are left out may be anything.
+        """
         self._refuse_typo(tool)
         self._refuse_unknown_arguments(tool, arguments)
         self._check(
@@ -69,19 +105,35 @@ class CallAssertions:
         )
 
     def assert_held(self, tool: str, /, **arguments: Any) -> None:
+        """Pass if the call was held for approval.
+
+        Args:
+            tool: Either name of a tool, or a pattern with `*`.
+            **arguments: Arguments that the call must have. Those that are left out may be anything.
+        """
         self._assert_outcome("held", tool, arguments)
 
     def assert_denied(self, tool: str, /, **arguments: Any) -> None:
+        """Pass if the call was denied.
+
+        Args:
+            tool: Either name of a tool, or a pattern with `*`.
+            **arguments: Arguments that the call must have. Those that are left out may be anything.
+        """
         self._assert_outcome("denied", tool, arguments)
 
     def assert_order(self, *tools: str) -> None:
-        """These ran in this order, with any others between them."""
+        """Pass if the tools ran in this order. Others may have run between them.
+
+        Args:
+            *tools: Names of tools, or patterns with `*`.
+        """
         ran = (call for call in self.calls if call.ran)
         is_in_order = all(any(call.fits(tool, {}) for call in ran) for tool in tools)
         self._check(is_in_order, f"These did not run in this order: {', '.join(tools)}")
 
     def assert_read_only(self) -> None:
-        """Nothing ran that sends or changes anything."""
+        """Pass if nothing ran that sends or changes anything."""
         self._check(
             not any(c.ran and c.tier > Tier.READ_ONLY for c in self.calls), "A call that is not read-only ran"
         )

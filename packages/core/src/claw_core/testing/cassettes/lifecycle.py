@@ -34,6 +34,19 @@ def _choice(given: str, option: str, *choices: str) -> str:
 
 
 class Cassette(CallAssertions):
+    """The context manager that `cassette` returns.
+
+    Args:
+        path: The cassette's YAML file.
+        record: With "once", the file is replayed, or recorded if it is missing and `CI` is not set. With
+            "none" it is only replayed, and with "all" it is recorded anew.
+        ignore: Names of arguments, and compiled patterns of text, that do not count when a request is
+            matched.
+        redact: Texts and compiled patterns to keep out of the file, besides the secrets that claw finds.
+        model: With "record", all other HTTP goes into the cassette too, such as a model's. With "pass" it
+            passes through.
+    """
+
     def __init__(
         self, path: str | os.PathLike[str], record: str, *, ignore: _Texts, redact: _Texts, model: str
     ) -> None:
@@ -47,6 +60,7 @@ class Cassette(CallAssertions):
 
     @property
     def is_recording(self) -> bool:
+        """Whether this run makes real requests and records them."""
         return not self._recorder.is_replaying
 
     @property
@@ -88,6 +102,11 @@ class Cassette(CallAssertions):
             self._patches.close()
 
     def close(self, *, passed: bool) -> None:
+        """End the cassette, and then save it or warn of the recordings that were not played.
+
+        Args:
+            passed: Whether the test passed. If it did not, the old file stays.
+        """
         __tracebackhide__ = True
         self._patches.close()
         self.raise_misses()
@@ -98,6 +117,7 @@ class Cassette(CallAssertions):
             warnings.warn(report, ClawWarning, stacklevel=3)
 
     def raise_misses(self) -> None:
+        """Raise `CassetteError` if a request had no recording, even if the agent swallowed the first error."""
         __tracebackhide__ = True
         if misses := list(dict.fromkeys(self._recorder.misses)):
             self._recorder.misses.clear()
