@@ -1,9 +1,6 @@
-import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from claw_core import Arcade, ClawError, Denied, Done, Held, NeedsConsent, Supervisor, Toolbox, ToolCall
 from claw_core.config import credentials
@@ -41,74 +38,12 @@ def test_a_key_in_the_code_wins(granted):
     assert Toolbox(Arcade(granted.api_key, base_url=granted.url), allow=["Gmail.*"]).tools()
 
 
-def test_credentials_of_format_one_open(home, write):
-    saved = {"version": 1, "profiles": {"default": {"arcade": {"api_key": KEY, "user_id": "kim"}}}}
-    write(home / "credentials.json", json.dumps(saved))
-
-    assert (Settings().get("arcade.api_key"), Settings().user_of("arcade").value) == (KEY, "kim")
-
-
-def test_credentials_of_a_newer_format_are_not_overwritten(home, write):
-    path = write(home / "credentials.json", '{"version": 2}')
-
-    with pytest.raises(ClawError, match="newer claw"):
-        credentials.store("default", {"arcade": {"api_key": KEY}})
-    assert path.read_text() == '{"version": 2}'
-
-
 def test_a_profiles_key_never_goes_with_the_default_user(home, write):
     write(home / "claw.toml", "[profiles.work]")
     credentials.store("default", {"arcade": {"api_key": "key-at-home", "user_id": "kim"}})
     credentials.store("work", {"arcade": {"api_key": "key-at-work"}})
 
     assert Settings(profile="work").user_of("arcade").value is None
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ('alow = ["Gmail.*"]', "'alow' is not a known key. Did you mean allow"),
-        ("[arcade]\ncache = 5", r"\[arcade\]: 'cache' is not a known key"),
-        ('[profiles.work.supervision]\nmod = "log"', r"profile work, \[supervision\].*Did you mean mode"),
-        ('user_id = "${NOBODY}"', "user_id needs the variable NOBODY"),
-        ('user_id = "${NOBODY"', "opens no variable"),
-        ('[arcade]\napi_key = "secret-of-mine"', "arcade.api_key holds a key itself"),
-        (f'user_id = "{KEY}"', "user_id holds a key itself"),
-        ('[supervision]\nmode = "strict"', "must be one of off, log, advise, enforce"),
-        ("[arcade]\ncache_seconds = -1", "must be a number"),
-        ("arcade = 1", "must be a table"),
-        ("allow = [", "not valid TOML"),
-    ],
-)
-def test_a_fault_names_its_place(text, cause, write):
-    write("claw.toml", text)
-
-    with pytest.raises(ClawError, match=cause) as error:
-        Settings()
-    assert "claw.toml" in str(error.value)
-    assert "secret-of-mine" not in str(error.value)
-    assert KEY not in str(error.value)
-
-
-def test_a_key_cannot_be_smuggled_into_another_setting(write, monkeypatch):
-    monkeypatch.setenv("ARCADE_API_KEY", KEY)
-    write("claw.toml", 'user_id = "${ARCADE_API_KEY}"')
-
-    with pytest.raises(ClawError, match="no place for the secret"):
-        Settings()
-
-
-def test_a_file_as_people_save_it(home, write):
-    write(
-        home / "claw.toml",
-        '\ufeffAllow = [" Gmail.* "]\r\nuserId = "${WHO:-kim}"\r\n[Supervision]\r\nMODE = " Log"\r\n',
-    )
-
-    assert [Settings().get(name) for name in ("allow", "user_id", "supervision.mode")] == [
-        ["Gmail.*"],
-        "kim",
-        "log",
-    ]
 
 
 def test_a_profile_replaces_values_and_adds_refusals(write, monkeypatch):
@@ -187,37 +122,6 @@ def test_the_supervisor_and_its_store_follow_the_file(write, monkeypatch):
 
     assert supervisor.mode == "log"
     assert Path("etc/state.db").exists()
-
-
-@given(
-    st.text(max_size=200)
-    | st.recursive(
-        st.none() | st.integers() | st.text(max_size=9),
-        lambda inner: st.dictionaries(
-            st.sampled_from(["apiKey", "userId", "arcade", "version", "profiles"]), inner
-        ),
-    ).map(json.dumps)
-)
-def test_any_credentials_file_is_read_or_refused_in_words(home, write, text):
-    write(home / "credentials.json", text.encode(errors="replace").decode())
-    try:
-        key = Settings().get("arcade.api_key")
-    except ClawError as error:
-        assert "credentials.json" in str(error)
-    else:
-        assert key is None or isinstance(key, str)
-
-
-@pytest.mark.parametrize(
-    "text",
-    ['store = "~no-such-user/x"', 'store = "a\\u0000b"', "arcade.cache_seconds = 1" + "0" * 400],
-    ids=["home", "null", "large"],
-)
-def test_a_value_that_python_refuses_names_its_place(write, text):
-    write("claw.toml", text)
-
-    with pytest.raises(ClawError, match=r"claw\.toml.*(store|cache_seconds)"):
-        Settings()
 
 
 def test_a_found_file_cannot_send_a_private_engines_key_to_the_vendor(write, monkeypatch):

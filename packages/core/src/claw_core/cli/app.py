@@ -8,24 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from claw_core.cli import (
-    approvals,
-    auth,
-    catalog,
-    config,
-    credentials,
-    health,
-    mcp,
-    relay,
-    tasks,
-    tools,
-    trace,
-    waves,
-)
-from claw_core.cli.output import complain
-from claw_core.cli.roundtable import roundtable
+from claw_core.cli import approvals, auth, config, health, mcp, relay, teams, tools, trace
+from claw_core.cli.output import complain, logs_on_stderr
 from claw_core.cli.sandbox import sandbox
-from claw_core.cli.trust import trust
 from claw_core.errors import ClawError
 
 app = typer.Typer(
@@ -36,25 +21,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    catalog.init,
-    catalog.cache,
+    tools.init,
+    tools.cache,
     config.config,
-    trust,
+    config.trust,
     health.health,
     health.doctor,
-    roundtable,
+    teams.roundtable,
     sandbox,
 ):
     app.command()(command)
 for name, group in {
-    "credentials": credentials.app,
+    "credentials": config.credentials_app,
     "profile": config.profile_app,
     "tools": tools.app,
     "auth": auth.app,
     "relay": relay.app,
     "mcp": mcp.app,
-    "tasks": tasks.app,
-    "waves": waves.app,
+    "tasks": teams.tasks_app,
+    "waves": teams.waves_app,
     "approvals": approvals.app,
     "trace": trace.app,
 }.items():
@@ -89,9 +74,7 @@ def _options(
       claw auth login-toolkit gmail
       claw tools execute Gmail.ListEmails
     """
-    from claw_core.cli.notices import notices_shown
-
-    context.with_resource(notices_shown())
+    context.with_resource(logs_on_stderr())
     # Every part of claw reads these, so the options need no other way down.
     for variable, value in (("CLAW_PROFILE", profile), ("CLAW_CONFIG", config_file)):
         if value:
@@ -122,6 +105,9 @@ def _usage_error(error: Any) -> int:
         typer.echo(message)
     else:
         # What was typed by mistake may be a key.
-        message = "Got an unexpected argument." if "unexpected extra argument" in message else message
-        complain(f"{message} See `{getattr(getattr(error, 'ctx', None), 'command_path', 'claw')} --help`.")
+        if "unexpected extra argument" in message:
+            message = "Got an unexpected argument."
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "claw"
+        complain(f"{message} See `{command} --help`.")
     return 2

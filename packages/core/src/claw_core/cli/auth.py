@@ -141,8 +141,14 @@ def _finish(toolbox: "Toolbox", started: "Login", seconds: float, as_json: bool)
         raise ClawError("Access was declined, or the link expired. Run this again for a new link.")
     if ended.link and seconds:
         raise ClawError(f"No access was given within {seconds:g} s. Run this again to go on waiting.")
-    if not as_json:
-        say(ended.link or f"{ended.toolkit} is connected{'' if started.link else ' already'}.")
+    if as_json:
+        return
+    if ended.link:
+        say(ended.link)
+    elif started.link:
+        say(f"{ended.toolkit} is connected.")
+    else:
+        say(f"{ended.toolkit} is connected already.")
 
 
 def _check_secrets(tool: str, missing: Sequence[str]) -> None:

@@ -1,13 +1,18 @@
-"""`claw config` and `claw profile`"""
+"""`claw config`, `claw profile`, `claw trust` and `claw credentials`"""
 
 import json
+import sys
+from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from claw_core.cli.output import AsJson, print_json, print_table, say
+from claw_core.errors import ClawError
 
 profile_app = typer.Typer(help="Keep several sets of settings, such as work and home.", no_args_is_help=True)
+credentials_app = typer.Typer(help="Keep the vendors' keys outside your project.", no_args_is_help=True)
 
 
 def config(
@@ -24,11 +29,11 @@ def config(
 
         print_json(json_schema())
     else:
-        show(None, as_json)
+        show_profile(None, as_json)
 
 
-@profile_app.command()
-def show(
+@profile_app.command("show")
+def show_profile(
     name: Annotated[str | None, typer.Argument(help="Default: the profile in force.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -37,8 +42,7 @@ def show(
     \b
     Example: claw profile show work
     """
-    from claw_core.config.printable import printable_settings
-    from claw_core.config.settings import Settings
+    from claw_core.config.settings import Settings, printable_settings
 
     shown = printable_settings(Settings(profile=name))
     if as_json:
@@ -70,7 +74,7 @@ def create(
 
 
 @profile_app.command("list")
-def list_(as_json: AsJson = False) -> None:
+def list_profiles(as_json: AsJson = False) -> None:
     """List the profiles, and mark the one in force.
 
     \b
@@ -98,3 +102,182 @@ def use(name: str) -> None:
     say(f"Now using {name}.")
     if places.environment("CLAW_PROFILE"):
         say("CLAW_PROFILE is set, and wins over this.")
+
+
+def trust(
+    file: Annotated[
+        Path | None, typer.Argument(help="A claw.toml, or its folder. Default: the working folder's.")
+    ] = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting the file.")] = False,
+    list_all: Annotated[bool, typer.Option("--list", help="List the files that you have trusted.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Read a project's claw.toml, and let it set anything until it changes.
+
+    \b
+    Example: claw trust
+    """
+    from claw_core.config import places, trusted_files
+
+    if list_all and (file or revoke):
+        raise ClawError("--list takes no file, and does not go with --revoke.")
+    if as_json and not list_all:
+        raise ClawError("--json goes with --list.")
+    if list_all:
+        _list_trusted(as_json)
+        return
+    path = places.full_path(file or places.PROJECT_FILE)
+    if path.is_dir():
+        path /= places.PROJECT_FILE
+    if revoke:
+        trusted_files.revoke(path)
+        say(f"{path} is no longer trusted.")
+    elif path.name == places.PROJECT_FILE:
+        _show_and_ask(path)
+    else:
+        raise ClawError(f"claw finds only files named {places.PROJECT_FILE}. Name this one in CLAW_CONFIG.")
+
+
+def _list_trusted(as_json: bool) -> None:
+    from claw_core.config import trusted_files
+
+    states = trusted_files.states()
+    if as_json:
+        print_json([{"path": path, "state": state} for path, state in states.items()])
+    else:
+        print_table(
+            ("State", "File"),
+            [(state, path) for path, state in states.items()],
+            if_empty="No file is trusted.",
+        )
+
+
+def _show_and_ask(path: Path) -> None:
+    from claw_core.config import trusted_files
+    from claw_core.config.config_file import ConfigFile
+
+    # It is read once, so the text that is trusted is the text that was shown.
+    file = ConfigFile(path, is_found=True)
+    say(f"{path}:")
+    say()
+    for number, line in enumerate(file.text.rstrip("\n").split("\n"), 1):
+        say(f"{number:>4}  {line.expandtabs(4)}")
+    say()
+    # The top of a long file has scrolled away by now.
+    say(f"It sets {', '.join(file.names) or 'nothing'}.")
+    if file.is_trusted:
+        say("It is trusted already.")
+        return
+    # An agent's shell tool, and a script that came with the clone, can pipe in a yes.
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise ClawError(
+            "Only a person at a terminal can trust a file. Where there is none, name the file in CLAW_CONFIG."
+        )
+    say(
+        "A trusted file can switch supervision off, name the user, start commands and send your keys elsewhere."
+    )
+    if not typer.confirm("Trust it?", default=False):
+        raise ClawError("The file was not trusted.")
+    trusted_files.trust(path, file.text)
+    say("Trusted until it changes. `claw trust --revoke` takes that back.")
+
+
+class _Vendor(StrEnum):
+    ARCADE = "arcade"
+    COMPOSIO = "composio"
+
+
+@credentials_app.command()
+def setup(
+    from_file: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help='A file of the form {"apiKey": "...", "userId": "..."}.'),
+    ] = None,
+    vendor: Annotated[
+        _Vendor | None,
+        typer.Option(
+            case_sensitive=False, help="Default: composio for a key that starts with ak_, else arcade."
+        ),
+    ] = None,
+) -> None:
+    """Save a key, and a user, for the profile in force.
+
+    \b
+    Examples:
+      claw credentials setup
+      claw credentials setup --from ~/Downloads/key.json --vendor composio
+    """
+    from claw_core.config import credentials, places
+    from claw_core.config.settings import Settings
+
+    profile = Settings().profile.value
+    given = credentials.read_given(from_file, vendor) if from_file else credentials.typed(*_prompt(), vendor)
+    credentials.store(profile, given)
+    say(f"Saved the key for {' and '.join(given)} (profile {profile}) in {places.credentials_file()}.")
+    if from_file:
+        say(f"You can now delete {from_file}.")
+    say("Check it with `claw health`.")
+
+
+def _prompt() -> tuple[str, str]:
+    from claw_core.config.credentials import checked_key
+
+    # Without a terminal there is no echo to hide, and getpass would warn of that.
+    key = checked_key(typer.prompt("API key (hidden)", hide_input=sys.stdin.isatty()), "That key")
+    if not key:
+        raise ClawError("No key was given.")
+    return key, typer.prompt("User id (may be empty)", default="", show_default=False)
+
+
+@credentials_app.command("show")
+def show_credentials(as_json: AsJson = False) -> None:
+    """Say where each key comes from. The key itself is never shown.
+
+    \b
+    Example: claw credentials show
+    """
+    from claw_core.config.settings import Settings
+
+    settings = Settings()
+    vendors = []
+    for vendor in _Vendor:
+        key = settings.find(f"{vendor}.api_key")
+        vendors.append(
+            {
+                "vendor": vendor.value,
+                "has_key": bool(key.value),
+                "source": key.source if key.value else None,
+                "user_id": settings.user_of(vendor).value,
+            }
+        )
+    if as_json:
+        print_json(vendors)
+    else:
+        rows = [
+            (each["vendor"], "set" if each["has_key"] else "not set", each["source"], each["user_id"])
+            for each in vendors
+        ]
+        print_table(("Vendor", "Key", "From", "User"), rows)
+
+
+@credentials_app.command()
+def clear(
+    vendor: Annotated[_Vendor | None, typer.Option(case_sensitive=False, help="Only this vendor's.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Those of every profile.")] = False,
+) -> None:
+    """Remove the saved credentials of the profile in force.
+
+    \b
+    Example: claw credentials clear --vendor arcade
+    """
+    from claw_core.config import credentials
+    from claw_core.config.settings import Settings
+
+    if everything and vendor:
+        raise ClawError("Give --all or --vendor, not both.")
+    profile = None if everything else Settings().profile.value
+    if profile and not any(vendor in (None, name) for name in credentials.read_saved().get(profile, {})):
+        say(f"The profile {profile} has none saved. `claw credentials show` says where each key comes from.")
+        return
+    credentials.clear(profile, vendor)
+    say("Cleared. The key still works until you revoke it at the vendor.")

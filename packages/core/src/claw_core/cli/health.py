@@ -10,7 +10,7 @@ from claw_core.cli.output import AsJson, print_json, print_table
 from claw_core.errors import ClawError
 
 if TYPE_CHECKING:
-    from claw_core.doctor.check import Check
+    from claw_core.doctor.checks import Check
 
 
 def health(as_json: AsJson = False) -> None:
@@ -20,7 +20,7 @@ def health(as_json: AsJson = False) -> None:
     Example: claw health
     """
     from claw_core.config.settings import Settings
-    from claw_core.doctor.health import health
+    from claw_core.doctor.checks import health
 
     _report(health(Settings()), as_json)
 
@@ -29,12 +29,12 @@ def doctor(
     profile: Annotated[str | None, typer.Argument(help="Default: the profile in force.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check the whole set-up, and say how to mend what is wrong.
+    """Check the whole set-up, and say how to fix what is wrong.
 
     \b
     Example: claw doctor work
     """
-    from claw_core.doctor.examine import examine
+    from claw_core.doctor.checks import examine
 
     _report(examine(profile), as_json)
 

@@ -102,8 +102,7 @@ def list_servers(as_json: AsJson = False) -> None:
     \b
     Example: claw mcp list
     """
-    from claw_core.config.printable import printable_servers
-    from claw_core.config.settings import Settings
+    from claw_core.config.settings import Settings, printable_servers
 
     servers = printable_servers(Settings())
     if as_json:

@@ -1,8 +1,11 @@
 """Printing for people and for scripts."""
 
 import json
+import logging
 import sys
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -56,3 +59,26 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, if_
 
 def when(seconds: float) -> str:
     return datetime.fromtimestamp(seconds).strftime("%Y-%m-%d %H:%M:%S")
+
+
+class _LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if not record.getMessage().startswith("Held "):  # A command says that in its own words.
+            complain(record.getMessage())
+
+
+def _warn(message: Warning | str, *details: Any, **more: Any) -> None:
+    complain(f"warning: {message}")
+
+
+@contextmanager
+def logs_on_stderr() -> Iterator[None]:
+    """Shows claw's log and Python's warnings as plain lines."""
+    logger, handler = logging.getLogger("claw"), _LogHandler(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _warn
+            yield
+    finally:
+        logger.removeHandler(handler)

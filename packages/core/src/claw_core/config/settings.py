@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -10,11 +11,12 @@ from claw_core.config import credentials, found_file, places
 from claw_core.config.config_file import ConfigFile, Value
 from claw_core.config.credentials import DEFAULT_PROFILE
 from claw_core.config.files import exists, read_text
-from claw_core.config.schema import KEYS
+from claw_core.config.schema import KEYS, key_of, may_hold_secrets
 from claw_core.errors import ClawError
-from claw_core.redaction import keep_secret
+from claw_core.redaction import keep_secret, redact_value
 
 _SAVED_FIELDS = ("api_key", "user_id", "token", "url")
+_SET = "(set)"
 
 
 class Settings:
@@ -124,7 +126,8 @@ class Settings:
         yield from _in_environment(key.variable)
         if key.variable and (value := self._in_dotenv(key.variable)):
             yield Value(value, str(places.dotenv_file()))
-        yield Value(str(places.default_store()) if name == "store" else key.default, "default")
+        default = str(places.default_store()) if name == "store" else key.default
+        yield Value(default, "default")
 
     def _in_files(self, name: str) -> list[Value]:
         parts = [layer[name] for layer in self.layers if name in layer]
@@ -192,3 +195,39 @@ def _config_files(named: str | os.PathLike[str] | None, finds_file: bool) -> Ite
         yield ConfigFile(project)
     elif finds_file and exists(project):
         yield ConfigFile(project, is_found=True)
+
+
+def printable_settings(settings: Settings) -> dict[str, Value]:
+    """The settings in force, without their secrets."""
+    in_force = {name: settings.find(name) for name in KEYS}
+    in_force |= {f"{vendor}.user_id": settings.user_of(vendor) for vendor in credentials.VENDORS}
+    for server, fields in settings.mcp_servers().items():
+        in_force |= {f"mcp.{server}.{field}": found for field, found in fields.items()}
+    shown = {name: Value(_printable(name, found.value), found.source) for name, found in in_force.items()}
+    return {"profile": settings.profile, **shown}
+
+
+def printable_servers(settings: Settings) -> list[dict[str, Any]]:
+    enabled = settings.enabled_mcp_servers()
+    servers = []
+    for name, fields in settings.mcp_servers().items():
+        address, source = _address(name, fields)
+        servers.append({"name": name, "address": address, "enabled": name in enabled, "source": source})
+    return servers
+
+
+def _address(server: str, fields: dict[str, Value]) -> tuple[str, str]:
+    """The URL or command, and where the server is set."""
+    for field in ("url", "command"):
+        if found := fields.get(field):
+            return _printable(f"mcp.{server}.{field}", found.value), found.source
+    return "", next(iter(fields.values())).source
+
+
+def _printable(name: str, value: Any) -> Any:
+    if key_of(name).is_secret and value:
+        return _SET
+    if may_hold_secrets(name):
+        return dict.fromkeys(value, _SET)
+    # As one line, in which redaction sees what follows an option such as --token.
+    return redact_value(shlex.join(value) if name.endswith(".command") else value)

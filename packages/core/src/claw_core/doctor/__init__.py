@@ -1,1 +1,1 @@
-"""Checking a set-up, and saying how to mend it."""
+"""Checking a set-up, and saying how to fix it."""

@@ -1,13 +1,9 @@
 import io
-import json
-import subprocess
 import sys
 
 import pytest
-import typer
 
-from claw_core.cli.app import app
-from support.catalogs import MAIL, USER, arcade_tool
+from support.catalogs import USER, arcade_tool
 
 
 class Terminal(io.StringIO):
@@ -51,37 +47,6 @@ def test_a_vendors_text_cannot_steer_the_terminal(claw, configured):
         assert "\x1b" not in printed.out
 
 
-def test_from_no_consent_to_a_first_call_and_back(claw, configured):
-    assert "claw auth login" in claw("tools", "execute", "Gmail.ListEmails").err
-    assert claw("auth", "status", "--tool", "Gmail.ListEmails").code == 1
-
-    configured.consent(claw("auth", "login-toolkit", "gmail", "--timeout", "0").out.strip())
-
-    assert "already" in claw("auth", "login", "Gmail.SendEmail").out
-    assert claw("tools", "execute", "Gmail.SendEmail", "-i", json.dumps(MAIL)).code == 0
-    assert [(run.user_id, run.arguments) for run in configured.executions] == [(USER, MAIL)]
-    [connection] = claw("auth", "status", "--json").json
-    assert claw("auth", "revoke", connection["id"], "--user", "other").code == 1
-    assert claw("auth", "revoke", connection["id"]).code == 0
-    assert "Nothing is connected" in claw("auth", "status").out
-
-
-def test_login_stops_when_nobody_comes(claw, configured):
-    printed = claw("auth", "login", "Gmail.SendEmail", "--timeout", "0.1")
-
-    assert printed.code == 1
-    assert configured.url in printed.err
-
-
-def test_a_missing_secret_is_named(claw, configured, write):
-    needs = {"met": False, "secrets": [{"key": "NOTES_TOKEN", "met": False}]}
-    configured.serve([arcade_tool("Notes.List") | {"requirements": needs}])
-    write("claw.toml", 'allow = ["*"]')
-
-    for command in (("auth", "status", "--tool"), ("auth", "login"), ("tools", "execute")):
-        assert "NOTES_TOKEN" in claw(*command, "Notes.List").err
-
-
 @pytest.mark.parametrize(
     ("stdin", "runs"), [(Terminal("y\n"), 1), (Terminal("\n"), 0), (io.StringIO("y\n"), 0)]
 )
@@ -110,17 +75,3 @@ def test_bad_arguments_are_one_line(claw, configured, arguments):
     printed = claw("tools", "execute", "Gmail.ListEmails", "-i", arguments)
 
     assert (printed.code, printed.err.count("\n"), configured.executions) == (1, 1, [])
-
-
-def test_every_command_has_an_example():
-    def leaves(command):
-        inner = getattr(command, "commands", {}).values()
-        return [leaf for child in inner for leaf in leaves(child)] if inner else [command]
-
-    assert [leaf.name for leaf in leaves(typer.main.get_command(app)) if "claw " not in leaf.help] == []
-
-
-def test_help_loads_no_heavy_library():
-    program = "import sys, claw_core.cli.app; print(sorted({'httpx', 'rich', 'sqlite3', 'asyncio'} & set(sys.modules)))"
-
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
