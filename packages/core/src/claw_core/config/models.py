@@ -53,6 +53,9 @@ _Tiers = Annotated[
         {"type": "object", "additionalProperties": {"anyOf": [{"enum": list(Tier)}, {"type": "object"}]}}
     ),
 ]
+_Arguments = Annotated[
+    dict[str, Any], must_be('a table, such as { to = "*@example.com" }'), WithJsonSchema({"type": "object"})
+]
 
 
 class RuleTable(Table):
@@ -60,7 +63,7 @@ class RuleTable(Table):
 
     action: Annotated[Text, WithJsonSchema({"type": "string", "enum": ["allow", "ask", "deny"]})]
     tool: Text = Field(description="A tool's name, with * and ? as wildcards.")
-    arguments: Annotated[dict[str, Any], must_be('a table, such as { to = "*@example.com" }')] = Field(
+    arguments: _Arguments = Field(
         default={}, description="For each argument a pattern, a list of patterns, a number or a boolean."
     )
     reason: Text = Field(default="", description="What the model and the person are told.")
@@ -81,6 +84,11 @@ _USER_SOURCES = ("config", "profile", "session")
 
 def _setting(description: str) -> Any:
     return Field(default=None, description=description)
+
+
+def _section() -> Any:
+    """A nested table, which its own docstring describes."""
+    return Field(default_factory=dict)
 
 
 def _switches(toolkits: dict[str, bool] | list[str]) -> dict[str, bool]:
@@ -214,10 +222,10 @@ class ProfileTable(SettingsTable):
     allow: Texts = _setting('Patterns for the tools that agents may use, such as "Gmail.*".')
     deny: Texts = _setting("Patterns for the tools to leave out. They add up across files and profiles.")
     store: Text = _setting('The store: a file, a URL, or "memory".')
-    arcade: ArcadeTable = _setting("The Arcade provider.")
-    composio: ComposioTable = _setting("The Composio provider.")
-    supervision: SupervisionTable = _setting("How calls and answers are judged.")
-    relay: RelayTable = _setting("The relay on which agents talk to each other.")
+    arcade: ArcadeTable = _section()
+    composio: ComposioTable = _section()
+    supervision: SupervisionTable = _section()
+    relay: RelayTable = _section()
     mcp: Annotated[dict[str, McpServerTable], BeforeValidator(_by_server_name)] = _setting(
         "MCP servers, by name."
     )

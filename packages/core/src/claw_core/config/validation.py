@@ -141,7 +141,7 @@ def _listed(value: str | list[str]) -> list[str]:
     return [value] if isinstance(value, str) else value
 
 
-Stripped = Annotated[str, AfterValidator(str.strip)]
+Stripped = Annotated[str, AfterValidator(_stripped)]
 Text = Annotated[Stripped, BeforeValidator(_digits_as_text), must_be("text in quotes")]
 Texts = Annotated[
     Stripped | list[Stripped], AfterValidator(_listed), must_be('a list of text, such as ["a", "b"]')
