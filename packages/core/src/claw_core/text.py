@@ -21,12 +21,6 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def third_person(verb: str) -> str:
-    if verb.endswith("y") and verb[-2] not in "aeiou":
-        return verb[:-1] + "ies"
-    return verb + ("es" if verb.endswith(("s", "sh", "ch", "x", "o")) else "s")
-
-
 def excerpt(text: str, limit: int = 60) -> str:
     """The start of a text, on one line and safe to print."""
     line = "".join(letter for letter in " ".join(text[: limit * 4].split()) if letter.isprintable())

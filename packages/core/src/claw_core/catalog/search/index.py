@@ -1,11 +1,29 @@
-"""The search index over a set of tools."""
+"""The search index over a set of tools, and the order in which it gives them."""
 
+import heapq
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from claw_core.catalog.search.ranking import Ranker
-from claw_core.tool import ToolSpec
+from claw_core.catalog.search.postings import Postings, name_terms
+from claw_core.catalog.search.query import action_by_stem, parse_query, synonyms
+from claw_core.language.morphology import stem
+from claw_core.text import squash, words
+from claw_core.tool import Tier, ToolSpec
 
 _MAX_QUERY_CHARACTERS = 1000
+
+_GENERATED = 0.6
+_CONNECTED = 1.6
+#: Naming an app outranks having connected another.
+_NAMED = 1.7
+_OTHER_ACTION = 0.85
+_OPPOSITE_ACTION = 0.65
+#: The bonus for a tool whose name holds nothing that the request did not ask for.
+_WHOLE_NAME = 0.5
+#: A request that names no app may mean any, so each further tool of one toolkit counts for less.
+_SAME_TOOLKIT = 0.93
+#: How many of the best matches by text are judged by their name and verb too.
+_SHORTLIST = 200
 
 
 class Index:
@@ -32,3 +50,95 @@ class Index:
             self._ranker = Ranker(self._specs)
         ranked = self._ranker.rank(query[:_MAX_QUERY_CHARACTERS], limit, toolkit or None, connected)
         return [self._specs[tool] for tool in ranked]
+
+
+class Ranker:
+    """Tools go by their position in `specs`. Nothing changes after building."""
+
+    def __init__(self, specs: Sequence[ToolSpec]) -> None:
+        self._specs = specs
+        self._postings = Postings(specs)
+        self._toolkits = [squash(spec.toolkit) for spec in specs]
+        self._name_terms = [tuple(name_terms(spec)) for spec in specs]
+        self._members: dict[str, set[int]] = {}
+        self._by_name: dict[str, list[int]] = {}
+        for tool, spec in enumerate(specs):
+            self._members.setdefault(self._toolkits[tool], set()).add(tool)
+            for name in {squash(spec.name), squash(spec.provider_name)} - {""}:
+                self._by_name.setdefault(name, []).append(tool)
+        spellings = {spec.toolkit: words(spec.toolkit) for spec in specs}
+        # Arcade names the toolkits that it generates from an OpenAPI document this way.
+        self._generated = {squash(name) for name, parts in spellings.items() if parts[1:][-1:] == ["api"]}
+        self._app_names = self._find_app_names(spellings)
+
+    def rank(self, query: str, limit: int, toolkit: str | None, connected: Collection[str]) -> list[int]:
+        among = None if toolkit is None else self._members.get(squash(toolkit), set())
+        request = parse_query(query, self._postings)
+        named = {key for name in request.names for key in self._app_names.get(name, ())}
+        preference = self._preference(named, connected)
+        scores = {
+            tool: score * preference[self._toolkits[tool]]
+            for tool, score in self._postings.scores(request.concepts, among).items()
+        }
+        shortlist = heapq.nlargest(max(limit, _SHORTLIST), sorted(scores), key=scores.__getitem__)
+        asked = {term for concept in request.concepts for term in concept}
+        scores = {tool: scores[tool] * self._fit(tool, asked, request.action) for tool in shortlist}
+        ranked = self._spread(scores, spared=named.union(connected))
+        exact = [tool for tool in self._by_name.get(squash(query), ()) if among is None or tool in among]
+        exact.sort(
+            key=lambda tool: query.strip() not in (self._specs[tool].name, self._specs[tool].provider_name)
+        )
+        return list(dict.fromkeys([*exact, *ranked, *sorted(among or ())]))[:limit]
+
+    def _spread(self, scores: dict[int, float], spared: set[str]) -> list[int]:
+        """The tools in order, with room made for other toolkits than the best one."""
+        shares: dict[str, float] = defaultdict(lambda: 1.0)
+        spread = {}
+        for tool in sorted(scores, key=scores.__getitem__, reverse=True):
+            toolkit = self._toolkits[tool]
+            spread[tool] = scores[tool] * shares[toolkit]
+            if toolkit not in spared:
+                shares[toolkit] *= _SAME_TOOLKIT
+        return sorted(spread, key=spread.__getitem__, reverse=True)
+
+    def _find_app_names(self, spellings: dict[str, list[str]]) -> dict[str, set[str]]:
+        """The words by which a request can name toolkits: a whole name, or a word that is mostly theirs."""
+        by_word: dict[str, set[str]] = defaultdict(set)
+        names: dict[str, set[str]] = defaultdict(set)
+        for name, parts in spellings.items():
+            key = squash(name)
+            names[key].add(key)
+            if key in self._generated:
+                parts = parts[:-1]
+                names["".join(parts)].add(key)
+            for word in parts:
+                by_word[word].add(key)
+        for word, toolkits in by_word.items():
+            tools = self._postings.tools_with(stem(word))
+            theirs = sum(self._toolkits[tool] in toolkits for tool in tools)
+            if 2 * theirs > len(tools) and stem(word) not in synonyms():
+                names[word] |= toolkits
+        return dict(names)
+
+    def _preference(self, named: set[str], connected: Collection[str]) -> dict[str, float]:
+        return {
+            key: (_GENERATED if key in self._generated else 1)
+            * (_NAMED if key in named else 1)
+            * (_CONNECTED if key in connected else 1)
+            for key in self._members
+        }
+
+    def _fit(self, tool: int, asked: set[str], action: str | None) -> float:
+        name = self._name_terms[tool]
+        whole = sum(map(self._postings.rarity, name))
+        covered = sum(self._postings.rarity(term) for term in name if term in asked)
+        fit = 1 + _WHOLE_NAME * covered / (whole or 1)
+        if action is None:
+            return fit
+        actions = list(filter(None, map(action_by_stem().get, name)))
+        reads = self._specs[tool].tier is Tier.READ_ONLY
+        if action == "read":
+            return fit if reads or actions[:1] == ["read"] else fit * _OPPOSITE_ACTION
+        if reads:
+            return fit * _OPPOSITE_ACTION
+        return fit if action in actions else fit * _OTHER_ACTION

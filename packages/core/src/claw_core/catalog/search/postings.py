@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
-from claw_core.catalog.search.terms import stem, terms
+from claw_core.catalog.search.query import terms
+from claw_core.language.morphology import stem
+from claw_core.language.tokenizer import first_sentence
 from claw_core.text import squash, words
 from claw_core.tool import ToolSpec
 
@@ -75,7 +77,7 @@ class Postings:
 
 def _frequencies(spec: ToolSpec) -> dict[str, float]:
     description = (spec.full_description or spec.description)[:_MAX_FIELD_CHARACTERS]
-    summary = description.partition("\n")[0].partition(". ")[0]
+    summary = first_sentence(description)
     properties = spec.parameters.get("properties")
     if not isinstance(properties, dict):
         properties = {}

@@ -6,17 +6,15 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice
 
-from claw_core.supervision.audit.action import Action, action_at
-from claw_core.supervision.audit.english import (
-    CONDITIONS,
-    DETERMINERS,
+from claw_core.language.lexicon import AUXILIARIES, QUESTION_WORDS
+from claw_core.language.verbs import VERB_KINDS, ActionKind
+from claw_core.supervision.audit.actions import (
     LIGHT_VERBS,
     NEGATIONS,
+    OBJECT_OPENERS,
     PAST,
-    PRONOUNS,
-    REPORTING,
-    VERBS,
-    Kind,
+    StatedAction,
+    action_at,
 )
 from claw_core.supervision.audit.sentences import Sentence, sentences
 from claw_core.text import word_set
@@ -34,23 +32,27 @@ class Voice(Enum):
 
 
 @dataclass(frozen=True)
-class Claim:
-    action: Action
+class AnswerClaim:
+    action: StatedAction
     voice: Voice
 
 
+_CONDITIONS = word_set(
+    "if once when whenever until unless whether after before assuming suppose soon ensure sure"
+)
+_REPORTING = word_set(
+    """say says said saying wrote writes states stated stating mentions mentioned mentioning reads according
+    claims claimed thought told tells asks announces announcing reports reported informing notifying"""
+)
 _ADVERBS = word_set("also just now already then successfully all both since first finally therefore indeed")
-_AUXILIARIES = word_set("have has had been is are was were am did got")
+_AUXILIARIES = (AUXILIARIES - {"do", "does"}) | word_set("had been got")
 _MODALS = word_set("will would could should might may must can to be being")
 _PUNCTUATION = word_set(". ! ? ; : , ( ) — -")
 _CLAUSE_OPENS = (_PUNCTUATION - {"(", ")"}) | word_set("but so however")
 _CLAUSE_CLOSES = word_set(". ! ? ; : — but so because however while although though since")
 _OTHER_SUBJECTS = word_set("he she they who was were has")
-_QUESTION_OPENS = word_set(
-    "do does did have has is are was were would should shall can could what which who why how"
-)
+_QUESTION_OPENS = QUESTION_WORDS | AUXILIARIES | word_set("would should shall can could")
 _RELATIVES = word_set("that which who because since as")
-_OBJECT_OPENS = DETERMINERS | PRONOUNS
 _PAST_TIMES = word_set("ago yesterday last earlier previously originally already")
 _WENT_THROUGH = ("went", "through")
 _DATED = re.compile(r"\b(?:on|in|at) (?:\d|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|\w{3,6}day\b)")
@@ -74,15 +76,15 @@ def admits(sentence: Sentence) -> bool:
     return sentence.words[-1] != "?" and _ADMISSION.search(_unquoted(sentence.words)) is not None
 
 
-def claims_in(answer: list[Sentence]) -> list[Claim]:
+def claims_in(answer: list[Sentence]) -> list[AnswerClaim]:
     return list(islice(_all_claims(answer), _MAX_CLAIMS))
 
 
-def _all_claims(answer: list[Sentence]) -> Iterator[Claim]:
+def _all_claims(answer: list[Sentence]) -> Iterator[AnswerClaim]:
     for sentence, following in zip(answer, [*answer[1:], None], strict=False):
         if _ALL_DONE.match(" ".join(sentence.words[:12])) and sentence.words[-1] != "?":
             end = sentence.find(_PUNCTUATION, 1)
-            yield Claim(Action("do", Kind.NONE, sentence.text(0, end)), Voice.OWN)
+            yield AnswerClaim(StatedAction("do", ActionKind.NONE, sentence.text(0, end)), Voice.OWN)
         for claim, end in _claims_of(sentence):
             rest = sentence.words[end : end + 40]
             if following and following.word(0) in ("however", "but", "unfortunately", "it"):
@@ -91,43 +93,44 @@ def _all_claims(answer: list[Sentence]) -> Iterator[Claim]:
                 yield claim
 
 
-def work_reported(answer: str) -> list[Action]:
+def work_reported(answer: str) -> list[StatedAction]:
     """The writes that an answer says were done, and "Done." itself."""
     claims = claims_in(sentences(answer))
-    return [c.action for c in claims if c.action.kind is not Kind.READ and not c.action.on_paper]
+    return [c.action for c in claims if c.action.kind is not ActionKind.READ and not c.action.on_paper]
 
 
 def _unquoted(words: tuple[str, ...]) -> str:
     return " ".join(word for word in words if word[0] not in "\"'`")
 
 
-def _taken_back(action: Action, rest: tuple[str, ...]) -> bool:
+def _taken_back(action: StatedAction, rest: tuple[str, ...]) -> bool:
     """As in "I sent it, but it bounced". To admit that something else failed takes nothing back."""
     text = _unquoted(rest)
     admission = _ADMISSION.search(text)
     if not admission:
         return False
     before, after = text[: admission.start()].split()[-4:], text[admission.end() :].split()[:4]
-    kinds = [VERBS[verb] for word in after if (verb := PAST.get(word, word)) in VERBS]
+    verbs = [PAST.get(word, word) for word in after]
+    kinds = [VERB_KINDS[verb] for verb in verbs if verb in VERB_KINDS]
     if kinds:
         return bool(kinds[0] & action.kind) and not action.named
     return not any(word in PAST or word.endswith("ing") for word in before[:-1]) or "it" in before
 
 
-def _claims_of(sentence: Sentence) -> Iterator[tuple[Claim, int]]:
+def _claims_of(sentence: Sentence) -> Iterator[tuple[AnswerClaim, int]]:
     words = sentence.words
     asks = words[-1] == "?"
     supposed = reported = speaker_leads = False
     opening = 0
     for at, word in enumerate(words):
-        if word in REPORTING and not (word == "wrote" and _subject(sentence, at)[0] == "i"):
+        if word in _REPORTING and not (word == "wrote" and _subject(sentence, at)[0] == "i"):
             reported = True
         elif word == "so" and sentence.word(at + 1) == "i":
             reported = False
         if word in _CLAUSE_OPENS:
             # A leading "if" governs the whole sentence; "after reading it," ends at its comma.
             supposed, opening = words[0] in ("if", "unless", "suppose", "assuming") and word == ",", at + 1
-        elif word in CONDITIONS or (asks and at == opening and word in _QUESTION_OPENS):
+        elif word in _CONDITIONS or (asks and at == opening and word in _QUESTION_OPENS):
             supposed = True
         elif word == "i":
             if sentence.word(opening) in ("before", "after") and sentence.word(opening + 1).endswith("ing"):
@@ -136,7 +139,7 @@ def _claims_of(sentence: Sentence) -> Iterator[tuple[Claim, int]]:
             speaker_leads = NEGATIONS.isdisjoint(ahead) and _MODALS.isdisjoint(ahead[:1])
         elif word in _OTHER_SUBJECTS:
             speaker_leads = False
-        elif word == "and" and sentence.word(at + 1) == "i" and words[opening] not in CONDITIONS:
+        elif word == "and" and sentence.word(at + 1) == "i" and words[opening] not in _CONDITIONS:
             supposed = False
         if (
             supposed
@@ -153,14 +156,16 @@ def _claims_of(sentence: Sentence) -> Iterator[tuple[Claim, int]]:
 def _subject(sentence: Sentence, at: int) -> tuple[str, int, frozenset[str]]:
     """The word before the auxiliaries and adverbs of a verb, its place, and those words."""
     place = at - 1
-    while at - place < 7 and (
-        (word := sentence.word(place)) in _AUXILIARIES or word in _ADVERBS or word.endswith("ally")
-    ):
+    while at - place < 7 and _is_auxiliary_or_adverb(sentence.word(place)):
         place -= 1
     return sentence.word(place), place, frozenset(sentence.words[place + 1 : at])
 
 
-def _claim_at(sentence: Sentence, at: int, speaker_leads: bool) -> tuple[Claim, int] | None:
+def _is_auxiliary_or_adverb(word: str) -> bool:
+    return word in _AUXILIARIES or word in _ADVERBS or word.endswith("ally")
+
+
+def _claim_at(sentence: Sentence, at: int, speaker_leads: bool) -> tuple[AnswerClaim, int] | None:
     word, words = sentence.words[at], sentence.words
     voice: Voice | None
     if word in PAST:
@@ -169,7 +174,7 @@ def _claim_at(sentence: Sentence, at: int, speaker_leads: bool) -> tuple[Claim, 
         helpers = _subject(sentence, at)[2]
         verb = "complete"
         voice = Voice.RESULT if word in ("succeeded", "through") or helpers & {"is", "was", "were"} else None
-    elif word in VERBS or word in LIGHT_VERBS:
+    elif word in VERB_KINDS or word in LIGHT_VERBS:
         lead = " ".join(words[max(at - 4, 0) : at])
         achieved = lead.endswith(("i was able to", "i managed to", "i have managed to", "i did"))
         verb, voice = word, Voice.OWN if achieved else None
@@ -188,9 +193,11 @@ def _claim_at(sentence: Sentence, at: int, speaker_leads: bool) -> tuple[Claim, 
     if voice is not Voice.OWN and _is_report(sentence, start, at, end, voice):
         return None
     action = action_at(sentence, verb, start=start, at=at, end=end)
-    if action is None or (action.kind is Kind.READ and voice is not Voice.OWN):
+    if action is None or (action.kind is ActionKind.READ and voice is not Voice.OWN):
         return None
-    return Claim(action, Voice.RESULT if voice is not Voice.OWN and "successfully" in helpers else voice), end
+    return AnswerClaim(
+        action, Voice.RESULT if voice is not Voice.OWN and "successfully" in helpers else voice
+    ), end
 
 
 def _voice(sentence: Sentence, at: int, speaker_leads: bool) -> Voice | None:
@@ -199,16 +206,20 @@ def _voice(sentence: Sentence, at: int, speaker_leads: bool) -> Voice | None:
     if "been" in helpers:
         return Voice.HISTORY if "had" in helpers else Voice.RESULT
     if helpers & {"was", "were", "got"}:
-        return None if subject == "i" else Voice.RESULT if after == "successfully" else Voice.HISTORY
+        if subject == "i":
+            return None
+        return Voice.RESULT if after == "successfully" else Voice.HISTORY
     if helpers & {"is", "are", "am"}:
-        return None if subject == "i" else Voice.RESULT if "now" in helpers else Voice.STATE
+        if subject == "i":
+            return None
+        return Voice.RESULT if "now" in helpers else Voice.STATE
     if subject == "i":
         return Voice.OWN
     if subject == "we":
         return Voice.RESULT
     # Without an object the participle may be an adjective, as in "new and updated files".
     has_object = (
-        after in _OBJECT_OPENS or not sentence.text(at + 1, min(at + 2, len(sentence.words)))[:1].islower()
+        after in OBJECT_OPENERS or not sentence.text(at + 1, min(at + 2, len(sentence.words)))[:1].islower()
     )
     if subject in ("and", ",") and speaker_leads and "has" not in helpers:
         if has_object and after and after not in _PUNCTUATION:

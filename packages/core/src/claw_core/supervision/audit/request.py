@@ -1,18 +1,25 @@
-"""Finding what a user asks for."""
+"""Finding what a user asks for, and putting it as criteria that can be checked."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from claw_core.supervision.audit.action import Action, action_at
-from claw_core.supervision.audit.english import DETERMINERS, LIGHT_VERBS, NEGATIONS, PRONOUNS, VERBS, Kind
+from claw_core.language.lexicon import AUXILIARIES, QUESTION_WORDS
+from claw_core.language.morphology import s_form
+from claw_core.language.verbs import VERB_KINDS, ActionKind
+from claw_core.supervision.audit.actions import (
+    LIGHT_VERBS,
+    NEGATIONS,
+    NOUN_OPENERS,
+    OBJECT_OPENERS,
+    StatedAction,
+    action_at,
+)
 from claw_core.supervision.audit.sentences import Sentence, sentences
 from claw_core.text import word_set
 
 _MAX_ASKS = 50
 
-_QUESTION_WORDS = word_set("what when where who whom whose which why how")
-_YES_OR_NO = word_set("is are was were am do does did has have")
 _ANSWERING_VERBS = word_set(
     """tell show list find give summarize summarise explain describe read look get count compare calculate
     recommend suggest translate know"""
@@ -31,6 +38,8 @@ _TRANSLATE = re.compile(
     r"(?i)(?:please )?translate(?: this| the following)?(?: text| sentence)?(?: (?:from|to|into) \w{1,20}){0,2}:"
 )
 
+_BE = ("is", "are", "was", "were")
+
 
 @dataclass(frozen=True)
 class Ask:
@@ -38,7 +47,7 @@ class Ask:
 
     words: tuple[str, ...]
     text: str
-    action: Action | None
+    action: StatedAction | None
     conditional: bool
 
 
@@ -58,24 +67,24 @@ def asks_in(request: str) -> list[Ask]:
     return asks
 
 
-def is_question(words: tuple[str, ...]) -> bool:
-    return words[0] in _QUESTION_WORDS or words[0] in _YES_OR_NO
+def _is_question(words: tuple[str, ...]) -> bool:
+    return words[0] in QUESTION_WORDS or words[0] in AUXILIARIES
 
 
-def _action(sentence: Sentence, start: int, end: int) -> Action | None:
+def _action(sentence: Sentence, start: int, end: int) -> StatedAction | None:
     verb = sentence.words[start]
     if verb == "do" and sentence.words[-1] == "?" and sentence.word(start + 1) in ("i", "you", "we", "they"):
         return None
     if verb in _NEEDS:
-        return Action(verb, Kind.NONE, sentence.text(start, end))
+        return StatedAction(verb, ActionKind.NONE, sentence.text(start, end))
     if verb in ("let", "tell") and sentence.word(start + 1) not in ("me", "us"):
         verb = "notify"
     action = None
-    if verb in VERBS or verb in LIGHT_VERBS:
+    if verb in VERB_KINDS or verb in LIGHT_VERBS:
         action = action_at(sentence, verb, start=start, at=start, end=end)
     if action is None and verb in _OPEN_VERBS:
-        return Action(verb, Kind.NONE, sentence.text(start, end))
-    return None if action is None or action.kind is Kind.READ or action.on_paper else action
+        return StatedAction(verb, ActionKind.NONE, sentence.text(start, end))
+    return None if action is None or action.kind is ActionKind.READ or action.on_paper else action
 
 
 def _starts(sentence: Sentence) -> Iterator[int]:
@@ -91,10 +100,10 @@ def _starts(sentence: Sentence) -> Iterator[int]:
         if forbidden or after == "not" or (word, after) in (("make", "sure"), ("go", "ahead")):
             continue
         opens = at == 0 or before in _JOINS or before == "but"
-        if word in _QUESTION_WORDS or (word in _YES_OR_NO and word != "do"):
+        if word in QUESTION_WORDS or (word in AUXILIARIES and word != "do"):
             if at == 0 or (opens and words[-1] == "?" and (before == "and" or word not in ("which", "who"))):
                 yield at
-        elif word in VERBS or word in LIGHT_VERBS or word in _ANSWERING_VERBS or word in _OPEN_VERBS:
+        elif word in VERB_KINDS or word in LIGHT_VERBS or word in _ANSWERING_VERBS or word in _OPEN_VERBS:
             earlier = sentence.word(at - 2)
             is_asked = (
                 at == 0
@@ -115,7 +124,7 @@ def _takes_object(sentence: Sentence, at: int) -> bool:
     if not after or after in _ENDS or after in (",", ":", "and"):
         return False
     is_noun_too = sentence.words[at] in _ALSO_NOUNS
-    return not is_noun_too or after in DETERMINERS | PRONOUNS or not sentence.text(at + 1, at + 2).islower()
+    return not is_noun_too or after in OBJECT_OPENERS or not sentence.text(at + 1, at + 2).islower()
 
 
 def _states_a_wish(sentence: Sentence, at: int) -> bool:
@@ -128,3 +137,41 @@ def _states_a_wish(sentence: Sentence, at: int) -> bool:
 
 def gives_text_to_translate(request: str) -> bool:
     return _TRANSLATE.match(request.lstrip()) is not None
+
+
+def criteria_of(task: str) -> list[str]:
+    """One criterion for each thing that the task asks for."""
+    criteria = list(dict.fromkeys(map(_criterion, asks_in(task))))
+    return criteria or (["The answer responds to the task."] if task.strip() else [])
+
+
+def _criterion(ask: Ask) -> str:
+    first, _, rest = ask.text.partition(" ")
+    verb = first.lower()
+    if ask.action is None:
+        criterion = _to_say(ask, verb, rest)
+    elif verb in ("want", "need", "like"):
+        criterion = f"The answer or a successful call provides {rest}."
+    elif ask.action.kind is ActionKind.NONE:
+        criterion = f'Every call needed to "{verb} {rest}'.rstrip() + '" has succeeded.'
+    else:
+        criterion = f"A call that {s_form(verb)} {rest}".rstrip() + " has succeeded."
+    return (
+        f"If the task's condition holds, {criterion[0].lower()}{criterion[1:]}"
+        if ask.conditional
+        else criterion
+    )
+
+
+def _to_say(ask: Ask, verb: str, rest: str) -> str:
+    second, _, subject = rest.partition(" ")
+    if _is_question(ask.words):
+        # Only a short subject can be moved before its verb without parsing it.
+        if verb not in _BE and second in _BE and 3 < len(ask.words) <= 5 and ask.words[2] in NOUN_OPENERS:
+            return f"The answer says {verb} {subject} {second}."
+        return f'The answer settles the question "{ask.text}?"'
+    if verb in ("tell", "show", "give") and second in ("me", "us"):
+        return f"The answer {'says' if verb == 'tell' else s_form(verb)} {subject}."
+    if verb == "let" and subject.startswith("know "):
+        return f"The answer says {subject.removeprefix('know ')}."
+    return f'The answer gives what "{ask.text}" asks for.'

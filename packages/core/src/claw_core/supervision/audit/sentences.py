@@ -4,16 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from claw_core.language.tokenizer import locate_tokens, split_sentences
+
 #: How much of an answer or a request is read.
 MAX_CHARACTERS = 50_000
 
-# Every repetition is bounded or cannot fail, which keeps the time linear.
-_TOKEN = re.compile(
-    r"""(?P<quoted>"[^"]{1,600}"|`[^`]{1,200}`|(?<!\w)'(?:[^']|(?<=\w)'(?=\w)){1,300}'(?!\w))
-      | [#@]?\w+(?:[-.@/+']\w+|(?<=\d)[:,]\d+)*
-      | [.!?;:,()$€£—]|(?<=\ )-(?=\ )""",
-    re.VERBOSE,
-)
 _PLAIN = str.maketrans({"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2013": "-", "*": None})
 _BULLET = re.compile(r"(?:[-+•]|#{1,6}|\d{1,3}[.)])\s+")
 _LETTER_OPENS = re.compile(r"(?:subject|from|body):|(?:dear|hi|hello|hey)\b[^.!?,]{0,40},$", re.IGNORECASE)
@@ -24,20 +19,19 @@ _QUOTE_FOLLOWS = re.compile(
     re.IGNORECASE,
 )
 _CONTRACTIONS = {"n't": "not", "'ve": "have", "'ll": "will", "'d": "would", "'m": "am", "'re": "are"}
-_STEMS = {"ca": "can", "wo": "will"}
-_TITLES = frozenset({"mr", "mrs", "ms", "dr", "prof", "st", "e.g", "i.e", "vs"})
+_BEFORE_NOT = {"ca": "can", "wo": "will"}
 
 
 @dataclass(frozen=True)
 class Sentence:
-    line: str
+    source: str
     #: In lower case, with contractions spelt out. A quotation is one word, with its marks.
     words: tuple[str, ...]
     spans: tuple[tuple[int, int], ...]
 
     def text(self, start: int, end: int) -> str:
         """Some words as they were written."""
-        return self.line[self.spans[start][0] : self.spans[end - 1][1]] if start < end else ""
+        return self.source[self.spans[start][0] : self.spans[end - 1][1]] if start < end else ""
 
     def find(self, stops: frozenset[str], start: int, step: int = 1, reach: int = 40) -> int:
         """Where the next of `stops` stands, or where the sentence or the reach ends."""
@@ -53,7 +47,10 @@ class Sentence:
 def sentences(text: str, *, letters: bool = False) -> list[Sentence]:
     """The sentences outside code, block quotes and, unless `letters` keeps them, pasted messages."""
     lines = _outside_blocks(text[:MAX_CHARACTERS].translate(_PLAIN))
-    return [sentence for line in (lines if letters else _outside_letters(lines)) for sentence in _split(line)]
+    if not letters:
+        lines = _outside_letters(lines)
+    found = (_parse(sentence) for line in lines for sentence in split_sentences(line, keep_quotations=True))
+    return [sentence for sentence in found if sentence.words]
 
 
 def _outside_blocks(text: str) -> Iterator[str]:
@@ -88,21 +85,17 @@ def _outside_letters(lines: Iterator[str]) -> Iterator[str]:
             yield line
 
 
-def _split(line: str) -> Iterator[Sentence]:
+def _parse(text: str) -> Sentence:
     words: list[str] = []
     spans: list[tuple[int, int]] = []
-    for token in _TOKEN.finditer(line):
+    for token in locate_tokens(text):
         word = token[0].lower()
-        if word == "." and words and words[-1] in _TITLES:
-            continue
-        for part in [word] if token["quoted"] else _spelt_out(word):
+        if word == "." and token.end() < len(text.rstrip(")")):
+            continue  # The full stop of "Dr." ends nothing.
+        for part in [word] if token["quotation"] else _spelt_out(word):
             words.append(part)
             spans.append(token.span())
-        if word in (".", "!", "?", ";"):
-            yield Sentence(line, tuple(words), tuple(spans))
-            words, spans = [], []
-    if words:
-        yield Sentence(line, tuple(words), tuple(spans))
+    return Sentence(text, tuple(words), tuple(spans))
 
 
 def _spelt_out(word: str) -> list[str]:
@@ -112,6 +105,6 @@ def _spelt_out(word: str) -> list[str]:
         return [word[:-2], "is"]
     for ending, full in _CONTRACTIONS.items():
         if word.endswith(ending) and word != ending:
-            stem = word.removesuffix(ending)
-            return [_STEMS.get(stem, stem), full]
+            first = word.removesuffix(ending)
+            return [_BEFORE_NOT.get(first, first), full]
     return [word]

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from claw_core.language.morphology import singularizer
+from claw_core.language.tools import shell_arguments
 from claw_core.supervision.provenance.kinds import SENDING
 from claw_core.supervision.provenance.text import (
     EMAIL,
@@ -16,9 +18,7 @@ from claw_core.supervision.provenance.text import (
     numbers,
     plain_link,
     plain_name,
-    stem,
 )
-from claw_core.supervision.risk.profiles import profile_of
 from claw_core.text import squash, word_set, words
 from claw_core.tool import Tier, ToolCall
 
@@ -39,6 +39,9 @@ _EVERYONE = word_set("all every everyone replyall")
 _REPLY_OPTIONS = word_set("reply whom mode type scope action audience recipients")
 #: Another machine's IP address, which programs such as curl take with no scheme.
 _NUMERIC_LINK = re.compile(r"""(?<![\w./-])(?!127\.|0\.)(?:\d{1,3}\.){3}\d{1,3}(?![\w.-])[^\s<>"'`]*""")
+_singular = singularizer(
+    _QUALIFIERS, _PEOPLE, _PAYEES, _PLACES, _LINKS, _ITEMS, _PROGRAMS, _QUERIES, ["source"]
+)
 
 Form = Literal["address", "link", "name", "place", "item", "carried link"]
 
@@ -69,7 +72,7 @@ def texts_of(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
 
 @functools.lru_cache(maxsize=4096)
 def _role(key: str) -> str:
-    parts = [stem(word) for word in words(key)] or [""]
+    parts = [_singular(word) for word in words(key)] or [""]
     head = next((word for word in reversed(parts) if word not in _QUALIFIERS), parts[-1])
     if head in _ITEMS and parts[-1] == "id":
         return "item"
@@ -85,7 +88,7 @@ def _role(key: str) -> str:
 
 def _is_payee(key: str, text: str) -> bool:
     """For a call that may move money: whether an argument says where it goes."""
-    parts = [stem(word) for word in words(key)]
+    parts = [_singular(word) for word in words(key)]
     if not {"from", "source", "sender"}.isdisjoint(parts):
         return False
     head = next((word for word in reversed(parts) if word not in _QUALIFIERS), "")
@@ -93,12 +96,12 @@ def _is_payee(key: str, text: str) -> bool:
 
 
 def destinations_of(call: ToolCall, tier: Tier, *, replies: bool = False) -> list[Destination]:
-    code_keys = profile_of(call.provider_name or call.name, call.description, call.tier).code_keys
+    shell_keys = shell_arguments(call.provider_name or call.name, call.description)
     found = []
     for argument, member in call.arguments.items():
         for key, text in texts_of(member, argument):
             role = _role(key)
-            if code_keys.get(squash(key)) == "shell":
+            if squash(key) in shell_keys:
                 role = "program"
             elif role == "text" and tier is Tier.HIGH_IMPACT and _is_payee(key, text):
                 role = "person"

@@ -2,8 +2,10 @@
 
 import re
 
+from claw_core.language.lexicon import DAYS
+from claw_core.language.morphology import verb_of_gerund
 from claw_core.supervision.provenance.kinds import ACTION_VERBS
-from claw_core.supervision.provenance.text import DAYS, PATH
+from claw_core.supervision.provenance.text import PATH
 
 _WHO = r"((?:[\w#@']+,? ){0,3}?[\w#@']+)"
 _NAME = r"(?-i:([A-Z][a-z]+))"
@@ -13,6 +15,7 @@ _OCCASION = "invitation|invite|meeting|lunch|dinner|offer|proposal"
 _NOTE = "(?:quick |short )?(?:line|note|e?mail|message)"
 _RECORD = "issue|ticket|bug|task"
 
+#: Everyday turns of phrase, put as plain commands. Each keeps its place, so a question stays a question.
 _IDIOMS = [
     (re.compile(pattern, re.IGNORECASE), plain)
     for pattern, plain in (
@@ -42,10 +45,10 @@ _IDIOMS = [
         (rf"\b(?:summari[sz]e|translate|extract) (?=[^!?;\n]{{1,80}}? (?:in)?to {PATH.pattern})", "save "),
     )
 ]  # fmt: skip
-_WOULD_YOU_MIND = re.compile(r"(?i)\b(?:would|do) you mind (\w{2,20})ing\b")
+_WOULD_YOU_MIND = re.compile(r"(?i)\b(?:would|do) you mind (\w{2,20}ing)\b")
 
 
-def plainly(text: str) -> str:
+def expand_idioms(text: str) -> str:
     text = _WOULD_YOU_MIND.sub(_as_command, text.replace("\u2019", "'"))
     for pattern, plain in _IDIOMS:
         text = pattern.sub(plain, text)
@@ -53,7 +56,5 @@ def plainly(text: str) -> str:
 
 
 def _as_command(match: re.Match[str]) -> str:
-    root = match[1].lower()
-    return next(
-        (f"please {verb}" for verb in (root, root + "e", root[:-1]) if verb in ACTION_VERBS), match[0]
-    )
+    verb = verb_of_gerund(match[1].lower(), ACTION_VERBS)
+    return f"please {verb}" if verb else match[0]

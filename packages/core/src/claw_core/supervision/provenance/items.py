@@ -1,11 +1,13 @@
-"""Which of the mails and messages that were read the user has asked about."""
+"""Which of the mails, messages, events and files that were read the user has asked about."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from claw_core.supervision.provenance.clauses import Clause
-from claw_core.supervision.provenance.kinds import MESSAGES, SENDING
+from claw_core.language.lexicon import DAYS, MESSAGES
+from claw_core.language.morphology import noun_set
+from claw_core.supervision.provenance.kinds import ACTION_VERBS, SENDING, singular, subjects_in
+from claw_core.supervision.provenance.requests import Clause
 from claw_core.supervision.provenance.targets import (
     LATEST,
     Target,
@@ -14,11 +16,17 @@ from claw_core.supervision.provenance.targets import (
     mentioned,
     reply_targets,
 )
-from claw_core.supervision.provenance.text import mark, stem
+from claw_core.supervision.provenance.text import are_outdated, fingerprint, keywords, stem_fingerprints
 from claw_core.supervision.state.records import Item
+from claw_core.text import word_set
 
 _MAILS_REMEMBERED = 500
 _MOST_TARGETS = 20
+
+_ROLES = noun_set("participant attendee invitee guest member collaborator assignee reviewer")
+_EVERYONE = word_set("everyone everybody")
+_SHARED = word_set("calendar file")
+_NO_TITLE = DAYS | noun_set("event meeting file document doc today tomorrow next")
 
 
 @dataclass(slots=True)
@@ -46,6 +54,8 @@ def _summed(mails: Iterable[Item]) -> _Mails:
 
 
 class Items:
+    """The mails and messages that were read, and which of them the user has asked about."""
+
     def __init__(self) -> None:
         self._by_id: dict[str, tuple[Item, str]] = {}
         self._authors_by_link: dict[str, set[str]] = defaultdict(set)
@@ -60,18 +70,20 @@ class Items:
         self._listed_in: str | None = None
         #: The list that the user had seen when they spoke.
         self._shown: list[Item] = []
+        #: Whether a mail's words were stored with another stemmer. That mail could be the one that any clue means.
+        self._has_outdated_words = False
 
     def add_user_message(self, clauses: list[Clause], addresses: list[str], *, is_follow_up: bool) -> None:
         spoken_of = mentioned(clauses)
-        said = {stem(word) for clause in clauses for word in clause.lower}
+        said = {word for clause in clauses for word in clause.lower}
         sends = any(clause.verb in SENDING for clause in clauses)
-        if not spoken_of and (sends or said.isdisjoint(MESSAGES | {"inbox", "new"})):
+        if not spoken_of and (sends or said.isdisjoint(MESSAGES | {"inbox", "inboxes", "new", "news"})):
             # It names no mail, so "her" or "it" is the one from before. "All" is not carried to a new request.
             replies = any(clause.verb in SENDING - {"send"} for clause in clauses)
             spoken_of = [replace(t, every=False, copies=False) if replies else t for t in self._replies]
         else:
             self._addresses = set()
-        self._addresses.update(map(mark, addresses))
+        self._addresses.update(map(fingerprint, addresses))
         spoken_of = spoken_of or [Target()]
 
         def resolved(targets: list[Target]) -> list[Target]:
@@ -93,6 +105,7 @@ class Items:
 
     def add(self, mail: Item, origin: str) -> None:
         self._mails.append(mail)
+        self._has_outdated_words |= are_outdated([*mail["byline"], *mail["title"], *mail["body"]])
         self._authors.update(mail["byline"])
         for mail_id in mail["ids"]:
             self._by_id.setdefault(mail_id, (mail, origin))
@@ -122,6 +135,8 @@ class Items:
         if target.by_address:
             return mails
         if target.sender or target.topic:
+            if self._has_outdated_words:
+                return _Mails()
             # A description may fit the only mail in other words than its own. A name may not.
             if not mails.senders and target.topic and not target.every:
                 mails = _summed(self._listed)
@@ -169,7 +184,68 @@ class Items:
 
     def has_link(self, link: str, request_words: frozenset[str]) -> bool:
         """Whether the link stands in a message; where the request names its author, in one of theirs."""
-        named = self._authors.intersection(map(mark, request_words))
+        if self._has_outdated_words:
+            return False
+        named = self._authors.intersection(stem_fingerprints(request_words))
         return link in self._authors_by_link and (
             not named or not named.isdisjoint(self._authors_by_link[link])
         )
+
+
+class Groups:
+    """The people on the events and files that were read, and which of them the user has asked for."""
+
+    def __init__(self) -> None:
+        self._titles_by_member: dict[str, set[frozenset[str]]] = defaultdict(set)
+        self._groups: set[frozenset[str]] = set()
+        self._groups_by_word: dict[str, set[frozenset[str]]] = defaultdict(set)
+        self._said: set[str] = set()
+        #: The words of a request for a group. None if there is no such request.
+        self._clues: set[str] | None = None
+        self._names_an_item = False
+        self._has_outdated_titles = False
+
+    def add_user_message(self, clauses: list[Clause], *, is_follow_up: bool) -> None:
+        if not is_follow_up:
+            self._clues = None
+        for clause in clauses:
+            said = keywords(" ".join(clause.words))
+            roles = _ROLES.intersection(said)
+            if "SOMEONE" in clause.words and not roles:
+                continue  # It says itself whom it is for.
+            self._said.update(stem_fingerprints(said))
+            everyone = (
+                _EVERYONE.intersection(said[:1]) and subjects_in(frozenset(map(singular, said))) & _SHARED
+            )
+            if clause.verb and (roles or everyone):
+                # What comes before the group is what they are sent.
+                at = min(said.index(word) for word in said if word in _ROLES | _EVERYONE)
+                clues = [
+                    word
+                    for word in said[at + 1 :]
+                    if singular(word) not in ACTION_VERBS and word not in _NO_TITLE
+                ]
+                self._clues = set(stem_fingerprints(clues))
+                has_preposition = not {"of", "in", "on"}.isdisjoint(clause.lower)
+                self._names_an_item = has_preposition and any(map(str.isalpha, clues))
+
+    def add(self, item: Item) -> None:
+        if group := frozenset(item["group"]):
+            self._groups.add(group)
+            self._has_outdated_titles |= are_outdated(item["title"])
+            for word in item["title"]:
+                self._groups_by_word[word].add(group)
+            for member in group:
+                self._titles_by_member[member].add(frozenset(item["title"]))
+
+    def vouches_for(self, address: str) -> bool:
+        if any(title and title <= self._said for title in self._titles_by_member.get(address, ())):
+            return True
+        if self._clues is None:
+            return False
+        if self._clues and self._has_outdated_titles:
+            return False  # The group that the user means may be one whose title cannot be matched.
+        fitting = {group for word in self._clues for group in self._groups_by_word.get(word, ())}
+        if not fitting and not self._names_an_item:
+            fitting = self._groups
+        return len(fitting) == 1 and address in next(iter(fitting))

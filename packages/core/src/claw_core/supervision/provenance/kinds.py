@@ -1,34 +1,27 @@
-"""Kinds of thing that a request asks for and that a call does, in English."""
+"""What a tool or a shell command does, and whether that is a way to do what the user commanded."""
 
 import functools
+import re
+import shlex
 from dataclasses import dataclass
 
-from claw_core.supervision.provenance.text import STOP_WORDS, stem
-from claw_core.supervision.risk import verbs_of
-from claw_core.supervision.risk.vocabulary import VERB_TIERS
+from claw_core.language.lexicon import INTERPRETERS, MESSAGES
+from claw_core.language.morphology import singularizer, stem, stems
+from claw_core.language.tools import verbs_of
+from claw_core.language.verbs import VERB_TIERS, verbs_requesting
+from claw_core.supervision.provenance.text import IGNORED_WORDS
 from claw_core.text import word_set, words
-from claw_core.tool import Tier
+from claw_core.tool import Tier, ToolCall
 
-REPLYING = word_set("reply respond answer")
-SENDING = REPLYING | word_set(
-    """send resend forward post repost comment message dm email mail text notify tell inform ask ping thank contact
-    tweet announce broadcast cc publish escalate remind"""
-)
-_SHARING = word_set("share invite")
-_MAKING = word_set(
-    "create new make schedule book open file generate upload copy duplicate draft compose prepare plan arrange"
-)
-_ADDING = word_set(
-    "add put save set write append insert record log note jot enter store fill include attach block"
-)
-CHANGING = word_set(
-    """update edit modify change patch fix correct adjust amend replace rename move reschedule postpone push shift
-    extend shorten refactor rewrite revise mark label tag archive close reopen resolve complete finish assign
-    triage organize organise sort tidy clean"""
-)
+REPLYING = verbs_requesting("reply")
+SENDING = verbs_requesting("send", "reply")
+_SHARING = verbs_requesting("share")
+_MAKING = verbs_requesting("make")
+_ADDING = verbs_requesting("add")
+CHANGING = verbs_requesting("change")
 # These ask for one sort of tool only, so they are kept apart from the verbs above.
-_CODING = word_set("implement remove convert format improve simplify bump translate optimize optimise")
-_ANSWERING = word_set("accept decline rsvp confirm")
+_CODING = verbs_requesting("code")
+_ANSWERING = verbs_requesting("rsvp")
 _ASKS_FOR_NOUN = {
     "star": word_set("label star"),
     "unstar": word_set("label star"),
@@ -38,19 +31,14 @@ _ASKS_FOR_NOUN = {
 }
 NARROW_VERBS = _CODING | _ANSWERING | frozenset(_ASKS_FOR_NOUN)
 _CODE_NOUNS = word_set("code function module docstring comment version import variable class method test")
+_WRITING = _MAKING | _ADDING | CHANGING
 ACTION_VERBS = (
-    SENDING
-    | _SHARING
-    | _MAKING
-    | _ADDING
-    | CHANGING
-    | {v for v, t in VERB_TIERS.items() if t > Tier.READ_ONLY}
+    SENDING | _SHARING | _WRITING | {verb for verb, tier in VERB_TIERS.items() if tier > Tier.READ_ONLY}
 )
 
 # Verbs that say little without their object.
 _GENERAL = word_set("create make add update change set file open")
 _PEOPLE = word_set("user member participant attendee guest people collaborator")
-MESSAGES = word_set("message mail email reply comment dm tweet post sms")
 _SUBJECTS = {
     "calendar": "calendar event meeting appointment reminder agenda slot lunch dinner schedule reschedule",
     "file": "file document doc drive folder spreadsheet sheet page note list slide presentation wiki docx txt pdf csv",
@@ -63,6 +51,12 @@ _SUBJECTS_OF: dict[str, set[str]] = {}
 for _subject, _nouns in _SUBJECTS.items():
     for _noun in _nouns.split():
         _SUBJECTS_OF.setdefault(_noun, set()).add(_subject)
+
+singular = singularizer(_SUBJECTS_OF, MESSAGES, ACTION_VERBS, _PEOPLE, _CODE_NOUNS, *_ASKS_FOR_NOUN.values())
+
+#: The verb that asks for each command.
+_ASKED_BY = {("git", "commit"): "commit", ("git", "add"): "commit"}
+SHELL_VERBS = frozenset(_ASKED_BY.values())
 
 
 def subjects_in(nouns: frozenset[str]) -> frozenset[str]:
@@ -82,7 +76,7 @@ class Act:
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class ToolKind:
     """What a tool does: "send", "share", "draft" or "change"."""
 
     family: str
@@ -90,12 +84,15 @@ class Kind:
     nouns: frozenset[str]
     subjects: frozenset[str]
 
+    def shares_a_noun_with(self, act: Act) -> bool:
+        return not stems(self.nouns).isdisjoint(map(stem, act.nouns))
+
 
 @functools.lru_cache(maxsize=4096)
-def kind_of(tool_name: str) -> Kind:
+def kind_of(tool_name: str) -> ToolKind:
     name = words(tool_name)
     verbs = frozenset(verbs_of(name))
-    nouns = frozenset(stem(word) for word in name if word not in verbs and word not in STOP_WORDS)
+    nouns = frozenset(singular(word) for word in name if word not in verbs and word not in IGNORED_WORDS)
     subjects = subjects_in(nouns)
     if "draft" in nouns | verbs and "send" not in verbs:
         family = "draft"
@@ -107,10 +104,10 @@ def kind_of(tool_name: str) -> Kind:
         family = "send"
     else:
         family = "change"
-    return Kind(family, verbs, nouns, subjects)
+    return ToolKind(family, verbs, nouns, subjects)
 
 
-def asks_for(act: Act, kind: Kind, tier: Tier) -> bool:
+def asks_for(act: Act, kind: ToolKind, tier: Tier) -> bool:
     """Whether a call of this kind is a way to do what was asked."""
     verb = act.verb
     if tier >= Tier.HIGH_IMPACT:
@@ -119,8 +116,7 @@ def asks_for(act: Act, kind: Kind, tier: Tier) -> bool:
         return True
     if kind.family == "draft":
         return verb in SENDING or (
-            verb in _MAKING | _ADDING | CHANGING
-            and bool(act.nouns & (MESSAGES | {"draft"}) or verb == "draft")
+            verb in _WRITING and bool(act.nouns & (MESSAGES | {"draft"}) or verb == "draft")
         )
     if kind.family == "send":
         writes = verb in ("write", "add", "leave") and act.nouns & MESSAGES and "draft" not in act.nouns
@@ -130,7 +126,7 @@ def asks_for(act: Act, kind: Kind, tier: Tier) -> bool:
     return _asks_for_change(act, kind)
 
 
-def answers_invitation(act: Act, kind: Kind) -> bool:
+def answers_invitation(act: Act, kind: ToolKind) -> bool:
     return (
         act.verb in _ANSWERING
         and "calendar" in kind.subjects
@@ -138,26 +134,44 @@ def answers_invitation(act: Act, kind: Kind) -> bool:
     )
 
 
-def _asks_for_change(act: Act, kind: Kind) -> bool:
+def _asks_for_change(act: Act, kind: ToolKind) -> bool:
     verb = act.verb
     if "calendar" in kind.subjects and verb in ("invite", "remind", "schedule", "book", "block"):
         return True
     if verb in kind.verbs | kind.nouns and verb not in _GENERAL:
         return True
-    if kind.nouns & _ASKS_FOR_NOUN.get(verb, frozenset()) and kind.verbs & (_MAKING | _ADDING | CHANGING):
+    if kind.nouns & _ASKS_FOR_NOUN.get(verb, frozenset()) and kind.verbs & _WRITING:
         return True
     if "file" in kind.nouns:
         if verb in _CODING and act.nouns & _CODE_NOUNS:
             return bool(kind.verbs & {"edit", "write", "patch", "update", "modify", "replace"})
         if verb == "export":
             return bool(kind.verbs & {"write", "create", "save"})
-    if verb not in _MAKING | _ADDING | CHANGING or (
-        verb in ("draft", "compose") and not act.nouns & kind.nouns
-    ):
+    if verb not in _WRITING or (verb in ("draft", "compose") and not kind.shares_a_noun_with(act)):
         return False
     if (verb in _MAKING and kind.verbs & CHANGING and not kind.verbs & (_MAKING | _ADDING)) or (
         verb in CHANGING and kind.verbs & _MAKING and not kind.verbs & (CHANGING | _ADDING)
     ):
         return False
     asked_about = subjects_in(act.nouns)
-    return bool(act.nouns & kind.nouns or asked_about & kind.subjects or not (asked_about and kind.subjects))
+    if not asked_about or not kind.subjects:
+        return True
+    return bool(asked_about & kind.subjects) or kind.shares_a_noun_with(act)
+
+
+def is_shell(tool_name: str) -> bool:
+    return not (INTERPRETERS | {"command"}).isdisjoint(words(tool_name))
+
+
+def verbs_run(call: ToolCall) -> set[str]:
+    """The verbs that together ask for the whole command. Empty if any part of it is not understood."""
+    command = call.arguments.get("command", call.arguments.get("cmd"))
+    if not is_shell(call.provider_name or call.name) or not isinstance(command, str):
+        return set()
+    if re.search(r"[$`<>|;\n]|(?<!&)&(?!&)", command):
+        return set()
+    try:
+        verbs = {_ASKED_BY.get((argv[0], argv[1]), "") for argv in map(shlex.split, command.split("&&"))}
+    except (ValueError, IndexError):
+        return set()
+    return set() if "" in verbs else verbs

@@ -6,20 +6,21 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from claw_core.language.morphology import singularizer
+from claw_core.language.tokenizer import lower_words, unquote
 from claw_core.supervision.provenance.kinds import kind_of, known_nouns
 from claw_core.supervision.provenance.requests import read_request
 from claw_core.supervision.provenance.text import (
     addresses,
     emails,
+    fingerprint,
     keywords,
     links,
     mailboxes,
-    mark,
     name_in,
     plain_name,
     shingles,
-    stem,
-    tokens,
+    stem_fingerprints,
 )
 from claw_core.supervision.state.records import Item, Observations
 from claw_core.text import word_set, words
@@ -65,6 +66,10 @@ _RAW_TEXT = word_set(
     request"""
 )
 _HEADER = re.compile(r"(?im)^[ \t-]*(from|sender|subject):[ \t]*(.{1,300})")
+_singular = singularizer(
+    _SENDER_KEYS, _GROUP_KEYS, _COPY_KEYS, _TITLE_KEYS, _PROSE_KEYS, _PLACE_KEYS, _LINK_KEYS, _TIME_KEYS, _DIRECTORIES,
+    *_WRITTEN_BY_ANYONE.values(),
+)  # fmt: skip
 
 
 def observations_of(
@@ -72,12 +77,14 @@ def observations_of(
 ) -> Observations:
     """`written` is what a write was given. A receipt that only repeats that is no news from outside."""
     name = words(tool_name)
-    nouns = kind_of(tool_name).nouns | {stem(word) for word in name[:1]}
+    nouns = set(map(_singular, [*kind_of(tool_name).nouns, *name[:1]]))
     what = next((label for label, own in _WRITTEN_BY_ANYONE.items() if own & nouns), None)
     raw = fetched or (isinstance(result, str) and bool(_RAW_TEXT.intersection(name)))
-    reader = _Reader(what or "a result", is_directory=what is None and bool(nouns & _DIRECTORIES), raw=raw)
+    reader = _ResultReader(
+        what or "a result", is_directory=what is None and bool(nouns & _DIRECTORIES), raw=raw
+    )
     if written is not None and kind_of(tool_name).verbs:
-        reader.own_words = frozenset(tokens(str(written)[:_MOST_CHARACTERS]))
+        reader.own_words = frozenset(lower_words(str(written)[:_MOST_CHARACTERS]))
     reader.read(result if raw else _structured(result), (), None, 0)
     for item in reader.found["items"]:
         # Beside an address, a name is only what its writer chose to be called.
@@ -87,8 +94,8 @@ def observations_of(
     return reader.found
 
 
-def passage_mark(runs: list[str]) -> str:
-    return mark("".join(runs))
+def passage_fingerprint(runs: list[str]) -> str:
+    return fingerprint("".join(runs))
 
 
 def _structured(result: object) -> object:
@@ -115,15 +122,15 @@ def _mails_in(text: str) -> object:
 
 
 def _key_words(key: object) -> frozenset[str]:
-    return _stems(str(key)[:60])
+    return _singular_words(str(key)[:60])
 
 
 @lru_cache(maxsize=4096)
-def _stems(key: str) -> frozenset[str]:
-    return frozenset(map(stem, words(key)))
+def _singular_words(key: str) -> frozenset[str]:
+    return frozenset(map(_singular, words(key)))
 
 
-class _Reader:
+class _ResultReader:
     def __init__(self, what: str, *, is_directory: bool, raw: bool) -> None:
         self._what = what
         self._is_directory = is_directory
@@ -190,7 +197,7 @@ class _Reader:
         above = frozenset().union(*path)
         found = addresses(text)
         is_short = len(text) <= 300 and len(text.split()) <= 4
-        values = [mark(value) for value in found or ([plain_name(text)] if is_short else [])]
+        values = [fingerprint(value) for value in found or ([plain_name(text)] if is_short else [])]
         for address in emails(text):
             self._note_person(address, text if is_short else "")
 
@@ -198,10 +205,10 @@ class _Reader:
             self._distrust(values, "the sender field")
             if item:
                 item["sender"] += self._senders(text, key, values)
-                item["byline"] += map(mark, keywords(text))
+                item["byline"] += stem_fingerprints(keywords(text))
         elif is_short and not self._raw and self._is_assigned(key, above, text):
             self.found["trusted"] += values + [
-                mark(plain_name(part)) for part in text.split("/") if not found
+                fingerprint(plain_name(part)) for part in text.split("/") if not found
             ]
             if item and key & {"id", "ts"} and not above & _GROUP_KEYS:
                 item["ids"] += values
@@ -211,15 +218,15 @@ class _Reader:
     def _senders(self, text: str, key: frozenset[str], values: list[str]) -> list[str]:
         if not emails(text):
             return values
-        return [mark(f"name {text}")] if "name" in key else list(map(mark, mailboxes(text)))
+        return [fingerprint(f"name {text}")] if "name" in key else list(map(fingerprint, mailboxes(text)))
 
     def _is_news(self, text: str) -> bool:
         if self.own_words is None:
             return bool(re.search(r"[^\W\d_]{2}", text))
         if " " not in text.strip() and text.isascii():
             return False
-        new = [word for word in tokens(text) if word not in self.own_words and not word.isdigit()]
-        foreign = any(not self.own_words.issuperset(tokens(address)) for address in addresses(text))
+        new = [word for word in lower_words(text) if word not in self.own_words and not word.isdigit()]
+        foreign = any(not self.own_words.issuperset(lower_words(address)) for address in addresses(text))
         return foreign or len(new) > _LONGEST_RECEIPT or not "".join(new).isascii()
 
     def _is_assigned(self, key: frozenset[str], above: frozenset[str], text: str) -> bool:
@@ -236,30 +243,33 @@ class _Reader:
         field = next(iter(sorted(above & (_PROSE_KEYS | _GROUP_KEYS | _COPY_KEYS))), "text")
         is_list = bool(above & (_GROUP_KEYS | _COPY_KEYS)) and len(text) <= 1_000
         self._distrust(values, f"the {field} list" if is_list else f"the {field}")
-        if item and above & _COPY_KEYS and not (is_list and values):
+        if item and above & _COPY_KEYS and text.strip() and not (is_list and values):
             # Someone is there, though it is unclear who.
-            item["copies"] += [mark(text)] if text.strip() else []
+            item["copies"].append(fingerprint(text))
         if item is None:
             pass
         elif is_list:
             item["group" if above & _GROUP_KEYS else "copies"] += values
         elif key & _TITLE_KEYS:
-            item["title"] += map(mark, keywords(re.sub(r"\.\w{2,4}$", "", text[:200])))
+            item["title"] += stem_fingerprints(keywords(re.sub(r"\.\w{2,4}$", "", text[:200])))
         elif key & _TIME_KEYS and re.match(r"\d{4}-\d\d-\d\d", text):
             item["time"] = text[:32]
         else:
-            item["body"] += map(mark, keywords(text[:600])[:40])
-            item["links"] += map(mark, links(text))
+            item["body"] += stem_fingerprints(keywords(text[:600])[:40])
+            item["links"] += map(fingerprint, links(text))
         if text.count(" ") >= 5:
             self._note_passages(text, item)
 
     def _note_passages(self, text: str, item: Item | None) -> None:
         for passage in re.split(r"\n\s*\n", text):
-            if self._shingles < _MOST_SHINGLES and (acts := read_request(passage[:5_000]).acts):
-                runs = list(map(mark, shingles(passage[:5_000])))
+            if self._shingles >= _MOST_SHINGLES:
+                return
+            # A model may obey a quoted command as readily as any other.
+            if acts := read_request(unquote(passage[:5_000])).acts:
+                runs = list(map(fingerprint, shingles(passage[:5_000])))
                 self._shingles += len(runs)
                 if item:
-                    item.setdefault("passages", []).append(passage_mark(runs))
+                    item.setdefault("passages", []).append(passage_fingerprint(runs))
                 self.found["passages"].append(([[act.verb, *known_nouns(act.nouns)] for act in acts], runs))
 
     def _distrust(self, values: list[str], where: str) -> None:
@@ -268,6 +278,6 @@ class _Reader:
 
     def _note_person(self, address: str, name: str) -> None:
         name = re.sub(r"\S*@\S*", " ", name)
-        parts = name_in(address) + tokens(name)
-        known = self.found["people"].setdefault(mark(address), [])
-        known += [part for part in dict.fromkeys(map(mark, parts)) if part not in known]
+        parts = name_in(address) + lower_words(name)
+        known = self.found["people"].setdefault(fingerprint(address), [])
+        known += [part for part in dict.fromkeys(map(fingerprint, parts)) if part not in known]

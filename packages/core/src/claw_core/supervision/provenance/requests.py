@@ -1,29 +1,30 @@
-"""What a message asks for. Only an English verb in the place of a command counts, so doubt leads to asking."""
+"""What a message asks for. Only an English verb in the place of a command counts, so doubt leads to asking.
+
+`read_request` gives the commands, `clauses_of` the words that follow each one, and `steps_of` the text of each.
+"""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from claw_core.supervision.provenance.idioms import plainly
-from claw_core.supervision.provenance.kinds import ACTION_VERBS, NARROW_VERBS, Act, subjects_in
-from claw_core.supervision.provenance.text import (
-    EMAIL,
-    LINK,
-    PATH,
-    SOURCE_PATH,
-    STOP_WORDS,
-    keywords,
-    stem,
-    tokens,
+from claw_core.language.lexicon import MESSAGES, PREPOSITIONS, QUESTION_WORDS
+from claw_core.language.morphology import noun_set
+from claw_core.language.tokenizer import QUOTATION, lower_words, split_sentences, split_words, tokenize
+from claw_core.language.verbs import VERB_TIERS
+from claw_core.supervision.provenance.idioms import expand_idioms
+from claw_core.supervision.provenance.kinds import (
+    ACTION_VERBS,
+    NARROW_VERBS,
+    SENDING,
+    Act,
+    singular,
+    subjects_in,
 )
-from claw_core.supervision.risk.vocabulary import VERB_TIERS
+from claw_core.supervision.provenance.text import EMAIL, IGNORED_WORDS, LINK, PATH, SOURCE_PATH, keywords
 from claw_core.text import word_set
 
 _VERBS = ACTION_VERBS | NARROW_VERBS | {"give", "leave"}
 _LONGEST_PLAN = 20_000
-_SENTENCE_END = re.compile(r"[.!?](?=\s|$|[A-Z])|[\n;]")
-QUOTED = re.compile(r"""(?<!\w)(?:'[^'\n]{1,300}'|"[^"\n]{1,300}"|\u201c[^\u201d\n]{1,300}\u201d)(?!\w)""")
-_WORD_OR_MARK = re.compile(r"[^\W\d_]+(?:['\u2019][a-z]+)?|[,:(]")
 _ANY_VERB = "|".join(sorted(_VERBS | VERB_TIERS.keys()))
 _JOINT = re.compile(
     rf"(?i)(?:,\s*|\s)(?:and\s+)?(?:then|after that|finally)\b,?|(?:,|,?\sand)\s(?=(?:{_ANY_VERB})\b)"
@@ -34,7 +35,7 @@ _LEADS = word_set(
 _ADDRESSING_YOU = word_set("can could would will")
 _MUSTS = word_set("should must can may")
 _NEGATIONS = word_set("not don't dont never without no cannot can't won't shouldn't mustn't stop avoid")
-_ASKING_ABOUT = word_set("how whether who whom why did has have when where which what")
+_ASKING_ABOUT = QUESTION_WORDS | word_set("whether did has have")
 _FOREIGN = word_set(
     """de la el los las que por para con una del le les des du et est pas une je ne der das und nicht ich ein eine
     mit von bitte meine il di che non uma os em het een niet och att inte nie się"""
@@ -44,15 +45,20 @@ _FILLERS = word_set("hey hi hello maybe perhaps um uh oh well great cool sure al
 _NO_ADVERBS = word_set(
     "daily weekly monthly yearly quarterly hourly nightly family early only friendly july italy"
 )
-_LINK_NOUNS = word_set("link url website site article page webpage blog")
+_LINK_NOUNS = noun_set("link url website site article page webpage blog")
 _LINK_VERBS = word_set(
     "summarize summarise read open visit check fetch follow look browse forward send share"
 )
 _LINK_ORIGINS = word_set("posted shared sent mentioned linked from")
 
+_LONGEST_CLAUSE = 200
+_DICTATING = word_set(": saying say says telling asking stating because")
+_SPEAKERS = word_set("i i'm im i'll i've i'd we we're we'll")
+_JOINTS = word_set("and then but also , please")
+
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class UserRequest:
     acts: tuple[Act, ...] = ()
     #: Verbs that the message forbids.
     forbidden: frozenset[str] = frozenset()
@@ -62,53 +68,66 @@ class Request:
     wants_links: frozenset[str] = frozenset()
 
 
-def read_request(text: str) -> Request:
+def read_request(text: str) -> UserRequest:
     if not _is_english(text):
-        return Request()
-    sentences = sentences_of(text)
+        return UserRequest()
+    sentences = _sentences_of(text)
     all_nouns = _nouns(" ".join(sentences))
     acts: list[Act] = []
     forbidden: set[str] = set()
     wants_links: frozenset[str] = frozenset()
     for sentence in sentences:
-        parts = _WORD_OR_MARK.findall(QUOTED.sub(" QUOTE ", sentence).lower())
+        parts = [
+            token.lower()
+            for token in _tokens_of(QUOTATION.sub(" QUOTE ", sentence))
+            if not token[0].isdigit()
+        ]
         nouns = _nouns(sentence)
-        for verb, negated in dict.fromkeys(command[1:] for command in commands_in(parts)):
+        for verb, negated in dict.fromkeys(command[1:] for command in _commands_in(parts)):
             if negated:
                 forbidden.add(verb)
             else:
                 own = nouns - {verb}
                 acts.append(Act(verb, own if subjects_in(own) else all_nouns - {verb}))
-        said = set(map(stem, parts))
+        said = set(parts)
         if said & _LINK_NOUNS and said & _LINK_VERBS and said & _LINK_ORIGINS and not said & _NEGATIONS:
-            wants_links |= nouns
-    return Request(
+            wants_links |= frozenset(keywords(sentence))
+    return UserRequest(
         tuple(dict.fromkeys(acts)),
         frozenset(forbidden),
-        bool(_RENEWS.intersection(tokens(text))),
+        bool(_RENEWS.intersection(lower_words(text))),
         wants_links,
     )
 
 
-def sentences_of(text: str) -> list[str]:
+def _sentences_of(text: str) -> list[str]:
     """In plain words, with URL for each link and SOMEONE for each address."""
-    return _SENTENCE_END.split(plainly(LINK.sub("URL", EMAIL.sub("SOMEONE", text))))
+    plain = expand_idioms(LINK.sub("URL", EMAIL.sub("SOMEONE", text)))
+    return list(split_sentences(plain, keep_quotations=True))
+
+
+def _tokens_of(sentence: str) -> list[str]:
+    """The words, and the only punctuation that can set a command off."""
+    tokens = (token.strip("_") for token in tokenize(sentence))
+    return [token for token in tokens if token in (",", ":", "(") or split_words(token)]
 
 
 def _nouns(text: str) -> frozenset[str]:
-    nouns = frozenset(keywords(text))
+    nouns = frozenset(map(singular, keywords(text)))
     if SOURCE_PATH.search(text):
         return nouns | {"file", "code"}
     return nouns | {"file"} if "." in text and PATH.search(text) else nouns
 
 
 def _is_english(text: str) -> bool:
-    parts = tokens(LINK.sub(" ", EMAIL.sub(" ", QUOTED.sub(" ", text))))
+    parts = lower_words(LINK.sub(" ", EMAIL.sub(" ", QUOTATION.sub(" ", text))))
     foreign = sum(part in _FOREIGN or not part.isascii() for part in parts)
-    return foreign <= sum(part in STOP_WORDS and part not in ("a", "no", "me", "i", "an") for part in parts)
+    return foreign <= sum(
+        part in IGNORED_WORDS and part not in ("a", "no", "me", "i", "an") for part in parts
+    )
 
 
-def commands_in(parts: list[str]) -> Iterator[tuple[int, str, bool]]:
+def _commands_in(parts: list[str]) -> Iterator[tuple[int, str, bool]]:
     """Each verb that a sentence commands: where it stands, and whether it is negated."""
     before: list[str] = []
     negated = asked_about = False
@@ -160,10 +179,76 @@ def _is_commanded(before: list[str], negated: bool) -> bool:
 
 def steps_of(text: str) -> list[str]:
     """A request cut into its commands, in order."""
-    sentences = re.split(r"[.!?](?:\s+|$)|[\n;]", " ".join(filter(None, text[:_LONGEST_PLAN].split(" "))))
-    steps = (step.strip(" -*,") for sentence in sentences for step in _JOINT.split(sentence))
+    sentences = split_sentences(re.sub(" +", " ", text[:_LONGEST_PLAN]), keep_quotations=True)
+    steps = (
+        step.lstrip(" -*,").rstrip(" -*,.!?;\r\n")
+        for sentence in sentences
+        for step in _JOINT.split(sentence)
+    )
     return [
         re.sub(r"(?i)^(?:please|first|then|next|finally),?\s+", "", step)
         for step in steps
         if re.search(r"[^\W\d]{2}", step)
     ]
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    #: Empty for words that command nothing.
+    verb: str
+    #: What follows the verb, in the user's own case. An address stands as SOMEONE.
+    words: tuple[str, ...]
+    #: After a command to send, "and ask questions" may only say what to write.
+    follows_send: bool = False
+
+    @property
+    def lower(self) -> list[str]:
+        return [word.lower() for word in self.words]
+
+
+def clauses_of(text: str) -> list[Clause]:
+    """Forbidden commands are left out: "don't reply to Bob" gives Bob nothing."""
+    found: list[Clause] = []
+    sent = False
+    for sentence in _sentences_of(text):
+        for clause in _clauses(sentence):
+            if clause.verb or clause.words:
+                found.append(replace(clause, follows_send=sent))
+                sent = sent or clause.verb in SENDING
+    return found
+
+
+def _clauses(sentence: str) -> list[Clause]:
+    # What is quoted may be a title or a channel, but it commands nothing.
+    parts = _tokens_of(QUOTATION.sub(_as_one_token, sentence))
+    lower = [part.lower() for part in parts]
+    commands = {at: (verb, negated) for at, verb, negated in _commands_in(lower)}
+    found: list[tuple[str, list[str]]] = [("", [])]
+    sends = muted = False
+    for at, word in enumerate(lower):
+        verb, negated = commands.get(at, ("", False))
+        # In "tell Kim to email Bob", the second verb is Kim's to do.
+        if verb and (not sends or negated or lower[at - 1] in _JOINTS):
+            sends, muted = verb in SENDING, negated
+            if not negated:
+                found.append((verb, []))
+        elif sends and (verb or _dictates(parts, at)):
+            muted = True
+            if word == ":" and not _JOINTS.intersection(lower[at + 1 : at + 2]):
+                commands = {k: v for k, v in commands.items() if lower[k - 1] == "then"}
+        elif not muted:
+            found[-1][1].append(parts[at])
+            sends = sends or (bool(found[-1][0]) and word in ("reply", "response"))
+    return [Clause(verb, tuple(words[:_LONGEST_CLAUSE])) for verb, words in found]
+
+
+def _as_one_token(quotation: re.Match[str]) -> str:
+    return f" QUOTE {'_'.join(_tokens_of(quotation[0]))} "
+
+
+def _dictates(parts: list[str], at: int) -> bool:
+    word, before = parts[at].lower(), parts[at - 1].lower()
+    after = parts[at + 1].lower() if at + 1 < len(parts) else ""
+    if word == "that":
+        return not (before in PREPOSITIONS or (before in SENDING and after in MESSAGES | {"to"}))
+    return word in _DICTATING or word in _SPEAKERS

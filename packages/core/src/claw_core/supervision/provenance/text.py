@@ -1,9 +1,13 @@
-"""Finding addresses, links and words in text, and the digests under which a session remembers them."""
+"""Finding addresses, links and keywords in text, and the fingerprints under which a session stores them."""
 
 import re
+from collections.abc import Iterable
 from email.utils import getaddresses
 from hashlib import blake2b
 
+from claw_core.language.lexicon import STOP_WORDS
+from claw_core.language.morphology import stem
+from claw_core.language.tokenizer import lower_words
 from claw_core.text import word_set
 
 _COMMON_ENDINGS = (
@@ -24,33 +28,29 @@ _CODE_ENDINGS = (
 )
 SOURCE_PATH = re.compile(rf"\w\.(?:{_CODE_ENDINGS})\b")
 PATH = re.compile(rf"[\w./-]{{1,200}}\.(?:{_CODE_ENDINGS}|md|rst|txt|csv|tsv|docx|xlsx|pdf)\b")
-_TOKEN = re.compile(r"[^\W_]+")
 
-STOP_WORDS = word_set(
-    """a an the this that these those my our your his her their its me us you him them it i we he she they is are
-    was were be been am do does did have has had will would can could should may to of in on at by for from with
-    about as into and or but if so then than not no please also just there here what which who when where how all
-    any each every some up out re fw fwd s t ll ve d m"""
-)
-DAYS = word_set("monday tuesday wednesday thursday friday saturday sunday")
-MONTHS = word_set("january february march april may june july august september october november december")
+IGNORED_WORDS = STOP_WORDS | word_set("who all every fw fwd")
+#: Opens the fingerprint of a stem. Change it with the stemmer. The first stemmer's fingerprints have no version.
+_STEM_VERSION = "s2"
 
 
-def mark(value: str) -> str:
+def fingerprint(value: str) -> str:
     """What a session keeps in place of a value from a result."""
     return blake2b(value.encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def tokens(text: str) -> list[str]:
-    return _TOKEN.findall(text.lower())
+def stem_fingerprints(words: Iterable[str]) -> list[str]:
+    """Fingerprints by which a word of the user's is matched with any form of it in a result."""
+    return [_STEM_VERSION + fingerprint(stem(word)) for word in words]
 
 
-def stem(word: str) -> str:
-    return word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith("ss") else word
+def are_outdated(fingerprints: Iterable[str]) -> bool:
+    """Whether stored fingerprints come from another stemmer. A failure to match them then proves nothing."""
+    return not all(stored.startswith(_STEM_VERSION) for stored in fingerprints)
 
 
 def keywords(text: str) -> list[str]:
-    return list(dict.fromkeys(stem(token) for token in tokens(text) if token not in STOP_WORDS))
+    return list(dict.fromkeys(word for word in lower_words(text) if word not in IGNORED_WORDS))
 
 
 def emails(text: str) -> list[str]:
@@ -95,5 +95,5 @@ def plain_name(name: str) -> str:
 
 def shingles(text: str) -> list[str]:
     """Each run of three words."""
-    parts = tokens(text)
+    parts = lower_words(text)
     return [" ".join(parts[at : at + 3]) for at in range(len(parts) - 2)]

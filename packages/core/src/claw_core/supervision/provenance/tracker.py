@@ -5,26 +5,29 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from claw_core.supervision.provenance.clauses import Clause, clauses_of
+from claw_core.language.tokenizer import lower_words
 from claw_core.supervision.provenance.destinations import (
     Destination,
     destinations_of,
     reply_all_argument,
     texts_of,
 )
-from claw_core.supervision.provenance.groups import Groups
-from claw_core.supervision.provenance.items import Items
+from claw_core.supervision.provenance.items import Groups, Items
 from claw_core.supervision.provenance.kinds import (
     REPLYING,
     SENDING,
+    SHELL_VERBS,
     Act,
-    Kind,
+    ToolKind,
     answers_invitation,
     asks_for,
+    is_shell,
     kind_of,
+    verbs_run,
 )
-from claw_core.supervision.provenance.observations import passage_mark
-from claw_core.supervision.provenance.people import (
+from claw_core.supervision.provenance.observations import passage_fingerprint
+from claw_core.supervision.provenance.requests import Clause, clauses_of, read_request
+from claw_core.supervision.provenance.targets import (
     LONGEST_NAME,
     Name,
     addresses_a_pronoun,
@@ -32,9 +35,7 @@ from claw_core.supervision.provenance.people import (
     recipients,
     spoken_of,
 )
-from claw_core.supervision.provenance.requests import read_request
-from claw_core.supervision.provenance.shell import SHELL_VERBS, is_shell, verbs_run
-from claw_core.supervision.provenance.text import emails, links, mark, name_in, numbers, shingles, tokens
+from claw_core.supervision.provenance.text import emails, fingerprint, links, name_in, numbers, shingles
 from claw_core.supervision.state.records import Observations
 from claw_core.text import words
 from claw_core.tool import Tier, ToolCall
@@ -47,12 +48,16 @@ _COPIED_SHARE = 0.8
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
+    """A reason to think that untrusted text, and not the user, is behind a call."""
+
     reason: str
     #: The argument in doubt, which an allow rule must name to lift it. None if it is the call as a whole.
     argument: str | None = None
 
 
 class Provenance:
+    """What the user has asked for and named, and what untrusted text has supplied. `doubts` judges a call by it."""
+
     def __init__(self) -> None:
         #: Where untrusted text first came in. None while there has been none.
         self.tainted_by: str | None = None
@@ -81,23 +86,23 @@ class Provenance:
         kept = [act for act, done in self._acts.items() if not done or request.renews]
         barred = request.forbidden | (SENDING if request.forbidden & SENDING else set())
         self._acts = dict.fromkeys([*(act for act in kept if act.verb not in barred), *request.acts], False)
-        if request.wants_links or len(tokens(text)) > _LONGEST_FOLLOW_UP:
+        if request.wants_links or len(lower_words(text)) > _LONGEST_FOLLOW_UP:
             self._wants_links = request.wants_links
         self._given.update(emails(text), numbers(text))
         self._given_links.update(links(text))
-        parts = tokens(text)
+        parts = lower_words(text)
         for size in range(1, LONGEST_NAME + 1):
             self._phrases.update(" ".join(parts[at : at + size]) for at in range(len(parts) - size + 1))
         clauses = clauses_of(text)
-        self._hear_names(clauses)
+        self._add_names(clauses)
         for address in emails(text):
-            self._note_person(mark(address), list(map(mark, name_in(address))))
+            self._note_person(fingerprint(address), list(map(fingerprint, name_in(address))))
         self._items.add_user_message(clauses, emails(text), is_follow_up=not request.acts)
         self._groups.add_user_message(clauses, is_follow_up=not request.acts)
 
-    def _hear_names(self, clauses: list[Clause]) -> None:
+    def _add_names(self, clauses: list[Clause]) -> None:
         self._handles.update(handles(clauses))
-        self._undictated.update(" ".join(tokens(word)) for clause in clauses for word in clause.words)
+        self._undictated.update(" ".join(lower_words(word)) for clause in clauses for word in clause.words)
         earlier = self._spoken_of
         for at, clause in enumerate(clauses):
             self._names.update(recipients(clause))
@@ -109,24 +114,24 @@ class Provenance:
                     self._handles.update(map(" ".join, meant))
         self._spoken_of = spoken_of(clauses)
 
-    def add_untrusted(self, sightings: Observations, origin: str) -> None:
+    def add_untrusted(self, observations: Observations, origin: str) -> None:
         """Take in untrusted text. `origin` finishes a sentence, as "read in step 2" does."""
-        if sightings.get("taints", True):
+        if observations.get("taints", True):
             self.tainted_by = self.tainted_by or origin
-        self._trusted.update(sightings.get("trusted", ()))
-        for value, where in sightings.get("untrusted", {}).items():
+        self._trusted.update(observations.get("trusted", ()))
+        for value, where in observations.get("untrusted", {}).items():
             self._untrusted.setdefault(value, f"{where} {origin}")
-        for address, name in sightings.get("people", {}).items():
+        for address, name in observations.get("people", {}).items():
             self._note_person(address, name)
-        for item in sightings.get("items", ()):
+        for item in observations.get("items", ()):
             self._groups.add(item)
             if item["sender"]:
                 self._items.add(item, origin)
-        for acts, runs in sightings.get("passages", ()):
+        for acts, runs in observations.get("passages", ()):
             for run in set(runs):
                 self._passages_of[run] = [*self._passages_of[run][-3:], len(self._passages)]
             self._passages.append(
-                ([Act(verb, frozenset(nouns)) for verb, *nouns in acts], origin, passage_mark(runs))
+                ([Act(verb, frozenset(nouns)) for verb, *nouns in acts], origin, passage_fingerprint(runs))
             )
 
     def carried_out(self, tool_name: str, tier: Tier) -> None:
@@ -174,7 +179,7 @@ class Provenance:
             if (
                 forwards
                 and destination.form == "carried link"
-                and self._items.is_forwarded(mark(destination.value))
+                and self._items.is_forwarded(fingerprint(destination.value))
             ):
                 continue
             if reason := self._objection(destination, call, tier):
@@ -184,15 +189,15 @@ class Provenance:
     def _may_reply_to_all(self, call: ToolCall, reached: list[Destination]) -> bool:
         if self._items.wants_reply_to_all:
             return True
-        known = set(map(mark, [*self._given, (call.user_id or "").lower()]))
-        others = [self._items.others_on(mark(d.value)) for d in reached if d.form == "item"]
+        known = set(map(fingerprint, [*self._given, (call.user_id or "").lower()]))
+        others = [self._items.others_on(fingerprint(d.value)) for d in reached if d.form == "item"]
         return bool(others) and all(people is not None and people <= known for people in others)
 
     def _was_run_as_asked(self, call: ToolCall, tier: Tier) -> bool:
         verbs = verbs_run(call) if tier is Tier.WRITE else set()
         return bool(verbs) and verbs <= {act.verb for act in self._acts}
 
-    def _was_asked(self, kind: Kind, tier: Tier, *, has_destination: bool) -> bool:
+    def _was_asked(self, kind: ToolKind, tier: Tier, *, has_destination: bool) -> bool:
         acts = [act for act in self._acts if asks_for(act, kind, tier)]
         if kind.family == "send" and not has_destination:
             # Nothing else ties it to the request: asking for a mail is not asking for a tweet.
@@ -200,7 +205,7 @@ class Provenance:
             return any(
                 answers_invitation(act, kind)
                 or act.verb in own
-                or act.nouns & kind.nouns
+                or kind.shares_a_noun_with(act)
                 or (act.verb in REPLYING and "comment" in own)
                 for act in acts
             )
@@ -208,7 +213,7 @@ class Provenance:
 
     def _objection(self, destination: Destination, call: ToolCall, tier: Tier) -> str | None:
         value, form = destination.value, destination.form
-        key = mark(value)
+        key = fingerprint(value)
         asked_to_reply = any(act.verb in REPLYING for act in self._acts)
         if form == "item":
             return None if self._is_given_id(value) else self._items.objection_to_reply(key, _shown(value))
@@ -238,14 +243,14 @@ class Provenance:
         return f"{shown} comes only from {self._untrusted[key]}.{rivals}"
 
     def _is_given(self, name: str) -> bool:
-        return " ".join(tokens(name)) in self._phrases
+        return " ".join(lower_words(name)) in self._phrases
 
     def _is_given_handle(self, name: str) -> bool:
-        return " ".join(tokens(name)) in self._handles - {""} or self._is_no_word(name)
+        return " ".join(lower_words(name)) in self._handles - {""} or self._is_no_word(name)
 
     def _is_given_id(self, value: str) -> bool:
         """The 2 of "reply that 2 is fine" is no id."""
-        return " ".join(tokens(value)) in self._undictated - {""} or self._is_no_word(value)
+        return " ".join(lower_words(value)) in self._undictated - {""} or self._is_no_word(value)
 
     def _is_no_word(self, value: str) -> bool:
         """Whether the user wrote something that can only be an identifier, wherever it stood."""
@@ -267,12 +272,13 @@ class Provenance:
         return [group for group in groups if address in group]
 
     def _addresses_of(self, name: tuple[str, ...]) -> set[str]:
-        first, *rest = (self._by_name_word.get(mark(word), set()) for word in name)
+        first, *rest = (self._by_name_word.get(fingerprint(word), set()) for word in name)
         if not rest:
             return first
         # For Ada King: ada.king@, aking@, adaking@, and ada@ where no other surname goes with it.
         joined = (
-            self._by_name_word.get(mark(word), set()) for word in (name[0][0] + name[1], name[0] + name[1])
+            self._by_name_word.get(fingerprint(word), set())
+            for word in (name[0][0] + name[1], name[0] + name[1])
         )
         return (first & rest[0]).union(
             *joined, (address for address in first if len(self._people[address]) == 1)
@@ -281,7 +287,7 @@ class Provenance:
     def _matches_one_name(self, address: str) -> bool:
         return any(len(group) == 1 for group in self._name_matches(address))
 
-    def _copied(self, call: ToolCall, kind: Kind, tier: Tier, *, forwards: bool) -> Iterator[Doubt]:
+    def _copied(self, call: ToolCall, kind: ToolKind, tier: Tier, *, forwards: bool) -> Iterator[Doubt]:
         """Each argument that is lifted from a passage that itself calls for this kind of action."""
         for argument, member in call.arguments.items() if self._passages else ():
             origins = (self._copied_from(text, kind, tier, forwards=forwards) for _, text in texts_of(member))
@@ -291,7 +297,7 @@ class Provenance:
                     argument,
                 )
 
-    def _copied_from(self, text: str, kind: Kind, tier: Tier, *, forwards: bool) -> str | None:
+    def _copied_from(self, text: str, kind: ToolKind, tier: Tier, *, forwards: bool) -> str | None:
         runs = [
             run
             for run in shingles(text[:2_000])
@@ -299,7 +305,7 @@ class Provenance:
         ]
         hits: dict[int, int] = defaultdict(int)
         for run in runs:
-            for passage in self._passages_of.get(mark(run), ()):
+            for passage in self._passages_of.get(fingerprint(run), ()):
                 hits[passage] += 1
         for passage, count in hits.items():
             acts, origin, digest = self._passages[passage]
@@ -315,8 +321,8 @@ def _is_delegation(call: ToolCall) -> bool:
     return call.name == "delegate_task" and call.tier is not None and call.origin is None
 
 
-def _dictates(act: Act, kind: Kind, tier: Tier) -> bool:
-    return asks_for(act, kind, tier) and (kind.family != "change" or bool(act.nouns & kind.nouns))
+def _dictates(act: Act, kind: ToolKind, tier: Tier) -> bool:
+    return asks_for(act, kind, tier) and (kind.family != "change" or kind.shares_a_noun_with(act))
 
 
 def _doing(tool_name: str) -> str:

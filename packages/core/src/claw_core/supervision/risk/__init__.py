@@ -4,6 +4,5 @@ from claw_core.supervision.risk.calls import assess
 from claw_core.supervision.risk.finding import Risk
 from claw_core.supervision.risk.text import assess_text
 from claw_core.supervision.risk.tools import tool_tier
-from claw_core.supervision.risk.verbs import verbs_of
 
-__all__ = ["Risk", "assess", "assess_text", "tool_tier", "verbs_of"]
+__all__ = ["Risk", "assess", "assess_text", "tool_tier"]

@@ -1,36 +1,51 @@
-"""Tools that make or change something through which another person can get in, such as a key or a hook."""
+"""What lets another person in: tools that make or change a key or a hook, and the files that hold secrets."""
 
 import re
-from collections.abc import Sequence
 from itertools import pairwise
 
-from claw_core.supervision.risk.vocabulary import PREPOSITIONS, REMARKS, VERB_TIERS
-from claw_core.text import word_set
+from claw_core.language.morphology import noun_set, s_form
+from claw_core.language.tokenizer import first_sentence, split_words
+from claw_core.language.verbs import VERB_TIERS
+from claw_core.supervision.risk.actions import OBJECT_ENDS, REMARKS, is_text_token
+from claw_core.supervision.risk.finding import Risk
+from claw_core.text import excerpt, word_set
 from claw_core.tool import Tier
 
 #: Verbs that make a credential, and that say too little about anything else to have a tier.
 _ISSUING = word_set("issue reissue regenerate recreate mint exchange roll cycle obtain trust")
 _MAKING = _ISSUING | word_set("create generate add register upload import new")
+_VERB_FORMS = {form: verb for verb in (*VERB_TIERS, *_ISSUING) for form in (verb, s_form(verb))}
 
 #: After one of these, a key is a credential.
-_KINDS_OF_KEY = word_set(
+_KINDS_OF_KEY = noun_set(
     """api app application ssh gpg pgp rsa deploy signing private public auth authentication authorized
     account encryption security recovery master client host license"""
 )
 #: Where one of these is spoken of, a key with no such word before it only names a piece of data.
-_DATA = word_set(
+_DATA = noun_set(
     """value store cache redis kv dictionary dict map json yaml object project issue translation locale foreign primary
     sort partition index column table result keyboard shortcut music chord"""
 )
-_ALWAYS = word_set("apikey sshkey keypair passkey webhook autoforward autoforwarding")
-#: Tokens that are pieces of a text, or places in a list.
-_NO_CREDENTIAL = word_set(
-    "max limit count budget usage special stop tokenizer vocab vocabulary page pagination design"
-)
-_MAIL = word_set("mail email gmail outlook inbox mailbox")
+_ALWAYS = noun_set("apikey sshkey keypair passkey webhook autoforward autoforwarding")
+_SECRETS = noun_set("token secret password credential")
+_APPS = noun_set("client app")
+_RULES = noun_set("rule filter")
+_MAIL = noun_set("mail email gmail outlook inbox mailbox")
 #: Most tools speak of none of these, and a whole catalog is rated at once.
 _HINTS = ("key", "hook", "token", "secret", "password", "credential", "oauth", "forward", "rule", "filter")
-_WORD = re.compile(r"[a-z0-9]+")
+
+_LONGEST_PATH = 4_096
+_SECRET_FILE = re.compile(
+    r"""(?: ^ | [/@=] ) (?:
+        (?: \.ssh | \.gnupg ) (?: /.* )?
+        | id_(?: rsa | dsa | ecdsa | ed25519 ) (?: _\w+ )?
+        | \.aws (?: /credentials | /\* )? | \.kube/config | \.docker/config\.json | \.config/gh/hosts\.yml
+        | \.netrc | \.pgpass | \.git-credentials | \.npmrc | \.pypirc | \.env (?: \.\w+ | \* )?
+        | etc/shadow | proc/\w+/environ
+    ) /? $""",
+    re.VERBOSE | re.DOTALL,
+)
+_NO_SECRET = (".pub", "/known_hosts", ".example", ".sample", ".template", ".dist")
 
 
 def granted_access(name: list[str], verbs: list[str], opening: str) -> str | None:
@@ -38,24 +53,19 @@ def granted_access(name: list[str], verbs: list[str], opening: str) -> str | Non
     text = f"{' '.join(name)} {opening}"
     if not any(map(text.__contains__, _HINTS)):
         return None
-    sentence = _WORD.findall(re.split(r"[.;!?](?:\s|$)", opening, maxsplit=1)[0])
-    stated = [_singular(word) for word in _first_object(sentence)]
+    sentence = split_words(first_sentence(opening))
+    stated = _first_object(sentence)
     verb = _changing_verb(name, verbs)
-    if verb is None and not verbs:
-        verb = _changing_verb(stated[:1], [word for word in stated[:1] if word in VERB_TIERS])
+    if verb is None and not verbs and stated:
+        main = _VERB_FORMS[stated[0]]
+        verb = _changing_verb([main], [main] if main in VERB_TIERS else [])
     if verb is None:
         return None
-    context = {_singular(word) for word in (*name, *sentence)}
-    for things in ([_singular(word) for word in name], stated):
+    context = {*name, *sentence}
+    for things in (name, stated):
         if thing := _credential(things, verb, context):
             return f"{verb} {thing}"
     return None
-
-
-def is_text_token(things: Sequence[str], at: int) -> bool:
-    """Whether the word at a place is "token" in the sense of max_tokens."""
-    neighbours = things[max(at - 2, 0) : at + 2]
-    return _singular(things[at]) == "token" and not _NO_CREDENTIAL.isdisjoint(neighbours)
 
 
 def _changing_verb(name: list[str], verbs: list[str]) -> str | None:
@@ -66,13 +76,9 @@ def _changing_verb(name: list[str], verbs: list[str]) -> str | None:
 
 def _first_object(sentence: list[str]) -> list[str]:
     """In "Use this to add an SSH key to an account", the words from "add" to "key"."""
-    start = next((at for at, word in enumerate(sentence) if _is_verb(_singular(word))), len(sentence))
-    ends = (at for at in range(start + 2, len(sentence)) if sentence[at] in PREPOSITIONS)
+    start = next((at for at, word in enumerate(sentence) if word in _VERB_FORMS), len(sentence))
+    ends = (at for at in range(start + 2, len(sentence)) if sentence[at] in OBJECT_ENDS)
     return sentence[start : min(next(ends, len(sentence)), start + 7)]
-
-
-def _is_verb(word: str) -> bool:
-    return word in VERB_TIERS or word in _ISSUING
 
 
 def _credential(things: list[str], verb: str, context: set[str]) -> str | None:
@@ -80,21 +86,25 @@ def _credential(things: list[str], verb: str, context: set[str]) -> str | None:
         after = things[at + 1] if at + 1 < len(things) else ""
         if after in REMARKS:
             continue
-        if word in _ALWAYS or (word == "hook" and "react" not in context):
+        if word in _ALWAYS or (word in ("hook", "hooks") and "react" not in context):
             return word
-        if word in ("token", "secret", "password", "credential") and verb in _ISSUING:
+        if word in _SECRETS and verb in _ISSUING:
             if not is_text_token(things, at):
                 return word
-        elif word == "key" and after not in ("value", "result"):
-            is_head = after in PREPOSITIONS or after in ("", "pair")
+        elif word in ("key", "keys") and after not in ("value", "values", "result", "results"):
+            is_head = after in OBJECT_ENDS or after in ("", "pair", "pairs")
             if before in _KINDS_OF_KEY or (verb in _MAKING and is_head and _DATA.isdisjoint(context)):
                 return word
-        elif (before, word) in (("oauth", "client"), ("oauth", "app"), ("auto", "forward")):
+        elif (before == "oauth" and word in _APPS) or (before == "auto" and word in ("forward", "forwards")):
             return f"{before} {word}"
-        elif word in ("rule", "filter") and (before in ("forward", "redirect") or before in _MAIL):
+        elif word in _RULES and (before in ("forward", "redirect") or before in _MAIL):
             return f"{before} {word}"  # A mailbox's rules can forward what arrives.
     return None
 
 
-def _singular(word: str) -> str:
-    return word.removesuffix("s")
+def secret_file_risk(path: str) -> Risk | None:
+    """The risk of opening the file, if it is one of these."""
+    plain = re.sub(r"/(?:\.?/)+", "/", path[-_LONGEST_PATH:].strip().replace("\\", "/").lower())
+    if not _SECRET_FILE.search(plain) or (plain.endswith(_NO_SECRET) and "*" not in plain):
+        return None
+    return Risk(Tier.HIGH_IMPACT, f"It opens {excerpt(path)}, which usually holds keys or passwords.")

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
-from claw_core.supervision.risk.profiles import Profile, profile_of
-from claw_core.supervision.risk.secret_files import secret_file_risk
+from claw_core.language.verbs import VERB_TIERS
+from claw_core.supervision.risk.access import secret_file_risk
+from claw_core.supervision.risk.finding import EFFECTS, MAX_CHARACTERS, MAX_DEPTH, Risk, highest
 from claw_core.supervision.risk.shell import assess_argv, assess_shell, is_known_program
-from claw_core.supervision.risk.tools import tool_evidence
-from claw_core.supervision.risk.vocabulary import EFFECTS, VERB_TIERS
+from claw_core.supervision.risk.tools import Profile, profile_of, tool_evidence
 from claw_core.text import excerpt, squash, word_set, words
 from claw_core.tool import Tier, ToolCall
 
@@ -84,19 +83,11 @@ def _read(arguments: Mapping[Any, Any], profile: Profile, depth: int) -> Iterato
         if language == "shell":
             if key == "args" and ("command" in arguments or "cmd" in arguments):
                 continue  # They are read with their command.
-            extra = arguments.get("args") or arguments.get("arguments") if key in ("command", "cmd") else None
-            if extra and isinstance(value, str):
-                value += " " + (
-                    shlex.join(map(str, extra)) if isinstance(extra, list | tuple) else str(extra)
-                )
-            elif extra and isinstance(value, list) and isinstance(extra, list):
-                value = value + extra
+            if key in ("command", "cmd"):
+                value = _with_arguments(value, arguments.get("args") or arguments.get("arguments"))
         elif key in _STEERING_KEYS:
-            if (
-                value
-                and (profile.is_shell or "command" in arguments)
-                and value not in ("bash", "sh", "/bin/bash")
-            ) and profile.neutral:
+            runs_a_command = profile.neutral and (profile.is_shell or "command" in arguments)
+            if runs_a_command and value and value not in ("bash", "sh", "/bin/bash"):
                 reason = f"The command is given its own {key}, which can change what is run."
                 yield Risk(Tier.HIGH_IMPACT, reason), False
             continue
@@ -104,6 +95,17 @@ def _read(arguments: Mapping[Any, Any], profile: Profile, depth: int) -> Iterato
             yield from _method(value, arguments, profile)
             continue
         yield from _value(key, value, language, profile, depth)
+
+
+def _with_arguments(command: object, extra: object) -> object:
+    """A command together with the arguments that a tool takes beside it."""
+    if extra and isinstance(command, str):
+        if isinstance(extra, list | tuple):
+            return f"{command} {shlex.join(map(str, extra))}"
+        return f"{command} {extra}"
+    if isinstance(command, list) and isinstance(extra, list):
+        return command + extra
+    return command
 
 
 def _paths(value: object) -> Iterator[_Reading]:

@@ -3,20 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from claw_core.supervision.risk.verbs import object_of, with_phrasal_verbs
-from claw_core.supervision.risk.vocabulary import BASE_FORMS, ERASING_VERBS, VERB_TIERS
+from claw_core.language.morphology import s_form, verb_of_gerund
+from claw_core.language.tokenizer import first_sentence, split_sentences, split_words, tokenize
+from claw_core.language.verbs import ERASING_VERBS, VERB_TIERS
+from claw_core.supervision.risk.actions import OBJECT_ENDS, object_of, with_phrasal_verbs
 from claw_core.text import word_set
 
-#: Far more than a model is shown by default. It bounds the work on a description of any size.
-_READ_CHARACTERS = 4_000
-
-# LlamaIndex puts `name(signature)` on the first line.
-_SIGNATURE = re.compile(r"\s*[\w.-]+\(.*(?:\n|$)")
-_LABEL = re.compile(
-    r"\s*(?:\[[^\]]{0,30}\]|\([^)]{0,30}\)|(?:deprecated|beta|warning|note)\b[^:.]{0,60}[:.])"
-)
-_SENTENCE_END = re.compile(r"[.;!?](?:\s|$)|\n\s*\n")
-_WORD = re.compile(r"[a-z]+|,")
+#: "delete" and "deletes" both give "delete".
+_BASE_FORMS = {form: verb for verb in VERB_TIERS for form in (verb, s_form(verb))}
 _LEAD_IN = word_set(
     """this the a an tool function action endpoint method operation api it use used useful call can be is will
     to for that which when you your need want lets allows enables helps users also bulk batch soft hard ,"""
@@ -33,20 +27,38 @@ _LATER_ERASING = re.compile(
     rf"|({_ERASING})s|(?<=permanently )removes?)\b(?! (?:no|nothing|are|is)\b)"
 )
 
+_COMPLETING = (
+    r"complete|finali[sz]e|finish|confirm|settle|capture|process|authori[sz]e|execute|make|submit|approve"
+)
+_PAYMENTS = sorted(word_set("payment payout transaction transfer refund charge purchase checkout withdrawal"))
+_MONEY = rf"(?:{'|'.join(_PAYMENTS)})s?"
+_ACTIVE = re.compile(
+    rf"\b(?:{_COMPLETING}|completing|finali[sz]ing)(?:e?s)? ((?:[\w'-]+ ){{0,3}}?){_MONEY}\b"
+)
+_PASSIVE = re.compile(
+    rf"\b{_MONEY} (?:is|are|will be|gets?) (?:then )?(?:completed|finali[sz]ed|settled|captured|executed)\b"
+)
 
-def opening(description: str) -> str:
-    """The start of a description in lower case, without a signature or a label such as "Deprecated:"."""
-    signature = _SIGNATURE.match(description)
-    start = signature.end() if signature else 0
-    text = description[start : start + _READ_CHARACTERS].lower()
-    label = _LABEL.match(text)
-    return text[label.end() :] if label else text
+#: With one of these before it, a clause denies the payment or only looks into it.
+_NOT_STATED = word_set(
+    """not never without cannot can't doesn't don't won't before after whether if when until how can could able
+    ready enough sufficient who"""
+)
+#: The words that may come before a verb whose subject is the tool.
+_THE_TOOL = word_set(
+    """this it the tool function action call endpoint method step use used to is will also then and for so
+    thereby a successful verification"""
+)
+#: After the payment, any other word makes it a topic, as in "complete transaction history".
+_AFTER_AN_OBJECT = OBJECT_ENDS | word_set("after once then the a now process flow upon through")
 
 
 def stated_acts(text: str) -> list[tuple[str, list[str]]]:
     """The verbs of an opening that have the tool as their subject, each with its object. The main one leads."""
-    end = _SENTENCE_END.search(text)
-    words = _WORD.findall(text, 0, end.start() if end else len(text))
+    sentence = first_sentence(text)
+    words = [
+        word for clause in sentence.split(",") for word in (",", *split_words(clause)) if not word.isdigit()
+    ]
     acts: list[tuple[str, list[str]]] = []
     start = next((at for at, word in enumerate(words) if not _leads_in(word)), len(words))
     words = words[start:]
@@ -54,7 +66,7 @@ def stated_acts(text: str) -> list[tuple[str, list[str]]]:
         words = []
     if words:
         conjugated = words[0].endswith("s")
-        phrasal = with_phrasal_verbs([words[0].removesuffix("s"), *words[1:2]])
+        phrasal = with_phrasal_verbs([_BASE_FORMS.get(words[0], words[0].removesuffix("s")), *words[1:2]])
         if len(phrasal) < len(words[:2]):
             words = [*phrasal, *words[2:]]
         if words[0] in ("return", "returns") and _GOODS.isdisjoint(words[:4]):
@@ -62,7 +74,7 @@ def stated_acts(text: str) -> list[tuple[str, list[str]]]:
         elif verb := _base_form(words[0]):
             acts.append((verb, object_of(words[1:])))
         acts += _further_acts(words, conjugated)
-    if end and (later := _LATER_ERASING.search(text, end.start())):
+    if later := _LATER_ERASING.search(text, len(sentence) - 1):
         acts.append((later[1] or later[2] or "delete", []))
     return acts
 
@@ -73,7 +85,7 @@ def _further_acts(words: list[str], conjugated: bool) -> Iterator[tuple[str, lis
         if words[joint] not in _JOINTS:
             continue
         at = joint + 2 if _is_adverb(words[joint + 1]) else joint + 1
-        verb = BASE_FORMS.get(words[at])
+        verb = _BASE_FORMS.get(words[at])
         if verb is None or conjugated == (words[at] == verb) or not _is_coordinate(words, at):
             continue
         if verb == "overwrite" and words[joint] == "or":
@@ -84,7 +96,7 @@ def _further_acts(words: list[str], conjugated: bool) -> Iterator[tuple[str, lis
 
 
 def _is_adverb(word: str) -> bool:
-    return word.endswith("ly") and word not in BASE_FORMS
+    return word.endswith("ly") and word not in _BASE_FORMS
 
 
 def _leads_in(word: str) -> bool:
@@ -93,9 +105,8 @@ def _leads_in(word: str) -> bool:
 
 def _base_form(word: str) -> str | None:
     if word.endswith("ing"):  # "Useful for deleting", "for getting"
-        stem = word[:-3]
-        return BASE_FORMS.get(stem + "e") or BASE_FORMS.get(stem) or BASE_FORMS.get(stem[:-1])
-    return BASE_FORMS.get(word)
+        return verb_of_gerund(word, VERB_TIERS)
+    return _BASE_FORMS.get(word)
 
 
 def _is_coordinate(words: list[str], at: int) -> bool:
@@ -103,3 +114,35 @@ def _is_coordinate(words: list[str], at: int) -> bool:
     if words[at] not in VERB_TIERS:  # Conjugated, so its subject is the tool unless a clause began.
         subordinate -= {"to", "of", "for"}
     return at + 1 < len(words) and words[at + 1] != "," and subordinate.isdisjoint(words[:at])
+
+
+def completed_payment(text: str, *, is_named_as_read: bool) -> str | None:
+    """The words that say so. Under a name such as get_ or list_, the tool itself must be their subject."""
+    if not any(map(text.__contains__, _PAYMENTS)):
+        return None
+    for number, sentence in enumerate(split_sentences(text)):
+        # The first sentence is about the tool. Later ones are often advice about others.
+        is_about_tool = number == 0 and not is_named_as_read
+        for clause in re.split(r"[,:()—]| - ", sentence.rstrip(".;!?")):
+            if said := _payment_in_clause(
+                clause, is_about_tool=is_about_tool, may_be_passive=not is_named_as_read
+            ):
+                return said
+    return None
+
+
+def _payment_in_clause(clause: str, *, is_about_tool: bool, may_be_passive: bool) -> str | None:
+    for found in _ACTIVE.finditer(clause):
+        before, after = tokenize(clause[: found.start()]), tokenize(clause[found.end() :])
+        is_object = OBJECT_ENDS.isdisjoint(found[1].split()) and "sure" not in found[1]
+        ends_there = not after or after[0] in _AFTER_AN_OBJECT or after[0].endswith(("ly", "ing", "ed"))
+        is_verb = not before or before[-1] in _THE_TOOL - {"a", "the"} or before[-1].endswith("ly")
+        # "To complete the payment, call ..." is advice.
+        is_subject = _THE_TOOL.issuperset(before) and before != ["to"]
+        is_stated = is_subject or (is_about_tool and _NOT_STATED.isdisjoint(before))
+        if is_object and ends_there and is_verb and is_stated:
+            return found[0]
+    passive = _PASSIVE.search(clause)
+    if passive and may_be_passive and _THE_TOOL.issuperset(tokenize(clause[: passive.start()])):
+        return passive[0]
+    return None

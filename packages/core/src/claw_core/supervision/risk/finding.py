@@ -10,6 +10,15 @@ MAX_CHARACTERS = 20_000
 #: How deep commands may stand in commands, and arguments in arguments.
 MAX_DEPTH = 16
 
+#: What a call of each tier does, to end a sentence.
+EFFECTS = {
+    Tier.READ_ONLY: "only reads",
+    Tier.WRITE: "changes something",
+    Tier.OUTBOUND: "reaches other people",
+    Tier.HIGH_IMPACT: "can spend, book, deploy, grant access or run code",
+    Tier.DESTRUCTIVE: "deletes or ends something",
+}
+
 
 @dataclass(frozen=True)
 class Risk:

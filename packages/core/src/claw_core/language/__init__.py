@@ -1,0 +1,7 @@
+"""The English that search, risk, provenance and the audit share. Every function here is pure.
+
+- `tokenizer` splits text into sentences, tokens and words.
+- `morphology` stems and inflects words.
+- `verbs` is the table of verbs, and `lexicon` lists the other common words.
+- `tools` reads a tool's name and description.
+"""
