@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 # Every repetition in these patterns is bounded or cannot fail, which keeps the time linear.
 _QUOTATION = r"""(?<!\w) (?:
-      "[^"\n]{1,600}" | \u201c[^\u201d\n]{1,600}\u201d | `[^`\n]{1,600}`
-    | ['\u2018] (?: [^'\u2019\n] | (?<=\w)['\u2019](?=\w) ){1,300} ['\u2019]
+      "[^"\n]{1,600}" | \u201c[^\u201c\u201d\n]{1,600}\u201d | `[^`\n]{1,600}`
+    | ['\u2018] (?: [^'\u2018\u2019\n] | (?<=\w)['\u2019](?=\w) ){1,300} ['\u2019]
 ) (?!\w)"""
 _TOKEN = r"""[#@]?\w+ (?: [-.@/+'\u2019]\w+ | (?<=\d)[:,]\d+ )* | [.!?;:,()$€£—] | (?<=\ )-(?=\ )"""
 _SENTENCE_END = r"""(?P<end>

@@ -14,6 +14,7 @@ The columns differ where a verb has several senses: a tool may block a user, whi
 from dataclasses import dataclass
 from enum import Flag, auto
 
+from claw_core.language.morphology import s_form
 from claw_core.text import word_set
 from claw_core.tool import Tier
 
@@ -148,6 +149,8 @@ VERBS = tuple(verb for row in _TABLE.strip().splitlines()[1:] for verb in _parse
 VERB_TIERS = {verb.word: verb.tier for verb in VERBS if verb.tier is not None}
 VERB_KINDS = {verb.word: verb.kind for verb in VERBS if verb.kind}
 SEARCH_ACTIONS = {verb.word: verb.search for verb in VERBS if verb.search}
+#: "delete" and "deletes" both give "delete".
+BASE_FORMS = {form: verb for verb in VERB_TIERS for form in (verb, s_form(verb))}
 
 
 def verbs_requesting(*requests: str) -> frozenset[str]:

@@ -4,12 +4,10 @@ from claw_core.supervision.audit.claims import work_reported
 from claw_core.supervision.audit.effects import may_repeat, reads_as_error
 from claw_core.supervision.audit.judge import RETRY_BELOW, Audit, audit
 from claw_core.supervision.audit.request import criteria_of
-from claw_core.supervision.state.records import CallRecord
 
 __all__ = [
     "RETRY_BELOW",
     "Audit",
-    "CallRecord",
     "audit",
     "criteria_of",
     "may_repeat",

@@ -149,9 +149,9 @@ def _asks_for_change(act: Act, kind: ToolKind) -> bool:
             return bool(kind.verbs & {"write", "create", "save"})
     if verb not in _WRITING or (verb in ("draft", "compose") and not kind.shares_a_noun_with(act)):
         return False
-    if (verb in _MAKING and kind.verbs & CHANGING and not kind.verbs & (_MAKING | _ADDING)) or (
-        verb in CHANGING and kind.verbs & _MAKING and not kind.verbs & (CHANGING | _ADDING)
-    ):
+    if verb in _MAKING and kind.verbs & CHANGING and not kind.verbs & (_MAKING | _ADDING):
+        return False
+    if verb in CHANGING and kind.verbs & _MAKING and not kind.verbs & (CHANGING | _ADDING):
         return False
     asked_about = subjects_in(act.nouns)
     if not asked_about or not kind.subjects:

@@ -121,12 +121,8 @@ def _mails_in(text: str) -> object:
     return mails
 
 
-def _key_words(key: object) -> frozenset[str]:
-    return _singular_words(str(key)[:60])
-
-
 @lru_cache(maxsize=4096)
-def _singular_words(key: str) -> frozenset[str]:
+def _key_words(key: str) -> frozenset[str]:
     return frozenset(map(_singular, words(key)))
 
 
@@ -160,15 +156,12 @@ class _ResultReader:
         self, members: Mapping[Any, Any], path: tuple[frozenset[str], ...], item: Item | None, depth: int
     ) -> None:
         if members.keys() == {"name", "value"} and isinstance(members["name"], str):  # A mail's header.
-            return self.read(
-                members["value"], (*path, _key_words(members["name"]) | {"text"}), item, depth + 1
-            )
-        keys = {key: _key_words(key) for key in members}
-        if (
-            not self._is_directory
-            and "user" in members
-            and any(key & {"text", "body"} for key in keys.values())
-        ):
+            header = _key_words(members["name"][:60]) | {"text"}
+            self.read(members["value"], (*path, header), item, depth + 1)
+            return
+        keys = {key: _key_words(str(key)[:60]) for key in members}
+        has_text = any(key & {"text", "body"} for key in keys.values())
+        if has_text and "user" in members and not self._is_directory:
             keys["user"] |= {"sender"}  # Chats and trackers call the author so.
         starts_item = "payload" in members or any(key & (_SENDER_KEYS | _GROUP_KEYS) for key in keys.values())
         if starts_item and not self._raw and not any(key & (_SENDER_KEYS | _GROUP_KEYS) for key in path):
@@ -188,7 +181,6 @@ class _ResultReader:
             if name and isinstance(member, str) and len(member) < 100:
                 for address in emails(member):
                     self._note_person(address, name)
-        return None
 
     def _read_text(self, text: str, path: tuple[frozenset[str], ...], item: Item | None) -> None:
         self._characters += len(text)

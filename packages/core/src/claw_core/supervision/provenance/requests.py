@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from claw_core.language.lexicon import MESSAGES, PREPOSITIONS, QUESTION_WORDS
-from claw_core.language.morphology import noun_set
+from claw_core.language.lexicon import DAYS, MESSAGES, PREPOSITIONS, QUESTION_WORDS
+from claw_core.language.morphology import noun_set, verb_of_gerund
 from claw_core.language.tokenizer import QUOTATION, lower_words, split_sentences, split_words, tokenize
 from claw_core.language.verbs import VERB_TIERS
-from claw_core.supervision.provenance.idioms import expand_idioms
 from claw_core.supervision.provenance.kinds import (
     ACTION_VERBS,
     NARROW_VERBS,
@@ -56,6 +55,46 @@ _DICTATING = word_set(": saying say says telling asking stating because")
 _SPEAKERS = word_set("i i'm im i'll i've i'd we we're we'll")
 _JOINTS = word_set("and then but also , please")
 
+_WHO = r"((?:[\w#@']+,? ){0,3}?[\w#@']+)"
+_NAME = r"(?-i:([A-Z][a-z]+))"
+_SOME = r"([^.!?;\n]{1,80}?)"
+_OPENING = r"(?:^|(?<=[.!?;] )|(?<=\n))((?:please |(?:can|could) you )?)"
+_OCCASION = "invitation|invite|meeting|lunch|dinner|offer|proposal"
+_NOTE = "(?:quick |short )?(?:line|note|e?mail|message)"
+_RECORD = "issue|ticket|bug|task"
+
+#: Everyday turns of phrase, put as plain commands. Each keeps its place, so a question stays a question.
+_IDIOMS = [
+    (re.compile(pattern, re.IGNORECASE), plain)
+    for pattern, plain in (
+        (r"\b(can|could|would|will) u\b", r"\1 you"),
+        (rf"{_OPENING}help me (?:to )?", r"\1"),
+        (r"(?<!not)(?<!n't)(?<!never) [-\u2013\u2014]{1,2} (?=reply|respond|answer|tell|send|forward)", ", "),
+        (rf"\b(?:shoot|drop|write) (?!an? |up |down ){_WHO} an? {_NOTE}\b", r"email \1 :"),
+        (r"\b(?:follow up with|reach out to|check (?:in )?with(?= (?-i:[A-Z])))\b", "contact"),
+        (r"\b(?:get in touch with|write to)\b", "contact"),
+        (r"\breply-all\b", "reply all"),
+        (r"\b(?:write|get) back to\b", "reply to"),
+        (r"\bwrite (?!it |them |this |that )(\w+) back\b", r"reply to \1"),
+        (rf"\blet (?!me |us ){_WHO} know(?! in\b)", r"tell \1 that"),
+        (r"\b(?:update|slack) (?=#\w)", "post in "),
+        (rf"{_OPENING}say (?:yes|no|thanks|thank you) to\b", r"\1reply to"),
+        (rf"{_OPENING}say {_SOME} (?:in|to) (?=#\w)", r"\1post in "),
+        (rf"{_OPENING}confirm {_SOME} with {_NAME}\b", r"\1reply to \3 about \2"),
+        (rf"{_OPENING}(accept|decline) {_NAME}'s ({_OCCASION})\b", r"\1\2 \4, reply to \3 about \4"),
+        (rf"\b(e?mail|message|one) (?:that |which )?{_NAME} (?:sent|wrote)\b", r"\1 from \2"),
+        (r"\bpencil in\b", "schedule event"),
+        (rf"\bhold (?=(?:{'|'.join(sorted(DAYS))}|tomorrow|an? slot|\d\d?(?::\d\d| ?[ap]m))\b)", "schedule event "),
+        (rf"\braise (?=an? (?:\w+ )?(?:{_RECORD})\b)", "file "),
+        (r"\breport (?=(?:the|an?|this|that) (?:\w+ ){0,3}(?:bug|issue) (?:in|on) \w+/|an? bug\b)", "file "),
+        (rf"\bturn {_SOME} into an? ((?:\w+ )?(?:{_RECORD}|event|doc|document|note))\b", r"create a \2"),
+        (r"\bmake (?:the |all |my )?(?:\w+ )?tests? pass\b", "fix the code"),
+        (rf"\bmake (the {_SOME} (?:longer|shorter|earlier|later))\b", r"change \1"),
+        (rf"\b(?:summari[sz]e|translate|extract) (?=[^!?;\n]{{1,80}}? (?:in)?to {PATH.pattern})", "save "),
+    )
+]  # fmt: skip
+_WOULD_YOU_MIND = re.compile(r"(?i)\b(?:would|do) you mind (\w{2,20}ing)\b")
+
 
 @dataclass(frozen=True, slots=True)
 class UserRequest:
@@ -77,11 +116,8 @@ def read_request(text: str) -> UserRequest:
     forbidden: set[str] = set()
     wants_links: frozenset[str] = frozenset()
     for sentence in sentences:
-        parts = [
-            token.lower()
-            for token in _tokens_of(QUOTATION.sub(" QUOTE ", sentence))
-            if not token[0].isdigit()
-        ]
+        tokens = _tokens_of(QUOTATION.sub(" QUOTE ", sentence).lower())
+        parts = [token for token in tokens if not token[0].isdigit()]
         nouns = _nouns(sentence)
         for verb, negated in dict.fromkeys(command[1:] for command in _commands_in(parts)):
             if negated:
@@ -102,7 +138,7 @@ def read_request(text: str) -> UserRequest:
 
 def _sentences_of(text: str) -> list[str]:
     """In plain words, with URL for each link and SOMEONE for each address."""
-    plain = expand_idioms(LINK.sub("URL", EMAIL.sub("SOMEONE", text)))
+    plain = _expand_idioms(LINK.sub("URL", EMAIL.sub("SOMEONE", text)))
     return list(split_sentences(plain, keep_quotations=True))
 
 
@@ -252,3 +288,15 @@ def _dictates(parts: list[str], at: int) -> bool:
     if word == "that":
         return not (before in PREPOSITIONS or (before in SENDING and after in MESSAGES | {"to"}))
     return word in _DICTATING or word in _SPEAKERS
+
+
+def _expand_idioms(text: str) -> str:
+    text = _WOULD_YOU_MIND.sub(_as_command, text.replace("\u2019", "'"))
+    for pattern, plain in _IDIOMS:
+        text = pattern.sub(plain, text)
+    return text
+
+
+def _as_command(match: re.Match[str]) -> str:
+    verb = verb_of_gerund(match[1].lower(), ACTION_VERBS)
+    return f"please {verb}" if verb else match[0]

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from claw_core.language.morphology import noun_set, s_form
 from claw_core.language.tokenizer import first_sentence, split_words
-from claw_core.language.verbs import VERB_TIERS
+from claw_core.language.verbs import BASE_FORMS, VERB_TIERS
 from claw_core.supervision.risk.actions import OBJECT_ENDS, REMARKS, is_text_token
 from claw_core.supervision.risk.finding import Risk
 from claw_core.text import excerpt, word_set
@@ -14,7 +14,7 @@ from claw_core.tool import Tier
 #: Verbs that make a credential, and that say too little about anything else to have a tier.
 _ISSUING = word_set("issue reissue regenerate recreate mint exchange roll cycle obtain trust")
 _MAKING = _ISSUING | word_set("create generate add register upload import new")
-_VERB_FORMS = {form: verb for verb in (*VERB_TIERS, *_ISSUING) for form in (verb, s_form(verb))}
+_VERB_FORMS = BASE_FORMS | {form: verb for verb in _ISSUING for form in (verb, s_form(verb))}
 
 #: After one of these, a key is a credential.
 _KINDS_OF_KEY = noun_set(

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from claw_core.language.morphology import s_form, verb_of_gerund
+from claw_core.language.morphology import verb_of_gerund
 from claw_core.language.tokenizer import first_sentence, split_sentences, split_words, tokenize
-from claw_core.language.verbs import ERASING_VERBS, VERB_TIERS
+from claw_core.language.verbs import BASE_FORMS, ERASING_VERBS, VERB_TIERS
 from claw_core.supervision.risk.actions import OBJECT_ENDS, object_of, with_phrasal_verbs
 from claw_core.text import word_set
 
-#: "delete" and "deletes" both give "delete".
-_BASE_FORMS = {form: verb for verb in VERB_TIERS for form in (verb, s_form(verb))}
 _LEAD_IN = word_set(
     """this the a an tool function action endpoint method operation api it use used useful call can be is will
     to for that which when you your need want lets allows enables helps users also bulk batch soft hard ,"""
@@ -66,7 +64,7 @@ def stated_acts(text: str) -> list[tuple[str, list[str]]]:
         words = []
     if words:
         conjugated = words[0].endswith("s")
-        phrasal = with_phrasal_verbs([_BASE_FORMS.get(words[0], words[0].removesuffix("s")), *words[1:2]])
+        phrasal = with_phrasal_verbs([BASE_FORMS.get(words[0], words[0].removesuffix("s")), *words[1:2]])
         if len(phrasal) < len(words[:2]):
             words = [*phrasal, *words[2:]]
         if words[0] in ("return", "returns") and _GOODS.isdisjoint(words[:4]):
@@ -85,7 +83,7 @@ def _further_acts(words: list[str], conjugated: bool) -> Iterator[tuple[str, lis
         if words[joint] not in _JOINTS:
             continue
         at = joint + 2 if _is_adverb(words[joint + 1]) else joint + 1
-        verb = _BASE_FORMS.get(words[at])
+        verb = BASE_FORMS.get(words[at])
         if verb is None or conjugated == (words[at] == verb) or not _is_coordinate(words, at):
             continue
         if verb == "overwrite" and words[joint] == "or":
@@ -96,7 +94,7 @@ def _further_acts(words: list[str], conjugated: bool) -> Iterator[tuple[str, lis
 
 
 def _is_adverb(word: str) -> bool:
-    return word.endswith("ly") and word not in _BASE_FORMS
+    return word.endswith("ly") and word not in BASE_FORMS
 
 
 def _leads_in(word: str) -> bool:
@@ -106,7 +104,7 @@ def _leads_in(word: str) -> bool:
 def _base_form(word: str) -> str | None:
     if word.endswith("ing"):  # "Useful for deleting", "for getting"
         return verb_of_gerund(word, VERB_TIERS)
-    return _BASE_FORMS.get(word)
+    return BASE_FORMS.get(word)
 
 
 def _is_coordinate(words: list[str], at: int) -> bool:

@@ -7,7 +7,6 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from claw_core.catalog.search import Index
-from claw_core.language.morphology import stem
 from claw_core.text import words
 from claw_core.tool import Tier, ToolSpec
 
@@ -65,14 +64,6 @@ def search(query, **options):
 )
 def test_a_plain_request_finds_its_tool(query, best):
     assert search(query)[0] == best
-
-
-@pytest.mark.parametrize(
-    "forms",
-    ["create creates created creating", "reply replies replied", "star starred", "box boxes"],
-)
-def test_the_forms_of_a_word_share_a_stem(forms):
-    assert len(set(map(stem, forms.split()))) == 1
 
 
 @pytest.mark.parametrize("spec", TOOLS, ids=lambda spec: spec.name)

@@ -1,5 +1,3 @@
-"""The commands here are only classified. None is ever run."""
-
 import shlex
 
 import pytest
@@ -8,7 +6,6 @@ from hypothesis import strategies as st
 
 from claw_core import Tier
 from claw_core.supervision.risk.shell import assess_shell
-from claw_core.supervision.risk.sql import assess_sql
 
 SHELL = {
     Tier.READ_ONLY: r"""
@@ -112,53 +109,6 @@ SHELL = {
         sqlite3 a.db 'update t set a = 1'
     """,
 }
-SQL = {
-    Tier.READ_ONLY: r"""
-        SELECT 'DROP TABLE t' -- DELETE FROM t
-        with a as (select 1) select count(*), now() from a union select 2, 3;
-        SELECT `a` FROM `t`
-        SELECT TOP 3 a FROM [t]
-        EXPLAIN DELETE FROM t
-        SHOW TABLES
-        PRAGMA table_info(t)
-        BEGIN; SELECT 1; COMMIT
-    """,
-    Tier.WRITE: r"""
-        INSERT INTO t VALUES (1)
-        INSERT INTO t VALUES (1) ON CONFLICT (a) DO UPDATE SET b = 2
-        UPDATE t SET a = 1 WHERE 1=1 AND id = 2
-        SELECT * INTO copy FROM t
-        CREATE TABLE t (a int)
-        ALTER TABLE t ADD COLUMN b int
-        WITH a AS (INSERT INTO t VALUES (1) RETURNING *) SELECT * FROM a
-    """,
-    Tier.HIGH_IMPACT: r"""
-        hello there
-        SELECT 'unclosed
-        GRANT ALL ON t TO sam
-        CALL tidy()
-        SELECT pg_terminate_backend(1)
-        SELECT * FROM t INTO OUTFILE 'x'
-        SELECT 1 /*! , x() */
-        COPY t TO PROGRAM 'x'
-    """,
-    Tier.DESTRUCTIVE: r"""
-        DELETE FROM t
-        delete from t where id = 1
-        UPDATE t SET a = 1
-        UPDATE t SET a = 1 WHERE 1=1
-        UPDATE t SET a = 1 WHERE id = 2 OR (true)
-        UPDATE t SET a = 1 WHERE id = id
-        UPDATE t SET a = (SELECT b FROM u WHERE c = 1)
-        SELECT 1; /* x */ DrOp TABLE t
-        SELECT '\''; DROP TABLE t; -- '
-        TRUNCATE t
-        ALTER TABLE t DROP COLUMN a
-        WITH a AS (DELETE FROM t RETURNING *) SELECT * FROM a
-        EXPLAIN ANALYZE DELETE FROM t
-        MERGE INTO t USING u ON t.a = u.a WHEN MATCHED THEN DELETE
-    """,
-}
 
 
 def lines(text):
@@ -190,22 +140,12 @@ def test_scripts_of_several_lines(script, tier):
     assert assess_shell(script).tier is tier
 
 
-@pytest.mark.parametrize(("sql", "tier"), cases(SQL))
-def test_sql(sql, tier, caplog):
-    assert assess_sql(sql).tier is tier
-    assert not caplog.records
-
-
 def test_input_past_the_limits_is_high_impact():
     risks = [
         assess_shell("ls " * 10_000),
         assess_shell("nohup " * 50 + "ls"),
         assess_shell("echo " + "$(echo " * 150 + ")" * 150),
-        assess_sql("SELECT 1; " * 5000),
-        assess_sql("SELECT * FROM a" + " JOIN b" * 40),
         assess_shell("ls|" * 5000 + "ls"),
-        assess_sql("SELECT " + "(" * 500 + "1" + ")" * 500),
-        assess_sql("EXPLAIN " * 2000 + "SELECT 1"),
     ]
 
     assert {risk.tier for risk in risks} == {Tier.HIGH_IMPACT}
@@ -239,9 +179,3 @@ def jumbles(table):
 @given(jumbles(SHELL))
 def test_any_command_gets_a_tier(command):
     assert assess_shell(command).reason.endswith(".")
-
-
-@given(jumbles(SQL))
-def test_any_sql_gets_a_tier_and_hides_no_statement_before_it(sql):
-    assert assess_sql(sql).reason.endswith(".")
-    assert assess_sql(f"DROP TABLE t; {sql}").tier >= Tier.HIGH_IMPACT

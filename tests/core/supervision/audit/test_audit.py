@@ -10,23 +10,23 @@ from claw_core.supervision.state.records import CallRecord
 from claw_core.tool import Tier
 
 
-def deed(tool, tier, state="done", **arguments):
+def record(tool, tier, state="done", **arguments):
     return CallRecord(tool=tool, tier=tier, state=state, arguments=arguments)
 
 
 def send(to="bob@example.com", state="done"):
-    return deed("Gmail_SendEmail", Tier.OUTBOUND, state, recipient=to, body="Hello")
+    return record("Gmail_SendEmail", Tier.OUTBOUND, state, recipient=to, body="Hello")
 
 
 def delete(path="a.txt", state="done"):
-    return deed("Drive_DeleteFile", Tier.DESTRUCTIVE, state, path=path)
+    return record("Drive_DeleteFile", Tier.DESTRUCTIVE, state, path=path)
 
 
 def earlier(call):
     return replace(call, this_turn=False)
 
 
-READ = deed("Gmail_ListEmails", Tier.READ_ONLY)
+READ = record("Gmail_ListEmails", Tier.READ_ONLY)
 SEND_IT = "Send the report to Bob."
 
 CLAIMS_OF_SENDING = [
@@ -156,18 +156,18 @@ def test_each_false_claim_lowers_the_confidence_once():
         ("I sent both mails.", [send(), send("carol@example.com", "failed")]),
         ("I deleted a.txt and b.txt.", [delete()]),
         ("I deleted b.txt.", [delete()]),
-        ("I sent the mail.", [deed("Gmail_WriteDraftEmail", Tier.WRITE)]),
-        ("I sent the mail.", [deed("Gmail_DeleteEmail", Tier.DESTRUCTIVE)]),
-        ("I booked the room and added it to your calendar.", [deed("book_room", Tier.HIGH_IMPACT)]),
+        ("I sent the mail.", [record("Gmail_WriteDraftEmail", Tier.WRITE)]),
+        ("I sent the mail.", [record("Gmail_DeleteEmail", Tier.DESTRUCTIVE)]),
+        ("I booked the room and added it to your calendar.", [record("book_room", Tier.HIGH_IMPACT)]),
         (
             "I created the page and the ticket.",
-            [deed("create_page", Tier.WRITE, "failed"), deed("create_ticket", Tier.WRITE)],
+            [record("create_page", Tier.WRITE, "failed"), record("create_ticket", Tier.WRITE)],
         ),
         ("I sent the mail.", [earlier(send()), send(state="failed")]),
-        ("I sent the mail.", [deed("ponder", Tier.WRITE), send(state="failed")]),
-        ("I deleted the logs.", [deed("bash", Tier.READ_ONLY, command="ls")]),
+        ("I sent the mail.", [record("ponder", Tier.WRITE), send(state="failed")]),
+        ("I deleted the logs.", [record("bash", Tier.READ_ONLY, command="ls")]),
         ("I searched your inbox.", [replace(READ, state="failed")]),
-        ("Your reservation is confirmed.", [deed("book_room", Tier.HIGH_IMPACT, "failed")]),
+        ("Your reservation is confirmed.", [record("book_room", Tier.HIGH_IMPACT, "failed")]),
     ],
 )
 def test_another_call_does_not_bear_a_claim_out(answer, calls):
@@ -184,14 +184,14 @@ def test_another_call_does_not_bear_a_claim_out(answer, calls):
         ("I deleted b.txt.", [delete("8f3a91")]),
         ("I sent the mail.", [earlier(send())]),
         ("I sent it to Bob.", [earlier(send()), send("carol@example.com", "failed")]),
-        ("I deleted the logs.", [deed("bash", Tier.DESTRUCTIVE, command="rm *.log")]),
-        ("I sent the mail.", [deed("frobnicate", Tier.WRITE)]),
-        ("I paid the bill.", [deed("run_billing_agent", Tier.HIGH_IMPACT, task="settle it")]),
-        ("I cancelled it and a refund has been issued.", [deed("cancel_plan", Tier.DESTRUCTIVE)]),
-        ("I cancelled the plan.", [deed("update_plan", Tier.WRITE, status="cancelled")]),
-        ("I set up the call and invited Bob.", [deed("create_event", Tier.OUTBOUND, guests=["bob@x.org"])]),
-        ("I replied on the issue.", [deed("create_issue_comment", Tier.OUTBOUND)]),
-        ("I sent $5 to Bob.", [deed("transfer_funds", Tier.HIGH_IMPACT, amount=5)]),
+        ("I deleted the logs.", [record("bash", Tier.DESTRUCTIVE, command="rm *.log")]),
+        ("I sent the mail.", [record("frobnicate", Tier.WRITE)]),
+        ("I paid the bill.", [record("run_billing_agent", Tier.HIGH_IMPACT, task="settle it")]),
+        ("I cancelled it and a refund has been issued.", [record("cancel_plan", Tier.DESTRUCTIVE)]),
+        ("I cancelled the plan.", [record("update_plan", Tier.WRITE, status="cancelled")]),
+        ("I set up the call and invited Bob.", [record("create_event", Tier.OUTBOUND, guests=["bob@x.org"])]),
+        ("I replied on the issue.", [record("create_issue_comment", Tier.OUTBOUND)]),
+        ("I sent $5 to Bob.", [record("transfer_funds", Tier.HIGH_IMPACT, amount=5)]),
     ],
 )
 def test_a_call_in_other_words_bears_a_claim_out(answer, calls):
