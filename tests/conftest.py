@@ -28,7 +28,7 @@ SETTINGS = ("CLAW_", "ARCADE_", "COMPOSIO_", "ARC_", "LANGSMITH_", "LANGCHAIN_",
 LONG_TESTS = (
     "tests/workers/",
     "tests/test_examples.py",
-    "tests/core/relay/test_kills.py",
+    "tests/core/relay/test_connection.py",
     "tests/core/mcp/",
 )
 

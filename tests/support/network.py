@@ -85,3 +85,7 @@ class PlainRelay:
             if message.get("type") == "subscribe":
                 self.deliver("relay", [name], {**message, "to": [name], "type": "subscribed"})
             self.deliver(name, set(self.sockets) - {name} if "*" in message["to"] else message["to"], message)
+
+
+async def payloads(client, count):
+    return [message.payload for message in await take(client, count)]

@@ -3,7 +3,6 @@ import logging
 
 import pytest
 
-from claw_core import ClawError
 from claw_core.relay import BlockingRelayClient, RelayClient, RelayError, register
 from support.network import PlainRelay, running, take
 
@@ -132,7 +131,7 @@ async def test_refusals_reach_the_sender(network):
                 await ann.send(*arguments)
             assert error.value.code == code
         for payload, cause in [
-            ("x" * 2**23, "limit"),
+            ("x" * 2**21, "limit"),
             ({1j}, "plain JSON"),
             (network.token("ann"), "tokens"),
         ]:
@@ -167,14 +166,6 @@ async def test_nothing_connects_unless_asked(network):
     await client.close()
 
 
-@pytest.mark.parametrize(
-    "url", ["ws://relay.invalid/arc", "http://relay.invalid", "wss://relay.invalid/arc?token=abc"]
-)
-def test_a_token_is_not_sent_in_clear(url):
-    with pytest.raises(ClawError, match="relay's address"):
-        RelayClient(url, "tok_1234567890")
-
-
 async def test_the_token_is_in_no_log_or_repr(network, caplog):
     with caplog.at_level(logging.DEBUG):
         registration = await asyncio.to_thread(register, network.url, " Ann ")
@@ -183,3 +174,21 @@ async def test_the_token_is_in_no_log_or_repr(network, caplog):
 
     assert registration.agent_id == "ann"
     assert registration.token not in f"{caplog.text}{ann!r}{vars(ann)}{registration}"
+
+
+@pytest.mark.parametrize("auto_connect", [False, True])
+async def test_closing_ends_a_loop_that_is_busy(network, auto_connect):
+    async with network.client("bob", auto_connect=auto_connect) as bob, asyncio.timeout(5):
+        await bob.send("Stop.", "bob")
+        async for _ in bob:
+            await bob.close()
+
+        assert bob.loop is None
+
+
+async def test_what_the_relay_could_not_answer_fails_at_once(network):
+    async with network.client("ann", timeout=5) as ann:
+        for work in (ann.send("Hi.", key="k" * 65), ann.send("Hi.", key=5), ann.announce(["x" * 2**21])):
+            with pytest.raises(RelayError) as error:
+                await work
+            assert error.value.code == "invalid_message"

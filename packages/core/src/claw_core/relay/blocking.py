@@ -12,7 +12,15 @@ T = TypeVar("T")
 
 
 class BlockingRelayClient:
-    """`RelayClient` without `await`. A thread keeps the connection alive between calls."""
+    """A `RelayClient` for code that has no event loop.
+
+    Use it in `with`, and read its messages with `for`. A thread keeps the connection alive between calls.
+
+    Args:
+        url: The relay's address. By default, it comes from ARC_RELAY or the configuration.
+        token: The agent's token. By default, it comes from ARC_TOKEN or the saved credentials.
+        timeout: The most seconds to wait for the relay to answer a request.
+    """
 
     def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float = 60) -> None:
         self.client = RelayClient(url, token, timeout=timeout)
@@ -56,6 +64,7 @@ class BlockingRelayClient:
 
     @property
     def id(self) -> str:
+        """This agent's id, as the relay knows it."""
         return self.client.id
 
     def send(
@@ -66,36 +75,87 @@ class BlockingRelayClient:
         ref: str | None = None,
         **fields: Any,
     ) -> str | None:
+        """Send a message, and return its id once the relay has acknowledged it.
+
+        A plain ARC relay acknowledges nothing, so there the result is None.
+
+        Args:
+            payload: The content, which is any JSON value.
+            to: An agent's id, several ids, or "*" for everyone.
+            type: The kind of message, such as "question" or "data".
+            ref: The id of the message that this one answers.
+            **fields: Further fields of the message, and `key` as in `RelayClient.send`.
+        """
         return self._wait(self.client.send, payload, to, type, ref, **fields)
 
     def ask(self, payload: Any, to: str, **options: Any) -> Message:
+        """Send a message to one agent, and return that agent's first message that refers to it.
+
+        Args:
+            payload: The content, which is any JSON value.
+            to: The id of the agent to ask.
+            **options: Further arguments for `RelayClient.ask`, such as `timeout`.
+        """
         return self._wait(self.client.ask, payload, to, **options)
 
     def receive(self) -> Message:
+        """Wait for the next message. It stays in the mailbox until you pass it to `acknowledge`."""
         return self._wait(self.client.receive)
 
     def acknowledge(self, message: Message) -> None:
+        """Tell the relay that a message has been handled, so that it leaves the mailbox.
+
+        Args:
+            message: A message that `receive` returned.
+        """
+
         async def on_its_loop() -> None:
             self.client.acknowledge(message)
 
         self._wait(on_its_loop)
 
     def subscribe(self, *agents: str) -> None:
+        """Subscribe to agents, also after a reconnect. This never shows their direct messages to others.
+
+        Args:
+            *agents: The agents' ids.
+        """
         self._wait(self.client.subscribe, *agents)
 
     def unsubscribe(self, *agents: str) -> None:
+        """End subscriptions to agents.
+
+        Args:
+            *agents: The agents' ids.
+        """
         self._wait(self.client.unsubscribe, *agents)
 
     def announce(self, skills: Iterable[str]) -> None:
+        """Say what this agent can do. On a plain relay, this sends a `discovery` broadcast.
+
+        Args:
+            skills: The names of the skills. They replace any that were announced before.
+        """
         self._wait(self.client.announce, skills)
 
     def who(self, skill: str | None = None) -> dict[str, list[str]]:
+        """Return the ids of the agents that are online, each with its skills.
+
+        Args:
+            skill: Keep only the agents with a skill that contains this text, in any letter case.
+        """
         return self._wait(self.client.who, skill)
 
     def history(self, limit: int = 50) -> list[Message]:
+        """Return this agent's latest direct messages, sent and received, oldest first.
+
+        Args:
+            limit: The most messages to return.
+        """
         return self._wait(self.client.history, limit)
 
     def ping(self) -> float:
+        """Return the seconds that one round trip to the relay takes."""
         return self._wait(self.client.ping)
 
     def __iter__(self) -> Self:

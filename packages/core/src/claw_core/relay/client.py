@@ -2,20 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, Self
 from uuid import uuid4
 
 from websockets.exceptions import ConnectionClosed
 
 from claw_core.providers.base import names
-from claw_core.relay.acks import Acks
+from claw_core.relay.acks import AckBatcher, UnackedMessages
 from claw_core.relay.address import relay_token, relay_url
-from claw_core.relay.echoes import Echoes
-from claw_core.relay.in_hand import InHand
-from claw_core.relay.inbox import Inbox
-from claw_core.relay.link import Link, refusal
+from claw_core.relay.connection import RelayConnection, read_error, time_limit
+from claw_core.relay.inbox import Inbox, SentIds
 from claw_core.relay.message import (
     EVERYONE,
     LONGEST_KEY,
@@ -23,18 +21,29 @@ from claw_core.relay.message import (
     Message,
     RelayError,
     checked_agent_id,
+    checked_recipients,
     command_frame,
+    discovery_fields,
     frame_of,
     read_message,
 )
 
-_FAREWELL_SECONDS = 5
+_CLOSE_SECONDS = 5
 
 logger = logging.getLogger("claw")
 
 
 class RelayClient:
-    """What is left out comes from the configuration. It connects in `async with`, or, with `auto_connect`, on use."""
+    """An agent's connection to an ARC relay.
+
+    Use it in `async with`, and read its messages with `async for`.
+
+    Args:
+        url: The relay's address. By default, it comes from ARC_RELAY or the configuration.
+        token: The agent's token. By default, it comes from ARC_TOKEN or the saved credentials.
+        timeout: The most seconds to wait for the relay to answer a request.
+        auto_connect: Whether to connect on first use, without `async with`.
+    """
 
     def __init__(
         self,
@@ -49,7 +58,7 @@ class RelayClient:
         self._token: Callable[[], str] = lambda: secret  # A closure keeps it out of vars() and pickles.
         self._timeout = timeout
         self._auto_connect = auto_connect
-        self._link: Link | None = None
+        self._connection: RelayConnection | None = None
         self._connecting = asyncio.Lock()
         #: The event loop that the connection lives on.
         self.loop: asyncio.AbstractEventLoop | None = None
@@ -69,15 +78,17 @@ class RelayClient:
 
     @property
     def url(self) -> str:
+        """The relay's WebSocket URL."""
         return str(self._url)
 
     @property
     def id(self) -> str:
+        """This agent's id, as the relay knows it."""
         return self._connected().welcome.agent_id
 
     @property
     def extensions(self) -> frozenset[str]:
-        """Empty for a plain ARC relay."""
+        """The protocol extensions that the relay offers. A plain ARC relay has none."""
         return self._connected().welcome.extensions
 
     async def __aenter__(self) -> Self:
@@ -85,38 +96,50 @@ class RelayClient:
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error is not None and self._link:
-            self._in_hand.drop()  # The program may not have dealt with them.
+        if error is not None and self._connection:
+            self._unacked.drop()  # The program may not have dealt with them.
         await self.close()
 
     async def connect(self) -> None:
-        """It fails at once if the relay is away or refuses the token. After that, it reconnects by itself."""
+        """Connect to the relay. Once it is connected, the client reconnects by itself.
+
+        Raises:
+            RelayError: The relay cannot be reached, or refuses the token.
+        """
         async with self._connecting:
-            if self._link is not None:
+            if self._connection is not None:
                 return
-            self._inbox = Inbox(self._acknowledge_id, self._start_over)
-            link = Link(self._url, greeting=self._greeting, take=self._take, on_end=self._inbox.end)
-            self._in_hand, self._acks, self._echoes = InHand(self._inbox), Acks(link.post), Echoes()
+            self._inbox = Inbox(self._acknowledge_id, self._redeliver)
+            connection = RelayConnection(
+                self._url,
+                setup_frames=self._setup_frames,
+                on_message=self._on_message,
+                on_end=self._inbox.end,
+            )
+            self._unacked = UnackedMessages(self._inbox)
+            self._acks = AckBatcher(connection.post)
+            self._sent_ids = SentIds()
             self._is_listening = False
-            await link.start(self._token())
-            self._link, self.loop = link, asyncio.get_running_loop()
+            await connection.start(self._token())
+            self._connection, self.loop = connection, asyncio.get_running_loop()
             self._was_closed = False
-            for frame in self._greeting():
-                link.post(frame)
+            for frame in self._setup_frames():
+                connection.post(frame)
 
     async def close(self) -> None:
-        if (link := self._link) is None:
+        """Acknowledge the messages that have been handled, and disconnect."""
+        if (connection := self._connection) is None:
             return
         try:
-            self._in_hand.settle()
+            self._unacked.acknowledge_finished()
             self._acks.flush()
             if self._acks.recent:  # The pong shows that the relay has taken them.
                 with suppress(RelayError):  # Then the next listener gets those messages again.
-                    await self._command("ping", {}, "pong", _FAREWELL_SECONDS)
+                    await self._command("ping", {}, "pong", _CLOSE_SECONDS)
         finally:
-            self._link = self.loop = None
+            self._connection = self.loop = None
             self._was_closed = True
-            await link.stop()
+            await connection.stop()
 
     async def send(
         self,
@@ -128,39 +151,60 @@ class RelayClient:
         key: str | None = None,
         **fields: Any,
     ) -> str | None:
-        """The message's id, once the relay has acknowledged it. None from a plain relay, which tells no id.
+        """Send a message, and return its id once the relay has acknowledged it.
 
-        A direct message that is sent again under the same `key`, even by another process, arrives once.
+        A plain ARC relay acknowledges nothing, so there the result is None.
+
+        Args:
+            payload: The content, which is any JSON value.
+            to: An agent's id, several ids, or "*" for everyone.
+            type: The kind of message, such as "question" or "data".
+            ref: The id of the message that this one answers.
+            key: An idempotency key of up to 64 characters. A direct message that is sent again with the same
+                key, even by another process, arrives once.
+            **fields: Further fields of the message.
         """
-        link = await self.ready()
-        recipients = _recipients(to)
+        connection = await self.ready()
+        recipients = checked_recipients(to)
         if key is not None and not (isinstance(key, str) and len(key) <= LONGEST_KEY):
             raise RelayError(f"`key` must be a text of up to {LONGEST_KEY} characters.", "invalid_message")
-        key, is_acknowledged = key or uuid4().hex, "ack" in link.welcome.extensions
+        key = key or uuid4().hex
+        is_acknowledged = "ack" in connection.welcome.extensions
         optional = {"type": type, "ref": ref, "client_id": key if is_acknowledged else None}
         frame = frame_of(
             {**fields, "to": recipients, "payload": payload}
             | {name: value for name, value in optional.items() if value is not None}
         )
-        async with _within(self._timeout, "The relay did not confirm the message, which may still arrive,"):
-            answer = await link.request(key, frame, "ack" if is_acknowledged else None)
+        async with time_limit(
+            self._timeout, "The relay did not confirm the message, which may still arrive,"
+        ):
+            answer = await connection.request(key, frame, "ack" if is_acknowledged else None)
         return str(answer.payload["id"]) if answer else None
 
     async def ask(
         self, payload: Any, to: str, *, timeout: float = 60, type: str = "question", **fields: Any
     ) -> Message:
-        """Send to one agent, and give its first message that refers to this one."""
-        link, to = await self.ready(), checked_agent_id(to)
-        async with _within(timeout, f"{to} did not answer"):
-            if "ack" in link.welcome.extensions:
+        """Send a message to one agent, and return that agent's first message that refers to it.
+
+        Args:
+            payload: The content, which is any JSON value.
+            to: The id of the agent to ask.
+            timeout: The most seconds to wait for the answer.
+            type: The kind of message.
+            **fields: Further fields of the message.
+        """
+        connection = await self.ready()
+        to = checked_agent_id(to)
+        async with time_limit(timeout, f"{to} did not answer"):
+            if "ack" in connection.welcome.extensions:
                 question = str(await self.send(payload, to, type, **fields))
                 # One may have come during a reconnect.
-                link.post(command_frame("find_replies", {"refs": [question]}))
+                connection.post(command_frame("find_replies", {"refs": [question]}))
             else:
                 recipients = tuple(dict.fromkeys([to, self.id]))
-                with self._echoes.awaiting(recipients) as echo:
+                with self._sent_ids.awaiting(recipients) as sent_id:
                     await self.send(payload, recipients, type, **fields)
-                    question = await echo
+                    question = await sent_id
             return await self._inbox.answer(to, question)
 
     def __aiter__(self) -> Self:
@@ -173,101 +217,139 @@ class RelayClient:
             raise StopAsyncIteration
         try:
             await self.ready()
-            self._in_hand.settle()
+            self._unacked.acknowledge_finished()
             message = await self.receive()
         except RelayError as error:
             if error.code == "closed":
                 raise StopAsyncIteration from None
             raise
-        self._in_hand.hold(message)
+        self._unacked.hold(message)
         return message
 
     async def receive(self) -> Message:
-        """The next message. It stays in the mailbox until you pass it to `acknowledge`."""
-        link = await self.ready()
+        """Wait for the next message. It stays in the mailbox until you pass it to `acknowledge`."""
+        connection = await self.ready()
         if not self._is_listening:  # Only now, so that a client that only sends takes no listener's mailbox.
             self._is_listening = True
-            if "mailbox" in link.welcome.extensions:
-                link.post(self._opening())
+            if "mailbox" in connection.welcome.extensions:
+                connection.post(self._open_mailbox_frame())
         return await self._inbox.next()
 
     def acknowledge(self, message: Message) -> None:
+        """Tell the relay that a message has been handled, so that it leaves the mailbox.
+
+        Args:
+            message: A message that `receive` returned.
+        """
         self._inbox.done(message)
 
     async def subscribe(self, *agents: str) -> None:
-        """It holds over reconnects. It never shows an agent's direct messages to others."""
+        """Subscribe to agents, also after a reconnect. This never shows their direct messages to others.
+
+        Args:
+            *agents: The agents' ids.
+        """
         ids = list(map(checked_agent_id, agents))
         await self._command("subscribe", {"agents": ids}, "subscribed")
         self._subscriptions.update(ids)
 
     async def unsubscribe(self, *agents: str) -> None:
+        """End subscriptions to agents.
+
+        Args:
+            *agents: The agents' ids.
+        """
         ids = list(map(checked_agent_id, agents))
         self._subscriptions.difference_update(ids)
         await self._command("unsubscribe", {"agents": ids}, "unsubscribed")
 
     async def announce(self, skills: Iterable[str]) -> None:
-        """Say what this agent can do. On a plain relay that is a `discovery` broadcast."""
+        """Say what this agent can do. On a plain relay, this sends a `discovery` broadcast.
+
+        Args:
+            skills: The names of the skills. They replace any that were announced before.
+        """
         listed = list(names(skills, "skills"))
         if "skills" in (await self.ready()).welcome.extensions:
             await self._command("announce", {"skills": listed}, "announced")
         else:
-            await self.send(**_discovery(listed))
+            await self.send(**discovery_fields(listed))
         self._skills = listed
 
     async def who(self, skill: str | None = None) -> dict[str, list[str]]:
-        """The agents that are online, and their skills."""
-        await self._needs("presence")
+        """Return the ids of the agents that are online, each with its skills.
+
+        Args:
+            skill: Keep only the agents with a skill that contains this text, in any letter case.
+        """
+        await self._require_extension("presence")
         answer = await self._command("who", {"skill": skill} if skill else {}, "online")
         return {agent["id"]: agent["skills"] for agent in answer["agents"]}
 
     async def history(self, limit: int = 50) -> list[Message]:
-        """This agent's latest direct messages, sent and received, oldest first."""
-        await self._needs("history")
+        """Return this agent's latest direct messages, sent and received, oldest first.
+
+        Args:
+            limit: The most messages to return.
+        """
+        await self._require_extension("history")
         answer = await self._command("history", {"limit": limit}, "history")
         return list(filter(None, map(read_message, answer["messages"])))
 
     async def ping(self) -> float:
-        """The seconds of one round trip."""
-        link = await self.ready()
-        async with _within(self._timeout, "The relay did not answer"):
+        """Return the seconds that one round trip to the relay takes."""
+        connection = await self.ready()
+        async with time_limit(self._timeout, "The relay did not answer"):
             try:
-                return await (await link.socket.ping())
+                return await (await connection.socket.ping())
             except ConnectionClosed:
                 raise RelayError("The connection to the relay is down.", "unreachable") from None
 
-    def _connected(self) -> Link:
-        if self._link is None:
+    def _connected(self) -> RelayConnection:
+        if self._connection is None:
             raise RelayError(
                 "The client is not connected. Use it in `async with`, or pass auto_connect=True.",
                 "closed" if self._was_closed else "",
             )
-        return self._link
+        return self._connection
 
-    async def ready(self) -> Link:
-        """For claw's own parts: the connection, made now if `auto_connect` allows."""
-        if self._link is None and self._auto_connect:
+    async def ready(self) -> RelayConnection:
+        """Return the connection, and make it first if `auto_connect` allows. This is for claw's own use."""
+        if self._connection is None and self._auto_connect:
             await self.connect()
         return self._connected()
 
-    async def _needs(self, extension: str) -> None:
+    async def _require_extension(self, extension: str) -> None:
         if extension not in (await self.ready()).welcome.extensions:
             raise RelayError(f"{self.url} is a plain ARC relay, with no {extension}.", "unsupported")
 
     async def _command(self, type: str, payload: object, expects: str, seconds: float | None = None) -> Any:
-        link, key = await self.ready(), uuid4().hex
-        async with _within(seconds or self._timeout, f"The relay did not answer `{type}`"):
-            answer = await link.request(key, command_frame(type, payload, client_id=key), expects)
+        connection = await self.ready()
+        key = uuid4().hex
+        async with time_limit(seconds or self._timeout, f"The relay did not answer `{type}`"):
+            answer = await connection.request(key, command_frame(type, payload, client_id=key), expects)
         return answer and answer.payload
 
     async def look_for_cancel(self, key: str) -> None:
-        """For claw's own parts: tell `on_early_cancel` of a waiting `cancel` of the message with this key."""
-        link = await self.ready()
-        if "mailbox" in link.welcome.extensions:
-            link.post(command_frame("find_replies", {"refs": [key]}))
+        """Pass any waiting `cancel` of a message to `on_early_cancel`. This is for claw's own use.
+
+        Args:
+            key: The key that the message was sent with.
+        """
+        connection = await self.ready()
+        if "mailbox" in connection.welcome.extensions:
+            connection.post(command_frame("find_replies", {"refs": [key]}))
             await self._command("ping", {}, "pong")  # The relay answers in order.
 
     async def mark(self, key: str, value: str) -> str:
-        """For claw's own parts: the first value that this agent has left at the relay under the key."""
+        """Store a value at the relay unless its key has one, and return the stored value.
+
+        This is for claw's own use.
+
+        Args:
+            key: The key, which belongs to this agent alone.
+            value: The value to store.
+        """
         try:
             return str((await self._command("mark", {"key": key, "value": value}, "marked"))["value"])
         except RelayError as error:
@@ -275,62 +357,44 @@ class RelayClient:
                 return value
             raise
 
-    def _opening(self) -> str:
+    def _open_mailbox_frame(self) -> str:
         return command_frame("open_mailbox", {"take_turns": True} if self.takes_turns else {})
 
-    def _greeting(self) -> Iterator[str]:
-        extensions, self._inbox.has_gap = self.extensions, False
+    def _setup_frames(self) -> Iterator[str]:
+        self._inbox.has_gap = False
+        extensions = self.extensions
         if self._subscriptions:
             yield command_frame("subscribe", {"agents": sorted(self._subscriptions)}, client_id="again")
         if self._skills and "skills" in extensions:
             yield command_frame("announce", {"skills": self._skills})
         elif self._skills:
-            yield frame_of(_discovery(self._skills))
+            yield frame_of(discovery_fields(self._skills))
         if "mailbox" in extensions:
             if self._acks.recent:
                 yield command_frame("ack", {"ids": self._acks.recent})
             if self._inbox.awaited:
                 yield command_frame("find_replies", {"refs": [ref for _, ref in self._inbox.awaited]})
             if self._is_listening:
-                yield self._opening()
+                yield self._open_mailbox_frame()
 
-    def _take(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         if message.sender != RELAY:
-            if not (message.sender == self.id and self._echoes.take(message)):
+            is_only_an_echo = message.sender == self.id and self._sent_ids.take(message)
+            if not is_only_an_echo:
                 self._inbox.take(message)
         elif message.type == "reply" and (reply := read_message(message.payload)):
             self._inbox.take(reply, only_as_answer=True)
             if reply.type == "cancel" and self.on_early_cancel:
                 self.on_early_cancel(reply)
         elif message.type == "error":
-            logger.warning("%s", refusal(message))
+            logger.warning("%s", read_error(message))
 
-    def _start_over(self) -> None:
-        if self._link and "mailbox" in self.extensions:
-            self._link.reconnect()
+    def _redeliver(self) -> None:
+        if self._connection and "mailbox" in self.extensions:
+            self._connection.reconnect()
         else:
             self._inbox.has_gap = False
 
     def _acknowledge_id(self, message_id: str) -> None:
-        if self._link and "mailbox" in self.extensions:
+        if self._connection and "mailbox" in self.extensions:
             self._acks.add(message_id)
-
-
-def _recipients(to: str | Iterable[str]) -> list[str]:
-    recipients = [name if name == EVERYONE else checked_agent_id(name) for name in names(to, "to")]
-    if not recipients:
-        raise RelayError('`to` names nobody. Give an agent\'s id, or "*" for everyone.', "invalid_message")
-    return list(dict.fromkeys(recipients))
-
-
-def _discovery(skills: list[str]) -> dict[str, Any]:
-    return {"to": [EVERYONE], "type": "discovery", "payload": {"skills": skills, "available": True}}
-
-
-@asynccontextmanager
-async def _within(seconds: float, what: str) -> AsyncIterator[None]:
-    try:
-        async with asyncio.timeout(seconds):
-            yield
-    except TimeoutError:
-        raise RelayError(f"{what} within {seconds:g} s.", "timeout") from None

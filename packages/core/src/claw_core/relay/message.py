@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from claw_core.errors import ClawError
+from claw_core.providers.base import names
 from claw_core.redaction import without_known_secrets
 
 RELAY = "relay"
@@ -16,7 +17,13 @@ _AGENT_ID = re.compile(r"[a-z0-9][a-z0-9-]{1,62}[a-z0-9]")
 
 
 class RelayError(ClawError):
-    """The relay refused something, or did not answer. `code` says which, as in "mailbox_full" or "timeout"."""
+    """The relay refused something, or did not answer.
+
+    Args:
+        message: What went wrong, for a person to read.
+        code: What went wrong, for a program to compare, such as "mailbox_full" or "timeout".
+        retry_after: The seconds to wait before trying again, if the relay said so.
+    """
 
     def __init__(self, message: str, code: str = "", retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -26,29 +33,43 @@ class RelayError(ClawError):
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """A message that came through a relay.
+
+    Attributes:
+        id: The id that the relay gave it.
+        sender: The id of the agent that sent it.
+        payload: Its content, which is any JSON value.
+        type: Its kind, such as "question" or "answer", if the sender gave one.
+        ref: The id of the message that it answers, if any.
+        to: The ids of its recipients. "*" stands for everyone.
+        ts: When the relay received it, in Unix milliseconds.
+        fields: The whole message, with any further fields.
+        size: The length of its frame.
+    """
+
     id: str
     sender: str
     payload: Any
     type: str | None = None
     ref: str | None = None
     to: tuple[str, ...] = ()
-    #: The relay's time, in Unix milliseconds.
     ts: float = 0
-    #: The whole message, with any further fields.
     fields: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
-    #: The length of its frame.
     size: int = field(default=0, repr=False, compare=False)
 
     @property
     def is_broadcast(self) -> bool:
+        """Whether it was sent to everyone."""
         return EVERYONE in self.to
 
     @property
     def text(self) -> str:
+        """The payload if it is text, and otherwise the payload as JSON."""
         return self.payload if isinstance(self.payload, str) else json.dumps(self.payload, ensure_ascii=False)
 
     @property
     def client_id(self) -> str | None:
+        """The key that the sender gave it, by which a repeat is recognised."""
         return _text(self.fields.get("client_id"))
 
 
@@ -100,3 +121,14 @@ def checked_agent_id(given: object) -> str:
             "invalid_agent_id",
         )
     return name
+
+
+def checked_recipients(to: str | Iterable[str]) -> list[str]:
+    recipients = [name if name == EVERYONE else checked_agent_id(name) for name in names(to, "to")]
+    if not recipients:
+        raise RelayError('`to` names nobody. Give an agent\'s id, or "*" for everyone.', "invalid_message")
+    return list(dict.fromkeys(recipients))
+
+
+def discovery_fields(skills: list[str]) -> dict[str, Any]:
+    return {"to": [EVERYONE], "type": "discovery", "payload": {"skills": skills, "available": True}}

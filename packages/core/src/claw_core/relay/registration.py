@@ -15,6 +15,14 @@ from claw_core.relay.message import RelayError, checked_agent_id
 
 @dataclass(frozen=True, slots=True)
 class Registration:
+    """An agent's identity at a relay.
+
+    Attributes:
+        agent_id: The id that other agents address it by.
+        url: The relay's WebSocket URL.
+        token: The secret that it connects with. The relay gives it out only once.
+    """
+
     agent_id: str
     url: str
     token: str = field(repr=False)
@@ -23,15 +31,22 @@ class Registration:
 def register(
     url: str | None = None, agent_id: str | None = None, *, invitation: str | None = None
 ) -> Registration:
-    """With no id, the relay picks one. The invitation's default is CLAW_RELAY_INVITATION."""
+    """Register a new agent at a relay, and return its id and token.
+
+    Args:
+        url: The relay's address. By default, it comes from ARC_RELAY or the configuration.
+        agent_id: The id to ask for. By default, the relay picks one.
+        invitation: The relay's invitation secret. By default, it comes from CLAW_RELAY_INVITATION.
+
+    Raises:
+        RelayError: The relay did not answer, or refused the registration.
+    """
     relay = relay_url(url)
     address = over_http(relay).join("register")
     invitation = invitation or environment("CLAW_RELAY_INVITATION")
-    headers = (
-        {"authorization": f"Bearer {credentials.checked_key(invitation, 'The invitation')}"}
-        if invitation
-        else {}
-    )
+    headers = {}
+    if invitation:
+        headers["authorization"] = f"Bearer {credentials.checked_key(invitation, 'The invitation')}"
     body = {"agent_id": checked_agent_id(agent_id)} if agent_id else {}
     reply = Exchange(
         Connections(address), httpx.Request("POST", address, headers=headers, json=body), 20
