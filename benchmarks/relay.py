@@ -20,7 +20,7 @@ from pathlib import Path
 import psutil
 import relay_traffic as traffic
 
-from claw_relay.server import allow_open_files, run
+from claw_relay.cli import allow_open_files, run
 
 IDLE_CONNECTIONS = 5000
 

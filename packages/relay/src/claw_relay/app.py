@@ -13,11 +13,11 @@ from aiohttp.typedefs import Handler
 
 from claw_relay import __version__, access, wire
 from claw_relay.connection import Connection
-from claw_relay.errors import StoreError
 from claw_relay.hub import Hub
 from claw_relay.session import Session
 from claw_relay.settings import FRAME_BYTES, KIB, MESSAGE_BYTES, Settings
 from claw_relay.store import Store
+from claw_relay.store.base import StoreError
 
 HUB = web.AppKey("hub", Hub)
 
@@ -35,22 +35,22 @@ def create_app(store: Store, settings: Settings) -> web.Application:
     app.router.add_post("/register", _register)
     app.router.add_get("/stats", _stats)
     app.router.add_get("/health", _health)
-    app.router.add_route("*", "/{rest:.*}", _anything_else)
-    app.cleanup_ctx.append(_running)
-    app.on_shutdown.append(_say_goodbye)
+    app.router.add_route("*", "/{rest:.*}", _fallback)
+    app.cleanup_ctx.append(_lifespan)
+    app.on_shutdown.append(_close_connections)
     return app
 
 
-async def _running(app: web.Application) -> AsyncIterator[None]:
+async def _lifespan(app: web.Application) -> AsyncIterator[None]:
     hub = app[HUB]
-    await hub.network.start(hub.roster, hub.route)
-    housekeeping = asyncio.create_task(hub.keep_house())
+    await hub.cluster.start(hub.roster, hub.route)
+    maintenance = asyncio.create_task(hub.run_maintenance())
     yield
-    housekeeping.cancel()
-    await hub.network.close()
+    maintenance.cancel()
+    await hub.cluster.close()
 
 
-async def _say_goodbye(app: web.Application) -> None:
+async def _close_connections(app: web.Application) -> None:
     await asyncio.gather(*(each.close(1001, "The relay is stopping") for each in app[HUB].connections))
 
 
@@ -92,11 +92,11 @@ async def _arc(request: web.Request) -> web.StreamResponse:
     ):
         await socket.close(code=1013, message=b"Too many connections")
     else:
-        await _converse(hub, Connection(agent, socket, transport, extensions, settings.unread_bytes))
+        await _run_session(hub, Connection(agent, socket, transport, extensions, settings.unread_bytes))
     return socket
 
 
-async def _converse(hub: Hub, connection: Connection) -> None:
+async def _run_session(hub: Hub, connection: Connection) -> None:
     welcome = {
         "relay": "claw-relay",
         "version": __version__,
@@ -104,7 +104,7 @@ async def _converse(hub: Hub, connection: Connection) -> None:
         "extensions": ["ack", "mailbox", "presence", "history", "skills"],
         "limits": {"message_bytes": MESSAGE_BYTES, "messages_per_minute": hub.settings.rate_limit},
     }
-    connection.tell("welcome", welcome)
+    connection.notify("welcome", welcome)
     hub.join(connection)
     try:
         with suppress(ConnectionError):
@@ -123,7 +123,7 @@ async def _register(request: web.Request) -> web.Response:
 async def _registration(request: web.Request) -> web.Response:
     hub = request.app[HUB]
     # Before the invitation is checked, so that it cannot be guessed at speed.
-    if wait := hub.registrations.take(request.remote or ""):
+    if wait := hub.registration_rate.take(request.remote or ""):
         response = _failure(429, "rate_limited", "Too many registrations.")
         response.headers["Retry-After"] = str(math.ceil(wait))
         return response
@@ -157,7 +157,7 @@ async def _stats(request: web.Request) -> web.Response:
         or access.is_invited(request, hub.settings)
         or await hub.store.authenticate(access.digest(access.bearer(request)))
     )
-    await hub.network.pull()
+    await hub.cluster.pull()
     registered = await hub.store.registered()
     followed = {agent for connection in hub.connections for agent in connection.subscriptions}
     online = list(hub.roster.agents)
@@ -171,7 +171,7 @@ async def _health(request: web.Request) -> web.Response:
     return web.json_response({"status": "ok"})
 
 
-async def _anything_else(request: web.Request) -> web.Response:
+async def _fallback(request: web.Request) -> web.Response:
     if request.method == "OPTIONS":
         allowed = {
             "Access-Control-Allow-Methods": "GET, POST, OPTIONS",

@@ -9,10 +9,10 @@ from msgspec import Meta, Struct
 
 from claw_relay import wire
 from claw_relay.connection import Connection
-from claw_relay.errors import Invalid
 from claw_relay.hub import Hub
 from claw_relay.settings import ANSWER_BYTES, HISTORY_MESSAGES, LIST_ITEMS, SUBSCRIPTIONS, WINDOW_BYTES
-from claw_relay.store import Letter
+from claw_relay.store import DirectMessage
+from claw_relay.wire import InvalidMessage
 
 T = TypeVar("T")
 _Short = Annotated[str, Meta(max_length=200)]
@@ -30,7 +30,7 @@ class _Refs(Struct):
     refs: Annotated[list[str], Meta(max_length=LIST_ITEMS)]
 
 
-class _Opening(Struct):
+class _MailboxOptions(Struct):
     take_turns: bool = False
 
 
@@ -47,7 +47,7 @@ class _Who(Struct):
     skill: str | None = None
 
 
-class _Span(Struct):
+class _HistoryQuery(Struct):
     limit: Annotated[int, Meta(ge=0)] | None = None
     since: Annotated[float, Meta(ge=0, le=2**53)] | None = None
 
@@ -57,7 +57,7 @@ def read(fields: wire.Fields, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(b"{}" if payload == b"null" else payload, type=shape)
     except ValueError as error:
-        raise Invalid(f"The command's payload is wrong: {error}") from None
+        raise InvalidMessage(f"The command's payload is wrong: {error}") from None
 
 
 @dataclass(slots=True)
@@ -69,13 +69,13 @@ class Command:
     client_id: str | None
 
     def answer(self, kind: str, payload: object) -> None:
-        self.connection.tell(kind, payload, self.client_id)
+        self.connection.notify(kind, payload, self.client_id)
 
     async def run(self) -> None:
         if handler := _HANDLERS.get(self.kind):
             await handler(self)
         elif self.client_id is not None:  # Plain ARC ignores unknown commands, but this sender waits.
-            raise Invalid("The relay has no such command.")
+            raise InvalidMessage("The relay has no such command.")
 
 
 async def _ping(command: Command) -> None:
@@ -87,7 +87,7 @@ async def _subscribe(command: Command) -> None:
     agents = read(command.fields, _Agents).agents
     wanted = command.connection.subscriptions | dict.fromkeys(agents)
     if len(wanted) > SUBSCRIPTIONS:
-        raise Invalid(f"A connection may have {SUBSCRIPTIONS} subscriptions.")
+        raise InvalidMessage(f"A connection may have {SUBSCRIPTIONS} subscriptions.")
     command.connection.subscriptions = wanted
     command.answer("subscribed", {"agents": agents, "count": len(agents)})
 
@@ -106,14 +106,14 @@ async def _list_subscriptions(command: Command) -> None:
 
 async def _open_mailbox(command: Command) -> None:
     hub, connection = command.hub, command.connection
-    connection.takes_turns = read(command.fields, _Opening).take_turns
+    connection.takes_turns = read(command.fields, _MailboxOptions).take_turns
     if not connection.wants_mailbox:
         await hub.store.use_mailbox(connection.agent)
         connection.wants_mailbox = True
-    await hub.network.pull()
+    await hub.cluster.pull()
     command.answer("mailbox_opened", {})
-    connection.opened = hub.roster.ticket(connection.agent)
-    hub.seat(connection.agent)
+    connection.opened = hub.roster.next_timestamp(connection.agent)
+    hub.update_presence(connection.agent)
 
 
 async def _find_replies(command: Command) -> None:
@@ -123,23 +123,23 @@ async def _find_replies(command: Command) -> None:
 
 
 async def _mark(command: Command) -> None:
-    # A letter to nobody leaves only its receipt, by which a repeat is known.
+    # A message to nobody leaves only its receipt, by which a repeat is known.
     mark = read(command.fields, _Mark)
-    letter = Letter(f"mark {mark.key}", mark.value, wire.now(), [], None, b"")
-    [receipt] = await command.hub.store.put(command.connection.agent, [letter], set())
+    message = DirectMessage(f"mark {mark.key}", mark.value, wire.now(), [], None, b"")
+    [receipt] = await command.hub.store.put(command.connection.agent, [message], set())
     command.answer("marked", {"value": receipt.id})
 
 
 async def _announce(command: Command) -> None:
     skills = read(command.fields, _Skills).skills
-    command.hub.seat(command.connection.agent, skills)
-    await command.hub.network.push()
+    command.hub.update_presence(command.connection.agent, skills)
+    await command.hub.cluster.push()
     command.answer("announced", {"skills": skills})
 
 
 async def _who(command: Command) -> None:
     wanted = (read(command.fields, _Who).skill or "").casefold()
-    await command.hub.network.pull()
+    await command.hub.cluster.pull()
     roster = command.hub.roster
     online = {agent: roster.newest(agent).skills for agent in sorted(roster.agents)}
     found = [
@@ -148,17 +148,20 @@ async def _who(command: Command) -> None:
         if not wanted or any(wanted in skill.casefold() for skill in skills)
     ]
     agents = wire.within(ANSWER_BYTES, map(wire.encode, found))
-    command.answer("online", {"agents": agents} | ({"truncated": True} if len(agents) < len(found) else {}))
+    answer: dict[str, object] = {"agents": agents}
+    if len(agents) < len(found):
+        answer["truncated"] = True
+    command.answer("online", answer)
 
 
 async def _watch_presence(command: Command) -> None:
-    await command.hub.network.pull()
+    await command.hub.cluster.pull()
     command.hub.watchers.add(command.connection)
     command.answer("watching", {})
 
 
 async def _history(command: Command) -> None:
-    span = read(command.fields, _Span)
+    span = read(command.fields, _HistoryQuery)
     limit = min(50 if span.limit is None else span.limit, HISTORY_MESSAGES)
     since = max(int(span.since or 0), wire.now() - command.hub.settings.retention_seconds * 1000)
     latest = await command.hub.store.history(command.connection.agent, limit, since, ANSWER_BYTES)

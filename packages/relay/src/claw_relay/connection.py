@@ -36,7 +36,7 @@ class Connection:
         self.wants_acks = "ack" in extensions
         self.wants_mailbox = "mailbox" in extensions
         self.takes_turns = False
-        self.opened = 0  # When it opened the mailbox, as a ticket of the roster.
+        self.opened = 0  # When it opened the mailbox, as a timestamp of the roster.
         self.subscriptions: dict[str, None] = {}
         self.closing: asyncio.Task[None] | None = None
         self._transport = transport
@@ -50,11 +50,11 @@ class Connection:
             self._soon(self._flush)
         self._frames.append(frame)
 
-    def tell(self, kind: str, payload: object, client_id: str | None = None) -> None:
+    def notify(self, kind: str, payload: object, client_id: str | None = None) -> None:
         self.send(text_frame(wire.notice(self.agent, kind, payload, client_id)))
 
     def refuse(self, code: str, message: str, client_id: str | None, **details: object) -> None:
-        self.tell("error", {"code": code, "message": message, **details}, client_id)
+        self.notify("error", {"code": code, "message": message, **details}, client_id)
 
     def close(self, code: int, reason: str) -> asyncio.Task[None]:
         if not self.closing:

@@ -1,12 +1,14 @@
-"""Serves a mailbox to the connection that holds it."""
+"""Serves a mailbox to the connection that holds it, in the order of sending or with senders taking turns."""
 
 import asyncio
+from collections import deque
 from contextlib import suppress
 
+from claw_relay import wire
 from claw_relay.connection import Connection, text_frame
-from claw_relay.errors import StoreError
-from claw_relay.settings import WINDOW_BYTES, WINDOW_MESSAGES
+from claw_relay.settings import FAIR_WINDOWS, WINDOW_BYTES, WINDOW_MESSAGES
 from claw_relay.store import Store
+from claw_relay.store.base import StoreError
 
 
 class Delivery:
@@ -18,7 +20,7 @@ class Delivery:
         self.unacknowledged: dict[str, int] = {}  # The size of each.
         self._store = store
         self._position = 0
-        self._due = self._doubtful = False
+        self._due = self._needs_recheck = False
         self._task: asyncio.Task[None] | None = None
         self.wake()
 
@@ -35,7 +37,7 @@ class Delivery:
 
     def recheck(self) -> None:
         """Word of a message or of an acknowledgement may have been lost."""
-        self._doubtful = True
+        self._needs_recheck = True
         self.wake()
 
     def stop(self) -> None:
@@ -46,9 +48,9 @@ class Delivery:
         agent = self.connection.agent
         with suppress(StoreError):  # The next recheck tries again.
             while self._due:
-                if self._doubtful and (sent := list(self.unacknowledged)):
+                if self._needs_recheck and (sent := list(self.unacknowledged)):
                     self.acknowledged(await self._store.gone(agent, sent))
-                self._doubtful = False
+                self._needs_recheck = False
                 if not await self._send_more():
                     return
 
@@ -70,3 +72,62 @@ class Delivery:
     def _send(self, message_id: str, body: bytes) -> None:
         self.unacknowledged[message_id] = len(body)
         self.connection.send(text_frame(body))
+
+
+class FairDelivery(Delivery):
+    """One sender may fill the window. The next message of each other sender then passes it.
+
+    Each sender's messages keep their order.
+    """
+
+    def __init__(self, connection: Connection, store: Store) -> None:
+        #: The positions of the messages that were deferred. The sender whose turn is next comes first.
+        self._deferred: dict[str, deque[int]] = {}
+        #: The id of the latest message that was sent, for each sender who may have one unacknowledged.
+        self._latest: dict[str, str] = {}
+        super().__init__(connection, store)
+
+    def acknowledged(self, ids: list[str]) -> None:
+        self._due |= bool(self._deferred)
+        super().acknowledged(ids)
+
+    async def _send_more(self) -> bool:
+        self._due = False
+        self._latest = {sender: id for sender, id in self._latest.items() if id in self.unacknowledged}
+        await self._send_deferred()
+        if not self._has_room(FAIR_WINDOWS):
+            self._due = True
+            return False
+        mail = await self._store.waiting(self.connection.agent, self._position, WINDOW_MESSAGES, WINDOW_BYTES)
+        for position, message_id, body in mail:
+            self._position = position
+            sender = wire.sender_of(body)
+            if sender not in self._deferred and self._has_room_for(sender):
+                self._send(message_id, body)
+                self._latest[sender] = message_id
+            else:
+                self._deferred.setdefault(sender, deque()).append(position)
+        self._due |= bool(mail)
+        return True
+
+    async def _send_deferred(self) -> None:
+        while sender := next(filter(self._has_room_for, self._deferred), None):
+            position = self._deferred[sender][0]
+            for found, message_id, body in await self._store.waiting(
+                self.connection.agent, position - 1, 1, 1
+            ):
+                if found == position:  # Otherwise it has been acknowledged meanwhile, as a reply can be.
+                    self._send(message_id, body)
+                    self._latest[sender] = message_id
+            positions = self._deferred.pop(sender)
+            positions.popleft()
+            if positions:
+                self._deferred[sender] = positions
+
+    def _has_room_for(self, sender: str) -> bool:
+        is_being_served = self._latest.get(sender) in self.unacknowledged
+        return self._has_room(1 if is_being_served else FAIR_WINDOWS)
+
+    def _has_room(self, windows: int) -> bool:
+        sizes = self.unacknowledged.values()
+        return len(sizes) < windows * WINDOW_MESSAGES and sum(sizes) < windows * WINDOW_BYTES

@@ -1,21 +1,19 @@
-"""This process's connections, and the routing between them."""
+"""This process's connections, their rate limits, and the routing between them."""
 
 import asyncio
 import itertools
 import logging
+import time
 
 from msgspec import Raw
 
 from claw_relay import wire
+from claw_relay.cluster import THIS_PROCESS, Acknowledged, Event, Live, Presence, Roster, Stored
 from claw_relay.connection import Connection, text_frame
-from claw_relay.delivery import Delivery
-from claw_relay.errors import StoreError
-from claw_relay.fair_delivery import FairDelivery
-from claw_relay.network import Acknowledged, Event, Live, Stored
-from claw_relay.rates import RateLimit
-from claw_relay.roster import HERE, Roster, Seat
+from claw_relay.delivery import Delivery, FairDelivery
 from claw_relay.settings import Settings
-from claw_relay.store import Letter, Receipt, Store
+from claw_relay.store import DirectMessage, Receipt, Store
+from claw_relay.store.base import StoreError
 
 logger = logging.getLogger("claw_relay")
 
@@ -26,10 +24,10 @@ class Hub:
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
         self.settings = settings
-        self.network = store.network()
+        self.cluster = store.cluster()
         self.roster = Roster(self._roster_changed)
-        self.messages = RateLimit(settings.rate_limit)
-        self.registrations = RateLimit(settings.registrations_per_minute if settings.rate_limit else 0)
+        self.message_rate = RateLimit(settings.rate_limit)
+        self.registration_rate = RateLimit(settings.registrations_per_minute if settings.rate_limit else 0)
         self.connections: dict[Connection, None] = {}
         self.by_agent: dict[str, list[Connection]] = {}
         self.watchers: set[Connection] = set()
@@ -38,7 +36,7 @@ class Hub:
     def join(self, connection: Connection) -> None:
         self.connections[connection] = None
         self.by_agent.setdefault(connection.agent, []).append(connection)
-        self.seat(connection.agent)
+        self.update_presence(connection.agent)
 
     def leave(self, connection: Connection) -> None:
         del self.connections[connection]
@@ -46,48 +44,50 @@ class Hub:
         self.by_agent[connection.agent].remove(connection)
         if not self.by_agent[connection.agent]:
             del self.by_agent[connection.agent]
-        self.seat(connection.agent)
+        self.update_presence(connection.agent)
 
-    def seat(self, agent: str, skills: list[str] | None = None) -> None:
+    def update_presence(self, agent: str, skills: list[str] | None = None) -> None:
         """Bring the roster in line with the agent's connections here."""
-        seat: Seat | None = None
+        presence: Presence | None = None
         if connections := self.by_agent.get(agent):
-            seat = self.roster.newest(agent)._replace(opened=max(each.opened for each in connections))
+            presence = self.roster.newest(agent)._replace(opened=max(each.opened for each in connections))
             if skills is not None:
-                seat = seat._replace(announced=self.roster.ticket(agent), skills=tuple(skills))
-        if seat != self.roster.agents.get(agent, {}).get(HERE):
-            self.network.share(agent, seat)
-            self.roster.put(HERE, agent, seat)
+                presence = presence._replace(
+                    announced=self.roster.next_timestamp(agent), skills=tuple(skills)
+                )
+        if presence != self.roster.agents.get(agent, {}).get(THIS_PROCESS):
+            self.cluster.share(agent, presence)
+            self.roster.put(THIS_PROCESS, agent, presence)
 
     def emit(self, event: Event) -> None:
-        self.network.publish(event)
+        self.cluster.publish(event)
         self.route(event)
 
     def route(self, event: Event) -> None:
         if isinstance(event, Live):
-            self._pass_on(event)
+            self._deliver_live(event)
         elif isinstance(event, Stored):
             for agent in event.to:
-                self._announce_mail(agent, event)
+                self._notify_of_mail(agent, event)
         elif delivery := self._deliveries.get(event.agent):
             delivery.acknowledged(event.ids)
 
-    async def post(self, sender: str, letters: list[Letter]) -> list[Receipt]:
-        online = {agent for letter in letters for agent in letter.to if agent in self.roster.agents}
-        receipts = await self.store.put(sender, letters, online)
-        for letter, receipt in zip(letters, receipts, strict=True):
+    async def post(self, sender: str, messages: list[DirectMessage]) -> list[Receipt]:
+        online = {agent for message in messages for agent in message.to if agent in self.roster.agents}
+        receipts = await self.store.put(sender, messages, online)
+        for message, receipt in zip(messages, receipts, strict=True):
             if receipt.outcome == "accepted":
                 if receipt.agents:
-                    self.emit(Live(sender, receipt.agents, letter.body))
-                if kept := [agent for agent in letter.to if agent not in receipt.agents]:
-                    self.emit(Stored(kept, letter.body, letter.ref is not None))
+                    self.emit(Live(sender, receipt.agents, message.body))
+                if kept := [agent for agent in message.to if agent not in receipt.agents]:
+                    self.emit(Stored(kept, message.body, message.ref is not None))
         return receipts
 
     async def acknowledge(self, agent: str, ids: list[str]) -> None:
         await self.store.acknowledge(agent, ids)
         self.emit(Acknowledged(agent, ids))
 
-    async def keep_house(self) -> None:
+    async def run_maintenance(self) -> None:
         """Each second, catch up with what happened in the store and was not announced."""
         failing = False
         for second in itertools.count():
@@ -102,8 +102,8 @@ class Hub:
                     logger.error("%s", error)
                 failing = True
             if second % 60 == 0:
-                self.messages.forget_idle()
-                self.registrations.forget_idle()
+                self.message_rate.forget_idle()
+                self.registration_rate.forget_idle()
             await asyncio.sleep(1)
 
     async def _close_revoked(self) -> None:
@@ -117,7 +117,7 @@ class Hub:
             if agent in with_mail or delivery.unacknowledged:
                 delivery.recheck()
 
-    def _pass_on(self, event: Live) -> None:
+    def _deliver_live(self, event: Live) -> None:
         frame, sender = text_frame(event.body), event.sender
         if wire.EVERYONE in event.to:
             for connection in self.connections:
@@ -128,21 +128,21 @@ class Hub:
                 for connection in self.by_agent.get(agent, ()):
                     connection.send(frame)
 
-    def _announce_mail(self, agent: str, event: Stored) -> None:
+    def _notify_of_mail(self, agent: str, event: Stored) -> None:
         if delivery := self._deliveries.get(agent):
             delivery.wake()
         for connection in self.by_agent.get(agent, ()):
             if not connection.wants_mailbox:
                 connection.send(text_frame(event.body))
             elif event.is_reply:  # To the holder too: it may acknowledge nothing more until it has this one.
-                connection.tell("reply", Raw(event.body))
+                connection.notify("reply", Raw(event.body))
 
     def _roster_changed(self, agent: str, was_online: bool) -> None:
         if (online := agent in self.roster.agents) != was_online:
             for watcher in self.watchers:
-                watcher.tell("presence", {"agent": agent, "online": online})
+                watcher.notify("presence", {"agent": agent, "online": online})
         # Copies skills that were announced on another process, so that they outlast the connection there.
-        self.seat(agent)
+        self.update_presence(agent)
         self._choose_holder(agent)
 
     def _choose_holder(self, agent: str) -> None:
@@ -155,3 +155,27 @@ class Hub:
             if newest and connection.opened == newest:
                 kind = FairDelivery if connection.takes_turns else Delivery
                 self._deliveries[agent] = kind(connection, self.store)
+
+
+class RateLimit:
+    """A token bucket for each key, which holds one minute's allowance."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._size = per_minute
+        self._buckets: dict[str, tuple[float, float]] = {}
+
+    def take(self, key: str) -> float:
+        """Zero if this one may pass, else the seconds until one may."""
+        if not self._size:
+            return 0
+        now = time.monotonic()
+        left, then = self._buckets.get(key, (self._size, now))
+        left = min(self._size, left + (now - then) * self._size / 60)
+        if left < 1:
+            return round((1 - left) * 60 / self._size + 0.001, 3)
+        self._buckets[key] = (left - 1, now)
+        return 0
+
+    def forget_idle(self) -> None:
+        full_again = time.monotonic() - 60
+        self._buckets = {key: bucket for key, bucket in self._buckets.items() if bucket[1] > full_again}

@@ -8,13 +8,14 @@ from typing import NamedTuple
 from aiohttp import WSMsgType
 
 from claw_relay import wire
+from claw_relay.cluster import Live
 from claw_relay.commands import Command, Ids, read
 from claw_relay.connection import Connection
-from claw_relay.errors import Invalid, StoreError
 from claw_relay.hub import Hub
-from claw_relay.network import Live
 from claw_relay.settings import MIB
-from claw_relay.store import Letter, Receipt
+from claw_relay.store import DirectMessage, Receipt
+from claw_relay.store.base import StoreError
+from claw_relay.wire import InvalidMessage
 
 logger = logging.getLogger("claw_relay")
 
@@ -36,7 +37,7 @@ class _Broadcast(NamedTuple):
     event: Live
 
 
-_Step = Live | Letter | Ids | _Broadcast | Command | _Refusal
+_Step = Live | DirectMessage | Ids | _Broadcast | Command | _Refusal
 
 
 class Session:
@@ -54,7 +55,7 @@ class Session:
                 frame = await connection.socket.receive()
                 if connection.closing or frame.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
                     break
-                step = self._understand(frame.data)
+                step = self._parse(frame.data)
                 if isinstance(step, Live) and not self._worker:
                     self._hub.emit(step)
                     continue
@@ -67,7 +68,7 @@ class Session:
             if self._worker:  # A client may send its last acknowledgements and leave at once.
                 await self._worker
 
-    def _understand(self, data: str | bytes) -> _Step:
+    def _parse(self, data: str | bytes) -> _Step:
         client_id = None  # Read as early as it can be, so that a refusal names it.
         step: _Step
         try:
@@ -83,17 +84,16 @@ class Session:
                 if kind == "ack":
                     return read(fields, Ids)
                 step = Command(self._hub, self._connection, kind, fields, client_id)
-                if (
-                    kind == "open_mailbox"
-                ):  # Like `ack`, it is not metered: the limit must not stop receiving.
+                # Like `ack`, this one is not metered: the limit must not stop an agent from receiving.
+                if kind == "open_mailbox":
                     return step
             else:
                 step = self._to_agents(fields, to, client_id)
-        except Invalid as error:
+        except InvalidMessage as error:
             step = _Refusal(client_id, "invalid_message", str(error))
         except UnicodeDecodeError:
             step = _Refusal(None, "invalid_message", "A message must be UTF-8.")
-        if wait := self._hub.messages.take(self._connection.agent):
+        if wait := self._hub.message_rate.take(self._connection.agent):
             return _Refusal(client_id, "rate_limited", "Too many messages.", wait)
         return step
 
@@ -105,17 +105,17 @@ class Session:
         if wire.EVERYONE in to:
             return _Broadcast(client_id, fields["id"], Live(sender, to, body))
         if not to:
-            raise Invalid("`to` names nobody.")
-        return Letter(client_id, fields["id"], fields["ts"], to, wire.ref_of(fields), body)
+            raise InvalidMessage("`to` names nobody.")
+        return DirectMessage(client_id, fields["id"], fields["ts"], to, wire.ref_of(fields), body)
 
     async def _work(self) -> None:
         connection, backlog = self._connection, self._backlog
         try:
             while backlog and not connection.closing:
-                if isinstance(backlog[0], Letter | Ids):
+                if isinstance(backlog[0], DirectMessage | Ids):
                     await self._commit()
                 else:
-                    await self._carry_out(backlog.popleft())
+                    await self._execute(backlog.popleft())
         except StoreError:
             # Taking a later message now would put it ahead of the one that failed.
             connection.close(1013, "The store is unavailable")
@@ -126,43 +126,43 @@ class Session:
             self._worker, self._backlog_bytes = None, 0
 
     async def _commit(self) -> None:
-        """Store the run of letters and acknowledgements at the head of the backlog."""
-        letters: list[Letter] = []
+        """Store the run of messages and acknowledgements at the head of the backlog."""
+        messages: list[DirectMessage] = []
         ids: list[str] = []
-        while self._backlog and isinstance(step := self._backlog[0], Letter | Ids):
+        while self._backlog and isinstance(step := self._backlog[0], DirectMessage | Ids):
             self._backlog.popleft()
-            if isinstance(step, Letter):
-                letters.append(step)
+            if isinstance(step, DirectMessage):
+                messages.append(step)
             else:
                 ids += step.ids
         if not self._backlog:
             self._backlog_bytes = 0
-        if letters:
+        if messages:
             try:
-                receipts = await self._hub.post(self._connection.agent, letters)
+                receipts = await self._hub.post(self._connection.agent, messages)
             except StoreError:
-                self._unavailable(letters[0].client_id)
+                self._unavailable(messages[0].client_id)
                 raise
-            for letter, receipt in zip(letters, receipts, strict=True):
-                self._confirm(letter.client_id, receipt)
-        # After the letters: an answer must be safe before its question leaves the mailbox.
+            for message, receipt in zip(messages, receipts, strict=True):
+                self._confirm(message.client_id, receipt)
+        # After the messages: an answer must be safe before its question leaves the mailbox.
         if ids:
             await self._hub.acknowledge(self._connection.agent, ids)
 
-    async def _carry_out(self, step: _Step) -> None:
+    async def _execute(self, step: _Step) -> None:
         connection = self._connection
         if isinstance(step, Live):
             self._hub.emit(step)
         elif isinstance(step, _Broadcast):
             self._hub.emit(step.event)
-            connection.tell("ack", {"id": step.id, "stored": False}, step.client_id)
+            connection.notify("ack", {"id": step.id, "stored": False}, step.client_id)
         elif isinstance(step, _Refusal):
             details = {"retry_after": step.retry_after} if step.retry_after else {}
             connection.refuse(step.code, step.message, step.client_id, **details)
         elif isinstance(step, Command):
             try:
                 await step.run()
-            except Invalid as error:
+            except InvalidMessage as error:
                 connection.refuse("invalid_message", str(error), step.client_id)
             except StoreError:
                 self._unavailable(step.client_id)
@@ -178,7 +178,7 @@ class Session:
                 receipt.outcome, f"The mailbox of {receipt.agents[0]} is full.", client_id
             )
         else:
-            self._connection.tell("ack", {"id": receipt.id, "stored": receipt.stored}, client_id)
+            self._connection.notify("ack", {"id": receipt.id, "stored": receipt.stored}, client_id)
 
     def _unavailable(self, client_id: str | None) -> None:
         self._connection.refuse("unavailable", "The store is failing. Connect and send again.", client_id)

@@ -1,4 +1,4 @@
-"""What the operator chooses, and the limits. docs/relay-server.md lists them all."""
+"""What the operator chooses, the limits, and the error for a bad set-up. See docs/relay-server.md."""
 
 from dataclasses import dataclass, field
 
@@ -19,6 +19,10 @@ WINDOW_BYTES = 2 * MIB
 # While senders take turns, this many windows may be unacknowledged. They must fit in `unread_bytes`.
 FAIR_WINDOWS = 3
 HISTORY_MESSAGES = 1000
+
+
+class RelayError(Exception):
+    """The operator has to act. The text is one line that says how."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,6 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from claw_relay.errors import Invalid
 from claw_relay.settings import MESSAGE_BYTES, NESTING, RECIPIENTS
 
 RELAY = "relay"
@@ -27,6 +26,10 @@ _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _BRACKET = re.compile(r"[\[\]{}]")
 _TOO_DEEP = f"A message may nest {NESTING} levels deep."
 _BLANK = (Raw(b"null"), Raw(b'""'))
+
+
+class InvalidMessage(Exception):
+    """A client sent something malformed. The text goes back to it."""
 
 
 def _ids() -> Iterator[str]:
@@ -47,28 +50,28 @@ def parse(text: str) -> Fields:
     try:
         return _fields(text)
     except RecursionError:
-        raise Invalid(_TOO_DEEP) from None
+        raise InvalidMessage(_TOO_DEEP) from None
     except ValueError:
-        raise Invalid("A message must be one JSON object.") from None
+        raise InvalidMessage("A message must be one JSON object.") from None
 
 
 def check_bounds(text: str) -> None:
     # The cheap tests come first, and settle nearly every message.
     if len(text) > MESSAGE_BYTES // 4 and len(text.encode()) > MESSAGE_BYTES:
-        raise Invalid(f"A message may have {MESSAGE_BYTES} bytes.")
+        raise InvalidMessage(f"A message may have {MESSAGE_BYTES} bytes.")
     if text.count("[") + text.count("{") > NESTING:
         steps = (1 if bracket in "[{" else -1 for bracket in _BRACKET.findall(_STRING.sub("", text)))
         if max(accumulate(steps)) > NESTING:
-            raise Invalid(_TOO_DEEP)
+            raise InvalidMessage(_TOO_DEEP)
 
 
 def recipients(fields: Fields) -> list[str]:
     try:
         to = _texts(fields["to"])
     except (KeyError, ValueError):
-        raise Invalid("`to` must be a list of agent ids.") from None
+        raise InvalidMessage("`to` must be a list of agent ids.") from None
     if len(to) > RECIPIENTS:
-        raise Invalid(f"A message may have {RECIPIENTS} recipients.")
+        raise InvalidMessage(f"A message may have {RECIPIENTS} recipients.")
     return to if len(to) < 2 else list(dict.fromkeys(to))
 
 
@@ -76,13 +79,13 @@ def text_field(fields: Fields, name: str) -> str | None:
     try:
         return _text(fields[name]) if name in fields else None
     except ValueError:
-        raise Invalid(f"`{name}` must be a text.") from None
+        raise InvalidMessage(f"`{name}` must be a text.") from None
 
 
 def client_id_of(fields: Fields) -> str | None:
     client_id = text_field(fields, "client_id")
     if client_id is not None and not 0 < len(client_id) <= 64:
-        raise Invalid("`client_id` must have 1 to 64 characters.")
+        raise InvalidMessage("`client_id` must have 1 to 64 characters.")
     return client_id
 
 
@@ -90,7 +93,7 @@ def ref_of(fields: Fields) -> str | None:
     """ARC does not say what a ref is. Only a text can name a message."""
     try:
         return text_field(fields, "ref") or None
-    except Invalid:
+    except InvalidMessage:
         return None
 
 
@@ -102,7 +105,7 @@ def sender_of(body: bytes) -> str:
 def stamp(fields: Fields, sender: str) -> bytes:
     """Set the fields that are the relay's, and encode the message."""
     if "payload" not in fields:
-        raise Invalid("A message needs a `payload`.")
+        raise InvalidMessage("A message needs a `payload`.")
     for optional in ("type", "ref"):
         if optional in fields and fields[optional] in _BLANK:
             del fields[optional]

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import platformdirs
 
-from claw_relay.errors import RelayError
-from claw_relay.settings import Settings
-from claw_relay.store.base import Letter, Receipt, Store
+from claw_relay.settings import RelayError, Settings
+from claw_relay.store.base import DirectMessage, Receipt, Store
 from claw_relay.store.sqlite import SqliteStore
 
-__all__ = ["Letter", "Receipt", "Store", "open_store"]
+__all__ = ["DirectMessage", "Receipt", "Store", "open_store"]
 
 
 async def open_store(location: str | None, settings: Settings, *, create: bool = True) -> Store:

@@ -4,10 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from claw_relay.errors import RelayError
-from claw_relay.network import Network
+from claw_relay.cluster import Cluster
+from claw_relay.settings import RelayError
 
 DATA_VERSION = 1
+
+
+class StoreError(RelayError):
+    """The store is failing. What was asked of it may or may not have happened."""
 
 
 def check_version(found: object) -> None:
@@ -17,7 +21,7 @@ def check_version(found: object) -> None:
         )
 
 
-class Letter(NamedTuple):
+class DirectMessage(NamedTuple):
     """A direct message whose sender wants it acknowledged."""
 
     client_id: str
@@ -39,8 +43,8 @@ class Receipt(NamedTuple):
 class Store(ABC):
     """A `budget` is in bytes: the message that uses it up is the last one returned."""
 
-    def network(self) -> Network:
-        return Network()
+    def cluster(self) -> Cluster:
+        return Cluster()
 
     @abstractmethod
     async def register(self, agent: str, token_digest: str) -> bool:
@@ -62,10 +66,10 @@ class Store(ABC):
 
     @abstractmethod
     async def use_mailbox(self, agent: str) -> None:
-        """From now on, store this agent's letters even while it is online."""
+        """From now on, store this agent's messages even while it is online."""
 
     @abstractmethod
-    async def put(self, sender: str, letters: Sequence[Letter], online: set[str]) -> list[Receipt]:
+    async def put(self, sender: str, messages: Sequence[DirectMessage], online: set[str]) -> list[Receipt]:
         """In order, and in one transaction."""
 
     @abstractmethod

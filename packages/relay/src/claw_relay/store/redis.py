@@ -10,12 +10,11 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
-from claw_relay.errors import RelayError
-from claw_relay.network import Network
-from claw_relay.settings import HISTORY_MESSAGES, Settings
+from claw_relay.cluster import Cluster
+from claw_relay.settings import HISTORY_MESSAGES, RelayError, Settings
 from claw_relay.store import redis_scripts as scripts
-from claw_relay.store.base import DATA_VERSION, Letter, Receipt, Store, check_version
-from claw_relay.store.redis_network import RedisNetwork, store_errors
+from claw_relay.store.base import DATA_VERSION, DirectMessage, Receipt, Store, check_version
+from claw_relay.store.redis_cluster import RedisCluster, store_errors
 from claw_relay.store.redis_scripts import PREFIX
 
 
@@ -52,8 +51,8 @@ class RedisStore(Store):
             raise
         return cls(client, settings)
 
-    def network(self) -> Network:
-        return RedisNetwork(self._client)
+    def cluster(self) -> Cluster:
+        return RedisCluster(self._client)
 
     async def register(self, agent: str, token_digest: str) -> bool:
         return bool(await self._run(scripts.REGISTER, agent, token_digest))
@@ -74,11 +73,11 @@ class RedisStore(Store):
     async def use_mailbox(self, agent: str) -> None:
         await self._call("SADD", "mailbox-users", agent)
 
-    async def put(self, sender: str, letters: Sequence[Letter], online: set[str]) -> list[Receipt]:
+    async def put(self, sender: str, messages: Sequence[DirectMessage], online: set[str]) -> list[Receipt]:
         # Lua's MessagePack has no binary type, and its tables no nil.
         rows = [
             (client_id, message_id, f"{ts:013}", to, _ref_key(ref) if ref else False, body.decode())
-            for client_id, message_id, ts, to, ref, body in letters
+            for client_id, message_id, ts, to, ref, body in messages
         ]
         limits = (self._settings.mailbox_messages, self._settings.mailbox_bytes, HISTORY_MESSAGES)
         answer = await self._run(

@@ -17,7 +17,7 @@ Keys, all under `claw-relay:`:
     receipts        "sender client_id" -> 1 if stored or else 0, then the message id
     receipt-ages    list of 13 digits of time and the receipt's name, newest first
     processes       set of the relay processes
-    seats:PROCESS   id -> Seat, and "#" -> how often they have changed; expires
+    seats:PROCESS   id -> Presence, and "#" -> how often they have changed; expires
 """
 
 PREFIX = "claw-relay:"
@@ -27,20 +27,20 @@ local call = redis.call
 local function key(name) return '{PREFIX}' .. name end
 """
 
-REGISTER = (
-    _HEAD
-    + """
+
+def _script(body: str) -> str:
+    return _HEAD + body
+
+
+REGISTER = _script("""
 local agent, digest = ARGV[1], ARGV[2]
 if call('HSETNX', key('digests'), agent, digest) == 0 then return 0 end
 call('HSET', key('tokens'), digest, agent)
 call('RPUSH', key('agents'), agent)
 return 1
-"""
-)
+""")
 
-REVOKE = (
-    _HEAD
-    + """
+REVOKE = _script("""
 local agent = ARGV[1]
 local digest = call('HGET', key('digests'), agent)
 if not digest then return 0 end
@@ -48,13 +48,10 @@ call('HDEL', key('tokens'), digest)
 call('HSET', key('digests'), agent, '')
 call('SADD', key('revoked'), agent)
 return 1
-"""
-)
+""")
 
-PUT = (
-    _HEAD
-    + """
-local sender, letters, online, most_messages, most_bytes, most_history = unpack(cmsgpack.unpack(ARGV[1]))
+PUT = _script("""
+local sender, messages, online, most_messages, most_bytes, most_history = unpack(cmsgpack.unpack(ARGV[1]))
 
 -- Follows the clock, so that positions still rise after Redis has lost its last writes.
 local time = call('TIME')
@@ -100,15 +97,12 @@ local function put(client_id, id, ts, to, ref, body)
 end
 
 local receipts = {}
-for number, letter in ipairs(letters) do receipts[number] = put(unpack(letter)) end
+for number, message in ipairs(messages) do receipts[number] = put(unpack(message)) end
 call('SET', key('position'), position)
 return cmsgpack.pack(receipts)
-"""
-)
+""")
 
-WAITING = (
-    _HEAD
-    + """
+WAITING = _script("""
 local agent, after, limit, budget = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
 local queue = call('ZRANGEBYSCORE', key('queue:' .. agent), '(' .. after, '+inf', 'WITHSCORES', 'LIMIT', 0, limit)
 local found = {}
@@ -119,12 +113,9 @@ for number = 1, #queue, 2 do
     if budget <= 0 then break end
 end
 return found
-"""
-)
+""")
 
-ACKNOWLEDGE = (
-    _HEAD
-    + """
+ACKNOWLEDGE = _script("""
 local agent = ARGV[1]
 for _, id in ipairs(cmsgpack.unpack(ARGV[2])) do
     local entry = call('HGET', key('mail:' .. agent), id)
@@ -135,12 +126,9 @@ for _, id in ipairs(cmsgpack.unpack(ARGV[2])) do
         if call('HINCRBY', key('sizes'), agent, 32 - #entry) == 0 then call('HDEL', key('sizes'), agent) end
     end
 end
-"""
-)
+""")
 
-REPLIES = (
-    _HEAD
-    + """
+REPLIES = _script("""
 local agent, budget = ARGV[1], tonumber(ARGV[3])
 local matches, found = {}, {}
 for _, ref in ipairs(cmsgpack.unpack(ARGV[2])) do
@@ -156,12 +144,9 @@ for number, match in ipairs(matches) do
     if budget <= 0 then break end
 end
 return found
-"""
-)
+""")
 
-HISTORY = (
-    _HEAD
-    + """
+HISTORY = _script("""
 local agent, limit, since, budget = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
 local found = {}
 for index = 0, limit - 1 do
@@ -173,13 +158,10 @@ for index = 0, limit - 1 do
     end
 end
 return found
-"""
-)
+""")
 
 # Stops after a while and returns 1, since Redis serves nobody else during a script.
-PRUNE = (
-    _HEAD
-    + """
+PRUNE = _script("""
 local list, before = ARGV[1], tonumber(ARGV[2])
 for _ = 1, 2000 do
     local oldest = call('LINDEX', key(list), -1)
@@ -188,5 +170,4 @@ for _ = 1, 2000 do
     if list == 'receipt-ages' then call('HDEL', key('receipts'), oldest:sub(14)) end
 end
 return 1
-"""
-)
+""")

@@ -1,15 +1,16 @@
 """The store of a single relay process."""
 
+import asyncio
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from claw_relay.errors import RelayError
-from claw_relay.settings import HISTORY_MESSAGES, Settings
-from claw_relay.store.base import DATA_VERSION, Letter, Receipt, Store, check_version
-from claw_relay.store.sqlite_commits import GroupCommits
-from claw_relay.store.sqlite_posting import post
+from claw_relay.settings import HISTORY_MESSAGES, RelayError, Settings
+from claw_relay.store.base import DATA_VERSION, DirectMessage, Receipt, Store, StoreError, check_version
 from claw_relay.wire import encode
 
 _APPLICATION_ID = int.from_bytes(b"ARCr")
@@ -34,6 +35,11 @@ PRAGMA user_version = {DATA_VERSION};
 COMMIT;
 """
 _AMONG = "IN (SELECT value FROM json_each(?))"
+
+T = TypeVar("T")
+
+# Many rows to a statement, as each statement has to win the GIL back from the event loop.
+_ROWS_AT_ONCE = 128
 
 
 class SqliteStore(Store):
@@ -69,15 +75,17 @@ class SqliteStore(Store):
     async def use_mailbox(self, agent: str) -> None:
         await self._change("UPDATE agents SET uses_mailbox = 1 WHERE id = ? AND NOT uses_mailbox", agent)
 
-    async def put(self, sender: str, letters: Sequence[Letter], online: set[str]) -> list[Receipt]:
+    async def put(self, sender: str, messages: Sequence[DirectMessage], online: set[str]) -> list[Receipt]:
         return await self._commits.write(
-            lambda: post(self._database, self._settings, sender, letters, online)
+            lambda: _put_messages(self._database, self._settings, sender, messages, online)
         )
 
     async def waiting(self, agent: str, after: int, limit: int, budget: int) -> list[tuple[int, str, bytes]]:
         query = """SELECT position, id, body FROM mail JOIN messages USING (position)
             WHERE agent = ? AND position > ? ORDER BY position LIMIT ?"""
-        return await self._commits.read(lambda: _until_spent(budget, self._sql(query, (agent, after, limit))))
+        return await self._commits.read(
+            lambda: _within_budget(budget, self._sql(query, (agent, after, limit)))
+        )
 
     async def acknowledge(self, agent: str, ids: list[str]) -> None:
         def job() -> None:
@@ -141,7 +149,7 @@ class SqliteStore(Store):
         return await self._commits.read(lambda: [row[0] for row in self._sql(query, values)])
 
     async def _bodies(self, budget: int, query: str, *values: object) -> list[bytes]:
-        rows = await self._commits.read(lambda: _until_spent(budget, self._sql(query, values)))
+        rows = await self._commits.read(lambda: _within_budget(budget, self._sql(query, values)))
         return [body for (body,) in rows]
 
 
@@ -169,7 +177,7 @@ def _json(texts: list[str]) -> str:
     return encode(texts).decode()
 
 
-def _until_spent(budget: int, rows: Iterable[Any]) -> list[Any]:
+def _within_budget(budget: int, rows: Iterable[Any]) -> list[Any]:
     """The rows end in a body."""
     kept = []
     for row in rows:
@@ -178,3 +186,143 @@ def _until_spent(budget: int, rows: Iterable[Any]) -> list[Any]:
         if budget <= 0:
             break
     return kept
+
+
+class GroupCommits:
+    """The jobs that arrive during one SQLite transaction share the next one, and its sync to disk."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._thread = ThreadPoolExecutor(1, "sqlite")
+        self._jobs: list[tuple[Callable[[], Any], asyncio.Future[Any]]] = []
+        self._writes = False
+        self._task: asyncio.Task[None] | None = None
+
+    def read(self, job: Callable[[], T]) -> asyncio.Future[T]:
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._jobs.append((job, future))
+        self._task = self._task or asyncio.create_task(self._drain())
+        return future
+
+    def write(self, job: Callable[[], T]) -> asyncio.Future[T]:
+        self._writes = True
+        return self.read(job)
+
+    async def aclose(self) -> None:
+        if self._task:
+            await self._task
+        self._thread.shutdown()
+        self._database.close()
+
+    async def _drain(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._jobs:
+            group, writes = self._jobs, self._writes
+            self._jobs, self._writes = [], False
+            try:
+                jobs = [job for job, _ in group]
+                results = await loop.run_in_executor(self._thread, self._transaction, jobs, writes)
+            except Exception as error:
+                for _, future in group:
+                    if not future.done():
+                        future.set_exception(StoreError(f"The SQLite store is failing: {error}."))
+            else:
+                for (_, future), result in zip(group, results, strict=True):
+                    if not future.done():
+                        future.set_result(result)
+        self._task = None
+
+    def _transaction(self, jobs: list[Callable[[], Any]], writes: bool) -> list[Any]:
+        self._database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+        with self._database:
+            return [job() for job in jobs]
+
+
+def _put_messages(
+    database: sqlite3.Connection,
+    settings: Settings,
+    sender: str,
+    messages: Sequence[DirectMessage],
+    online: set[str],
+) -> list[Receipt]:
+    """Put one sender's messages into the mailboxes, inside the caller's transaction."""
+    batch = _Batch(database, settings, sender, messages)
+    receipts = [batch.add(message, online) for message in messages]
+    batch.write()
+    return receipts
+
+
+@dataclass(slots=True)
+class _Mailbox:
+    used: bool
+    messages: int
+    size: int
+
+
+class _Batch:
+    """Reads what the messages need, judges them in memory, and writes them together."""
+
+    def __init__(
+        self, database: sqlite3.Connection, settings: Settings, sender: str, messages: Sequence[DirectMessage]
+    ) -> None:
+        self._database, self._settings, self._sender = database, settings, sender
+        self._repeats = self._read_receipts([message.client_id for message in messages])
+        self._boxes = self._read_mailboxes({agent for message in messages for agent in message.to})
+        self._position = database.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()[0]
+        self._rows: dict[str, list[tuple[object, ...]]] = defaultdict(list)
+
+    def add(self, message: DirectMessage, online: set[str]) -> Receipt:
+        if earlier := self._repeats.get(message.client_id):
+            return Receipt("repeated", *earlier, [])
+        if unknown := [agent for agent in message.to if agent not in self._boxes]:
+            return Receipt("unknown_recipient", "", False, unknown[:1])
+        live = [agent for agent in message.to if agent in online and not self._boxes[agent].used]
+        kept = [agent for agent in message.to if agent not in live]
+        if full := [agent for agent in kept if not self._fits(self._boxes[agent], len(message.body))]:
+            return Receipt("mailbox_full", "", False, full[:1])
+        if kept:
+            self._keep(message, kept)
+        stored = not live
+        self._repeats[message.client_id] = message.id, stored
+        self._rows["receipts"].append((self._sender, message.client_id, message.id, int(stored), message.ts))
+        return Receipt("accepted", message.id, stored, live)
+
+    def write(self) -> None:
+        for table, rows in self._rows.items():
+            for start in range(0, len(rows), _ROWS_AT_ONCE):
+                some = rows[start : start + _ROWS_AT_ONCE]
+                placeholders = ",".join([f"({_placeholders(some[0])})"] * len(some))
+                values = [value for row in some for value in row]
+                self._database.execute(f"INSERT INTO {table} VALUES {placeholders}", values)
+        self._database.executemany(
+            "UPDATE agents SET waiting = ?, waiting_bytes = ? WHERE id = ?",
+            [(box.messages, box.size, agent) for agent, box in self._boxes.items()],
+        )
+
+    def _read_receipts(self, client_ids: list[str]) -> dict[str, tuple[str, bool]]:
+        query = f"""SELECT client_id, id, stored FROM receipts
+            WHERE sender = ? AND client_id IN ({_placeholders(client_ids)})"""
+        rows = self._database.execute(query, (self._sender, *client_ids))
+        return {client_id: (message_id, bool(stored)) for client_id, message_id, stored in rows}
+
+    def _read_mailboxes(self, agents: set[str]) -> dict[str, _Mailbox]:
+        query = "SELECT uses_mailbox, waiting, waiting_bytes FROM agents WHERE id = ? AND token_digest IS NOT NULL"
+        return {agent: _Mailbox(*row) for agent in agents for row in self._database.execute(query, (agent,))}
+
+    def _fits(self, box: _Mailbox, size: int) -> bool:
+        limits = self._settings
+        return box.messages < limits.mailbox_messages and box.size + size <= limits.mailbox_bytes
+
+    def _keep(self, message: DirectMessage, agents: list[str]) -> None:
+        self._position += 1
+        position, size = self._position, len(message.body)
+        self._rows["messages"].append((position, message.ts, message.body))
+        self._rows["history"] += [(agent, position) for agent in {self._sender, *message.to}]
+        for agent in agents:
+            self._rows["mail"].append((agent, position, message.id, message.ref, size))
+            self._boxes[agent].messages += 1
+            self._boxes[agent].size += size
+
+
+def _placeholders(values: Sequence[object]) -> str:
+    return ",".join("?" * len(values))

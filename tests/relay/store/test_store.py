@@ -8,13 +8,12 @@ from contextlib import aclosing, closing
 import pytest
 import redis
 
-from claw_relay.errors import RelayError
-from claw_relay.settings import HISTORY_MESSAGES, Settings
-from claw_relay.store import Letter, open_store
+from claw_relay.settings import HISTORY_MESSAGES, RelayError, Settings
+from claw_relay.store import DirectMessage, open_store
 
 
 def letter(name, to=("bob",), ts=1000, body=None):
-    return Letter(name, f"id-{name}", ts, list(to), None, body or name.encode())
+    return DirectMessage(name, f"id-{name}", ts, list(to), None, body or name.encode())
 
 
 async def opened(location, **choices):

@@ -1,7 +1,7 @@
 """Joins the relay processes that share a Redis.
 
-Events go over one pub/sub channel, which may lose them. So each process also keeps its seats in a numbered hash
-that expires, and every second the others read the hashes whose number they have missed.
+Events go over one pub/sub channel, which may lose them. So each process also keeps its agents' presence in a numbered
+hash that expires, and every second the others read the hashes whose number they have missed.
 """
 
 import asyncio
@@ -13,15 +13,14 @@ from typing import Any
 from msgspec import DecodeError, Struct, msgpack
 from redis import RedisError
 
-from claw_relay.errors import StoreError
-from claw_relay.network import Acknowledged, Event, Network
-from claw_relay.roster import HERE, Roster, Seat
+from claw_relay.cluster import THIS_PROCESS, Acknowledged, Cluster, Event, Presence, Roster
 from claw_relay.settings import MIB
+from claw_relay.store.base import StoreError
 from claw_relay.store.redis_scripts import PREFIX
 
 _LEASE_SECONDS = 6
 _QUIET_SECONDS = 5
-_BULLETIN_BYTES = MIB
+_UPDATE_BYTES = MIB
 _OUTBOX_BYTES = 64 * MIB
 _VERSION = "#"
 _PROCESSES = PREFIX + "processes"
@@ -35,18 +34,18 @@ def store_errors() -> Iterator[None]:
         raise StoreError(f"The Redis store is failing: {error}") from None
 
 
-class _Bulletin(Struct, array_like=True):
+class _Update(Struct, array_like=True):
     process: str
     version: int
-    seats: dict[str, Seat | None]
+    presences: dict[str, Presence | None]
     events: list[Event]
 
 
-def _seats_key(process: str) -> str:
+def _presence_key(process: str) -> str:
     return f"{PREFIX}seats:{process}"
 
 
-class RedisNetwork(Network):
+class RedisCluster(Cluster):
     def __init__(self, client: Any) -> None:
         self._client = client
         # Channels, unlike keys, are shared by all of a server's databases.
@@ -54,7 +53,7 @@ class RedisNetwork(Network):
         self._process = secrets.token_hex(8)
         self._version = 0
         self._versions: dict[str, int] = {}
-        self._changes: dict[str, Seat | None] = {}
+        self._changes: dict[str, Presence | None] = {}
         self._rewrite = True
         self._outbox: list[list[Event]] = [[]]
         self._last_bytes = 0
@@ -66,14 +65,16 @@ class RedisNetwork(Network):
 
     async def start(self, roster: Roster, on_event: Callable[[Event], None]) -> None:
         self._roster, self._on_event = roster, on_event
-        self._tasks = [asyncio.create_task(_for_ever(job)) for job in (self._listen, self._speak, self._beat)]
+        self._tasks = [
+            asyncio.create_task(_repeat(job)) for job in (self._listen, self._push_when_due, self._heartbeat)
+        ]
         with suppress(TimeoutError):
             await asyncio.wait_for(self._subscribed.wait(), _QUIET_SECONDS)
         await self.pull()
 
     def publish(self, event: Event) -> None:
-        if self._last_bytes >= _BULLETIN_BYTES:
-            if len(self._outbox) * _BULLETIN_BYTES >= _OUTBOX_BYTES:
+        if self._last_bytes >= _UPDATE_BYTES:
+            if len(self._outbox) * _UPDATE_BYTES >= _OUTBOX_BYTES:
                 return
             self._outbox.append([])
             self._last_bytes = 0
@@ -81,37 +82,42 @@ class RedisNetwork(Network):
         self._last_bytes += sum(map(len, event.ids)) if isinstance(event, Acknowledged) else len(event.body)
         self._due.set()
 
-    def share(self, agent: str, seat: Seat | None) -> None:
-        self._changes[agent] = seat
+    def share(self, agent: str, presence: Presence | None) -> None:
+        self._changes[agent] = presence
         self._due.set()
 
     async def push(self) -> None:
         async with self._pushing:
-            changes, outbox, before = self._changes, self._outbox, self._version
-            self._changes, self._outbox, self._last_bytes = {}, [[]], 0
-            key, writes = _seats_key(self._process), self._client.pipeline()
+            changes, self._changes = self._changes, {}
+            outbox, self._outbox = self._outbox, [[]]
+            self._last_bytes = 0
+            before = self._version
+            key, writes = _presence_key(self._process), self._client.pipeline()
             writes.hget(key, _VERSION)
             if rewrite := self._rewrite:
                 writes.delete(key)
-                changes = dict(self._roster.on(HERE))
+                changes = dict(self._roster.on(THIS_PROCESS))
                 self._version += 2  # The gap makes the others read the whole hash.
             elif changes:
                 self._version += 1
-            if left := [agent for agent, seat in changes.items() if seat is None]:
+            if left := [agent for agent, presence in changes.items() if presence is None]:
                 writes.hdel(key, *left)
-            seats = {agent: msgpack.encode(seat) for agent, seat in changes.items() if seat is not None}
-            writes.hset(key, mapping={**seats, _VERSION: self._version})
+            presences = {
+                agent: msgpack.encode(presence) for agent, presence in changes.items() if presence is not None
+            }
+            writes.hset(key, mapping={**presences, _VERSION: self._version})
             writes.expire(key, _LEASE_SECONDS)
             writes.sadd(_PROCESSES, self._process)
             for events in outbox:
                 writes.publish(
-                    self._channel, msgpack.encode(_Bulletin(self._process, self._version, changes, events))
+                    self._channel, msgpack.encode(_Update(self._process, self._version, changes, events))
                 )
                 changes = {}
             self._rewrite = True
             with store_errors():
                 found, *_ = await writes.execute()
-            self._rewrite = not rewrite and int(found or 0) != before  # The lease had run out.
+            had_expired = int(found or 0) != before
+            self._rewrite = had_expired and not rewrite
             if self._rewrite:
                 self._due.set()
 
@@ -121,14 +127,14 @@ class RedisNetwork(Network):
                 known = dict(self._versions)
                 listed = {process.decode() for process in await self._client.smembers(_PROCESSES)}
                 for process in (listed | known.keys()) - {self._process}:
-                    version = await self._client.hget(_seats_key(process), _VERSION)
+                    version = await self._client.hget(_presence_key(process), _VERSION)
                     if version is None:
                         if self._versions.get(process) == known.get(process):  # Else it has just spoken.
                             self._versions.pop(process, None)
                             self._roster.replace(process, {})
                         await self._client.srem(_PROCESSES, process)
                     elif int(version) > self._versions.get(process, 0):
-                        self._adopt(process, await self._client.hgetall(_seats_key(process)))
+                        self._apply_snapshot(process, await self._client.hgetall(_presence_key(process)))
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -136,21 +142,23 @@ class RedisNetwork(Network):
         await asyncio.gather(*self._tasks, return_exceptions=True)
         with suppress(StoreError), store_errors():
             await self.push()
-            await self._client.delete(_seats_key(self._process))
+            await self._client.delete(_presence_key(self._process))
 
-    def _adopt(self, process: str, fields: dict[bytes, bytes]) -> None:
+    def _apply_snapshot(self, process: str, fields: dict[bytes, bytes]) -> None:
         version = int(fields.pop(_VERSION.encode(), 0))
         if version > self._versions.get(process, 0):
             self._versions[process] = version
-            seats = {agent.decode(): msgpack.decode(seat, type=Seat) for agent, seat in fields.items()}
-            self._roster.replace(process, seats)
+            presences = {
+                agent.decode(): msgpack.decode(presence, type=Presence) for agent, presence in fields.items()
+            }
+            self._roster.replace(process, presences)
 
-    async def _speak(self) -> None:
+    async def _push_when_due(self) -> None:
         await self._due.wait()
         self._due.clear()
         await self.push()
 
-    async def _beat(self) -> None:
+    async def _heartbeat(self) -> None:
         self._due.set()
         await self.pull()
         await asyncio.sleep(1)
@@ -159,29 +167,29 @@ class RedisNetwork(Network):
         with store_errors():
             async with self._client.pubsub() as channel:
                 await channel.subscribe(self._channel)
-                # Our own beat comes back each second, so silence means that the link is dead.
+                # Our own heartbeat comes back each second, so silence means that the link is dead.
                 while message := await channel.get_message(timeout=_QUIET_SECONDS):
                     self._subscribed.set()
                     if message["type"] == "message":
                         with suppress(DecodeError):
-                            await self._hear(msgpack.decode(message["data"], type=_Bulletin))
+                            await self._apply_update(msgpack.decode(message["data"], type=_Update))
 
-    async def _hear(self, bulletin: _Bulletin) -> None:
-        process = bulletin.process
+    async def _apply_update(self, update: _Update) -> None:
+        process = update.process
         if process == self._process:
             return
         known = self._versions.get(process, 0)
-        if bulletin.seats and bulletin.version == known + 1:
-            self._versions[process] = bulletin.version
-            for agent, seat in bulletin.seats.items():
-                self._roster.put(process, agent, seat)
-        elif bulletin.version > known:
+        if update.presences and update.version == known + 1:
+            self._versions[process] = update.version
+            for agent, presence in update.presences.items():
+                self._roster.put(process, agent, presence)
+        elif update.version > known:
             await self.pull()
-        for event in bulletin.events:
+        for event in update.events:
             self._on_event(event)
 
 
-async def _for_ever(job: Callable[[], Awaitable[None]]) -> None:
+async def _repeat(job: Callable[[], Awaitable[None]]) -> None:
     task = asyncio.current_task()
     while task and not task.cancelling():  # A cancellation can get lost inside redis-py.
         try:

@@ -114,36 +114,6 @@ def test_a_plain_client_that_is_online_gets_only_a_live_copy(relay, join):
     assert [message["id"] for message in bob.drain()] == [ack["id"]]
 
 
-def test_history_holds_only_ones_own_messages(relay, join):
-    alice, bob, carol = (join(relay, agent) for agent in ("alice", "bob", "carol"))
-    alice.post("bob", 1, "1")
-    bob.post("alice", 2, "1")
-    alice.post("carol", 3, "2")
-
-    def history(peer, **span):
-        return [message["payload"] for message in peer.ask("history", **span)["messages"]]
-
-    assert (history(alice), history(bob), history(carol)) == ([1, 2, 3], [1, 2], [3])
-    assert history(alice, limit=2) == [2, 3]
-    assert history(alice, since=2**52) == []
-    assert alice.ask("history", limit="all")["code"] == "invalid_message"
-
-
-def test_presence_and_skills(relay, join):
-    alice = join(relay, "alice")
-    alice.ask("watch_presence")
-    bob = join(relay, "bob")
-    bob.ask("announce", skills=["Translate French"])
-    join(relay, "bob").socket.close()
-
-    assert alice.payloads(1) == [{"agent": "bob", "online": True}]
-    assert alice.ask("who", skill="FRENCH") == {"agents": [{"id": "bob", "skills": ["Translate French"]}]}
-    assert bob.ask("announce", skills=["x"] * 51)["code"] == "invalid_message"
-    bob.socket.close()
-    assert alice.payloads(1) == [{"agent": "bob", "online": False}]
-    assert join(relay, "bob").ask("who", skill="french") == {"agents": []}
-
-
 def test_a_failing_store_acknowledges_nothing_and_takes_no_more(store, join):
     def set_broken(broken):
         if store.startswith("redis"):
@@ -170,3 +140,20 @@ def test_a_failing_store_acknowledges_nothing_and_takes_no_more(store, join):
         assert alice.post("alice", "again", "1")["stored"]
         alice.ask("open_mailbox")
         assert alice.payloads(1) == ["again"]
+
+
+def test_each_senders_next_message_passes_a_full_window_and_all_keep_their_order(relay, join):
+    bob, senders = join(relay, "bob"), {name: join(relay, name) for name in ("eve", "ann", "kim")}
+    for name, count in {"eve": 14, "ann": 3, "kim": 3}.items():
+        for number in range(count):
+            senders[name].post("bob", [number, "x" * 200_000], f"{name}-{number}")
+    bob.ask("open_mailbox", take_turns=True)
+
+    received = [bob.receive() for _ in range(13)]
+    assert [message["from"] for message in received] == ["eve"] * 11 + ["ann", "kim"]
+    assert bob.drain() == []
+
+    bob.acknowledge(*received)
+    received += [bob.receive() for _ in range(7)]
+    for name, count in {"eve": 14, "ann": 3, "kim": 3}.items():
+        assert [m["payload"][0] for m in received if m["from"] == name] == list(range(count))

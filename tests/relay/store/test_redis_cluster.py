@@ -8,7 +8,7 @@ from websockets.exceptions import ConnectionClosed
 
 from claw_relay import wire
 from claw_relay.settings import WINDOW_MESSAGES, Settings
-from claw_relay.store import Letter, open_store
+from claw_relay.store import DirectMessage, open_store
 from support.relay import RelayProcess
 
 
@@ -70,7 +70,9 @@ async def test_mail_and_acknowledgements_that_nobody_announced_are_noticed(redis
         bob = join(relay, "bob")
         bob.ask("open_mailbox")
         letters = [
-            Letter(str(number), str(number), wire.now(), ["bob"], None, wire.encode({"payload": number}))
+            DirectMessage(
+                str(number), str(number), wire.now(), ["bob"], None, wire.encode({"payload": number})
+            )
             for number in range(WINDOW_MESSAGES + 1)
         ]
         async with aclosing(await open_store(redis_url, Settings())) as store:
