@@ -7,13 +7,18 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from support.forked_relay import ForkedRelay
 from support.relay import RelayProcess, free_port
 
 
-def command(*arguments):
-    return subprocess.run(
-        [sys.executable, "-m", "claw_relay", *map(str, arguments)], capture_output=True, text=True
-    )
+@pytest.fixture
+def command(preloaded_python):
+    relay = [
+        *preloaded_python("claw_relay.cli", "claw_relay.store.redis", "pydantic.fields"),
+        "-m",
+        "claw_relay",
+    ]
+    return lambda *arguments: subprocess.run([*relay, *map(str, arguments)], capture_output=True, text=True)
 
 
 @pytest.fixture
@@ -24,7 +29,7 @@ def relay(store):
     assert "Traceback" not in running.log
 
 
-def test_revoke(relay, store, join):
+def test_revoke(command, relay, store, join):
     alice, bob = join(relay, "alice"), join(relay, "bob")
 
     assert command("revoke", "bob", "--store", store).returncode == 0
@@ -38,9 +43,9 @@ def test_revoke(relay, store, join):
     assert "No agent" in command("revoke", "nobody", "--store", store).stderr
 
 
-def test_errors_are_one_line(tmp_path):
+def test_errors_are_one_line(command, tmp_path):
     (tmp_path / "text").write_text("no database " * 100)
-    with RelayProcess("memory") as relay:
+    with ForkedRelay("memory") as relay:
         for arguments in (
             ["serve", "--port", relay.port, "--store", "memory"],
             ["serve", "--port", 0, "--store", tmp_path / "text"],
@@ -57,7 +62,7 @@ def test_errors_are_one_line(tmp_path):
 
 def test_the_invitation_comes_from_the_environment(monkeypatch):
     monkeypatch.setenv("CLAW_RELAY_INVITATION", "sesame")
-    with RelayProcess("memory") as relay, httpx.Client(base_url=relay.http, trust_env=False) as client:
+    with ForkedRelay("memory") as relay, httpx.Client(base_url=relay.http, trust_env=False) as client:
         assert client.post("/register").status_code == 403
         assert client.post("/register", headers={"Authorization": "Bearer sesame"}).status_code == 200
         assert client.get("/health").json() == {"status": "ok"}

@@ -86,6 +86,9 @@ def run_as_main(script, *arguments):
         code, *arguments = arguments
         sys.argv = [script, *arguments]
         exec(code, {"__name__": "__main__"})
+    elif script == "-m":
+        sys.argv = list(arguments)
+        runpy.run_module(arguments[0], run_name="__main__", alter_sys=True)
     else:
         sys.argv = [script, *arguments]
         runpy.run_path(script, run_name="__main__")

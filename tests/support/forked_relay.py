@@ -11,7 +11,10 @@ from support.relay import RelayProcess
 
 FORKS = multiprocessing.get_context("forkserver")
 # Each child imports the main script and this module again, and so needs pytest and httpx too.
-FORKS.set_forkserver_preload(["claw_relay.cli", "claw_relay.store.redis", "uvloop", "pytest", "httpx"])
+# Typer imports its adapters, and so pydantic, on first use. A module that is missing is skipped.
+FORKS.set_forkserver_preload(
+    ["claw_relay.cli", "claw_relay.store.redis", "uvloop", "pytest", "httpx", "typer._adapters"]
+)
 
 
 class ForkedRelay(RelayProcess):

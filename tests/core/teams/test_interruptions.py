@@ -15,8 +15,8 @@ from claw_core.teams.members import as_participant
 from claw_core.teams.tools import delegation_tool
 from claw_core.toolbox.run import Run
 from support.catalogs import MAIL, USER
+from support.forked_relay import ForkedRelay
 from support.network import Network, PlainRelay, running
-from support.relay import RelayProcess
 
 ASK = "Send billing@example.org a mail."
 PLAN = Plan("p", [Step("a", "bob", ASK)], ["judge"])
@@ -270,7 +270,7 @@ async def test_tasks_wait_for_a_remote_agents_rate_limit(network, monkeypatch):
 
 
 async def test_a_task_waits_for_the_relays_rate_limit():
-    with RelayProcess("memory", "--rate-limit", 120) as process:
+    with ForkedRelay("memory", "--rate-limit", 120) as process:
         network = Network(process)
         async with network.client("ann") as ann, online(network, lambda text: "Done."):
             await asyncio.gather(*(ann.send("Hi.", "ann") for _ in range(130)), return_exceptions=True)

@@ -9,12 +9,12 @@ from websockets.exceptions import ConnectionClosed
 from claw_relay import wire
 from claw_relay.settings import WINDOW_MESSAGES, Settings
 from claw_relay.store import DirectMessage, open_store
-from support.relay import RelayProcess
+from support.forked_relay import ForkedRelay
 
 
 @pytest.fixture
 def relays(redis_url):
-    with RelayProcess(redis_url) as east, RelayProcess(redis_url) as west:
+    with ForkedRelay(redis_url) as east, ForkedRelay(redis_url) as west:
         yield east, west
     assert "Traceback" not in east.log + west.log
 
@@ -66,7 +66,7 @@ def test_skills_outlast_the_connection_that_announced_them(relays, join):
 
 
 async def test_mail_and_acknowledgements_that_nobody_announced_are_noticed(redis_url, join):
-    with RelayProcess(redis_url) as relay:
+    with ForkedRelay(redis_url) as relay:
         bob = join(relay, "bob")
         bob.ask("open_mailbox")
         letters = [

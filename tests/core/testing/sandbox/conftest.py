@@ -7,11 +7,15 @@ import composio_client
 import httpx
 import pytest
 
+# The clients speak plain HTTP. With verify=False, they skip loading certificates, which outlasts most tests.
+
 
 @pytest.fixture
 def http(sandbox):
     headers = {"authorization": f"Bearer {sandbox.api_key}", "x-api-key": sandbox.api_key}
-    with httpx.Client(base_url=sandbox.url, headers=headers, trust_env=False, timeout=60) as client:
+    with httpx.Client(
+        base_url=sandbox.url, headers=headers, trust_env=False, verify=False, timeout=60
+    ) as client:
         yield client
 
 
@@ -19,7 +23,7 @@ def strict_options(sandbox):
     return {
         "base_url": sandbox.url,
         "max_retries": 0,
-        "http_client": httpx.Client(trust_env=False, timeout=60),
+        "http_client": httpx.Client(trust_env=False, verify=False, timeout=60),
         "_strict_response_validation": True,
     }
 
