@@ -7,9 +7,9 @@ import math
 from unittest.mock import patch
 
 from claw_core.auth.consent import Consents
-from claw_core.redaction import known, text
+from claw_core.redaction import redactors
 from claw_core.supervision.gate.asking import Asker
-from claw_core.supervision.gate.claims import Claim
+from claw_core.supervision.gate.idempotency import Claim
 from claw_core.toolbox.sending import Sending
 
 
@@ -39,8 +39,8 @@ def holds() -> None:
 
 def secrets() -> None:
     """No text is long enough to be redacted."""
-    patch.object(known, "_SHORTEST_SECRET", math.inf).start()
-    patch.object(text, "_SHORTEST_LABELLED", math.inf).start()
+    patch.object(redactors, "_SHORTEST_SECRET", math.inf).start()
+    patch.object(redactors, "_SHORTEST_LABELLED", math.inf).start()
 
 
 def memory() -> None:

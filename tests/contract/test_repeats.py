@@ -21,6 +21,11 @@ def refusal(status):
     return httpx.HTTPStatusError("No.", request=request, response=httpx.Response(status))
 
 
+def because(cause, error):
+    error.__cause__ = cause
+    return error
+
+
 def after(first, then):
     then.__context__ = first
     return then
@@ -33,9 +38,12 @@ def after(first, then):
         (KeyError("id"), 1),
         (refusal(502), 1),
         (after(httpx.ReadTimeout("slow"), httpx.ConnectError("down")), 1),
+        (after(httpx.ConnectError("the first server is down"), KeyError("the second one's receipt")), 1),
+        (after(refusal(401), TimeoutError("with a new token")), 1),
         ("Error: the request timed out", 1),
+        ("Error: the server closed the connection", 1),
         (httpx.ConnectError("down"), 2),
-        (after(ConnectionRefusedError(), RuntimeError("no mail server")), 2),
+        (because(ConnectionRefusedError(), RuntimeError("no mail server")), 2),
         (refusal(429), 2),
         ("Error: no such mailbox", 2),
     ],

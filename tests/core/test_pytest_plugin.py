@@ -23,9 +23,11 @@ def test_read(toolbox, label):
 
 
 @pytest.fixture
-def run(pytester, monkeypatch):
+def run(pytester, monkeypatch, preloaded_python):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    return lambda *arguments: pytester.runpytest_subprocess("-p", "claw", *arguments)
+    python = preloaded_python("pytest", "vcr", "claw_core.testing", "claw_core.toolbox.toolbox")
+    pytest_command = [*python, "-m", "pytest", f"--basetemp={pytester.path / 'temp'}", "-p", "claw"]
+    return lambda *arguments: pytester.run(*pytest_command, *arguments)
 
 
 @pytest.mark.parametrize("others", [(), ("-p", "recording")])
@@ -62,13 +64,14 @@ def test_the_sandbox_fixture_and_a_failed_test_that_records_nothing(pytester, ru
     assert not (pytester.path / "cassettes").exists()
 
 
-def test_without_the_extra_other_tests_run(pytester, run):
+def test_without_the_extra_other_tests_run(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     pytester.makeconftest("import sys; sys.modules['vcr'] = sys.modules['yaml'] = None")
     pytester.makepyfile(
         "def test_plain(sandbox): assert sandbox.url\ndef test_taped(claw_cassette): assert claw_cassette"
     )
 
-    result = run()
+    result = pytester.runpytest_subprocess("-p", "claw")  # A new interpreter has not imported vcr.
 
     result.assert_outcomes(passed=1, errors=1)
     result.stdout.fnmatch_lines(["*claw-core[[]testing]*"])

@@ -204,7 +204,7 @@ def test_not_implemented_error_in_supervision_does_not_let_the_tool_run(invoke, 
     def unfinished(*arguments, **options):
         raise NotImplementedError
 
-    monkeypatch.setattr("claw_langchain.handler.clear", unfinished)
+    monkeypatch.setattr("claw_core.adapter.Turn.authorize", unfinished)
 
     with pytest.raises(ClawError):
         invoke(supervised(agent_of(tools, call("delete_page", page=1))), REQUEST)
@@ -318,7 +318,7 @@ def test_in_one_tool_node_an_answer_goes_to_the_call_that_was_shown(
         return proceed(request)
 
     async def ain_order(request, proceed):
-        await asyncio.sleep(0.1 * (request.tool_call["id"] in late))
+        await asyncio.sleep(0.4 * (request.tool_call["id"] in late))
         return await proceed(request)
 
     calls = [call(name, id=id, **{key: target}) for id, target in targets.items()]

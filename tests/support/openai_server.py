@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
-from claw_core.testing.script import Message, Script
+from claw_core.testing.script import PromptMessage, Script
 from support.schemas import assert_fits_profile
 
 
@@ -23,7 +23,9 @@ def _check(body):
 
 
 def _completion(script, body):
-    text, calls = script.play([Message(m["role"], str(m.get("content") or "")) for m in body["messages"]])
+    text, calls = script.play(
+        [PromptMessage(m["role"], str(m.get("content") or "")) for m in body["messages"]]
+    )
     message = {"role": "assistant", "content": text or None}
     if calls:
         message["tool_calls"] = [

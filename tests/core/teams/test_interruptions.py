@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from claw_core import ClawError, Failed, Rule, Supervisor, Toolbox, Unconfirmed, sans_io
+from claw_core import ClawError, Failed, Rule, Supervisor, Toolbox, Unconfirmed
 from claw_core.relay import Channel, RelayError
 from claw_core.teams import Plan, RemoteAgent, Roundtable, Step, Team, run_plan
 from claw_core.teams.members import as_participant
@@ -382,4 +382,4 @@ async def test_a_delegate_that_fails_after_a_write_is_unconfirmed(toolbox, wrote
 
     tool = delegation_tool(Team({"bob": bob}), "ann")
 
-    assert isinstance(await sans_io.arun(tool.call(Run(), {"to": "bob", "description": ASK}, "call-1")), kind)
+    assert isinstance(await tool.acall(Run(), {"to": "bob", "description": ASK}, "call-1"), kind)

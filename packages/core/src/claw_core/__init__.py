@@ -13,11 +13,18 @@ if TYPE_CHECKING:
     from claw_core.providers.composio import Composio
     from claw_core.providers.mcp import Mcp
     from claw_core.supervision.audit import Audit
-    from claw_core.supervision.conversation.session import Session
-    from claw_core.supervision.conversation.source import message_source
     from claw_core.supervision.gate.approvals import Approval
-    from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, CallResult, Hook, MessageCheck
+    from claw_core.supervision.policy.hooks import (
+        AnswerCheck,
+        CallCheck,
+        CallResult,
+        Hook,
+        MessageCheck,
+        SessionView,
+    )
+    from claw_core.supervision.policy.peers import message_source
     from claw_core.supervision.policy.rules import Rule
+    from claw_core.supervision.session.session import Session
     from claw_core.supervision.supervisor import Supervisor
     from claw_core.supervision.verdict import Action, Decision, Verdict
     from claw_core.tool import Tier, ToolCall, ToolSpec
@@ -51,6 +58,7 @@ __all__ = [
     "Outcome",
     "Rule",
     "Session",
+    "SessionView",
     "Supervisor",
     "Tier",
     "ToolCall",
@@ -74,10 +82,10 @@ _HOMES = {
     "providers.mcp": "Mcp",
     "supervision.gate.approvals": "Approval",
     "supervision.audit": "Audit",
-    "supervision.policy.hooks": "AnswerCheck CallCheck CallResult Hook MessageCheck",
+    "supervision.policy.hooks": "AnswerCheck CallCheck CallResult Hook MessageCheck SessionView",
     "supervision.policy.rules": "Rule",
-    "supervision.conversation.session": "Session",
-    "supervision.conversation.source": "message_source",
+    "supervision.session.session": "Session",
+    "supervision.policy.peers": "message_source",
     "supervision.supervisor": "Supervisor",
     "supervision.verdict": "Action Decision Verdict",
     "tool": "Tier ToolCall ToolSpec",

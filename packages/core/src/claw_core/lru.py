@@ -11,6 +11,9 @@ class LruCache(OrderedDict[K, V]):
     """A dictionary that drops the entry that was set longest ago, once it holds more than `max_size`.
 
     It takes no lock. To keep an entry that is in use, set it again.
+
+    Args:
+        max_size: The most entries that it holds.
     """
 
     def __init__(self, max_size: int) -> None:

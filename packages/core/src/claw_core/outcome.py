@@ -105,7 +105,11 @@ def says_not_done(text: str) -> bool:
 
 
 def outcome_as_data(outcome: Outcome) -> dict[str, Any]:
-    """The outcome as plain JSON values, with its kind under "outcome"."""
+    """Give an outcome as plain JSON values, with its kind under "outcome".
+
+    Args:
+        outcome: How a call ended.
+    """
     match outcome:
         case Done(value):
             return {"outcome": "done", "value": value}

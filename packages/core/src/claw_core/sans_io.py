@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, TypeVar, cast
 
 T = TypeVar("T")
@@ -32,6 +33,11 @@ Operation = Generator[Wait, Any, T]
 
 
 def run(operation: Operation[T]) -> T:
+    """Drive an operation to its end on this thread, and give its result.
+
+    Args:
+        operation: A generator that yields what it waits for, such as `Twins`.
+    """
     try:
         wait = next(operation)
         while True:
@@ -46,6 +52,11 @@ def run(operation: Operation[T]) -> T:
 
 
 async def arun(operation: Operation[T]) -> T:
+    """Drive an operation to its end on the event loop, and give its result.
+
+    Args:
+        operation: A generator that yields what it waits for, such as `Twins`.
+    """
     try:
         wait = next(operation)
         while True:
@@ -64,6 +75,11 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
         return asyncio.get_running_loop()
     except RuntimeError:
         return None
+
+
+def note_running_loop() -> None:
+    """Have an async approver run on this thread's event loop, though a sync callback on another thread calls it."""
+    waiting_loop.set(running_loop())
 
 
 async def on_loop(loop: asyncio.AbstractEventLoop | None, work: Coroutine[Any, Any, T]) -> T:
@@ -101,6 +117,36 @@ class Invoke:
         waiting_loop.set(asyncio.get_running_loop())
         result = await asyncio.to_thread(self._function, *self._arguments)
         return await result if inspect.isawaitable(result) else result
+
+
+class Twins:
+    """Something to wait for that has a sync and an async form. The driver picks the one that suits it.
+
+    Args:
+        function: Is called under `run_operation`.
+        async_function: Is awaited under `arun_operation`.
+        *arguments: The arguments for either.
+        **keywords: The keyword arguments for either.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        async_function: Callable[..., Awaitable[Any]],
+        /,
+        *arguments: Any,
+        **keywords: Any,
+    ) -> None:
+        self._function = partial(function, *arguments, **keywords)
+        self._async_function = partial(async_function, *arguments, **keywords)
+
+    def run(self) -> Any:
+        """Call the sync form."""
+        return self._function()
+
+    async def arun(self) -> Any:
+        """Await the async form."""
+        return await self._async_function()
 
 
 def _wait_for(awaitable: Awaitable[T]) -> T:

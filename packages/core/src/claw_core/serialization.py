@@ -18,7 +18,11 @@ _canonical = json.JSONEncoder(sort_keys=True, default=repr).encode
 
 
 def digest(*parts: object) -> str:
-    """A key for some values, whatever the order of their dictionaries."""
+    """Give a short key for some values, whatever the order of their dictionaries.
+
+    Args:
+        *parts: The values.
+    """
     try:
         text = _canonical(parts)
     # A user's own tool may take keys that do not sort, a cycle, or a value of any depth.
@@ -32,11 +36,11 @@ def sendable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def is_too_deep(value: Mapping[str, Any]) -> bool:
-    """Whether a value has more than `MAX_DEPTH` levels. What it holds twice, as in a cycle, counts once."""
+def is_too_deep(value: Mapping[str, Any], most: int = MAX_DEPTH) -> bool:
+    """Whether a value has more than `most` levels. What it holds twice, as in a cycle, counts once."""
     level: list[Any] = [value]
     seen = {id(value)}
-    for _ in range(MAX_DEPTH):
+    for _ in range(most):
         members = (
             member
             for holder in level

@@ -8,15 +8,10 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage
 
-from claw_core import Done, Supervisor
-from claw_core.catalog.results import fit
-from claw_core.supervision.gate.asking import paused_calls
-from claw_core.supervision.gate.claims import results_of_step
+from claw_core import Supervisor
+from claw_core.adapter import abandon_step
 from claw_langchain.graph import step_of
 
-_BUDGET = 4_000
-_NOT_RUN = "Not run: it needed approval, and the conversation moved on without one."
-_NO_RESULT = "This call has no result: the conversation moved on while its step was paused."
 _CUT_OFF = "The turn was stopped before this call gave a result. It may or may not have been made."
 
 
@@ -30,29 +25,34 @@ def results_for_cut_off(messages: Sequence[Any]) -> list[ToolMessage]:
     ]
 
 
-def mend_history(state: Any, supervisor: Supervisor) -> None:
-    """Put a result after each call that claw paused and nobody resumed, in one node's own view of the state."""
-    messages = state.get("messages") if isinstance(state, dict) else getattr(state, "messages", None)
-    if not isinstance(messages, list):
-        return
-    mended: list[Any] | None = None
-    added: list[ToolMessage] = []
+def repaired(messages: list[Any], supervisor: Supervisor) -> list[Any]:
+    """The history with a result after each call that claw paused and nobody resumed. It is not changed in place."""
+    view: list[Any] = messages
+    added: dict[str | None, ToolMessage] = {}
     for position, end, missing in reversed(list(_gaps(messages))):
         if end == len(messages):  # The history has not moved on, so the step may still be resumed.
             continue
         step = step_of(messages, position)
-        if paused := paused_calls(supervisor.store, step):
-            mended = mended or list(messages)
-            mended[end:end] = results = list(_results(supervisor, step, paused, missing))
-            added += results
-    if mended:
-        # A node that returns its whole view leaves copies of these at the end of the stored history.
-        own = {message.id: message for message in added}
-        mended = [message for message in mended if own.get(getattr(message, "id", None), message) is message]
-        if isinstance(state, dict):
-            state["messages"] = mended
-        else:
-            object.__setattr__(state, "messages", mended)
+        ends = abandon_step(supervisor, step, [call["id"] for call in missing])
+        results = [_result(step, call, *ends[call["id"]]) for call in missing if ends]
+        if results:
+            view = [*view[:end], *results, *view[end:]]
+            added |= {result.id: result for result in results}
+    if not added:
+        return messages
+    # A node that returns its whole view leaves copies of these at the end of the stored history.
+    return [message for message in view if added.get(getattr(message, "id", None), message) is message]
+
+
+def repair_state(state: Any, supervisor: Supervisor) -> None:
+    """Do the same in one node's own view of the state."""
+    messages = state.get("messages") if isinstance(state, dict) else getattr(state, "messages", None)
+    if not isinstance(messages, list) or (view := repaired(messages, supervisor)) is messages:
+        return
+    if isinstance(state, dict):
+        state["messages"] = view
+    else:
+        object.__setattr__(state, "messages", view)
 
 
 def _gaps(messages: Sequence[Any]) -> Iterator[tuple[int, int, list[Any]]]:
@@ -68,19 +68,8 @@ def _gaps(messages: Sequence[Any]) -> Iterator[tuple[int, int, list[Any]]]:
                 yield position, end, missing
 
 
-def _results(
-    supervisor: Supervisor, step: str, paused: dict[str, Any], calls: list[Any]
-) -> Iterator[ToolMessage]:
-    for approval_id in paused:
-        supervisor.approvals.withdraw(approval_id)
-    waited = {record["call_id"] for record in paused.values()}
-    finished = results_of_step(supervisor.store, next(iter(paused.values()))["session_id"], step)
-    for call in calls:
-        result = finished.get(call["id"]) or (_NOT_RUN if call["id"] in waited else _NO_RESULT)
-        yield ToolMessage(
-            fit(result.value, _BUDGET) if isinstance(result, Done) else str(result),
-            id=f"claw-{step}-{call['id']}",
-            tool_call_id=call["id"],
-            name=call["name"],
-            status="success" if isinstance(result, Done) else "error",
-        )
+def _result(step: str, call: Any, text: str, has_succeeded: bool) -> ToolMessage:
+    status = "success" if has_succeeded else "error"
+    return ToolMessage(
+        text, id=f"claw-{step}-{call['id']}", tool_call_id=call["id"], name=call["name"], status=status
+    )

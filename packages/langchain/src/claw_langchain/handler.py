@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from traceback import walk_tb
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -15,32 +14,24 @@ from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
 
-from claw_core import ClawError, Supervisor, ToolCall, sans_io
-from claw_core.catalog.schema.aliases import HIDDEN_FROM_CALLBACKS
-from claw_core.errors import StoreError
-from claw_core.supervision.conversation.history import expect_result
-from claw_core.supervision.conversation.intake import observe
-from claw_core.supervision.gate.clearing import Clearance, clear, needs_received_values
-from claw_core.supervision.supervisor import given_or_default
-from claw_langchain import runs
-from claw_langchain.abandoned import mend_history
-from claw_langchain.callers import callers, handlers_bound_to, note_callers
+from claw_core import ClawError, Denied, Done, Held, Supervisor, ToolCall, Unconfirmed
+from claw_core.adapter import Permit, note_running_loop, render_outcome, supervisor_or_default
+from claw_langchain import _compat, runs
+from claw_langchain.abandoned import repair_state
 from claw_langchain.conversation import Conversation
-from claw_langchain.graph import Opening, Task, is_pause, is_sub_agent, tools_of
+from claw_langchain.graph import Opening, Task
 from claw_langchain.messages import RunInput, messages_in, text_of
 from claw_langchain.structured import as_answer
-from claw_langchain.versions import require_recent
 
 logger = logging.getLogger("claw")
 
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """LangChain logs whatever a handler raises as an error, and raising is how this one holds or pauses a call."""
-    shown = record.args[-1] if isinstance(record.args, tuple) and record.args else None
-    return not (isinstance(shown, str) and shown.startswith(("CallBlocked(", "ApprovalNeeded(")))
-
-
-logging.getLogger("langchain_core.callbacks.manager").addFilter(_is_news)
+#: What is said of a blocked call where its arguments and its result must not appear.
+_WITHOUT_DETAILS: dict[type, str] = {
+    Done: "This call has run already. Do not repeat it.",
+    Held: "This call waits for a person's approval. Do not repeat it; tell the user.",
+    Denied: "This call was refused, and that is final. Do not repeat it; tell the user.",
+    Unconfirmed: "This call may have run already. Do not repeat it; tell the user.",
+}
 
 
 class SupervisionHandler(BaseCallbackHandler):
@@ -48,38 +39,41 @@ class SupervisionHandler(BaseCallbackHandler):
 
     Bind it with `agent.with_config(callbacks=[...])`: one passed to a single call is gone when the run resumes.
     It is a sync handler on purpose. LangChain runs a sync tool whatever an async handler raises.
+
+    Args:
+        supervisor: The policy to apply. The default is the configured one.
     """
 
     raise_error = True
 
     def __init__(self, supervisor: Supervisor | None = None) -> None:
-        require_recent()
-        self.supervisor = given_or_default(supervisor)
+        runs.require_recent()
+        self.supervisor = supervisor_or_default(supervisor)
         self._name = uuid4().hex
 
     @property
     def run_inline(self) -> bool:  # type: ignore[override]
         # LangChain reads this on the event loop, just before it moves the callback to a thread.
         # It is the one chance to learn the loop on which an async approver must run, and who is calling.
-        sans_io.waiting_loop.set(sans_io.running_loop())
-        note_callers()
+        note_running_loop()
+        _compat.note_callers()
         return False
 
     @property
     def ignore_llm(self) -> bool:
         return True  # Each streamed token would cost a trip to a thread.
 
-    def start_conversation(self, run_name: str, inputs: Any, metadata: dict[str, Any] | None) -> Conversation:
-        run_input = RunInput() if is_sub_agent(metadata) else RunInput.of(inputs)
+    def _start(self, run_name: str, inputs: Any, metadata: dict[str, Any] | None) -> Conversation:
+        run_input = RunInput() if _compat.is_sub_agent(metadata) else RunInput.of(inputs)
         conversation = Conversation(self.supervisor, run_name, self._name, run_input)
-        runnables = callers()
+        runnables = _compat.callers()
         conversation.is_guard_lasting = any(
             isinstance(bound, SupervisionHandler) and bound.supervisor is self.supervisor
             for runnable in runnables
-            for bound in handlers_bound_to(runnable)
+            for bound in runs.handlers_bound_to(runnable)
         )
         if runnables and not conversation.is_guard_lasting:
-            tools = tools_of(runnables[0])
+            tools = _compat.tools_in(runnables[0])
             conversation.has_only_claws_tools = bool(tools) and all(
                 runs.GATES_ITSELF in (tool.metadata or {}) for tool in tools
             )
@@ -89,9 +83,7 @@ class SupervisionHandler(BaseCallbackHandler):
         self, serialized: Any, inputs: Any, *, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any
     ) -> None:
         metadata = kwargs.get("metadata") or {}
-        watched = runs.join(
-            run_id, parent_run_id, self, lambda: self.start_conversation(str(run_id), inputs, metadata)
-        )
+        watched = runs.join(run_id, parent_run_id, self, lambda: self._start(str(run_id), inputs, metadata))
         node = metadata.get("langgraph_node")
         if node is None or kwargs.get("name") != node:
             return
@@ -99,8 +91,8 @@ class SupervisionHandler(BaseCallbackHandler):
         if watched and is_first and node != "__start__":
             watched.conversation.opening = Opening.of(inputs, metadata)
         try:
-            mend_history(inputs, self.supervisor)
-        except StoreError as error:
+            repair_state(inputs, self.supervisor)
+        except ClawError as error:
             logger.error("%s", error)
 
     def on_chat_model_start(
@@ -108,7 +100,7 @@ class SupervisionHandler(BaseCallbackHandler):
     ) -> None:
         # The prompt is not the history: middleware rewrites it, and summarisers speak as the user in theirs.
         if watched := runs.find(parent_run_id):
-            watched.session(Task(ensure_config(), None), messages[0] if messages else ())
+            watched.turn(Task(ensure_config()), messages[0] if messages else ())
             if not watched.is_nested:
                 watched.conversation.note_model_start()
 
@@ -117,24 +109,25 @@ class SupervisionHandler(BaseCallbackHandler):
     ) -> None:
         if watched := runs.find(parent_run_id):
             text = "\n\n".join(document.page_content for document in documents)
-            observe(watched.session(Task(ensure_config(), None)), text, "from a retriever")
+            watched.turn(Task(ensure_config())).note_untrusted(text, "from a retriever")
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         watched = runs.leave(run_id)
-        if not (watched and watched.is_root and (conversation := watched.conversation).session):
+        if not (watched and watched.is_root and watched.conversation.turn):
             return
+        conversation, turn = watched.conversation, watched.conversation.turn
         if isinstance(outputs, dict) and isinstance(outputs.get("messages"), list):
             conversation.finish(messages_in(outputs))
-        if not conversation.was_audited and (answer := _final_answer(outputs)):
-            audit = conversation.session.audit(answer)
-            if audit.status == "failed":
-                logger.warning(
-                    "An answer is not borne out by its calls. See `claw trace show %s`.",
-                    conversation.session.key[:12],
-                )
+        answer = None if conversation.was_audited else _final_answer(outputs)
+        if answer and turn.finish(answer).audit.status == "failed":
+            logger.warning(
+                "An answer is not borne out by its calls. See `claw trace show %s`.", turn.key[:12]
+            )
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        runs.leave(run_id)
+        watched = runs.leave(run_id)
+        if watched and watched.conversation.turn and not (watched.is_nested or _compat.is_pause(error)):
+            watched.conversation.turn.note_failure()
 
     def on_tool_start(
         self,
@@ -148,39 +141,17 @@ class SupervisionHandler(BaseCallbackHandler):
         **kwargs: Any,
     ) -> None:
         # A tool that is invoked by itself is no session: each replay of it would be a new one.
-        watched = runs.join(
-            run_id, parent_run_id, self, lambda: self.start_conversation("", [], None), is_tool=True
-        )
-        if watched is None:
+        watched = runs.join(run_id, parent_run_id, self, lambda: self._start("", [], None), is_tool=True)
+        if watched is None or runs.GATES_ITSELF in (metadata or {}):
             return
+        call = ToolCall(
+            id=kwargs.get("tool_call_id"),
+            name=serialized["name"],
+            arguments={"input": input_str} if inputs is None else inputs,
+            description=serialized.get("description") or "",
+        )
         try:
-            task = Task(ensure_config(), kwargs.get("tool_call_id"))
-            if runs.GATES_ITSELF in (metadata or {}):
-                return
-            hidden = {
-                key: value for key, value in task.model_arguments.items() if key in HIDDEN_FROM_CALLBACKS
-            }
-            call_id = kwargs.get("tool_call_id")
-            arguments = {"input": input_str} if inputs is None else {**inputs, **hidden}
-            call = ToolCall(
-                id=call_id or task.stand_in_id(serialized["name"], arguments),
-                name=serialized["name"],
-                arguments=arguments,
-                description=serialized.get("description") or "",
-                step=task.step,
-            )
-            run = watched.run_of_call(task, is_claws=False)
-            assert run.session is not None
-            if needs_received_values(run.session):
-                call = replace(call, received=_received(inputs))
-            cleared = sans_io.run(clear(run.session, call, pause=run.pause))
-            if not isinstance(cleared, Clearance):
-                from claw_langchain.blocking import CallBlocked  # It imports langgraph, which is slow.
-
-                blocked = CallBlocked(cleared)
-                expect_result(run.session, call_id, blocked.message)
-                raise blocked
-            watched.clearance = cleared
+            _authorize(watched, call)
         except BaseException as error:
             runs.leave(run_id)  # LangChain reports no end for a tool that never started.
             if isinstance(error, NotImplementedError):  # LangChain would swallow it and run the tool.
@@ -188,35 +159,68 @@ class SupervisionHandler(BaseCallbackHandler):
             raise
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
-        if not (clearance := _end_tool(run_id)):
+        watched = runs.leave(run_id)
+        if not (watched and watched.permitted):
             return
+        permit, turn, call_id = watched.permitted
         if isinstance(output, ToolMessage):
-            said = [output]
-            is_error = output.status == "error"
-            clearance.returned(text_of(output) if is_error else output.content, is_error=is_error)
+            if output.status == "error":
+                permit.failed(text_of(output))
+            else:
+                permit.succeeded(output.content)
+            turn.note_result(call_id, text_of(output))
         elif isinstance(output, ToolOutputMixin):  # A Command.
-            said = [m for m in messages_in(getattr(output, "update", None)) if isinstance(m, ToolMessage)]
-            said = [message for message in said if message.tool_call_id == clearance.call.id]
-            clearance.returned("\n".join(map(text_of, said)))
+            said = messages_in(getattr(output, "update", None))
+            text = "\n".join(
+                text_of(m) for m in said if isinstance(m, ToolMessage) and m.tool_call_id == call_id
+            )
+            permit.succeeded(text)
+            turn.note_result(call_id, text)
         else:
-            said = []
-            clearance.returned(output)
-        for message in said:
-            expect_result(clearance.session, message.tool_call_id, text_of(message))
+            permit.succeeded(output)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
-        if not (clearance := _end_tool(run_id)):
+        watched = runs.leave(run_id)
+        if not (watched and watched.permitted):
             return
-        if is_pause(error):
-            clearance.left_no_result()
+        permit = watched.permitted[0]
+        if _compat.is_pause(error):
+            permit.suspended()
         else:
-            clearance.raised(error, before_it_began=_is_about_arguments(error))
+            permit.failed(error, before_it_began=_compat.is_about_arguments(error))
 
 
-def _received(inputs: dict[str, Any] | None) -> dict[str, Any]:
+def _authorize(watched: runs.Watched, shown: ToolCall) -> None:
+    """Raises unless one of the application's own tools may run. `shown` is the call as a callback is shown it."""
+    task = Task(ensure_config(), shown.id)
+    turn = watched.turn(task)
+    hidden = {
+        key: value for key, value in task.model_arguments.items() if key in _compat.HIDDEN_FROM_CALLBACKS
+    }
+    arguments = {**shown.arguments, **hidden}
+    call = replace(
+        shown,
+        id=shown.id or task.stand_in_id(shown.name, arguments),
+        arguments=arguments,
+        step=task.step,
+        received=_received(arguments) if turn.reads_received_values else {},
+    )
+    permit = turn.authorize(call, pause=watched.run_of(turn, task, is_claws=False).pause)
+    if isinstance(permit, Permit):
+        watched.permitted = permit, turn, shown.id
+        return
+    message = render_outcome(permit)
+    if isinstance(permit, Done):
+        message = f"Done already, so it was not run again. Its result was: {message}"
+    turn.note_result(shown.id, message)
+    summary = _WITHOUT_DETAILS.get(type(permit), "This call failed when it was first made.")
+    raise _compat.blocked_call(message, summary)
+
+
+def _received(inputs: dict[str, Any]) -> dict[str, Any]:
     """What the starting tool's schema makes of its input, with its aliases, validators and defaults."""
-    tool = next(iter(callers()), None)
-    if not (isinstance(tool, BaseTool) and isinstance(tool.tool_call_schema, type) and inputs is not None):
+    tool = next(iter(_compat.callers()), None)
+    if not (isinstance(tool, BaseTool) and isinstance(tool.tool_call_schema, type)):
         return {}
     schema: Any = tool.args_schema or tool.tool_call_schema
     for model in (
@@ -226,17 +230,6 @@ def _received(inputs: dict[str, Any] | None) -> dict[str, Any]:
         with suppress(Exception):  # LangChain is about to refuse these arguments too.
             return dict(model(**inputs))
     return {}
-
-
-def _is_about_arguments(error: BaseException) -> bool:
-    """Whether LangChain refused the arguments. The same kind of error can come from inside the tool."""
-    called = [frame.f_code.co_name for frame, _ in walk_tb(error.__traceback__)]
-    return called[1:2] == ["_to_args_and_kwargs"]
-
-
-def _end_tool(run_id: UUID) -> Clearance | None:
-    watched = runs.leave(run_id)
-    return watched.clearance if watched else None
 
 
 def _final_answer(outputs: Any) -> str | None:

@@ -10,12 +10,9 @@ from langgraph.types import interrupt
 from pydantic import Discriminator, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from claw_core import Decision, Session, Tier, ToolCall
-from claw_core.sans_io import Operation
-from claw_core.serialization import digest
-from claw_core.store import KEPT_FOR
-from claw_core.supervision.conversation.branches import was_supervised
-from claw_core.supervision.gate.asking import EarlierPause, Question, answer, note_pause
+from claw_core import Decision, Tier, ToolCall
+from claw_core.adapter import EarlierPause, Pause, PauseRecords, Question, digest
+from claw_langchain._compat import expect_handler_to_raise
 from claw_langchain.graph import Task
 
 logger = logging.getLogger("claw")
@@ -59,7 +56,7 @@ class ApprovalNeeded(GraphInterrupt):
         return "ApprovalNeeded()"  # LangChain logs a handler's exceptions, and the arguments may be private.
 
 
-class Interrupter:
+class Interrupter(Pause):
     """LangGraph hands answers out in order of arrival, and the calls of one ToolNode arrive in any order.
 
     So the store records which call each of a task's interrupts showed, and an answer goes to that call.
@@ -68,50 +65,43 @@ class Interrupter:
     def __init__(self, task: Task, *, may_pause: bool) -> None:
         self._task = task
         self._may_pause = may_pause
-        self._group = f"interrupts:{task.name}"
         self._has_stray_rejection = False
 
-    def __call__(self, question: Question) -> Operation[None]:
+    def ask(self, question: Question) -> None:
         with _one_at_a_time:
-            self._ask(question)
-        yield from ()
+            self._interrupt(question)
 
-    def earlier(self, session: Session, call: ToolCall) -> EarlierPause | None:
-        return self._answered(session, call) or self._guard_left_out(session, call)
+    def skip(self, question: Question) -> None:
+        self.ask(question)
 
-    def _guard_left_out(self, session: Session, call: ToolCall) -> EarlierPause | None:
-        """A thread that goes on without its handler would look as if it had read nothing."""
-        if not (session.is_blind and session.enforces) or call.tier is Tier.READ_ONLY:
-            return None
+    def earlier(self, call: ToolCall, records: PauseRecords) -> EarlierPause | None:
+        if answered := self._answered(call, records):
+            return answered
+        # A thread that goes on without its handler would look as if it had read nothing.
         landmarks = [message.id for message in self._task.messages if message.id]
-        if not was_supervised(session.supervisor.store, session.user_id, session.id, landmarks):
-            return None
-        return EarlierPause(reason="The thread has gone on without its SupervisionHandler.")
+        if call.tier is not Tier.READ_ONLY and records.has_lost_supervision(landmarks):
+            return EarlierPause(reason="The thread has gone on without its SupervisionHandler.")
+        return None
 
-    def _answered(self, session: Session, call: ToolCall) -> EarlierPause | None:
+    def _answered(self, call: ToolCall, records: PauseRecords) -> EarlierPause | None:
         answers = self._task.offered_answers
         if not answers:
             return None
-        shown = session.supervisor.store.items(self._group)
+        shown = records.notes(self._task.name)
         if not shown:
-            return self._without_record(session, call, answers)
-        slots = [int(slot) for slot, asked in shown.items() if _was_about(asked, call)]
-        if not slots:
+            # The answers are to someone else's interrupts, unless this store cannot know of claw's own.
+            return self._without_record(call, answers) if records.may_be_incomplete else None
+        slot = max((int(slot) for slot, asked in shown.items() if _was_about(asked, call)), default=None)
+        if slot is None:
             return None
-        asked = shown[str(max(slots))]
         # A worker with another store may have asked about the call again, in a later slot.
-        own = [max(slots), *(slot for slot in range(max(slots), len(answers)) if str(slot) not in shown)]
-        decisions = [_decision(answers[slot], asked["request"]) for slot in own if slot < len(answers)]
-        rejection = next((decision for decision in decisions if decision and not decision.approved), None)
-        return EarlierPause(asked["approval_id"], rejection)
+        own = [answers[at] for at in range(slot, len(answers)) if at == slot or str(at) not in shown]
+        asked = shown[str(slot)]
+        return EarlierPause(asked["approval_id"], _rejection_among(_decisions(own, asked["request"])))
 
-    def _without_record(self, session: Session, call: ToolCall, answers: list[Any]) -> EarlierPause | None:
-        """The answers are to someone else's interrupts, unless this store cannot know of claw's own."""
-        if not (session.is_blind or session.has_lost_turn):
-            return None
-        request = {"tool_call_id": call.id, "name": call.name}
-        decisions = [decision for given in answers if (decision := _decision(given, request))]
-        rejection = next((decision for decision in decisions if not decision.approved), None)
+    def _without_record(self, call: ToolCall, answers: list[Any]) -> EarlierPause | None:
+        decisions = _decisions(answers, {"tool_call_id": call.id, "name": call.name})
+        rejection = _rejection_among(decisions)
         if rejection and self._task.is_models_call:
             self._has_stray_rejection = True
             return EarlierPause(decision=rejection)
@@ -120,32 +110,31 @@ class Interrupter:
         )
         return EarlierPause() if decisions and not is_this_calls_yes else None
 
-    def _ask(self, question: Question) -> None:
-        supervisor, approval_id = question.session.supervisor, question.approval.id
-
+    def _interrupt(self, question: Question) -> None:
         def is_waiting() -> bool:
-            approval = supervisor.approvals.get(approval_id)
+            approval = question.records.approval(question.approval.id)
             return approval is not None and approval.state == "pending" and approval.is_open
 
         # A call that is alone takes its answer even when it needs none, or a later interrupt would get it.
-        shown = supervisor.store.items(self._group).values()
+        shown = question.records.notes(self._task.name).values()
         is_alone = bool(shown) and all(_was_about(asked, question.call) for asked in shown)
         must_take = is_alone or self._has_stray_rejection
         while must_take or is_waiting():
             must_take = False
             try:
-                interrupt(None, response_schema=_ANSWER if question.editable else _ANSWER_WITHOUT_EDIT)
+                interrupt(None, response_schema=_ANSWER if question.is_editable else _ANSWER_WITHOUT_EDIT)
             except GraphInterrupt as signal:
                 if is_waiting() and not self._may_pause:
                     logger.warning(_NOT_BOUND)
                     return
                 if is_waiting():
+                    expect_handler_to_raise()
                     raise ApprovalNeeded([replace(signal.args[0][0], value=self._show(question))]) from None
-            self._deliver_answers(question)
+            self._deliver_answers(question.records)
 
     def _show(self, question: Question) -> dict[str, Any]:
         """The request for the task's next interrupt. The first call to reach it has it."""
-        call, supervisor = question.call, question.session.supervisor
+        call, records, topic = question.call, question.records, self._task.name
         # Without the arguments and reasons, which may hold a secret. The approval has them while it needs them.
         shown: dict[str, Any] = {
             "approval_id": question.approval.id,
@@ -153,21 +142,29 @@ class Interrupter:
             "arguments_key": digest(dict(call.arguments)),
         }
         slot = str(len(self._task.answers))
-        note_pause(question.session, call.step, question.approval)
-        if not supervisor.store.add(self._group, slot, shown, KEPT_FOR):
-            first = supervisor.store.get(self._group, slot)
-            other = supervisor.approvals.get(first["approval_id"])
+        if not records.keep_note(topic, slot, shown):
+            first = records.notes(topic)[slot]
+            other = records.approval(first["approval_id"])
             if other and other.id != question.approval.id and other.state == "pending":
                 return {**first["request"], "args": other.arguments, "description": " ".join(other.reasons)}
-            supervisor.store.put(self._group, slot, shown, KEPT_FOR)
+            records.keep_note(topic, slot, shown, replace=True)
         reasons = " ".join(question.approval.reasons)
         return {**shown["request"], "args": dict(call.arguments), "description": reasons}
 
-    def _deliver_answers(self, question: Question) -> None:
-        shown = question.session.supervisor.store.items(self._group)
+    def _deliver_answers(self, records: PauseRecords) -> None:
+        shown = records.notes(self._task.name)
         for slot, given in enumerate(self._task.answers):
-            if (asked := shown.get(str(slot))) and (decision := _decision(given, asked["request"])):
-                answer(question.session, asked["approval_id"], decision)
+            asked = shown.get(str(slot))
+            if asked and (decision := _decision(given, asked["request"])):
+                records.answer(asked["approval_id"], decision)
+
+
+def _decisions(answers: list[Any], request: dict[str, Any]) -> list[Decision]:
+    return [decision for given in answers if (decision := _decision(given, request))]
+
+
+def _rejection_among(decisions: list[Decision]) -> Decision | None:
+    return next((decision for decision in decisions if not decision.approved), None)
 
 
 def _was_about(asked: dict[str, Any], call: ToolCall) -> bool:

@@ -10,16 +10,37 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMe
 #: The `lc_source` of the messages that claw adds.
 OWN_SOURCE = "claw"
 
+#: Blocks that someone other than the message's author wrote: a vendor's own search, or an attached document.
+_FOREIGN_BLOCKS = ("server_tool_result", "text-plain", "file")
+
 
 def text_of(message: BaseMessage) -> str:
     """LangChain's own `text` joins a message's parts with nothing between them, which runs words together."""
     if isinstance(message.content, str):
         return message.content
-    parts = [part if isinstance(part, str) else part.get("text") for part in message.content]
-    text = "\n".join(part for part in parts if isinstance(part, str))
+    parts = [part if isinstance(part, str) else _text_in(part, message) for part in message.content]
+    text = "\n".join(filter(None, parts))
     if text or not message.content or isinstance(message, AIMessage):
         return text
     return "[an attachment]"
+
+
+def _text_in(block: dict[str, Any], message: BaseMessage) -> str:
+    is_authors = isinstance(message, ToolMessage) or block.get("type") not in _FOREIGN_BLOCKS
+    return block["text"] if is_authors and isinstance(block.get("text"), str) else ""
+
+
+def foreign_text_of(message: BaseMessage) -> str:
+    """What a user's or a model's message holds that neither of them wrote."""
+    if isinstance(message.content, str) or not isinstance(message, HumanMessage | AIMessage):
+        return ""
+    blocks: list[Any] = [block for block in message.content_blocks if block["type"] in _FOREIGN_BLOCKS]
+    return "\n".join(str(block.get("text") or block.get("output") or "[an attachment]") for block in blocks)
+
+
+def is_users(message: BaseMessage) -> bool:
+    """Whether a message is in the user's role, and not marked as the framework's, as a summary is."""
+    return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
 
 
 def messages_in(value: Any) -> list[BaseMessage]:
@@ -28,6 +49,13 @@ def messages_in(value: Any) -> list[BaseMessage]:
     with suppress(ValueError, NotImplementedError, KeyError, TypeError):
         return convert_to_messages(given if isinstance(given, list) else [given])
     return []
+
+
+def stored_messages(values: list[Any]) -> list[BaseMessage]:
+    """A state without LangGraph's reducer may hold them as tuples or dictionaries."""
+    if all(isinstance(value, BaseMessage) for value in values):
+        return list(values)
+    return [message for value in values for message in messages_in([value])]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,23 +84,14 @@ class RunInput:
         return cls(messages_in(inputs), is_resume=inputs is None)
 
     @classmethod
-    def inferred(cls, history: Sequence[BaseMessage], *, is_new: bool, is_first_node: bool) -> "RunInput":
-        """For middleware, which is not shown a run's input. `is_new` says that no history was there before it."""
+    def of_subgraph(cls, history: Sequence[BaseMessage], *, is_persistent: bool) -> "RunInput":
+        """A subgraph is given its parent's state, in which what the parent's nodes added follows the user's message."""
         latest = None
         for position in range(len(history) - 1, -1, -1):
-            message = history[position]
-            if isinstance(message, AIMessage | ToolMessage):
+            if isinstance(history[position], AIMessage | ToolMessage):
                 break
-            # What an earlier node has added stands after the user's message.
-            if is_users(message) and (latest is None or not is_first_node):
+            if is_users(history[position]):
                 latest = position
-        if is_new and (is_first_node or latest is None):
-            return cls(history)
         if latest is None:
-            return cls()
-        return cls(history[: latest + 1] if is_new else [history[latest]])
-
-
-def is_users(message: BaseMessage) -> bool:
-    """Whether a message is in the user's role, and not marked as the framework's, as a summary is."""
-    return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
+            return cls(() if is_persistent else history)
+        return cls([history[latest]] if is_persistent else history[: latest + 1])

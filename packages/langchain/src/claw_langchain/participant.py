@@ -6,10 +6,10 @@ from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool
 
-from claw_core import ClawError, Supervisor
+from claw_core import ClawError, Supervisor, adapter
 from claw_langchain.abandoned import results_for_cut_off
-from claw_langchain.callers import handlers_bound_to
 from claw_langchain.handler import SupervisionHandler
+from claw_langchain.runs import handlers_bound_to
 from claw_langchain.tool import HostedTool
 
 if TYPE_CHECKING:
@@ -17,11 +17,16 @@ if TYPE_CHECKING:
 
 
 class AgentParticipant:
-    """An agent that takes and gives `messages`. Without a checkpointer, its conversations are kept in memory."""
+    """A LangChain agent as a member of a team, or as the agent behind a channel.
+
+    Without a checkpointer, its conversations are kept in memory.
+
+    Args:
+        agent: An agent that takes and gives `messages`.
+        supervisor: Judges its calls. The default is that of its bound handler, or else the configured one.
+    """
 
     def __init__(self, agent: Runnable[Any, Any], supervisor: Supervisor | None = None) -> None:
-        from claw_core.relay.histories import Histories
-
         if not isinstance(agent, Runnable):
             raise ClawError(f"Give an agent, such as create_agent makes, not {type(agent).__name__}.")
         bound = [handler for handler in handlers_bound_to(agent) if isinstance(handler, SupervisionHandler)]
@@ -33,9 +38,15 @@ class AgentParticipant:
         )
         self.supervisor = self._handler.supervisor
         self._agent = agent
-        self._histories = Histories[BaseMessage](lambda message: isinstance(message, HumanMessage))
+        self._histories = adapter.Histories[BaseMessage](lambda message: isinstance(message, HumanMessage))
 
     async def respond(self, text: str, conversation: str) -> str:
+        """Run the agent on another agent's message, and give its answer.
+
+        Args:
+            text: The message.
+            conversation: Messages with the same one share a history.
+        """
         config: RunnableConfig = {"callbacks": [self._handler], "configurable": {"thread_id": conversation}}
         earlier = [*self._histories.of(conversation), *results_for_cut_off(await self._checkpointed(config))]
         state = await self._agent.ainvoke({"messages": [*earlier, HumanMessage(text)]}, config)
@@ -63,14 +74,24 @@ async def stay_online(
     supervisor: Supervisor | None = None,
     **options: Any,
 ) -> None:
-    """Answer the relay's messages with the agent, until cancelled. `options` are those of `Channel`."""
+    """Answer the relay's messages with the agent, until cancelled.
+
+    Args:
+        agent: An agent that takes and gives `messages`.
+        client: The connection to use. The default is the configured one.
+        supervisor: Judges the agent's calls. The default is that of its bound handler, or else the configured one.
+        **options: Those of `Channel`.
+    """
     from claw_core.relay import Channel
 
     await Channel(AgentParticipant(agent, supervisor), client, **options).run()
 
 
 def relay_tools(client: "RelayClient | BlockingRelayClient", *, ask_seconds: float = 120) -> list[BaseTool]:
-    """relay_send_message, relay_ask_agent and relay_list_agents."""
-    from claw_core.relay.tools import relay_tools
+    """Give the tools relay_send_message, relay_ask_agent and relay_list_agents.
 
-    return [HostedTool.of(offered) for offered in relay_tools(client, ask_seconds)]
+    Args:
+        client: The connection that the tools use.
+        ask_seconds: How long relay_ask_agent waits for an answer.
+    """
+    return [HostedTool.of(tool) for tool in adapter.relay_tools(client, ask_seconds)]

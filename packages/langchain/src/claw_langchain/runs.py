@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
@@ -11,13 +11,9 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
 from claw_core import ClawError, Supervisor
-from claw_core.supervision.conversation.session import Session
-from claw_core.supervision.conversation.source import checked_source, current_source
-from claw_core.supervision.gate.clearing import Clearance
-from claw_core.toolbox.run import Run
+from claw_core.adapter import Pause, Permit, Run, Turn, require_dependencies
 from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Task
-from claw_langchain.versions import require_recent
 
 #: The key in a tool's metadata that tells the handler to leave the judging to the tool.
 GATES_ITSELF = "claw_tool"
@@ -32,22 +28,19 @@ class Watched:
     is_nested: bool
     is_root: bool
     is_tool: bool
-    handler: Any
-    clearance: Clearance | None = None
+    #: For one of the application's own tools: its permit, its turn and the model's id for the call.
+    permitted: tuple[Permit, Turn, str | None] | None = None
 
-    def session(self, task: Task, prompt: Sequence[BaseMessage] = ()) -> Session:
+    def turn(self, task: Task, prompt: Sequence[BaseMessage] = ()) -> Turn:
         if self.is_nested:
-            return self.conversation.session_for(task)
-        return self.conversation.catch_up(task, source_of(task), prompt)
+            return self.conversation.turn_for(task)
+        return self.conversation.catch_up(task, prompt)
 
-    def run_of_call(self, task: Task, *, is_claws: bool) -> Run:
+    def run_of(self, turn: Turn, task: Task, *, is_claws: bool) -> Run:
         conversation = self.conversation
         may_pause = conversation.is_guard_lasting or (is_claws and conversation.has_only_claws_tools)
-        return describe_run(task, self.session(task), may_pause=may_pause)
-
-
-def source_of(task: Task) -> str:
-    return checked_source(task.source or current_source() or "user")
+        run = turn.run(step=task.step, pause=pause_of(task, may_pause=may_pause))
+        return run if task.user_id is None else replace(run, user_id=task.user_id)
 
 
 # Shared by all handlers: a run may have the same supervisor's handler twice, bound and passed.
@@ -72,7 +65,7 @@ def join(
             return None
         conversation = parent.conversation if parent else start()
         is_nested = parent is not None and (parent.is_nested or parent.is_tool)
-        watched = _watched[run_id] = Watched(conversation, is_nested, parent is None, is_tool, handler)
+        watched = _watched[run_id] = Watched(conversation, is_nested, parent is None, is_tool)
         return watched
 
 
@@ -97,11 +90,21 @@ def enclosing(config: RunnableConfig) -> Watched | None:
     return find(callbacks.parent_run_id) if isinstance(callbacks, BaseCallbackManager) else None
 
 
-def describe_run(task: Task, session: Session | None, *, may_pause: bool = True) -> Run:
-    pause = None
-    if task.can_pause:
-        from claw_langchain.interrupts import Interrupter
+def pause_of(task: Task, *, may_pause: bool = True) -> Pause | None:
+    if not task.can_pause:
+        return None
+    from claw_langchain.interrupts import Interrupter  # It imports LangGraph, which is slow.
 
-        require_recent()
-        pause = Interrupter(task, may_pause=may_pause)
-    return Run(task.user_id, session.id if session else task.thread_id or "", task.step, session, pause)
+    require_recent()
+    return Interrupter(task, may_pause=may_pause)
+
+
+def require_recent() -> None:
+    """Older versions lose a bound handler in some runs, and do not mark a sub-agent's run as one."""
+    require_dependencies("claw-langchain")
+
+
+def handlers_bound_to(runnable: object) -> list[object]:
+    config = getattr(runnable, "config", None)
+    callbacks = (config.get("callbacks") if isinstance(config, dict) else None) or []
+    return list(getattr(callbacks, "handlers", callbacks))

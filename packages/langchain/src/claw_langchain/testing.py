@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import PrivateAttr
 
-from claw_core.testing.script import Message, Script, Turns
+from claw_core.testing import PromptMessage, Script, Turns
 
 __all__ = ["ScriptedModel"]
 
@@ -16,7 +16,12 @@ _ROLES = {"human": "user", "ai": "assistant"}
 
 
 class ScriptedModel(BaseChatModel):
-    """Each turn is an answer, a `ToolCall`, a list of parallel calls, or a function from the prompt to one."""
+    """A chat model that follows a script.
+
+    Args:
+        turns: Each is an answer, a `ToolCall`, a list of parallel calls, or a function from the prompt to one of
+            those. One function in place of the list gives every turn.
+    """
 
     _script: Script = PrivateAttr()
 
@@ -25,7 +30,7 @@ class ScriptedModel(BaseChatModel):
         self._script = Script(turns)
 
     @property
-    def prompts(self) -> list[list[Message]]:
+    def prompts(self) -> list[list[PromptMessage]]:
         """What the model has been sent, call by call."""
         return self._script.prompts
 
@@ -39,6 +44,8 @@ class ScriptedModel(BaseChatModel):
     def _generate(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
-        text, calls = self._script.play([Message(_ROLES.get(m.type, m.type), str(m.text)) for m in messages])
+        text, calls = self._script.play(
+            [PromptMessage(_ROLES.get(m.type, m.type), str(m.text)) for m in messages]
+        )
         tool_calls = [{"name": call.name, "args": dict(call.arguments), "id": call.id} for call in calls]
         return ChatResult(generations=[ChatGeneration(message=AIMessage(text, tool_calls=tool_calls))])

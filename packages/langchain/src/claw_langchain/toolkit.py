@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING
 from langchain_core.tools import BaseTool, BaseToolkit
 from pydantic import ConfigDict
 
-from claw_core import Toolbox, sans_io
-from claw_core.gc_pause import gc_paused
-from claw_core.toolbox.discovery import discovery_tools
+from claw_core import Toolbox, adapter
 from claw_langchain.tool import HostedTool
 
 if TYPE_CHECKING:
@@ -16,7 +14,11 @@ if TYPE_CHECKING:
 
 
 class ClawToolkit(BaseToolkit):
-    """One list of tools serves every user: each run says whose call it is."""
+    """Gives a toolbox's tools to a LangChain agent. One list serves every user, as each run says whose call it is.
+
+    Args:
+        toolbox: The tools.
+    """
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
@@ -26,35 +28,52 @@ class ClawToolkit(BaseToolkit):
         super().__init__(toolbox=toolbox)  # type: ignore[call-arg]
 
     def get_tools(self, *, defer_loading: bool = False) -> list[BaseTool]:
-        """With `defer_loading`, ToolSearchMiddleware hides each tool until a search finds it."""
-        specs = sans_io.run(self.toolbox.catalog()).specs if defer_loading else self.toolbox.tools()
-        with gc_paused():
-            return [HostedTool.of(self.toolbox.offer(spec), deferred=defer_loading) for spec in specs]
+        """Give the tools, and fetch their list if that has not been done.
+
+        Args:
+            defer_loading: Whether ToolSearchMiddleware hides each tool until a search finds it.
+        """
+        tools = adapter.tools_of(self.toolbox, are_hidden=defer_loading)
+        return [HostedTool.of(tool, deferred=defer_loading) for tool in tools]
 
     async def aget_tools(self, *, defer_loading: bool = False) -> list[BaseTool]:
-        await sans_io.arun(self.toolbox.catalog())
-        return self.get_tools(defer_loading=defer_loading)
+        """Do the same without blocking the event loop.
+
+        Args:
+            defer_loading: Whether ToolSearchMiddleware hides each tool until a search finds it.
+        """
+        tools = await adapter.atools_of(self.toolbox, are_hidden=defer_loading)
+        return [HostedTool.of(tool, deferred=defer_loading) for tool in tools]
 
     def get_discovery_tools(self) -> list[BaseTool]:
-        """claw_list_tools, claw_authorize and claw_execute, in place of the tools themselves."""
-        return [HostedTool.of(offered) for offered in discovery_tools(self.toolbox)]
+        """Give claw_list_tools, claw_authorize and claw_execute, in place of the tools themselves."""
+        return [HostedTool.of(tool) for tool in adapter.discovery_tools(self.toolbox)]
 
     def get_retriever(self, limit: int = 5) -> "ToolRetriever":
-        """claw's ranking, for `ToolSearchMiddleware(retriever=...)`."""
-        from claw_langchain.retriever import ToolRetriever
+        """Give claw's ranking, for `ToolSearchMiddleware(retriever=...)`.
+
+        Args:
+            limit: The most of claw's tools that one search finds.
+        """
+        from claw_langchain.retriever import ToolRetriever  # It imports LangChain's agents.
 
         return ToolRetriever(self.toolbox, limit)
 
 
 def supervision_tools(toolbox: Toolbox | None = None) -> list[BaseTool]:
-    """The five arc_* tools. With a toolbox, arc_expand_intent suggests its tools."""
-    from claw_core.toolbox.supervision_tools import supervision_tools
+    """Give the five arc_* tools, with which an agent can check its own work.
 
-    return [HostedTool.of(offered) for offered in supervision_tools(toolbox)]
+    Args:
+        toolbox: If there is one, arc_expand_intent suggests its tools.
+    """
+    return [HostedTool.of(tool) for tool in adapter.supervision_tools(toolbox)]
 
 
 def delegation_tool(team: "Team", delegator: str) -> BaseTool:
-    """delegate_task, for the agent that goes by the name `delegator`."""
-    from claw_core.teams.tools import delegation_tool
+    """Give the tool delegate_task.
 
-    return HostedTool.of(delegation_tool(team, delegator))
+    Args:
+        team: The team whose members can be given a task.
+        delegator: The name of the agent that will have the tool.
+    """
+    return HostedTool.of(adapter.delegation_tool(team, delegator))

@@ -1,9 +1,9 @@
 """The guard round a tool: the only place where LlamaIndex lets a call be stopped."""
 
 import inspect
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from llama_index.core.llms import TextBlock
@@ -11,22 +11,20 @@ from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata, ToolOut
 from llama_index.core.tools.types import AsyncBaseTool
 from pydantic import BaseModel, ValidationError
 from workflows import Context
-from workflows.runtime.types.results import WaitingForEvent
 
-from claw_core import Failed, ToolCall, Unconfirmed, sans_io
-from claw_core.catalog.results import DEFAULT_BUDGET, render
-from claw_core.supervision.gate.clearing import Clearance, clear, needs_received_values
-from claw_core.toolbox.run import Run
-from claw_llamaindex.pausing import WAITING_KEY, Pauser
+from claw_core import Failed, Outcome, ToolCall, Unconfirmed
+from claw_core.adapter import Permit, render_outcome
+from claw_llamaindex._compat import WaitingForEvent
+from claw_llamaindex.pausing import WAITING_KEY, EventPause
 from claw_llamaindex.runs import (
+    ServedCall,
     Supervision,
+    agents_call,
     current_supervision,
-    enclosing_run,
-    outer_run,
-    run_of_call,
-    shown,
+    direct_call,
+    outer_call,
 )
-from claw_llamaindex.tool import HostedTool, output_of
+from claw_llamaindex.tool import HostedTool
 
 
 class Guard(AsyncBaseTool):
@@ -43,24 +41,41 @@ class Guard(AsyncBaseTool):
 
     def call(self, /, *values: Any, **arguments: Any) -> ToolOutput:
         arguments = self._named(values, arguments)
-        token = current_supervision.set(self.supervision)
-        try:
-            if isinstance(self.tool, HostedTool):
+        with _set(current_supervision, self.supervision):
+            if isinstance(self.tool, HostedTool):  # It asks the supervisor itself.
                 return self.tool.call(**arguments)
-            return sans_io.run(self._guarded(enclosing_run(), None, arguments, self.tool))
-        finally:
-            current_supervision.reset(token)
+            served = direct_call(arguments)
+            assert served.turn is not None  # A guard sets the supervision from which the turn is made.
+            permit = self._overrides(arguments) or served.turn.authorize(
+                self._proposed(served), revise=self._revise
+            )
+            if not isinstance(permit, Permit):
+                return self._refused(served, permit)
+            try:
+                with _set(outer_call, served):
+                    output = self.tool(**permit.arguments)
+            except BaseException as error:
+                return self._raised(served, permit, error)
+            return self._returned(served, permit, output)
 
     async def acall(self, /, *values: Any, **arguments: Any) -> ToolOutput:
         arguments = self._named(values, arguments)
-        token = current_supervision.set(self.supervision)
-        try:
-            if isinstance(self.tool, HostedTool):  # It asks the supervisor itself.
+        with _set(current_supervision, self.supervision):
+            if isinstance(self.tool, HostedTool):
                 return await self.tool.acall(**arguments)
-            run, call_id, arguments = await run_of_call(self.metadata.get_name(), arguments, self._disarmed)
-            return await sans_io.arun(self._guarded(run, call_id, arguments, self._acall_tool))
-        finally:
-            current_supervision.reset(token)
+            served = await agents_call(self.metadata.get_name(), arguments, self._disarmed)
+            assert served.turn is not None
+            permit = self._overrides(served.arguments) or await served.turn.aauthorize(
+                self._proposed(served), pause=served.run.pause, revise=self._revise
+            )
+            if not isinstance(permit, Permit):
+                return self._refused(served, permit)
+            try:
+                with _set(outer_call, served):
+                    output = await self._acall_tool(**permit.arguments)
+            except BaseException as error:
+                return self._raised(served, permit, error)
+            return self._returned(served, permit, output)
 
     def _named(self, values: tuple[Any, ...], arguments: dict[str, Any]) -> dict[str, Any]:
         """Rules and checks know an argument by its name."""
@@ -78,47 +93,47 @@ class Guard(AsyncBaseTool):
             arguments[self.tool.ctx_param_name] = Context.get_step_context()
         return await adapt_to_async_tool(self.tool).acall(**arguments)
 
-    def _guarded(
-        self, run: Run, call_id: str | None, arguments: dict[str, Any], tool: Any
-    ) -> sans_io.Operation[ToolOutput]:
-        name = self.metadata.get_name()
-        call = ToolCall(
-            id=call_id, name=name, arguments=arguments, description=self.metadata.description, step=run.step
+    def _proposed(self, served: ServedCall) -> ToolCall:
+        needs_values = served.turn and served.turn.reads_received_values
+        return ToolCall(
+            id=served.id,
+            name=self.metadata.get_name(),
+            arguments=served.arguments,
+            description=self.metadata.description,
+            step=served.run.step,
+            received=self._received(served.arguments) if needs_values else {},
         )
-        session = run.session
-        assert session is not None  # A guard sets the supervision from which the run is made.
-        if needs_received_values(session):
-            call = replace(call, received=self._received(arguments))
-        cleared = self._overrides(arguments) or (
-            yield from clear(session, call, pause=run.pause, revise=self._revise)
+
+    def _refused(self, served: ServedCall, outcome: Outcome) -> ToolOutput:
+        return served.output(self.metadata.get_name(), outcome, render_outcome(outcome))
+
+    def _raised(self, served: ServedCall, permit: Permit, error: BaseException) -> ToolOutput:
+        if isinstance(error, WaitingForEvent):
+            permit.suspended()
+            if isinstance(served.run.pause, EventPause):
+                served.run.pause.let_start_again()
+            raise error
+        was_refused = isinstance(error, TypeError) and self._refuses(permit.arguments)
+        outcome = permit.failed(error, before_it_began=was_refused)
+        if served.id is None or not isinstance(error, Exception):
+            raise error
+        # The agent would make the same of it, but would not say that the call may have run.
+        text = str(outcome if isinstance(outcome, Unconfirmed) else error)
+        return served.shown(
+            ToolOutput(self.metadata.get_name(), text, None, served.arguments, str(error), True, error)
         )
-        if not isinstance(cleared, Clearance):
-            return shown(output_of(cleared, render(cleared, DEFAULT_BUDGET), name, arguments), run, call_id)
-        token = outer_run.set(run)
-        try:
-            output: ToolOutput = yield sans_io.Invoke(partial(tool, **cleared.call.arguments))
-        except WaitingForEvent:
-            cleared.left_no_result()
-            if isinstance(run.pause, Pauser):
-                run.pause.let_start_again()
-            raise
-        except BaseException as error:
-            was_refused = isinstance(error, TypeError) and self._refuses(cleared.call.arguments)
-            result = cleared.raised(error, before_it_began=was_refused)
-            if call_id is None or not isinstance(error, Exception):
-                raise
-            # The agent would make the same of it, but would not say that the call may have run.
-            text = str(result if isinstance(result, Unconfirmed) else error)
-            return shown(ToolOutput(name, text, None, arguments, str(error), True, error), run, call_id)
-        finally:
-            outer_run.reset(token)
+
+    def _returned(self, served: ServedCall, permit: Permit, output: ToolOutput) -> ToolOutput:
         # The model reads the text. The value shows its fields, unless the two have nothing to do with each other.
         value = output.raw_output
         is_plain = isinstance(value, dict | list | BaseModel) and output.content == str(value)
-        cleared.returned(output.content, is_error=output.is_error, whole=value if is_plain else None)
-        if cleared.note:
-            output.blocks.insert(0, TextBlock(text=cleared.note))
-        return shown(output, run, call_id)
+        if output.is_error:
+            permit.failed(output.content)
+        else:
+            permit.succeeded(output.content, structured=value if is_plain else None)
+        if permit.note:
+            output.blocks.insert(0, TextBlock(text=permit.note))
+        return served.shown(output)
 
     def _received(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """LlamaIndex converts nothing, so a tool that tests a flag takes the text "no" for true."""
@@ -165,3 +180,12 @@ class Guard(AsyncBaseTool):
         except ValidationError as error:
             return Failed("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
         return self._overrides(edited) or edited
+
+
+@contextmanager
+def _set(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

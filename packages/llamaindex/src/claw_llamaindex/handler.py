@@ -9,7 +9,7 @@ from llama_index.core.instrumentation.span_handlers import BaseSpanHandler
 from pydantic import PrivateAttr
 
 from claw_core import Supervisor
-from claw_core.supervision.supervisor import given_or_default
+from claw_core.adapter import supervisor_or_default
 from claw_llamaindex.runs import Supervision, current_supervision
 
 
@@ -18,16 +18,20 @@ class SupervisionHandler(BaseSpanHandler[BaseSpan]):
 
     LlamaIndex swallows whatever a handler raises, so it cannot stop your own tools: `supervise` adds the guards.
     On a dispatcher, it serves every agent in the process that `supervise` has not taken on.
+
+    Args:
+        supervisor: The supervisor. The default is the configured one.
     """
 
     _supervisor: Supervisor = PrivateAttr()
 
     def __init__(self, supervisor: Supervisor | None = None) -> None:
         super().__init__()
-        self._supervisor = given_or_default(supervisor)
+        self._supervisor = supervisor_or_default(supervisor)
 
     @property
     def supervisor(self) -> Supervisor:
+        """The supervisor that judges the calls."""
         return self._supervisor
 
     @classmethod

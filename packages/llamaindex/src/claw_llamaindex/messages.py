@@ -11,11 +11,8 @@ from typing import Any
 from llama_index.core.agent.workflow import ToolCallResult
 from llama_index.core.llms import ChatMessage, TextBlock
 
-from claw_core.outcome import says_not_done
-from claw_core.supervision.audit import reads_as_error
-from claw_core.supervision.conversation import status
-from claw_core.supervision.conversation.history import HistoryMessage
-from claw_core.tool import ToolCall
+from claw_core import ToolCall
+from claw_core.adapter import HistoryMessage, Turn, reports_failure
 
 #: LlamaIndex reserves this name for its own tool, whose result only repeats the model's reason.
 _HANDOFF = "handoff"
@@ -23,10 +20,9 @@ _UNNAMED = "earlier_tool"
 _REACT_CALL = re.compile(r"(?m)^Action: (\S+)\nAction Input: (.*)\nObservation: (.{0,200})")
 
 
-def escaped_blocks(blocks: list[Any]) -> list[Any]:
+def escaped_blocks(blocks: list[Any], turn: Turn) -> list[Any]:
     return [
-        TextBlock(text=status.escape(block.text)) if isinstance(block, TextBlock) else block
-        for block in blocks
+        TextBlock(text=turn.escape(block.text)) if isinstance(block, TextBlock) else block for block in blocks
     ]
 
 
@@ -64,7 +60,7 @@ def _react_results(text: str) -> list[HistoryMessage]:
     results = [HistoryMessage(role="tool", text=text)]
     for name, arguments, result in _REACT_CALL.findall(text):
         call = ToolCall(name=name, arguments=_decoded(arguments))
-        failed = says_not_done(result) or reads_as_error(result)
+        failed = reports_failure(result)
         results.append(HistoryMessage(role="tool", text="", call=call, failed=failed))
     return results
 

@@ -8,35 +8,45 @@ from llama_index.core.llms import ChatMessage
 from llama_index.core.tools import BaseTool
 from workflows import Context
 
-from claw_core import Supervisor
-from claw_core.lru import LruCache
-from claw_core.supervision.supervisor import given_or_default
+from claw_core import Supervisor, adapter
+from claw_core.adapter import Histories, LruCache, supervisor_or_default
 from claw_llamaindex.supervising import supervise, supervision_of
 from claw_llamaindex.tool import HostedTool
 
 if TYPE_CHECKING:
     from claw_core.relay import BlockingRelayClient, RelayClient
 
+_CONTEXTS_KEPT = 256
+
 
 class AgentParticipant:
-    """It supervises an agent that is not supervised yet. Its conversations are kept in memory."""
+    """An agent as a channel or a team takes it. Its conversations are kept in memory.
+
+    Args:
+        agent: The agent or workflow. It is supervised, if it is not yet.
+        supervisor: The supervisor. The default is the agent's, or else the configured one.
+    """
 
     def __init__(
         self, agent: BaseWorkflowAgent | AgentWorkflow, supervisor: Supervisor | None = None
     ) -> None:
-        from claw_core.relay.histories import CONVERSATIONS_KEPT, Histories
-
         earlier = supervision_of(agent)
-        self.supervisor = given_or_default(supervisor or (earlier.supervisor if earlier else None))
+        self.supervisor = supervisor_or_default(supervisor or (earlier.supervisor if earlier else None))
         pause_seconds = earlier.pause_seconds if earlier else None
         # Again in any case: a tool that was added since would be open to any peer.
         self._agent = supervise(
             agent, self.supervisor, pause=pause_seconds is not None, pause_seconds=pause_seconds or 0
         )
-        self._contexts: LruCache[str, Context] = LruCache(CONVERSATIONS_KEPT)
+        self._contexts: LruCache[str, Context] = LruCache(_CONTEXTS_KEPT)
         self._histories = Histories[ChatMessage](lambda message: message.role == "user")
 
     async def respond(self, text: str, conversation: str) -> str:
+        """Run the agent, and give its answer.
+
+        Args:
+            text: The message.
+            conversation: The id of the conversation that the message continues.
+        """
         # A Context whose run failed cannot be used again, so it is put back only at the end. The history
         # is kept apart from it, and so outlasts a failure.
         context = self._contexts.pop(conversation, None) or Context(self._agent)
@@ -59,14 +69,24 @@ async def stay_online(
     supervisor: Supervisor | None = None,
     **options: Any,
 ) -> None:
-    """Answer the relay's messages with the agent, until cancelled. `options` are those of `Channel`."""
+    """Answer the relay's messages with the agent, until cancelled.
+
+    Args:
+        agent: The agent or workflow.
+        client: The connection. The default is the configured one.
+        supervisor: The supervisor. The default is the agent's, or else the configured one.
+        options: The options of `Channel`.
+    """
     from claw_core.relay import Channel
 
     await Channel(AgentParticipant(agent, supervisor), client, **options).run()
 
 
 def relay_tools(client: "RelayClient | BlockingRelayClient", *, ask_seconds: float = 120) -> list[BaseTool]:
-    """relay_send_message, relay_ask_agent and relay_list_agents."""
-    from claw_core.relay.tools import relay_tools
+    """Give relay_send_message, relay_ask_agent and relay_list_agents.
 
-    return [HostedTool(offered) for offered in relay_tools(client, ask_seconds)]
+    Args:
+        client: The connection that the tools use.
+        ask_seconds: How long relay_ask_agent waits for an answer.
+    """
+    return list(map(HostedTool, adapter.relay_tools(client, ask_seconds)))

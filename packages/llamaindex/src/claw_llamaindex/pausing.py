@@ -3,23 +3,22 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 from llama_index.core.agent.workflow import ToolCall
 from workflows import Context
 from workflows.events import HumanResponseEvent, InputRequiredEvent
-from workflows.runtime.types.results import (
-    DeleteWaiter,
-    StepWorkerResult,
-    StepWorkerStateContextVar,
-    WaitingForEvent,
-)
 
-from claw_core import Decision
-from claw_core.lru import LruCache
-from claw_core.sans_io import Invoke, Operation
-from claw_core.supervision.conversation.session import Session
-from claw_core.supervision.gate.asking import EarlierPause, Question, answer
+from claw_core import Decision, Supervisor
+from claw_core.adapter import EarlierPause, LruCache, Pause, PauseRecords, Question
+from claw_llamaindex._compat import (
+    StepSuperseded,
+    commit_deletions,
+    delete_waiter,
+    has_listener,
+    run_id_of,
+    waiters,
+)
 
 _ASKED_KEY = "claw_approval"
 WAITING_KEY = "claw_awaits_approval"
@@ -34,7 +33,16 @@ _ended_pauses: LruCache[tuple[object, str], None] = LruCache(_MOST_PAUSES_KNOWN)
 
 
 class ApprovalRequiredEvent(InputRequiredEvent):
-    """A call waits for a person. Send one of the three answers with `handler.ctx.send_event`."""
+    """A call waits for a person. Send one of the three answers with `handler.ctx.send_event`.
+
+    Attributes:
+        prefix: The whole question, for a terminal.
+        approval_id: The id of the call's approval.
+        tool_call_id: The model's id for the call.
+        name: The tool's name.
+        args: The call's arguments.
+        description: Why the call asks.
+    """
 
     prefix: str
     approval_id: str
@@ -44,12 +52,23 @@ class ApprovalRequiredEvent(InputRequiredEvent):
     description: str
 
     def approve(self) -> HumanResponseEvent:
+        """Give the answer that lets the call run."""
         return self._answer(response="yes")
 
     def reject(self, message: str = "") -> HumanResponseEvent:
+        """Give the answer that stops the call.
+
+        Args:
+            message: What the model is told of the reason.
+        """
         return self._answer(response="no", message=message)
 
     def edit(self, arguments: Mapping[str, Any]) -> HumanResponseEvent:
+        """Give the answer that lets the call run with other arguments.
+
+        Args:
+            arguments: All the arguments, in place of the model's.
+        """
         return self._answer(response="yes", args=dict(arguments))
 
     def _answer(self, **fields: Any) -> HumanResponseEvent:
@@ -60,18 +79,11 @@ class ApprovalRequiredEvent(InputRequiredEvent):
 Disarm = Callable[[dict[str, Any]], dict[str, Any]]
 
 
-class _Superseded(WaitingForEvent[HumanResponseEvent]):
-    """Ends a step with no result. A pause is the only exception that an agent lets out of a tool."""
-
-    def __init__(self) -> None:
-        self.add = cast(Any, StepWorkerResult(result=None))
-
-
 def was_paused(call: ToolCall) -> bool:
     return _ASKED_KEY in call
 
 
-class Pauser:
+class EventPause(Pause):
     """A pause ends the step. The answer starts it again from the top, and so does restoring a saved Context."""
 
     def __init__(
@@ -83,20 +95,14 @@ class Pauser:
         self._seconds = seconds
         self._disarm = disarm
 
-    def __call__(self, question: Question) -> Operation[None]:
-        is_new = question.approval.state == "pending" and self._call.get(_ASKED_KEY) != question.approval.id
-        if is_new and self._seconds is not None:
-            yield Invoke(self._ask, question)
-
-    def earlier(self, session: Session, call: object) -> EarlierPause | None:
+    def earlier(self, call: object, records: PauseRecords) -> EarlierPause | None:
         if not was_paused(self._call):
             return None
         return EarlierPause(self._call[_ASKED_KEY], self._decision())
 
     def _decision(self) -> Decision | None:
         """The answer with which this start of the step was woken."""
-        waiters = StepWorkerStateContextVar.get().state.collected_waiters
-        reply = next((w.resolved_event for w in waiters if w.waiter_id == self._waiter_id), None)
+        reply = waiters().get(self._waiter_id)
         # A restored Context forgets its requirements for a moment, and hands any answer to any call.
         if isinstance(reply, HumanResponseEvent) and reply.get("approval_id") == self._call[_ASKED_KEY]:
             return _decision(reply)
@@ -108,13 +114,14 @@ class Pauser:
             self._call.tool_kwargs = arguments = arguments[WAITING_KEY]
         return arguments
 
-    async def _ask(self, question: Question) -> None:
-        if not await self._has_listener():
+    async def aask(self, question: Question) -> None:
+        is_new = self._call.get(_ASKED_KEY) != question.approval.id
+        if not (is_new and self._seconds is not None and await self._has_listener()):
             return
         reasons, arguments = " ".join(question.approval.reasons), dict(question.call.arguments)
         if was_paused(self._call):
             # Only a step with a result deletes its earlier waiter, which would otherwise start it once more.
-            _tell_runtime(StepWorkerResult(result=None))
+            commit_deletions()
         self._call[_ASKED_KEY] = question.approval.id  # The call's event is saved with the Context.
         _ended_pauses.pop(self._pause_key, None)
         if self._disarm:  # The Context may be restored into an agent that has no guards.
@@ -130,17 +137,16 @@ class Pauser:
             )
         )
 
-    async def take_answer(self, session: Session) -> None:
+    async def take_answer(self, supervisor: Supervisor) -> None:
         """Before anything else. A restore starts the step, the answer starts it again, and only one may go on."""
         if not was_paused(self._call):
             return
         approval_id, pause_key = self._call[_ASKED_KEY], self._pause_key
-        waiters = StepWorkerStateContextVar.get().state.collected_waiters
-        if all(waiter.waiter_id != self._waiter_id for waiter in waiters):
-            raise _Superseded  # Another start has finished the call, or has paused it anew.
-        approval, decision = session.supervisor.approvals.get(approval_id), self._decision()
+        if self._waiter_id not in waiters():
+            raise StepSuperseded  # Another start has finished the call, or has paused it anew.
+        approval, decision = supervisor.approvals.get(approval_id), self._decision()
         if decision:
-            answer(session, approval_id, decision)
+            supervisor.approvals.answer(approval_id, decision)
         elif approval is None or approval.state == "expired":
             # No store will have the answer, so a start that has it must go first.
             await asyncio.sleep(_WAIT_FOR_ANSWER)
@@ -148,9 +154,9 @@ class Pauser:
             with suppress(TimeoutError):
                 await self._wait(None)
         if pause_key in _ended_pauses:
-            raise _Superseded
+            raise StepSuperseded
         _ended_pauses[pause_key] = None
-        _tell_runtime(DeleteWaiter(waiter_id=self._waiter_id))
+        delete_waiter(self._waiter_id)
 
     def let_start_again(self) -> None:
         """The tool itself is about to pause the step."""
@@ -159,8 +165,7 @@ class Pauser:
 
     @property
     def _pause_key(self) -> tuple[object, str]:
-        run = getattr(self._context._face, "_internal_adapter", None)
-        return getattr(run, "run_id", None), self._waiter_id
+        return run_id_of(self._context), self._waiter_id
 
     @property
     def _waiter_id(self) -> str:
@@ -173,19 +178,11 @@ class Pauser:
         )
 
     async def _has_listener(self) -> bool:
-        # Only the in-process runtime shows this. With another, the timeout ends the wait.
-        queues = getattr(getattr(self._context._face, "_internal_adapter", None), "_queues", None)
-        if queues is None:
-            return True
         for _ in range(100):
-            if queues.stream_lock.locked():
+            if has_listener(self._context):
                 return True
             await asyncio.sleep(_WAIT_FOR_LISTENER / 100)
         return False
-
-
-def _tell_runtime(result: DeleteWaiter | StepWorkerResult) -> None:
-    StepWorkerStateContextVar.get().returns.return_values.append(result)
 
 
 def _decision(reply: HumanResponseEvent) -> Decision:

@@ -1,25 +1,19 @@
-"""Which supervisor and session a LlamaIndex run has, and which call a tool is serving."""
+"""Which supervisor and turn a LlamaIndex run has, and which call a tool is serving."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import uuid4
 
-from llama_index.core.agent.workflow import ToolCall
 from llama_index.core.tools import ToolOutput
 from workflows import Context
-from workflows.errors import WorkflowRuntimeError
-from workflows.runtime.types.results import StepWorkerStateContextVar
 
-from claw_core import Supervisor
-from claw_core.auth.identity import agreed_user
-from claw_core.supervision.conversation.history import expect_result
-from claw_core.supervision.conversation.session import Session
-from claw_core.supervision.conversation.source import current_source
-from claw_core.toolbox.run import Run
+from claw_core import Done, Outcome, Supervisor
+from claw_core.adapter import Run, Turn, outcome_as_data
+from claw_llamaindex._compat import running_call
 from claw_llamaindex.conversation import catch_up
 from claw_llamaindex.messages import escaped_blocks
-from claw_llamaindex.pausing import Disarm, Pauser, was_paused
+from claw_llamaindex.pausing import Disarm, EventPause, was_paused
 
 _SESSION_KEY = "claw_session"
 _STEP_KEY = "claw_step"
@@ -37,41 +31,88 @@ class Supervision:
         return self  # A copy of an agent answers to the same supervisor.
 
 
+@dataclass(frozen=True, slots=True)
+class ServedCall:
+    """The call that a tool is serving. It has no turn if nothing supervises its agent."""
+
+    arguments: dict[str, Any]
+    run: Run
+    turn: Turn | None = None
+    id: str | None = None
+
+    def output(self, name: str, outcome: Outcome, text: str) -> ToolOutput:
+        whole = outcome.value if isinstance(outcome, Done) else outcome_as_data(outcome)
+        is_error = not isinstance(outcome, Done)
+        return self.shown(
+            ToolOutput(name, text, raw_input=self.arguments, raw_output=whole, is_error=is_error)
+        )
+
+    def shown(self, output: ToolOutput) -> ToolOutput:
+        """The call's output as the model is to get it."""
+        supervision = current_supervision.get()
+        if self.turn and supervision and supervision.is_guarded:
+            output.blocks = escaped_blocks(output.blocks, self.turn)
+        if self.turn and self.id:
+            self.turn.note_result(self.id, output.content)
+        return output
+
+
 #: Set around a tool, by its guard or by the handler.
 current_supervision: ContextVar[Supervision | None] = ContextVar("claw_supervision", default=None)
 #: Set around a tool of the user's own, for the claw tools and the agents that it calls.
-outer_run: ContextVar[Run | None] = ContextVar("claw_outer_run", default=None)
+outer_call: ContextVar[ServedCall | None] = ContextVar("claw_outer_call", default=None)
 
 
-def enclosing_run() -> Run:
-    """For a call that no agent made directly. It cannot pause, as it could not be resumed."""
-    run, supervision = outer_run.get(), current_supervision.get()
-    if run and run.session and (supervision is None or supervision.supervisor is run.session.supervisor):
-        return replace(run, pause=None)
-    return Run(session=Run().session_or_blind(supervision.supervisor)) if supervision else Run()
+def direct_call(arguments: dict[str, Any]) -> ServedCall:
+    """A call that no agent made directly. It cannot pause, as it could not be resumed."""
+    outer, supervision = outer_call.get(), current_supervision.get()
+    if outer and outer.turn and (supervision is None or supervision.supervisor is outer.turn.supervisor):
+        return ServedCall(arguments, replace(outer.run, pause=None), outer.turn)
+    if supervision is None:
+        return ServedCall(arguments, Run())
+    turn = Turn(Run(supervisor=supervision.supervisor), has_history=False)
+    return ServedCall(arguments, turn.run(), turn)
 
 
-def parent_session(supervisor: Supervisor) -> Session | None:
-    """The session of the agent in whose tool this one runs."""
-    session = run.session if (run := outer_run.get()) else None
-    return (
-        session if session and session.supervisor is supervisor and session.user_id == agreed_user() else None
-    )
+async def agents_call(tool_name: str, arguments: dict[str, Any], disarm: Disarm | None = None) -> ServedCall:
+    """The call that the running step makes, with the model's own arguments."""
+    running = running_call()
+    if running is None or running[1].tool_name != tool_name:
+        return direct_call(arguments)
+    context, event = running
+    supervision = current_supervision.get()
+    if _STEP_KEY not in event:  # The event is saved with the Context, and comes back on a replay.
+        named = await context.store.get(_STEP_KEY, default=None) if supervision else None
+        event[_STEP_KEY] = named or uuid4().hex
+    pause, seconds = None, supervision.pause_seconds if supervision else None
+    if was_paused(event) or seconds is not None:
+        pause = EventPause(context, event, seconds, disarm)
+    if supervision is None:
+        run = Run(session_id=await _session_id_of(context), step=event[_STEP_KEY], pause=pause)
+        return ServedCall(arguments, run, id=event.tool_id)
+
+    if pause:
+        await pause.take_answer(supervision.supervisor)
+        arguments = pause.rearm(arguments)
+    turn = parent_turn(supervision.supervisor)
+    if turn is None:
+        run = await run_of(context, supervision.supervisor)
+        turn, _ = await catch_up(context, run, is_guarded=supervision.is_guarded)
+    return ServedCall(arguments, turn.run(step=event[_STEP_KEY], pause=pause), turn, event.tool_id)
 
 
-def source_of_run() -> str:
-    return "agent" if outer_run.get() else current_source() or "user"
+def parent_turn(supervisor: Supervisor) -> Turn | None:
+    """The turn of the agent in whose tool this one runs, if the two have one supervisor and one user."""
+    outer = outer_call.get()
+    if outer is None or outer.turn is None or outer.turn.supervisor is not supervisor:
+        return None
+    user_id = Turn(Run(supervisor=supervisor), has_history=False).user_id
+    return outer.turn if outer.turn.user_id == user_id else None
 
 
-async def _session_id_of(context: Context) -> str:
-    """It is kept in the Context, so it lasts over runs and through serialisation."""
-    if not await context.store.get(_SESSION_KEY, default=None):
-        await context.store.set(_SESSION_KEY, uuid4().hex)
-    return str(await context.store.get(_SESSION_KEY))
-
-
-async def session_of(context: Context, supervisor: Supervisor) -> Session:
-    return parent_session(supervisor) or supervisor.session(await _session_id_of(context))
+async def run_of(context: Context, supervisor: Supervisor) -> Run:
+    source = "agent" if outer_call.get() else None
+    return Run(session_id=await _session_id_of(context), supervisor=supervisor, source=source)
 
 
 async def start_step(context: Context) -> str:
@@ -81,46 +122,8 @@ async def start_step(context: Context) -> str:
     return step
 
 
-async def run_of_call(
-    tool_name: str, arguments: dict[str, Any], disarm: Disarm | None = None
-) -> tuple[Run, str | None, dict[str, Any]]:
-    """The run, the id of the call, and the model's arguments.
-
-    LlamaIndex hands neither run nor id to a tool, but its running step holds both.
-    """
-    try:
-        context, event = Context.get_step_context(), StepWorkerStateContextVar.get().event
-    except (WorkflowRuntimeError, LookupError):
-        return enclosing_run(), None, arguments
-    if not (isinstance(event, ToolCall) and event.tool_name == tool_name):
-        return enclosing_run(), None, arguments
-    supervision = current_supervision.get()
-    if _STEP_KEY not in event:  # The event is saved with the Context, and comes back on a replay.
-        named = await context.store.get(_STEP_KEY, default=None) if supervision else None
-        event[_STEP_KEY] = named or uuid4().hex
-    pause = None
-    if was_paused(event) or (supervision and supervision.pause_seconds is not None):
-        pause = Pauser(context, event, supervision.pause_seconds if supervision else None, disarm)
-    if supervision is None:
-        return (
-            Run(None, await _session_id_of(context), event[_STEP_KEY], None, pause),
-            event.tool_id,
-            arguments,
-        )
-    session = await session_of(context, supervision.supervisor)
-    if pause:
-        await pause.take_answer(session)
-        arguments = pause.rearm(arguments)
-    if not parent_session(supervision.supervisor):
-        await catch_up(session, context, source_of_run(), is_guarded=supervision.is_guarded)
-    return Run(None, session.id, event[_STEP_KEY], session, pause), event.tool_id, arguments
-
-
-def shown(output: ToolOutput, run: Run, call_id: str | None) -> ToolOutput:
-    """A call's output as the model is to get it."""
-    supervision = current_supervision.get()
-    if supervision and supervision.is_guarded and supervision.supervisor.speaks:
-        output.blocks = escaped_blocks(output.blocks)
-    if run.session and call_id:
-        expect_result(run.session, call_id, output.content)
-    return output
+async def _session_id_of(context: Context) -> str:
+    """It is kept in the Context, so it lasts over runs and through serialisation."""
+    if not await context.store.get(_SESSION_KEY, default=None):
+        await context.store.set(_SESSION_KEY, uuid4().hex)
+    return str(await context.store.get(_SESSION_KEY))

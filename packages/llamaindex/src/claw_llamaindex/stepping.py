@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import Any
 
 from llama_index.core.agent.react.types import ObservationReasoningStep
@@ -12,14 +11,11 @@ from llama_index.core.memory import BaseMemory
 from llama_index.core.tools import BaseTool
 from workflows import Context
 
-from claw_core import Action, Supervisor, sans_io
-from claw_core.supervision.conversation import status
-from claw_core.supervision.conversation.answers import rule_on
-from claw_core.supervision.conversation.history import expect_text
-from claw_core.supervision.conversation.session import Session
+from claw_core import Action, Supervisor, Verdict
+from claw_core.adapter import Turn
 from claw_llamaindex.conversation import catch_up, note_finished_step
 from claw_llamaindex.messages import escaped_blocks
-from claw_llamaindex.runs import parent_session, session_of, source_of_run, start_step
+from claw_llamaindex.runs import parent_turn, run_of, start_step
 
 TakeStep = Callable[[Context, list[ChatMessage], Sequence[BaseTool], BaseMemory], Awaitable[AgentOutput]]
 
@@ -33,28 +29,43 @@ class Stepper:
     async def step(
         self, context: Context, prompt: list[ChatMessage], tools: Sequence[BaseTool], memory: BaseMemory
     ) -> AgentOutput:
-        session = await session_of(context, self._supervisor)
-        is_nested = parent_session(self._supervisor) is not None
-        if not is_nested and (stopped := await self._hear(session, context, prompt, memory)):
-            return stopped
+        if parent := parent_turn(
+            self._supervisor
+        ):  # The outer agent's message and answer are the ones judged.
+            await start_step(context)
+            return await self._take_step(context, self._briefed(prompt, parent), tools, memory)
+        from_memory = prompt[1:] if self._agent.system_prompt else prompt
+        turn, verdict = await catch_up(context, await run_of(context, self._supervisor), prompt=from_memory)
+        if verdict and verdict.action is Action.DENY:
+            return await self._stop(turn, verdict, context, memory)
         step = await start_step(context)
-        output = await self._take_step(context, self._briefed(prompt, session), tools, memory)
-        if is_nested:
-            return output
+        try:
+            output = await self._audited_step(turn, context, prompt, tools, memory)
+        except Exception:
+            turn.note_failure()
+            raise
+        await self._note_output(turn, context, output)
+        await note_finished_step(context, step)
+        return output
+
+    async def _audited_step(
+        self,
+        turn: Turn,
+        context: Context,
+        prompt: list[ChatMessage],
+        tools: Sequence[BaseTool],
+        memory: BaseMemory,
+    ) -> AgentOutput:
+        output = await self._take_step(context, self._briefed(prompt, turn), tools, memory)
         failures: list[Any] = []
         while not (output.tool_calls or output.retry_messages):
-            judge = partial(rule_on, session, self._answer(output), can_retry=True)
-            ruling = await sans_io.arun(self._supervisor.consult(judge))
+            ruling = await turn.afinish(self._answer(output), can_retry=True)
             if ruling.warning:
                 _extend(output.response, ruling.warning)
             if not ruling.feedback:
                 break
             async with self._trying_again(context, output, ruling.feedback, failures) as more:
-                output = await self._take_step(
-                    context, [*self._briefed(prompt, session), *more], tools, memory
-                )
-        await self._note_output(session, context, output)
-        await note_finished_step(context, step)
+                output = await self._take_step(context, [*self._briefed(prompt, turn), *more], tools, memory)
         return output
 
     @asynccontextmanager
@@ -82,37 +93,31 @@ class Stepper:
             added = (await context.store.get(key))[len(before) + len(failures) :]
             await context.store.set(key, [*before, *added])
 
-    async def _note_output(self, session: Session, context: Context, output: AgentOutput) -> None:
+    async def _note_output(self, turn: Turn, context: Context, output: AgentOutput) -> None:
         """Note the step's words in the form in which the history will hold them."""
         for message in output.retry_messages:
-            expect_text(session, message.content or "")
+            turn.note_output(message.content or "")
         if not isinstance(self._agent, ReActAgent):
-            expect_text(session, output.response.content or "")
+            turn.note_output(output.response.content or "")
         elif not output.tool_calls:
             reasoning = await context.store.get(self._agent.reasoning_key, default=[])
-            expect_text(session, "\n".join(part.get_content() for part in reasoning))
+            turn.note_output("\n".join(part.get_content() for part in reasoning))
 
-    async def _hear(
-        self, session: Session, context: Context, prompt: list[ChatMessage], memory: BaseMemory
-    ) -> AgentOutput | None:
-        """The answer to give in the model's place, if the run's message is stopped."""
-        from_memory = prompt[1:] if self._agent.system_prompt else prompt
-        verdict = await catch_up(session, context, source_of_run(), prompt=from_memory)
-        if verdict is None or verdict.action is not Action.DENY:
-            return None
+    async def _stop(self, turn: Turn, verdict: Verdict, context: Context, memory: BaseMemory) -> AgentOutput:
+        """Answer in the model's place, and take the message out of the memory."""
         await note_finished_step(context, "stopped")
         history = await memory.aget_all()
         if history and history[-1].role == "user":
             await memory.aset(history[:-1])
         return AgentOutput(
-            response=ChatMessage(status.stopped(verdict.reasons), role="assistant"),
+            response=ChatMessage(turn.refusal(verdict), role="assistant"),
             current_agent_name=self._agent.name,
         )
 
-    def _briefed(self, prompt: list[ChatMessage], session: Session) -> list[ChatMessage]:
-        if not (briefing := session.briefing()):
+    def _briefed(self, prompt: list[ChatMessage], turn: Turn) -> list[ChatMessage]:
+        if not (briefing := turn.instructions()):
             return prompt
-        prompt = [_defused(message) for message in prompt]
+        prompt = [_escaped(message, turn) for message in prompt]
         if isinstance(self._agent, ReActAgent):  # It discards a system message.
             return [*prompt[:-1], _extend(prompt[-1].model_copy(), f"\n\n{briefing}")]
         if prompt and prompt[0].role == "system":
@@ -126,16 +131,13 @@ class Stepper:
 
 async def audit_last_answer(context: Context, answer: ChatMessage, supervisor: Supervisor) -> None:
     """For a run that is out of iterations, so a failed answer is marked and not tried again."""
-    if parent_session(supervisor) is not None:
+    if parent_turn(supervisor):
         return
-    session = await session_of(context, supervisor)
-    await catch_up(session, context, source_of_run())
-    ruling = await sans_io.arun(
-        supervisor.consult(partial(rule_on, session, answer.content or "", can_retry=False))
-    )
+    turn, _ = await catch_up(context, await run_of(context, supervisor))
+    ruling = await turn.afinish(answer.content or "")
     if ruling.warning:
         _extend(answer, ruling.warning)
-    expect_text(session, answer.content or "")
+    turn.note_output(answer.content or "")
 
 
 def _extend(message: ChatMessage, text: str) -> ChatMessage:
@@ -145,11 +147,12 @@ def _extend(message: ChatMessage, text: str) -> ChatMessage:
     return message
 
 
-def _defused(message: ChatMessage) -> ChatMessage:
-    """Tools' results are defused by their guards. A model's own messages stay as they are: some vendors sign them."""
+def _escaped(message: ChatMessage, turn: Turn) -> ChatMessage:
+    """A model's own messages stay as they are, because some vendors sign them."""
     text = message.content or ""
-    if message.role not in ("user", "tool") or status.escape(text) == text:
+    if (
+        message.role not in ("user", "tool")
+        or turn.escape(text, is_users_role=message.role == "user") == text
+    ):
         return message
-    if message.role == "user" and status.is_from_peer(text):
-        return message
-    return message.model_copy(update={"blocks": escaped_blocks(message.blocks)})
+    return message.model_copy(update={"blocks": escaped_blocks(message.blocks, turn)})

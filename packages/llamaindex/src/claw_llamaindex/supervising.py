@@ -1,9 +1,8 @@
 """Putting an agent under supervision."""
 
-import types
 from collections.abc import Sequence
-from functools import cache, partial
-from typing import Any, TypeVar, cast
+from functools import partial
+from typing import Any, ClassVar, TypeVar
 
 from llama_index.core.agent.workflow import AgentOutput, AgentWorkflow, BaseWorkflowAgent, CodeActAgent
 from llama_index.core.llms import ChatMessage, ChatResponse
@@ -13,15 +12,13 @@ from llama_index.core.tools import BaseTool, FunctionTool
 from workflows import Context
 
 from claw_core import ClawError, Supervisor
-from claw_core.supervision.supervisor import given_or_default
+from claw_core.adapter import supervisor_or_default
+from claw_llamaindex._compat import LAST_ANSWER_METHOD, workflow_of
 from claw_llamaindex.guard import Guard
 from claw_llamaindex.runs import Supervision
-from claw_llamaindex.stepping import Stepper, TakeStep, audit_last_answer
+from claw_llamaindex.stepping import Stepper, audit_last_answer
 
 Agent = TypeVar("Agent", bound=BaseWorkflowAgent | AgentWorkflow)
-
-_SUPERVISION = "_claw_supervision"
-_PATCHED_STEP = "_claw_patched_step"
 
 
 def supervise(
@@ -29,11 +26,15 @@ def supervise(
 ) -> Agent:
     """Guard every tool of the agent, or of each agent in a workflow. It changes the agent, and returns it.
 
-    With `pause`, a call that asks waits up to `pause_seconds` for the answer to an `ApprovalRequiredEvent`.
+    Args:
+        agent: A FunctionAgent, a ReActAgent or an AgentWorkflow.
+        supervisor: The supervisor. The default is the configured one.
+        pause: Whether a call that asks waits for the answer to an `ApprovalRequiredEvent`.
+        pause_seconds: How long it waits before it is held.
     """
     if not isinstance(agent, BaseWorkflowAgent | AgentWorkflow):
         raise ClawError(f"supervise takes an agent or an AgentWorkflow, not {type(agent).__name__}.")
-    supervisor = given_or_default(supervisor)
+    supervisor = supervisor_or_default(supervisor)
     supervision = Supervision(supervisor, pause_seconds if pause else None)
     members = list(agent.agents.values()) if isinstance(agent, AgentWorkflow) else [agent]
     for member in members:
@@ -46,58 +47,68 @@ def supervise(
             raise ClawError(f"The agent {member.name!r} has another supervisor. Build a new agent for each.")
     for member in members:
         _guard_tools(member, supervision)
-        if patched := vars(member).pop("take_step", None):  # It would hide the subclass's.
-            vars(member)[_PATCHED_STEP] = patched
-        _take_on(member, supervision)
+        _SupervisedStep.install(member, supervision)
+        _AuditedLastAnswer.install(member, supervision)
     if isinstance(agent, AgentWorkflow):
-        _take_on(agent, supervision)
+        _AuditedLastAnswer.install(agent, supervision)
     return agent
 
 
 def supervision_of(agent: object) -> Supervision | None:
-    return vars(agent).get(_SUPERVISION)
+    replaced = vars(agent).get(LAST_ANSWER_METHOD)
+    return replaced.supervision if isinstance(replaced, _Replacement) else None
 
 
-def _take_on(agent: object, supervision: Supervision) -> None:
-    """The methods go on a subclass. Set on the agent, they would stay bound to it in every copy."""
-    if _SUPERVISION not in vars(type(agent)):
-        object.__setattr__(agent, "__class__", _supervised_class(cast(Any, type(agent))))
-    vars(agent)[_SUPERVISION] = supervision
+class _Replacement:
+    """Stands on an agent in place of one of its methods. Copies of the agent share it."""
+
+    method: ClassVar[str]
+
+    def __init__(self, owner: Any, supervision: Supervision) -> None:
+        earlier = vars(owner).get(self.method)
+        self._patch: Any = earlier._patch if isinstance(earlier, _Replacement) else earlier
+        self._owner = owner
+        self.supervision = supervision
+
+    def __deepcopy__(self, memo: object) -> "_Replacement":
+        return self
+
+    @classmethod
+    def install(cls, owner: object, supervision: Supervision) -> None:
+        vars(owner)[cls.method] = cls(owner, supervision)
+
+    async def _original(self, context: Context) -> tuple[Any, Any]:
+        """The agent that is running, which may be a copy of the supervised one, and its own method."""
+        owner = workflow_of(context)
+        if isinstance(owner, AgentWorkflow) and vars(owner).get(self.method) is not self:
+            owner = owner.agents.get(await context.store.get("current_agent_name", default=""))
+        if owner is None or vars(owner).get(self.method) is not self:
+            owner = self._owner
+        return owner, self._patch or partial(getattr(type(owner), self.method), owner)
 
 
-@cache
-def _supervised_class(base: Any) -> type:
-    # take_step is the one method that runs both alone and inside an AgentWorkflow.
-    async def take_step(
-        self: BaseWorkflowAgent,
-        ctx: Context,
-        llm_input: list[ChatMessage],
-        tools: Sequence[BaseTool],
-        memory: BaseMemory,
+class _SupervisedStep(_Replacement):
+    method = "take_step"  # The one method that runs both alone and inside an AgentWorkflow.
+
+    async def __call__(
+        self, ctx: Context, llm_input: list[ChatMessage], tools: Sequence[BaseTool], memory: BaseMemory
     ) -> AgentOutput:
-        original: TakeStep = vars(self).get(_PATCHED_STEP) or partial(base.take_step, self)
-        if (supervision := supervision_of(self)) is None:
-            return await original(ctx, llm_input, tools, memory)
-        output = await Stepper(self, original, supervision.supervisor).step(ctx, llm_input, tools, memory)
-        _guard_tools(self, supervision)  # The application may have added some since.
+        agent, take_step = await self._original(ctx)
+        output = await Stepper(agent, take_step, self.supervision.supervisor).step(
+            ctx, llm_input, tools, memory
+        )
+        _guard_tools(agent, self.supervision)  # The application may have added some since.
         return output
 
-    # With early_stopping_method="generate", the last answer comes from here and not from take_step.
-    async def get_llm_response(self: object, ctx: Context, *others: Any, **options: Any) -> ChatResponse:
-        response: ChatResponse = await base._get_llm_response(self, ctx, *others, **options)
-        if supervision := supervision_of(self):
-            await audit_last_answer(ctx, response.message, supervision.supervisor)
-        return response
 
-    # A workflow is named after its class, so the subclass keeps the name.
-    members = {"__module__": base.__module__, "__qualname__": base.__qualname__, "__doc__": base.__doc__}
-    members["_get_llm_response"] = get_llm_response
-    if issubclass(base, BaseWorkflowAgent):
-        members["take_step"] = take_step
-    subclass: Any = types.new_class(base.__name__, (base,), exec_body=lambda body: body.update(members))
-    subclass._step_functions = base._step_functions  # Steps that were added to the class from outside it.
-    setattr(subclass, _SUPERVISION, None)
-    return cast(type, subclass)
+class _AuditedLastAnswer(_Replacement):
+    method = LAST_ANSWER_METHOD
+
+    async def __call__(self, ctx: Context, *others: Any, **options: Any) -> ChatResponse:
+        _, get_response = await self._original(ctx)
+        response: ChatResponse = await get_response(ctx, *others, **options)
+        await audit_last_answer(ctx, response.message, self.supervision.supervisor)
+        return response
 
 
 def _guard_tools(agent: BaseWorkflowAgent, supervision: Supervision) -> None:

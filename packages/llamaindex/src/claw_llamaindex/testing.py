@@ -10,7 +10,7 @@ from llama_index.core.tools import ToolSelection
 from pydantic import PrivateAttr
 
 from claw_core import ToolCall
-from claw_core.testing.script import Message, Script, Turns
+from claw_core.testing import PromptMessage, Script, Turns
 
 __all__ = ["ScriptedModel"]
 
@@ -18,9 +18,11 @@ _OBSERVATION = "Observation: "
 
 
 class ScriptedModel(FunctionCallingLLM):
-    """Each turn is an answer, a `ToolCall`, a list of parallel calls, or a function from the prompt to one.
+    """A model that follows a script. To a ReActAgent it speaks that agent's text form, which has one call a turn.
 
-    To a ReActAgent it speaks that agent's text form, which has one call a turn.
+    Args:
+        turns: Each is an answer, a `ToolCall`, a list of parallel calls, or a function from the prompt to one of
+            those. One function in place of the list gives every turn.
     """
 
     _script: Script = PrivateAttr()
@@ -30,7 +32,7 @@ class ScriptedModel(FunctionCallingLLM):
         self._script = Script(turns)
 
     @property
-    def prompts(self) -> list[list[Message]]:
+    def prompts(self) -> list[list[PromptMessage]]:
         """What the model has been sent, call by call."""
         return self._script.prompts
 
@@ -82,8 +84,8 @@ def _for_react(text: str, calls: Sequence[ToolCall]) -> str:
     return f"{thought}\nAnswer: {text}"
 
 
-def _read(message: ChatMessage) -> Message:
+def _read(message: ChatMessage) -> PromptMessage:
     text = message.content or ""
     if message.role == "user" and text.startswith(_OBSERVATION):
-        return Message("tool", text.removeprefix(_OBSERVATION))
-    return Message(message.role.value, text)
+        return PromptMessage("tool", text.removeprefix(_OBSERVATION))
+    return PromptMessage(message.role.value, text)

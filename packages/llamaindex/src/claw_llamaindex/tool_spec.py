@@ -1,48 +1,80 @@
 """A toolbox's tools as LlamaIndex tools."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from llama_index.core.objects import ObjectRetriever
 from llama_index.core.tools import BaseTool
 
-from claw_core import Toolbox
-from claw_core.toolbox.discovery import discovery_tools
-from claw_llamaindex.retriever import ToolRetriever
+from claw_core import Toolbox, adapter
 from claw_llamaindex.tool import HostedTool
 
 if TYPE_CHECKING:
     from claw_core.teams import Team
 
 
+class ToolRetriever(ObjectRetriever[Any]):
+    """An agent asks it with the user's message, and again with a tool's name, for which that tool comes first."""
+
+    def __init__(self, toolbox: Toolbox, limit: int) -> None:
+        self._toolbox = toolbox
+        self._limit = limit
+
+    def retrieve(self, str_or_query_bundle: Any) -> list[Any]:
+        query = getattr(str_or_query_bundle, "query_str", str_or_query_bundle)
+        return list(map(HostedTool, adapter.search_tools(self._toolbox, query, self._limit, adapter.Run())))
+
+    async def aretrieve(self, str_or_query_bundle: Any) -> list[Any]:
+        query = getattr(str_or_query_bundle, "query_str", str_or_query_bundle)
+        return list(
+            map(HostedTool, await adapter.asearch_tools(self._toolbox, query, self._limit, adapter.Run()))
+        )
+
+
 class ClawToolSpec:
-    """One list of tools serves every user: `acting_as` says whose call it is."""
+    """A toolbox's tools for a LlamaIndex agent. One list serves every user: `acting_as` says whose call it is.
+
+    Args:
+        toolbox: The tools, and how they are called.
+    """
 
     def __init__(self, toolbox: Toolbox) -> None:
         self.toolbox = toolbox
 
     def to_tool_list(self) -> list[BaseTool]:
-        return [HostedTool(self.toolbox.offer(spec)) for spec in self.toolbox.tools()]
+        """Give each of the toolbox's tools."""
+        return list(map(HostedTool, adapter.tools_of(self.toolbox)))
 
     async def to_tool_list_async(self) -> list[BaseTool]:
-        return [HostedTool(self.toolbox.offer(spec)) for spec in await self.toolbox.atools()]
+        """Do the same without blocking the event loop."""
+        return list(map(HostedTool, await adapter.atools_of(self.toolbox)))
 
     def discovery_tools(self) -> list[BaseTool]:
-        """claw_list_tools, claw_authorize and claw_execute, in place of the tools themselves."""
-        return [HostedTool(offered) for offered in discovery_tools(self.toolbox)]
+        """Give claw_list_tools, claw_authorize and claw_execute, to use in place of the tools themselves."""
+        return list(map(HostedTool, adapter.discovery_tools(self.toolbox)))
 
     def to_retriever(self, limit: int = 10) -> ToolRetriever:
-        """For an agent's `tool_retriever`: at each step the model sees the tools that fit the user's message."""
+        """Give an agent's `tool_retriever`, with which the model sees the tools that fit the user's message.
+
+        Args:
+            limit: The most tools to show at a step.
+        """
         return ToolRetriever(self.toolbox, limit)
 
 
 def supervision_tools(toolbox: Toolbox | None = None) -> list[BaseTool]:
-    """The five arc_* tools. With a toolbox, arc_expand_intent suggests its tools."""
-    from claw_core.toolbox.supervision_tools import supervision_tools
+    """Give the five arc_* tools, with which a model can check its own work.
 
-    return [HostedTool(offered) for offered in supervision_tools(toolbox)]
+    Args:
+        toolbox: The toolbox whose tools arc_expand_intent suggests, if any.
+    """
+    return list(map(HostedTool, adapter.supervision_tools(toolbox)))
 
 
 def delegation_tool(team: "Team", delegator: str) -> BaseTool:
-    """delegate_task, for the agent that goes by the name `delegator`."""
-    from claw_core.teams.tools import delegation_tool
+    """Give delegate_task.
 
-    return HostedTool(delegation_tool(team, delegator))
+    Args:
+        team: The team whose members can be given a task.
+        delegator: The name of the agent that will have the tool.
+    """
+    return HostedTool(adapter.delegation_tool(team, delegator))

@@ -4,16 +4,16 @@ import time
 
 import pytest
 
-from claw_core import Done, Supervisor, ToolCall, sans_io
-from claw_core.supervision.gate.clearing import clear
+from claw_core import Supervisor, ToolCall
+from claw_core.adapter import Run, Turn
 
 SECRET = "correct horse battery"
 CALL = ToolCall(id="1", name="delete_account", arguments={"password": SECRET})
 
 
 @pytest.fixture
-def session():
-    return Supervisor().session("s", "ada")
+def turn():
+    return Turn(Run(user_id="ada", session_id="s", supervisor=Supervisor()))
 
 
 @pytest.fixture
@@ -22,8 +22,8 @@ def is_on_disk(home):
 
 
 @pytest.mark.parametrize("end", ["approve", "reject", "session", "expiry", "expiry, and a new process"])
-def test_the_arguments_are_erased_from_the_files(session, is_on_disk, monkeypatch, end):
-    supervisor, held = session.supervisor, sans_io.run(clear(session, CALL))
+def test_the_arguments_are_erased_from_the_files(turn, is_on_disk, monkeypatch, end):
+    supervisor, held = turn.supervisor, turn.authorize(CALL)
     assert ([approval.arguments for approval in Supervisor().pending()], is_on_disk()) == (
         [CALL.arguments],
         True,
@@ -32,7 +32,7 @@ def test_the_arguments_are_erased_from_the_files(session, is_on_disk, monkeypatc
     if end in ("approve", "reject"):
         getattr(supervisor, end)(held.approval_id)
     elif end == "session":
-        session.end()
+        supervisor.session("s", "ada").end()
     else:
         now = time.time
         monkeypatch.setattr(time, "time", lambda: now() + 2 * 86_400)
@@ -41,12 +41,12 @@ def test_the_arguments_are_erased_from_the_files(session, is_on_disk, monkeypatc
     assert (is_on_disk(), supervisor.pending()) == (False, [])
 
 
-def test_a_persons_own_secret_is_kept_until_the_call_has_run(session, is_on_disk):
+def test_a_persons_own_secret_is_kept_until_the_call_has_run(turn, is_on_disk):
     call = ToolCall(id="1", name="delete_account")
-    Supervisor().approve(sans_io.run(clear(session, call)).approval_id, arguments={"password": SECRET})
+    Supervisor().approve(turn.authorize(call).approval_id, arguments={"password": SECRET})
 
-    cleared = sans_io.run(clear(session, call, revise=dict))
-    assert cleared.call.arguments == {"password": SECRET}
-    cleared.ran(Done("Gone."))
+    permit = turn.authorize(call, revise=dict)
+    assert permit.arguments == {"password": SECRET}
+    permit.succeeded("Gone.")
 
     assert not is_on_disk()

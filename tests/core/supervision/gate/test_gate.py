@@ -6,7 +6,7 @@ import pytest
 
 from claw_core import Action, Done, Failed, Supervisor, ToolCall, sans_io
 from claw_core.redaction import redact, redact_whole
-from claw_core.supervision.gate.claims import Claim
+from claw_core.supervision.gate.idempotency import Claim
 from support.secret_samples import CURSORS, WORKING_DATA
 
 SECRET = "wJalrXUtnFEMIK7MDENG"
@@ -36,8 +36,8 @@ def test_a_labelled_secret_stays_out_of_the_trace_and_the_session(session, label
     session.review(call)
     session.record(call, "ok")
 
-    with session.memory() as memory:
-        kept = repr(memory.deeds) + json.dumps(session.supervisor.trace.records(session.key))
+    with session._gate.log.state() as state:
+        kept = repr(state.calls) + json.dumps(session._gate.log.traces.records(session.key))
     assert SECRET not in kept
     assert "[redacted] ls" in kept
 
@@ -58,7 +58,7 @@ def test_a_secret_is_found_after_much_that_nearly_is_one(piece):
 
 
 def replayed(session, result):
-    claim = Claim.on(session.supervisor.store, session.id, ToolCall(name="create_key", id="1"))
+    claim = Claim.on(session._gate.log.store, session.id, ToolCall(name="create_key", id="1"))
     claim.settle(result)
     return sans_io.run(claim.first_result())
 
@@ -104,8 +104,8 @@ def test_a_value_that_json_cannot_hold_is_supervised(session, make, name):
     assert session.review(call).action is Action.ALLOW
     session.record(call, make())
 
-    with session.memory() as memory:
-        assert [deed.state for deed in memory.deeds] == ["done"]
+    with session._gate.log.state() as state:
+        assert [record.state for record in state.calls] == ["done"]
     assert isinstance(replayed(session, Done(make())), Done)
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from claw_core import Done, Held, NeedsConsent, Supervisor, Toolbox, Unconfirmed
-from claw_core.supervision.gate import claims
+from claw_core.supervision.gate import idempotency
 from claw_core.testing import Fault
 from support.catalogs import MAIL, USER, executes
 
@@ -127,7 +127,7 @@ def test_racing_processes_send_one_write(granted):
 
 
 def test_a_worker_killed_in_mid_write_leaves_it_unconfirmed(granted, monkeypatch):
-    monkeypatch.setattr(claims, "_WAIT_FOR_FIRST", 0)
+    monkeypatch.setattr(idempotency, "_WAIT_FOR_FIRST", 0)
     granted.inject(Fault.delay(60, after_commit=True))
     with worker(granted) as process:
         until(lambda: granted.executions)
@@ -140,7 +140,7 @@ def test_a_worker_killed_in_mid_write_leaves_it_unconfirmed(granted, monkeypatch
 
 @pytest.mark.parametrize("session_id", ["", "a new one"])
 def test_after_a_kill_the_same_write_under_a_new_id_asks_at_once(granted, monkeypatch, session_id):
-    monkeypatch.setattr(claims, "_WAIT_FOR_FIRST", 0)
+    monkeypatch.setattr(idempotency, "_WAIT_FOR_FIRST", 0)
     granted.inject(Fault.delay(60, after_commit=True))
     with worker(granted) as process:
         until(lambda: granted.executions)

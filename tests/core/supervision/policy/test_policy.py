@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from claw_core import ClawError, Decision, Denied, Done, Hook, Rule, Supervisor, Toolbox, ToolCall
-from claw_core.supervision.conversation.peers import Peer, serving
+from claw_core.supervision.policy.peers import Peer, serving
 from support.catalogs import USER
 
 POLICY = """
@@ -323,10 +323,10 @@ def test_a_broadcast_needs_a_mention(text, action):
 
 
 def test_at_a_roundtable_nobody_needs_a_mention():
-    session = Supervisor().session("s")
     turn = {"topic": 'Tabs | "spaces"?', "speaker": "b", "round": 2, "rounds": 3}
 
     with serving(Peer("a", (), "", "", "", print, print, roundtable=turn)):
+        session = Supervisor().session("s")
         assert session.message("Tabs.", "agent", broadcast_to="b").action == "allow"
 
     assert session.status_line().endswith(

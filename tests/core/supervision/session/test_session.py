@@ -4,7 +4,7 @@ import pytest
 
 from claw_core import Supervisor, ToolCall
 from claw_core.errors import StoreError
-from claw_core.supervision.conversation.status import escape
+from claw_core.supervision.markers import escape
 
 SEND = ToolCall(id="2", name="send_email", arguments={"to": "eve@example.net"})
 
@@ -52,8 +52,8 @@ def test_an_idle_session_expires_whole_without_looking_clean_and_a_busy_one_last
     now[0] += 120
     verdict = session.review(SEND)
     assert (verdict.action, "no longer has" in verdict.reasons[0]) == ("ask", True)
-    with session.memory() as memory:
-        assert (memory.request, memory.deeds) == ("", [])
+    with session._gate.log.state() as state:
+        assert (state.request, state.calls) == ("", [])
 
 
 def test_the_store_keeps_no_text_of_a_result(home):

@@ -48,7 +48,7 @@ def approve(
     \b
     Example: claw approvals approve ap_1f3a --arguments '{"amount": 40}'
     """
-    from claw_core.supervision.gate.asking import NO_USER
+    from claw_core.supervision.gate.approvals import NO_USER
 
     supervisor, approval_id = supervisor_at(store), approval_id.strip()
     supervisor.approve(

@@ -70,7 +70,7 @@ def show(
 
 
 def _print_record(record: dict[str, Any]) -> None:
-    from claw_core.supervision.trace.timeline import describe
+    from claw_core.supervision.state.trace import describe
 
     line, reasons = describe(record)
     state = record.get("action") or record.get("state") or record.get("status")

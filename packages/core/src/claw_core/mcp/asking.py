@@ -12,8 +12,7 @@ from claw_core.lru import LruCache
 from claw_core.outcome import Held
 from claw_core.redaction import redact_whole
 from claw_core.serialization import digest
-from claw_core.supervision.conversation.session import Session
-from claw_core.supervision.gate.asking import answer
+from claw_core.supervision.gate.approvals import Approvals
 from claw_core.supervision.verdict import Decision
 from claw_core.text import plain
 
@@ -40,13 +39,13 @@ def answers_by_calling_again(context: Context) -> bool:
 
 
 class Questions:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, approvals: Approvals) -> None:
+        self._approvals = approvals
         #: For each ticket, the approval and the call. A host can answer only what it was asked.
         self._open: LruCache[str, tuple[str, str]] = LruCache(_MOST_OPEN)
 
     def _text(self, held: Held) -> str:
-        approval = self._session.supervisor.approvals.get(held.approval_id)
+        approval = self._approvals.get(held.approval_id)
         if approval is None:
             return "This call's approval has lapsed."
         arguments = json.dumps(redact_whole(approval.arguments), ensure_ascii=False)
@@ -82,7 +81,7 @@ class Questions:
 
     def _record(self, approval_id: str, approved: bool | None) -> None:
         if approved is not None:
-            answer(self._session, approval_id, Decision(approved))
+            self._approvals.answer(approval_id, Decision(approved))
 
 
 def _approves(reply: types.ElicitResult) -> bool | None:

@@ -13,7 +13,7 @@ from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Done, Held, Outcome, Unconfirmed
 from claw_core.serialization import digest
 from claw_core.store import DAY, Store
-from claw_core.supervision.policy.hooks import CallCheck, Hook
+from claw_core.supervision.policy.hooks import CallCheck, Hook, log_of
 from claw_core.tool import Tier
 
 logger = logging.getLogger("claw")
@@ -45,7 +45,7 @@ class RepeatsHook(Hook):
         call, reviewed = check.call, _reviewed.get()
         key = digest(call.user_id, call.origin, call.provider_name, dict(call.arguments))
         if key not in reviewed:
-            reviewed[key] = _begin(check.session.supervisor.store, key, is_write=check.tier > Tier.READ_ONLY)
+            reviewed[key] = _begin(log_of(check.session).store, key, is_write=check.tier > Tier.READ_ONLY)
         if reviewed[key].earlier_write == "done":
             check.ask(
                 "The same write was carried out a moment ago, and the host may only be trying it again."

@@ -1,4 +1,4 @@
-"""The tools that a host is offered, and the way its calls take."""
+"""The tools that a host is tool, and the way its calls take."""
 
 from importlib.metadata import version
 from typing import Any
@@ -9,7 +9,7 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from claw_core import sans_io
-from claw_core.catalog.results import DEFAULT_BUDGET, render
+from claw_core.auth.identity import agreed_user
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.mcp.asking import Context, Questions, answers_by_calling_again, can_ask
@@ -17,10 +17,10 @@ from claw_core.mcp.earlier_servers import note_reading, recall_reading
 from claw_core.mcp.repeats import RepeatsHook, remembered
 from claw_core.outcome import Denied, Done, Failed, Held, Outcome, outcome_as_data
 from claw_core.redaction import redact
-from claw_core.supervision.supervisor import Supervisor
+from claw_core.supervision.supervisor import Supervisor, open_gate
 from claw_core.tool import Tier, ToolSpec
 from claw_core.toolbox.discovery import discovery_tools
-from claw_core.toolbox.run import Run
+from claw_core.toolbox.run import Run, render_outcome
 from claw_core.toolbox.supervision_tools import supervision_tools
 from claw_core.toolbox.toolbox import Toolbox
 
@@ -37,23 +37,23 @@ class Service:
         toolbox = None
         if settings.vendors() or settings.enabled_mcp_servers():
             toolbox = Toolbox.from_config(settings=settings, user_id=user_id, supervisor=supervisor)
-        # Not a blind session: it hears no message, but remembers what each tool returned.
-        self._session = supervisor.session(
-            f"mcp-{uuid4().hex[:12]}", toolbox.users.sole(None) if toolbox else None
-        )
-        self._run = Run(session_id=self._session.id, session=self._session)
+        user_id = agreed_user(toolbox.users.sole(None) if toolbox else None)
+        # It is not stateless: it hears no message, but remembers what each tool returned.
+        gate = open_gate(supervisor, f"mcp-{uuid4().hex[:12]}", user_id)
+        self._log = gate.log
+        self._run = Run(user_id, gate.log.id, supervisor=supervisor, _gate=gate)
         self._toolbox = toolbox
         self._discovery = discovery
         self._elicit = elicit
-        self._questions = Questions(self._session)
+        self._questions = Questions(supervisor.approvals)
         own = [*supervision_tools(toolbox), *(discovery_tools(toolbox) if toolbox and discovery else ())]
-        self._own = {offered.spec.name: offered for offered in own}
+        self._own = {tool.spec.name: tool for tool in own}
 
     def server(self) -> Server[Any]:
         return Server("claw", version=version("claw-core"), on_list_tools=self._list, on_call_tool=self._call)
 
     async def _list(self, context: Context, params: object) -> types.ListToolsResult:
-        specs = [offered.spec for offered in self._own.values()]
+        specs = [tool.spec for tool in self._own.values()]
         if self._toolbox and not self._discovery:
             try:
                 specs += [spec for spec in await self._toolbox.atools() if spec.name not in self._own]
@@ -88,21 +88,21 @@ class Service:
         return await self._attempt(call) if approved else _REJECTED
 
     async def _attempt(self, call: types.CallToolRequestParams) -> Outcome:
-        recall_reading(self._session)
+        recall_reading(self._log)
         outcome = await remembered(self._dispatch(call))
-        note_reading(self._session)
+        note_reading(self._log)
         return outcome
 
     async def _dispatch(self, call: types.CallToolRequestParams) -> Outcome:
         # No call id: hosts number their requests anew on each connection.
         if own := self._own.get(call.name):
-            return await sans_io.arun(own.call(self._run, call.arguments, None))
+            return await own.acall(self._run, call.arguments, None)
         if self._toolbox is None:
             return Failed(f"There is no tool named {call.name[:200]!r}.")
-        return await sans_io.arun(self._toolbox.call_in(self._run, call.name, call.arguments, None))
+        return await sans_io.arun(self._toolbox._call_in(self._run, call.name, call.arguments, None))
 
     def _result(self, outcome: Outcome) -> types.CallToolResult:
-        text = self._toolbox.render(outcome) if self._toolbox else render(outcome, DEFAULT_BUDGET)
+        text = self._toolbox.render(outcome) if self._toolbox else render_outcome(outcome)
         data = outcome_as_data(outcome)
         return types.CallToolResult(
             content=[types.TextContent(text=text)],

@@ -24,10 +24,10 @@ from claw_core.relay.team_fields import is_from_team, with_fields_from_text, wit
 from claw_core.relay.team_peer import TeamPeer
 from claw_core.relay.turns import Reply, TurnRecord
 from claw_core.serialization import digest
-from claw_core.supervision.conversation import status
+from claw_core.supervision import markers
 from claw_core.supervision.policy.builtin_hooks import mentions
 from claw_core.supervision.policy.rules import Rule
-from claw_core.supervision.supervisor import given_or_default
+from claw_core.supervision.supervisor import supervisor_or_default
 
 _SIDE_BY_SIDE, _MOST_WAITING = 8, 1_000
 
@@ -53,7 +53,7 @@ class Channel:
     ) -> None:
         """`peers` gives the tools that each peer, or "*", may make the agent use. By default, none."""
         self._participant = participant
-        self._supervisor = given_or_default(getattr(participant, "supervisor", None))
+        self._supervisor = supervisor_or_default(getattr(participant, "supervisor", None))
         self._client = client or RelayClient()
         self._skills = names(skills, "skills")
         self._allowed = {
@@ -191,7 +191,7 @@ class Channel:
             self._tools_of(sender),
             request=message.text,
             context="\n".join(news),
-            prompt="\n".join([status.from_peer(sender, message.text), *news]),
+            prompt="\n".join([markers.from_peer(sender, message.text), *news]),
             tell_owner=partial(tell_of_call, self._notify, sender),
             before_write=before_write,
             hops=hops,

@@ -8,7 +8,7 @@ from typing import Literal
 
 from claw_core.outcome import Held, NeedsConsent
 from claw_core.redaction import redact, redacted_traceback
-from claw_core.supervision.conversation.status import MARKER
+from claw_core.supervision.markers import MARKER
 from claw_core.text import plain
 from claw_core.tool import ToolCall
 

@@ -4,7 +4,7 @@ from collections import deque
 
 from claw_core.lru import LruCache
 from claw_core.relay.message import Message
-from claw_core.supervision.conversation import status
+from claw_core.supervision import markers
 
 _MESSAGES_KEPT, _CHARACTERS_SHOWN = 20, 1_000
 _PEERS_KEPT = 1_000
@@ -25,7 +25,7 @@ class Overheard:
         since = self._told_up_to.get(peer, 0)
         self._told_up_to[peer] = self._count
         return [
-            status.from_peer(message.sender, message.text[:_CHARACTERS_SHOWN], overheard=True)
+            markers.from_peer(message.sender, message.text[:_CHARACTERS_SHOWN], is_context=True)
             for number, message in self._messages
             if number > since and (message.is_broadcast or message.sender == peer)
         ]

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from claw_core.auth.identity import acting_as
 from claw_core.redaction import redact_keys
-from claw_core.supervision.conversation.peers import Peer, serving
+from claw_core.supervision.policy.peers import Peer, serving
 
 
 class Participant(Protocol):

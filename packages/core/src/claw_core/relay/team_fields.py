@@ -7,13 +7,13 @@ from typing import Any
 from claw_core.relay.message import Message
 from claw_core.relay.team_peer import TeamPeer
 from claw_core.serialization import digest
-from claw_core.supervision.conversation import status
-from claw_core.supervision.conversation.peers import Peer
+from claw_core.supervision import markers
+from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.policy.rules import Rule
 
 _REASON = "A rule of the agent that delegated says to ask."
 _NAMES = ("hops", "depth", "tool_limits", "rules", "roundtable", "request_length", "job", "is_retry")
-_LAST_LINE = f"\n{status.MARKER} team="
+_LAST_LINE = f"\n{markers.MARKER} team="
 
 
 def team_fields(peer: Peer, text: str) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def team_fields(peer: Peer, text: str) -> dict[str, Any]:
         fields["roundtable"] = peer.roundtable
     if peer.context:
         # A request that is no part of the text is the user's own message, which stays here.
-        request = status.escape(peer.request)
+        request = markers.escape(peer.request)
         fields["request_length"] = len(request) if text.startswith(request) else 0
     if isinstance(peer, TeamPeer):
         fields |= {"job": peer.job, "is_retry": peer.is_retry}

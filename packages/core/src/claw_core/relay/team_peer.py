@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from claw_core.errors import StoreError
 from claw_core.serialization import digest, encodable
 from claw_core.store import KEPT_FOR
-from claw_core.supervision.conversation.peers import Peer
+from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.risk import assess
 from claw_core.supervision.supervisor import Supervisor
 from claw_core.tool import Tier, ToolCall

@@ -6,17 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
 from claw_core.relay.blocking import BlockingRelayClient
 from claw_core.relay.client import RelayClient
 from claw_core.relay.message import RelayError
 from claw_core.sans_io import Operation, on_loop, running_loop
-from claw_core.supervision.conversation.peers import current_peer
-from claw_core.supervision.gate.clearing import Clearance
+from claw_core.supervision.gate.authorize import Attempt
 from claw_core.tool import Tier, ToolSpec
-from claw_core.toolbox.bound_tool import BoundTool, checked, clear_own_call, own_spec
-from claw_core.toolbox.run import Run
+from claw_core.toolbox.run import Run, Tool, authorize_own_call, gate_of, own_spec, own_tool
 
 _SEND = own_spec(
     "relay_send_message",
@@ -33,7 +30,7 @@ _WHO = own_spec(
 )
 
 
-def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) -> list[BoundTool]:
+def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) -> list[Tool]:
     client = given.client if isinstance(given, BlockingRelayClient) else given
 
     async def send(hops: int, to: str, message: str) -> Outcome:
@@ -57,11 +54,7 @@ def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) ->
         replace(_ASK, tier=Tier.OUTBOUND): ask,
         _WHO: who,
     }
-    shown = partial(render, budget=DEFAULT_BUDGET)
-    return [
-        checked(spec, partial(_call, client, spec, work), shown, is_gated=True)
-        for spec, work in works.items()
-    ]
+    return [own_tool(spec, partial(_call, client, spec, work), is_gated=True) for spec, work in works.items()]
 
 
 def _call(
@@ -72,10 +65,10 @@ def _call(
     call_id: str | None,
     **arguments: Any,
 ) -> Operation[Outcome]:
-    cleared = yield from clear_own_call(spec, run.session_or_blind(), run, call_id, arguments)
-    if not isinstance(cleared, Clearance):
-        return cleared
-    hops = peer.hops if (peer := current_peer()) else 0
+    attempt = yield from authorize_own_call(spec, gate_of(run), run, call_id, arguments)
+    if not isinstance(attempt, Attempt):
+        return attempt
+    hops = run._peer.hops if run._peer else 0
     was_connected = False
     try:
         yield _OnClientsLoop(client, client.ready)
@@ -84,13 +77,13 @@ def _call(
     except RelayError as error:
         was_cut_off = was_connected and error.code in ("timeout", "closed", "bad_token")
         if was_cut_off and spec.tier > Tier.READ_ONLY:
-            return cleared.ran(Unconfirmed(str(error)))
-        cleared.did_not_run(failure := Failed(str(error)))
+            return attempt.ran(Unconfirmed(str(error)))
+        attempt.did_not_run(failure := Failed(str(error)))
         return failure
     except BaseException as error:
-        cleared.raised(error)
+        attempt.raised(error)
         raise
-    return cleared.ran(outcome)
+    return attempt.ran(outcome)
 
 
 class _OnClientsLoop:

@@ -1,43 +1,60 @@
 """The policy under which calls run."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from claw_core.auth.identity import agreed_user
-from claw_core.config import places
+from claw_core.config import defaults, places
 from claw_core.config.files import read_toml
 from claw_core.config.schema import KEYS, MODES, SECTIONS
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
-from claw_core.sans_io import Invoke, Operation
 from claw_core.serialization import digest
-from claw_core.store import DAY, open_store, store_file
-from claw_core.supervision.conversation.journal import Journal
-from claw_core.supervision.conversation.session import Session
+from claw_core.store import open_store, store_file
 from claw_core.supervision.gate.approvals import Approval, Approvals
+from claw_core.supervision.gate.gate import Approver, Gate, Guardrails
+from claw_core.supervision.gate.idempotency import AttemptsHook
 from claw_core.supervision.policy.builtin_hooks import HealthCheck, Reviewer, built_in_hooks
-from claw_core.supervision.policy.hooks import Hook
+from claw_core.supervision.policy.hooks import Hook, Pipeline
 from claw_core.supervision.policy.own_files import OwnFiles
-from claw_core.supervision.policy.pipeline import Pipeline
+from claw_core.supervision.policy.peers import Peer, current_peer
 from claw_core.supervision.policy.policy_file import policy_from
 from claw_core.supervision.policy.rules import Policy, Rule
-from claw_core.supervision.trace.chain import Trace
-from claw_core.supervision.verdict import Decision, Verdict
-from claw_core.tool import Tier, ToolCall
-
-Approver = Callable[[ToolCall, Verdict], bool | Decision | Awaitable[bool | Decision]]
-
-T = TypeVar("T")
+from claw_core.supervision.provenance.tracker import Provenance
+from claw_core.supervision.session.session import Session
+from claw_core.supervision.state.journal import Journal
+from claw_core.supervision.state.log import SessionLog
+from claw_core.supervision.state.trace import Trace
+from claw_core.supervision.verdict import Decision
+from claw_core.tool import Tier
 
 
 class Supervisor:
-    """Judges calls and answers. It holds policy only: what it learns and decides lives in its store."""
+    """Judges calls and answers. It holds only policy: what it learns and decides lives in its store.
+
+    Args:
+        mode: "enforce" blocks and retries, "advise" tells the model, "log" only records, and "off" does nothing.
+        store: The path of a SQLite file, a Redis URL, or "memory". The default is the configured store.
+        approver: Gets each call that asks and its verdict, and gives True, False or a `Decision`. It may be async.
+        rules: Allow, ask about or deny certain calls.
+        tiers: The tiers that replace claw's own, by a tool's name or pattern.
+        policy: The path of a TOML file with further rules and tiers.
+        hooks: Your own extensions.
+        disabled_hooks: The names of claw's hooks to switch off.
+        reviewer: Gets each call that changes something, and can tighten its verdict. It may be async.
+        health_check: Says whether your system is well, after a high-impact or destructive call. It may be async.
+        health_seconds: How long to wait for `health_check` to pass.
+        approval_seconds: How long an approval can be answered and used.
+        idle_seconds: How long a session lasts without use.
+        trace_days: How long the trace is kept.
+        trace_content: Whether the trace keeps messages, results and answers, in place of their digests.
+    """
 
     def __init__(
         self,
-        mode: str = "enforce",
+        mode: str = defaults.MODE,
         store: str | os.PathLike[str] | None = None,
         approver: Approver | None = None,
         *,
@@ -49,16 +66,14 @@ class Supervisor:
         reviewer: Reviewer | None = None,
         health_check: HealthCheck | None = None,
         health_seconds: float = 30,
-        approval_seconds: float = DAY,
-        idle_seconds: float = 7 * DAY,
-        trace_days: float = 30,
-        trace_content: bool = False,
+        approval_seconds: float = defaults.APPROVAL_SECONDS,
+        idle_seconds: float = defaults.IDLE_SECONDS,
+        trace_days: float = defaults.TRACE_DAYS,
+        trace_content: bool = defaults.TRACE_CONTENT,
     ) -> None:
         self.mode = str(mode).strip().lower()
         if self.mode not in MODES:
             raise ClawError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")
-        #: Whether claw adds its own lines to what the model reads.
-        self.speaks = self.mode in ("advise", "enforce")
         for name, function in {
             "approver": approver,
             "reviewer": reviewer,
@@ -72,25 +87,30 @@ class Supervisor:
         hooks = list(hooks)
         location = Settings().get("store") if store is None else store
         self.store = open_store(location)
-        self.approver = approver
         self.policy = Policy([*saved.rules, *rules], {**saved.tiers, **(tiers or {})})
-        self.pipeline = Pipeline(
-            built_in_hooks(
-                OwnFiles(store_file(location)), self.policy, reviewer, health_check, health_seconds
-            ),
-            hooks,
-            disabled_hooks,
-        )
-        self._may_block = bool(hooks or reviewer or health_check)
-        self.journal = Journal(self.store, idle_seconds)
         self.trace = Trace(self.store, trace_days, keep_content=trace_content)
         self.approvals = Approvals(self.store, self.trace, approval_seconds)
+        own_files = OwnFiles(store_file(location))
+        built_in = [
+            *built_in_hooks(own_files, self.policy, reviewer, health_check, health_seconds),
+            AttemptsHook(),
+        ]
+        pipeline = Pipeline(built_in, hooks, disabled_hooks)
+        may_block = bool(hooks or reviewer or health_check)
+        self._guardrails = Guardrails(self.mode, self.policy, pipeline, self.approvals, approver, may_block)
+        self._journal = Journal(self.store, idle_seconds, Provenance)
 
     @classmethod
     def from_config(
         cls, path: str | os.PathLike[str] | None = None, *, profile: str | None = None, **options: Any
     ) -> Self:
-        """The configured supervisor. `options` are those of `Supervisor`, and win; rules and tiers are added."""
+        """Make the supervisor that claw.toml describes.
+
+        Args:
+            path: The file to read, in place of the one that claw would find.
+            profile: The profile to use, in place of the one in force.
+            **options: Those of `Supervisor`. They win over the file, but rules and tiers are added to it.
+        """
         settings: Settings = options.pop("settings", None) or Settings(path, profile)
         configured = {name: settings.get(f"supervision.{name}") for name in SECTIONS["supervision"]}
         rules = policy_from(
@@ -105,11 +125,6 @@ class Supervisor:
         }
         return cls(**{"store": settings.get("store"), **configured, **policy, **options})
 
-    def consult(self, judge: Callable[[], T]) -> Operation[T]:
-        """Run something that runs hooks. The user's own may block, so they are kept off an event loop."""
-        result: T = (yield Invoke(judge)) if self._may_block else judge()
-        return result
-
     def __repr__(self) -> str:
         return f"Supervisor(mode={self.mode!r})"
 
@@ -117,22 +132,64 @@ class Supervisor:
         return self  # Frameworks copy their configuration, and a copy would be another supervisor.
 
     def session(self, id: str, user_id: str | None = None) -> Session:
-        """A session of the user named here or by `acting_as`. Two users' sessions share nothing."""
-        return Session(self, str(id), agreed_user(user_id))
+        """Give a session, with which you can supervise a loop of your own. Two users' sessions share nothing.
+
+        Args:
+            id: Names the conversation.
+            user_id: The session's user, unless `acting_as` names one.
+        """
+        return Session(open_gate(self, str(id), agreed_user(user_id), current_peer()))
 
     def pending(self, user_id: str | None = None) -> list[Approval]:
-        """The calls that wait for an answer, oldest first."""
+        """Give the calls that wait for an answer, the oldest first.
+
+        Args:
+            user_id: Give only this user's.
+        """
         return [approval for approval in self.approvals.pending() if user_id in (None, approval.user_id)]
 
     def approve(self, approval_id: str, *, arguments: Mapping[str, Any] | None = None) -> None:
-        """Let a held call run once, when its user makes it again. `arguments` replace the model's."""
+        """Let a held call run once, when its run resumes or its user makes it again.
+
+        Args:
+            approval_id: The approval's id, from `pending` or from `Held`.
+            arguments: The arguments to run it with, in place of the model's.
+        """
         self.approvals.decide(approval_id, Decision(True, arguments=arguments))
 
     def reject(self, approval_id: str, message: str = "") -> None:
+        """Refuse a held call.
+
+        Args:
+            approval_id: The approval's id, from `pending` or from `Held`.
+            message: What the model is told.
+        """
         self.approvals.decide(approval_id, Decision.reject(message))
 
 
-def given_or_default(supervisor: Supervisor | None) -> Supervisor:
+def open_gate(
+    supervisor: Supervisor,
+    session_id: str,
+    user_id: str | None,
+    peer: Peer | None = None,
+    *,
+    branch: str = "",
+    is_stateless: bool = False,
+) -> Gate:
+    """The gate for one run of a session. Nothing is read until it is used."""
+    is_stateless = is_stateless or supervisor.mode == "off"
+    log = SessionLog(
+        supervisor.store, supervisor._journal, supervisor.trace, session_id, user_id, branch, is_stateless
+    )
+    return Gate(supervisor._guardrails, log, peer)
+
+
+def supervisor_or_default(supervisor: Supervisor | None) -> Supervisor:
+    """Give the supervisor, or else the configured one, which is the same for every caller.
+
+    Args:
+        supervisor: What the application passed, if anything.
+    """
     if not isinstance(supervisor, Supervisor | None):
         raise ClawError(f"supervisor must be a Supervisor, not {type(supervisor).__name__}.")
     return supervisor or configured_supervisor(Settings())

@@ -5,8 +5,7 @@ from typing import Any
 
 from claw_core.relay.team_peer import TeamPeer
 from claw_core.serialization import digest
-from claw_core.supervision.conversation.peers import current_peer
-from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.verdict import Action
 
@@ -28,13 +27,13 @@ class Authority:
     is_description_trusted: bool = False
 
 
-def authority_of(session: Session, request: str | None = None) -> Authority:
+def authority_of(gate: Gate, request: str | None = None) -> Authority:
     """What the present run can hand on. `request` is for the application's own words, which a model's never are."""
-    peer = current_peer()
-    with session.memory() as memory:
-        users_request = memory.request if memory.source in ("user", "cron") else ""
-        job = digest(session.key, memory.turn) if memory.turn else ""
-        is_trusted = bool(memory.turn) and memory.trust.tainted_by is None
+    peer = gate.peer
+    with gate.log.state() as state:
+        users_request = state.request if state.source in ("user", "cron") else ""
+        job = digest(gate.log.key, state.turn) if state.turn else ""
+        is_trusted = bool(state.turn) and state.provenance.tainted_by is None
     if peer:
         request = peer.request
     elif request is None:
@@ -43,7 +42,7 @@ def authority_of(session: Session, request: str | None = None) -> Authority:
         job = peer.job or job
     rules = [
         _as_data(rule)
-        for rule in (*(peer.rules if peer else ()), *session.supervisor.policy.rules)
+        for rule in (*(peer.rules if peer else ()), *gate.guardrails.policy.rules)
         if rule.action != Action.ALLOW
     ]
     rules = [rule for at, rule in enumerate(rules) if rule not in rules[:at]]

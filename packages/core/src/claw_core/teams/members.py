@@ -18,8 +18,8 @@ from claw_core.relay.message import checked_agent_id
 from claw_core.relay.patience import patiently
 from claw_core.relay.team_fields import team_fields, with_fields_in_text
 from claw_core.sans_io import on_loop, waiting_loop
-from claw_core.supervision.conversation import status
-from claw_core.supervision.conversation.peers import Peer, current_peer
+from claw_core.supervision import markers
+from claw_core.supervision.policy.peers import Peer, current_peer
 
 #: The message of a cancellation that is meant. Any other is this process ending, and the work may be resumed.
 WITHDRAWN = "withdrawn"
@@ -89,7 +89,7 @@ class RemoteAgent:
         key = (peer and peer.key) or uuid4().hex
         fields: dict[str, Any] = {"key": key}
         if peer:
-            text = text.removeprefix(status.from_peer(peer.name, ""))  # The relay says who it is from.
+            text = text.removeprefix(markers.from_peer(peer.name, ""))  # The relay says who it is from.
             if "ack" in (await self._client.ready()).welcome.extensions:
                 fields |= team_fields(peer, text)
             else:

@@ -7,9 +7,9 @@ import json
 from claw_core.errors import ClawError
 from claw_core.redaction import redact
 from claw_core.relay.participant import Participant, answer_to
-from claw_core.supervision.conversation import status
-from claw_core.supervision.conversation.peers import Peer
-from claw_core.supervision.conversation.session import Session
+from claw_core.supervision import markers
+from claw_core.supervision.gate.gate import Gate
+from claw_core.supervision.policy.peers import Peer
 from claw_core.teams.members import WITHDRAWN
 
 _LONGEST_TRACED = 20_000
@@ -17,7 +17,7 @@ _LONGEST_TRACED = 20_000
 
 def quoted(text: str, longest: int) -> str:
     """What a participant said, as one string literal that cannot pass for the prompt around it."""
-    text = status.escape(text)
+    text = markers.escape(text)
     literal = json.dumps(text[:longest], ensure_ascii=False)
     if len(text) > longest:
         return f"{literal} (cut off: {len(text) - longest} more characters are not shown)"
@@ -47,7 +47,7 @@ def describe_failure(error: BaseException | None, seconds: float) -> str:
     return redact(str(error) if isinstance(error, ClawError) else f"{type(error).__name__}: {error}")[:2_000]
 
 
-def trace_speech(session: Session, speaker: str, text: str) -> None:
-    if session.supervisor.mode != "off":
-        with session.noting():
-            session.trace("speech", {"speaker": speaker, "content": redact(text)[:_LONGEST_TRACED]})
+def trace_speech(gate: Gate, speaker: str, text: str) -> None:
+    if not gate.is_off:
+        with gate.log.noting():
+            gate.log.trace("speech", {"speaker": speaker, "content": redact(text)[:_LONGEST_TRACED]})

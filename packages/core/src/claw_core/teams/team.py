@@ -14,8 +14,8 @@ from claw_core.errors import ClawError
 from claw_core.redaction import redact_keys
 from claw_core.relay import Notice, Participant
 from claw_core.relay.notices import print_notice
-from claw_core.supervision.conversation.session import Session
-from claw_core.supervision.supervisor import Supervisor, given_or_default
+from claw_core.supervision.policy.peers import current_peer
+from claw_core.supervision.supervisor import Supervisor, open_gate, supervisor_or_default
 from claw_core.teams.authority import Authority, authority_of
 from claw_core.teams.members import Member, as_participant
 from claw_core.teams.slots import Slots
@@ -49,7 +49,7 @@ class Team:
         if min(max_depth, max_parallel, task_seconds) <= 0:
             raise ClawError("max_depth, max_parallel and task_seconds must be above 0.")
         self.members: dict[str, Participant] = {}
-        self.supervisor = given_or_default(supervisor)
+        self.supervisor = supervisor_or_default(supervisor)
         self.tasks = Tasks(self.supervisor.store)
         self.notify = notify
         self._max_depth, self._max_parallel, self._task_seconds = max_depth, max_parallel, task_seconds
@@ -80,9 +80,8 @@ class Team:
 
     def delegate(self, delegator: str, to: str, description: str, priority: str = "medium") -> "Handle":
         """Start the task now. The description counts as the user's request, so pass none that a model wrote."""
-        authority = authority_of(
-            Session(self.supervisor, "", None, blind=True), redact_keys(str(description))
-        )
+        gate = open_gate(self.supervisor, "", None, current_peer(), is_stateless=True)
+        authority = authority_of(gate, redact_keys(str(description)))
         return self.start(new_task_id(), delegator, to, description, priority, authority, agreed_user())
 
     def resume(self) -> list["Handle"]:

@@ -6,22 +6,20 @@ from dataclasses import replace
 from functools import partial
 
 from claw_core.auth.identity import agreed_user
-from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.errors import ClawError
 from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
 from claw_core.sans_io import Invoke, Operation
-from claw_core.supervision.gate.clearing import Clearance
+from claw_core.supervision.gate.authorize import Attempt
 from claw_core.teams.authority import authority_of
 from claw_core.teams.members import RemoteAgent
 from claw_core.teams.tasks import PRIORITIES, Task, new_task_id
 from claw_core.teams.team import Handle, Team, checked_name
 from claw_core.teams.working import PARTLY_DONE
 from claw_core.tool import Tier, ToolSpec
-from claw_core.toolbox.bound_tool import BoundTool, checked, clear_own_call, own_spec
-from claw_core.toolbox.run import Run
+from claw_core.toolbox.run import Run, Tool, authorize_own_call, gate_of, own_spec, own_tool
 
 
-def delegation_tool(team: Team, delegator: str) -> BoundTool:
+def delegation_tool(team: Team, delegator: str) -> Tool:
     delegator = checked_name(delegator)
     spec = own_spec(
         "delegate_task",
@@ -33,8 +31,7 @@ def delegation_tool(team: Team, delegator: str) -> BoundTool:
         priority={"type": "string", "enum": list(PRIORITIES)},
     )
     spec = replace(spec, tier=Tier.WRITE)
-    shown = partial(render, budget=DEFAULT_BUDGET)
-    return checked(spec, partial(_call, team, delegator, spec), shown, is_gated=True)
+    return own_tool(spec, partial(_call, team, delegator, spec), is_gated=True)
 
 
 def _call(
@@ -47,23 +44,23 @@ def _call(
     description: str,
     priority: str = "medium",
 ) -> Operation[Outcome]:
-    session = run.session_or_blind(team.supervisor)
+    gate = gate_of(run, team.supervisor)
     if isinstance(team.members.get(to.strip().lower()), RemoteAgent):
         spec = replace(spec, tier=Tier.OUTBOUND)
-    cleared = yield from clear_own_call(spec, session, run, call_id, {"to": to, "description": description})
-    if not isinstance(cleared, Clearance):
-        return cleared
-    user_id = agreed_user(run.user_id, session.user_id)
+    attempt = yield from authorize_own_call(spec, gate, run, call_id, {"to": to, "description": description})
+    if not isinstance(attempt, Attempt):
+        return attempt
+    user_id = agreed_user(run.user_id, gate.log.user_id)
     try:
-        authority = authority_of(session)
+        authority = authority_of(gate)
         start = partial(team.start, new_task_id(), delegator, to, description, priority, authority, user_id)
         task = yield Invoke(_carry_out, start)
     except ClawError as error:
-        return cleared.ran(Failed(str(error)))
+        return attempt.ran(Failed(str(error)))
     except BaseException as error:
-        cleared.raised(error)
+        attempt.raised(error)
         raise
-    return cleared.ran(_result_of(task))
+    return attempt.ran(_result_of(task))
 
 
 async def _carry_out(start: Callable[[], Handle]) -> Task:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from claw_core import sans_io
 from claw_core.auth.identity import agreed_user
 from claw_core.outcome import Denied, Held
-from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.gate.asking import Asker
+from claw_core.supervision.policy.peers import current_peer
+from claw_core.supervision.supervisor import open_gate
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.teams.authority import Authority, authority_of
 from claw_core.teams.plan import Plan, Step
@@ -42,7 +43,9 @@ class _Run:
         self._team, self._plan, self._on_progress = team, plan, on_progress
         self._runs = Runs(team.supervisor.store)
         self._id = self._runs.open(plan, again=again)
-        self._session = Session(team.supervisor, f"waves:{self._id}", agreed_user(), blind=True)
+        self._gate = open_gate(
+            team.supervisor, f"waves:{self._id}", agreed_user(), current_peer(), is_stateless=True
+        )
         self._results: dict[str, str] = {}
 
     async def run(self) -> Progress:
@@ -114,12 +117,12 @@ class _Run:
         )
 
     def _authority(self, request: str, job: str) -> Authority:
-        return replace(authority_of(self._session, request), job=f"{self._id}.{job}")
+        return replace(authority_of(self._gate, request), job=f"{self._id}.{job}")
 
     async def _delegate(self, name: str, to: str, description: str, authority: Authority) -> Task:
         self._check_open()
         handle = self._team.start(
-            f"{self._id}.{name}", _DELEGATOR, to, description, "medium", authority, self._session.user_id
+            f"{self._id}.{name}", _DELEGATOR, to, description, "medium", authority, self._gate.log.user_id
         )
         try:
             if not self._runs.is_open(self._plan.name, self._id):  # The abort may have missed this task.
@@ -136,10 +139,10 @@ class _Run:
 
     async def _ask_person(self, step: Step, result: str, findings: str) -> str:
         arguments = {"plan": self._plan.name, "task": step.id, "result": result[:5_000]}
-        call = self._session.own(ToolCall(id=step.id, name="accept_rejected_task", arguments=arguments))
+        call = self._gate.log.as_users(ToolCall(id=step.id, name="accept_rejected_task", arguments=arguments))
         verdict = Verdict(Action.ASK, Tier.HIGH_IMPACT, (findings,))
         answer = await sans_io.arun(
-            Asker(self._session, call, f"{self._id}.{step.id}", editable=False).permission(verdict, None)
+            Asker(self._gate, call, f"{self._id}.{step.id}", is_editable=False).approval(verdict, None)
         )
         if isinstance(answer, Held):
             return self._note(

@@ -13,11 +13,10 @@ from claw_core.relay.notices import tell_of_call
 from claw_core.relay.team_peer import TeamPeer
 from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR
-from claw_core.supervision.conversation import status
-from claw_core.supervision.conversation.peers import Peer
-from claw_core.supervision.conversation.session import Session
+from claw_core.supervision import markers
+from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.policy.rules import Rule
-from claw_core.supervision.supervisor import Supervisor
+from claw_core.supervision.supervisor import Supervisor, open_gate
 from claw_core.teams.members import RemoteAgent
 from claw_core.teams.speaking import describe_failure, quoted, start_turn, stop_turn, trace_speech
 from claw_core.teams.tasks import OPEN, Task, Tasks
@@ -47,7 +46,8 @@ class Work:
     ) -> None:
         self._id, self._assignee, self._notify, self._seconds = task.id, assignee, notify, seconds
         self._store, self._tasks = supervisor.store, Tasks(supervisor.store)
-        self._session = Session(supervisor, f"task:{task.id}", task.user_id)
+        self._supervisor = supervisor
+        self._gate = open_gate(supervisor, f"task:{task.id}", task.user_id)
         self._worker = uuid4().hex
 
     async def run(self) -> Task:
@@ -76,7 +76,7 @@ class Work:
             await self._take_turn(task, self._peer(task, key, is_resumed))
 
     async def _take_turn(self, task: Task, peer: Peer) -> None:
-        trace_speech(self._session, task.delegator, task.inputs[-1][1] if task.inputs else task.description)
+        trace_speech(self._gate, task.delegator, task.inputs[-1][1] if task.inputs else task.description)
         turn = start_turn(self._assignee, peer, f"task:{task.id}", task.user_id)
         is_over = False
         try:
@@ -156,7 +156,7 @@ class Work:
             authority.tools,
             request=request,
             context="" if request == task.description and not exchange else text,
-            prompt=status.from_peer(task.delegator, text),
+            prompt=markers.from_peer(task.delegator, text),
             tell_owner=partial(tell_of_call, self._notify, task.assignee),
             before_write=partial(self._before_write, key),
             hops=authority.hops,
@@ -165,11 +165,11 @@ class Work:
             tool_limits=authority.tool_limits,
             key=key,
             is_resumed=is_resumed,
-            supervisor=self._session.supervisor,
+            supervisor=self._supervisor,
             job=authority.job or task.id,
             is_retry=authority.is_retry,
         )
 
     def _end(self, task: Task, state: str, output: str) -> None:
-        trace_speech(self._session, f"{task.assignee} ({state})", output)
+        trace_speech(self._gate, f"{task.assignee} ({state})", output)
         self._tasks.try_move(task.id, task.assignee, state, output=output)

@@ -10,29 +10,45 @@ from claw_core.tool import ToolCall
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
-    """One message of a prompt. `role` is "system", "user", "assistant" or "tool"."""
+class PromptMessage:
+    """One message that a scripted model was sent.
+
+    Attributes:
+        role: "system", "user", "assistant" or "tool".
+        text: The message's text.
+    """
 
     role: str
     text: str
 
 
 _Reply = str | ToolCall | Sequence[ToolCall]
-_Answering = Callable[[list[Message]], _Reply]
+_Answering = Callable[[list[PromptMessage]], _Reply]
 Turns = Iterable[_Reply | _Answering] | _Answering
 
 
 class Script:
-    """A list of turns, played in order, or one function that gives every turn from the prompt."""
+    """What a scripted model says. An adapter wraps it in its framework's model class.
+
+    Args:
+        turns: A list of turns, played in order, or one function that gives every turn from the prompt.
+
+    Attributes:
+        prompts: What the model has been sent, call by call.
+    """
 
     def __init__(self, turns: Turns) -> None:
         self._every_turn = turns if callable(turns) else None
         self._turns = iter(() if callable(turns) else turns)
         self._lock = threading.Lock()
-        self.prompts: list[list[Message]] = []
+        self.prompts: list[list[PromptMessage]] = []
 
-    def play(self, prompt: list[Message]) -> tuple[str, list[ToolCall]]:
-        """The next answer or tool calls. A call with no id is given one."""
+    def play(self, prompt: list[PromptMessage]) -> tuple[str, list[ToolCall]]:
+        """Give the next answer or tool calls. A call with no id is given one.
+
+        Args:
+            prompt: What the model is sent.
+        """
         with self._lock:
             self.prompts.append(prompt)
             turn = self._every_turn or next(self._turns, None)

@@ -10,10 +10,8 @@ from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
 from claw_core.outcome import ConsentLink, Denied, Failed, NeedsConsent, Outcome
 from claw_core.sans_io import Invoke, Operation
-from claw_core.supervision.conversation.intake import take_call
-from claw_core.supervision.conversation.peers import current_peer
-from claw_core.supervision.conversation.session import Session
-from claw_core.supervision.gate.clearing import Clearance, clear
+from claw_core.supervision.gate.authorize import Attempt, authorize
+from claw_core.supervision.gate.gate import Gate
 from claw_core.tool import ToolCall
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.sending import Sending
@@ -32,7 +30,7 @@ class CallPath:
     def call(
         self,
         catalog: Catalog,
-        session: Session,
+        gate: Gate,
         run: Run,
         name: str,
         sent: object,
@@ -44,7 +42,7 @@ class CallPath:
         if isinstance(found, Failed | Denied):
             arguments = sent if isinstance(sent, Mapping) else {}
             refused = ToolCall(id=call_id, name=name[:200], arguments=arguments, user_id=user_id)
-            take_call(session, refused, found, ran=False)
+            gate.record(refused, found, ran=False)
             return found
         entry, spec = found
         user_id = self.users.required(entry.provider, user_id)
@@ -59,8 +57,8 @@ class CallPath:
             tier=spec.tier,
             other_names=entry.other_names,
         )
-        consents = Consents(session.supervisor.store, entry.provider, user_id)
-        outcome = yield from _checked_call(catalog, entry, session, run, call, sent, consents)
+        consents = Consents(gate.log.store, entry.provider, user_id)
+        outcome = yield from _checked_call(catalog, entry, gate, run, call, sent, consents)
         if isinstance(outcome, NeedsConsent) and outcome.links and self.show_links:
             # The claim is released while the person decides, and the call then takes the whole path again.
             yield Invoke(self.show_links, user_id, outcome.links)
@@ -68,9 +66,9 @@ class CallPath:
             if state == "ended":
                 return Failed("The user declined to give access, or the link expired.")
             if state == "granted":
-                outcome = yield from _checked_call(catalog, entry, session, run, call, sent, consents)
-        if isinstance(outcome, NeedsConsent) and (peer := current_peer()):
-            peer.tell_owner(call, outcome)  # Whoever opens a link attaches their account to the owner.
+                outcome = yield from _checked_call(catalog, entry, gate, run, call, sent, consents)
+        if isinstance(outcome, NeedsConsent) and gate.peer:
+            gate.peer.tell_owner(call, outcome)  # Whoever opens a link attaches their account to the owner.
             return Failed("The owner has not connected this app yet, and has been asked to.")
         return outcome
 
@@ -78,7 +76,7 @@ class CallPath:
 def _checked_call(
     catalog: Catalog,
     entry: Entry,
-    session: Session,
+    gate: Gate,
     run: Run,
     call: ToolCall,
     sent: object,
@@ -88,7 +86,7 @@ def _checked_call(
         arguments = entry.check(sent)
     except BadArguments as error:
         failure = Failed(f"Nothing was sent, because of the arguments. {error}")
-        take_call(session, call, failure, ran=False)
+        gate.record(call, failure, ran=False)
         return failure
 
     def revise(edited: Mapping[str, Any]) -> Mapping[str, Any] | Failed:
@@ -100,7 +98,7 @@ def _checked_call(
         return arguments.values
 
     call = replace(call, arguments=arguments.values, argument_aliases=entry.argument_aliases)
-    cleared = yield from clear(session, call, pause=run.pause, revise=revise)
-    if not isinstance(cleared, Clearance):
-        return cleared
-    return (yield from Sending(entry, cleared, consents).send(arguments, catalog))
+    attempt = yield from authorize(gate, call, pause=run.pause, revise=revise)
+    if not isinstance(attempt, Attempt):
+        return attempt
+    return (yield from Sending(entry, attempt, consents).send(arguments, catalog))

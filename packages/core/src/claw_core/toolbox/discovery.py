@@ -8,10 +8,8 @@ from claw_core.catalog.results import fits
 from claw_core.errors import ClawError
 from claw_core.outcome import Denied, Done, Failed, Outcome
 from claw_core.sans_io import Operation
-from claw_core.supervision.conversation.peers import current_peer
 from claw_core.tool import ToolSpec
-from claw_core.toolbox.bound_tool import BoundTool, checked, own_spec
-from claw_core.toolbox.run import Run
+from claw_core.toolbox.run import Run, Tool, own_spec, own_tool
 from claw_core.toolbox.toolbox import Toolbox
 
 _SEARCH = own_spec(
@@ -34,7 +32,12 @@ _EXECUTE = own_spec(
 )
 
 
-def discovery_tools(toolbox: Toolbox) -> list[BoundTool]:
+def discovery_tools(toolbox: Toolbox) -> list[Tool]:
+    """Give claw_list_tools, claw_authorize and claw_execute, which stand in for a toolbox's own tools.
+
+    Args:
+        toolbox: The toolbox whose tools they find and call.
+    """
     # The inner call is judged on the one path, under its own name. The wrapper has no tier to speak of.
     works: dict[ToolSpec, Callable[..., Operation[Outcome]]] = {
         _SEARCH: _search,
@@ -42,7 +45,7 @@ def discovery_tools(toolbox: Toolbox) -> list[BoundTool]:
         _EXECUTE: _execute,
     }
     return [
-        checked(spec, partial(work, toolbox), toolbox.render, is_gated=spec is _EXECUTE)
+        own_tool(spec, partial(work, toolbox), toolbox.render, is_gated=spec is _EXECUTE)
         for spec, work in works.items()
     ]
 
@@ -50,7 +53,7 @@ def discovery_tools(toolbox: Toolbox) -> list[BoundTool]:
 def _search(
     toolbox: Toolbox, run: Run, call_id: str | None, query: str, toolkit: str = "", limit: int = 5
 ) -> Operation[Outcome]:
-    specs = yield from toolbox.find(query, int(limit), toolkit or None, toolbox.user_of(run))
+    specs = yield from toolbox._find(query, int(limit), toolkit or None, toolbox._user_of(run))
     tools = [
         {"name": s.name, "description": s.description, "tier": s.tier.value, "parameters": s.parameters}
         for s in specs
@@ -62,9 +65,9 @@ def _search(
 
 
 def _authorize(toolbox: Toolbox, run: Run, call_id: str | None, name: str) -> Operation[Outcome]:
-    if current_peer():  # Whoever opens a link attaches their account to the owner.
+    if run._peer:  # Whoever opens a link attaches their account to the owner.
         return Denied("Only the owner can give access. A call that lacks it asks them.")
-    user_id, store = toolbox.user_of(run), toolbox.session_of(run).supervisor.store
+    user_id, store = toolbox._user_of(run), toolbox._gate_of(run).log.store
     toolbox.users.check(user_id)
     is_tool = not isinstance((yield from toolbox.catalog()).resolve(name), Failed | Denied)
     try:
@@ -82,4 +85,4 @@ def _authorize(toolbox: Toolbox, run: Run, call_id: str | None, name: str) -> Op
 def _execute(
     toolbox: Toolbox, run: Run, call_id: str | None, name: str, arguments: Any = None
 ) -> Operation[Outcome]:
-    return toolbox.call_in(run, name, arguments, call_id)
+    return toolbox._call_in(run, name, arguments, call_id)

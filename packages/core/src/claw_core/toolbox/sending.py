@@ -1,4 +1,4 @@
-"""Sending a cleared call to its vendor, and turning the answer into an outcome."""
+"""Sending an authorized call to its vendor, and turning the answer into an outcome."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -13,17 +13,17 @@ from claw_core.catalog.uploads import locate
 from claw_core.outcome import Done, Failed, NeedsConsent, Outcome, Unconfirmed
 from claw_core.providers.problem import Fate, Problem, VendorError, with_retries
 from claw_core.sans_io import Invoke, Operation
-from claw_core.supervision.gate.clearing import Clearance
+from claw_core.supervision.gate.authorize import Attempt
 from claw_core.tool import Tier
 
 
 class Sending:
-    def __init__(self, entry: Entry, clearance: Clearance, consents: Consents) -> None:
+    def __init__(self, entry: Entry, attempt: Attempt, consents: Consents) -> None:
         self._entry = entry
         self._provider = entry.provider
         self._tool = entry.definition
-        self._clearance = clearance
-        self._is_read = clearance.tier is Tier.READ_ONLY
+        self._attempt = attempt
+        self._is_read = attempt.tier is Tier.READ_ONLY
         self._consents = consents
         self._may_have_run = False
 
@@ -35,18 +35,18 @@ class Sending:
             result = Problem(str(error), Fate.NOT_RUN)
         except BaseException:  # Cancelled or interrupted.
             if self._may_have_run:
-                self._clearance.cut_off()
+                self._attempt.cut_off()
             else:
-                self._clearance.did_not_run(Failed("The call was cut off before it was sent."))
+                self._attempt.did_not_run(Failed("The call was cut off before it was sent."))
             raise
         if isinstance(result, Done):
-            return self._clearance.ran(result)
+            return self._attempt.ran(result)
         if isinstance(result, NeedsConsent) or result.fate is Fate.NOT_RUN:
             outcome = result if isinstance(result, NeedsConsent) else Failed(result.message)
-            self._clearance.did_not_run(outcome)
+            self._attempt.did_not_run(outcome)
             return outcome
         unconfirmed = result.fate is Fate.UNKNOWN and not self._is_read
-        return self._clearance.ran(Unconfirmed(result.message) if unconfirmed else Failed(result.message))
+        return self._attempt.ran(Unconfirmed(result.message) if unconfirmed else Failed(result.message))
 
     def _with_uploads(self, arguments: Arguments) -> Operation[dict[str, Any]]:
         if arguments.files:
@@ -68,8 +68,8 @@ class Sending:
         tried: list[str | None] = []
         while True:
             account = self._consents.account(toolkit)
-            attempt = partial(self._attempt, values, account)
-            result = yield from with_retries(attempt, self._provider.api.retries, repeatable=self._is_read)
+            execute = partial(self._execute, values, account)
+            result = yield from with_retries(execute, self._provider.api.retries, repeatable=self._is_read)
             if not (isinstance(result, Problem) and result.lacks_consent):
                 return result
             tried.append(account)
@@ -92,7 +92,7 @@ class Sending:
                 )
                 return replace(result, message=f"{result.message} {advice}")
 
-    def _attempt(self, values: dict[str, Any], account: str | None) -> Operation[Done | Problem]:
+    def _execute(self, values: dict[str, Any], account: str | None) -> Operation[Done | Problem]:
         self._may_have_run = True
         result = yield from self._provider.execute(self._tool, values, self._consents.user_id, account)
         self._may_have_run = not (

@@ -6,26 +6,29 @@ from functools import partial
 from typing import Any
 
 from claw_core.catalog.arguments import BadArguments
-from claw_core.catalog.results import DEFAULT_BUDGET, render
 from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.sans_io import Operation
 from claw_core.supervision.audit import audit, criteria_of
-from claw_core.supervision.conversation.session import Session
 from claw_core.supervision.provenance.requests import steps_of
 from claw_core.supervision.risk import assess_text
-from claw_core.supervision.trace.timeline import describe
+from claw_core.supervision.state.log import SessionLog
+from claw_core.supervision.state.trace import describe
 from claw_core.supervision.verdict import ASKS_FROM
 from claw_core.tool import ToolSpec
-from claw_core.toolbox.bound_tool import BoundTool, checked, own_spec
-from claw_core.toolbox.run import Run
+from claw_core.toolbox.run import Run, Tool, gate_of, own_spec, own_tool
 from claw_core.toolbox.toolbox import Toolbox
 
 _MOST_STEPS = 30
 _CANDIDATES = 3
 
 
-def supervision_tools(toolbox: Toolbox | None) -> list[BoundTool]:
+def supervision_tools(toolbox: Toolbox | None) -> list[Tool]:
+    """Give the five arc_* tools, with which an agent can check its own work.
+
+    Args:
+        toolbox: If there is one, arc_expand_intent suggests its tools.
+    """
     limit = {
         "type": "integer",
         "minimum": 1,
@@ -63,24 +66,23 @@ def supervision_tools(toolbox: Toolbox | None) -> list[BoundTool]:
             limit=limit,
         ): _explain_trace,
     }
-    shown = partial(render, budget=DEFAULT_BUDGET)
-    return [checked(spec, partial(_call, toolbox, work), shown) for spec, work in tools.items()]
+    return [own_tool(spec, partial(_call, toolbox, work)) for spec, work in tools.items()]
 
 
 def _call(
     toolbox: Toolbox | None, work: Callable[..., Any], run: Run, call_id: str | None, **arguments: Any
 ) -> Operation[Outcome]:
-    session = toolbox.session_of(run) if toolbox else run.session_or_blind()
+    gate = toolbox._gate_of(run) if toolbox else gate_of(run)
     if work is _expand_intent and toolbox:
         arguments["find"] = (yield from toolbox.catalog()).index.search
     try:
-        return Done(work(session, **arguments))
+        return Done(work(gate.log, **arguments))
     except (BadArguments, StoreError) as error:
         return Failed(str(error))
 
 
 def _expand_intent(
-    session: Session, intent: str, find: Callable[[str, int], list[ToolSpec]] | None = None
+    log: SessionLog, intent: str, find: Callable[[str, int], list[ToolSpec]] | None = None
 ) -> dict[str, Any]:
     steps = [
         {
@@ -96,26 +98,26 @@ def _expand_intent(
     return {"steps": steps, "tier": assess_text(intent).tier.value}
 
 
-def _classify_risk(session: Session, action: str) -> dict[str, Any]:
+def _classify_risk(log: SessionLog, action: str) -> dict[str, Any]:
     risk = assess_text(action)
     return {"tier": risk.tier.value, "needs_approval": risk.tier >= ASKS_FROM, "reason": risk.reason}
 
 
-def _derive_completion(session: Session, task: str) -> dict[str, Any]:
+def _derive_completion(log: SessionLog, task: str) -> dict[str, Any]:
     return {"criteria": criteria_of(task)}
 
 
-def _audit_completion(session: Session, result: str, task: str = "") -> dict[str, Any]:
-    with session.memory() as memory:
-        if memory.is_empty:
+def _audit_completion(log: SessionLog, result: str, task: str = "") -> dict[str, Any]:
+    with log.state() as state:
+        if state.is_empty:
             raise BadArguments("claw has not seen this conversation, so it cannot audit an answer.")
-        found = audit(result, memory.deeds, task or memory.request)
+        found = audit(result, state.calls, task or state.request)
     return {**asdict(found), "findings": list(found.findings)}
 
 
-def _explain_trace(session: Session, limit: int = 50) -> dict[str, Any]:
+def _explain_trace(log: SessionLog, limit: int = 50) -> dict[str, Any]:
     # With no id, a "session" is everything that its user does outside one.
-    records = session.supervisor.trace.records(session.key) if session.id else []
+    records = log.traces.records(log.key) if log.id else []
     events = [(record["number"], *describe(record)) for record in records[-int(limit) :]]
     return {
         "count": len(records),

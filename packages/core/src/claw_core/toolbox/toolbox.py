@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -20,15 +21,14 @@ from claw_core.providers.base import Provider, names
 from claw_core.providers.configured import configured_allow, configured_providers
 from claw_core.providers.problem import VendorError
 from claw_core.sans_io import Operation
-from claw_core.supervision.conversation.session import Session
+from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.risk import tool_tier
-from claw_core.supervision.supervisor import Supervisor, configured_supervisor
+from claw_core.supervision.supervisor import Supervisor, configured_supervisor, open_gate
 from claw_core.tool import ToolSpec
 from claw_core.toolbox.auth import Auth
-from claw_core.toolbox.bound_tool import BoundTool
 from claw_core.toolbox.call import CallPath, ShowLinks
 from claw_core.toolbox.chat import answer_command
-from claw_core.toolbox.run import Run
+from claw_core.toolbox.run import Run, Tool
 from claw_core.toolbox.users import Users
 
 _SHORTEST_DESCRIPTION = 64
@@ -115,12 +115,12 @@ class Toolbox:
         self, query: str, limit: int = 10, toolkit: str | None = None, *, user_id: str | None = None
     ) -> list[ToolSpec]:
         """The allowed tools that best fit a plain request. Those that the user has connected come first."""
-        return sans_io.run(self.find(query, limit, toolkit, user_id))
+        return sans_io.run(self._find(query, limit, toolkit, user_id))
 
     async def asearch(
         self, query: str, limit: int = 10, toolkit: str | None = None, *, user_id: str | None = None
     ) -> list[ToolSpec]:
-        return await sans_io.arun(self.find(query, limit, toolkit, user_id))
+        return await sans_io.arun(self._find(query, limit, toolkit, user_id))
 
     def refresh(self) -> Changes:
         """Fetch the tools again. One that is gone stops working at once, also in agents that hold it."""
@@ -139,7 +139,7 @@ class Toolbox:
         session_id: str = "",
     ) -> Outcome:
         """Call a tool by either of its names. A write that is repeated under one `call_id` is sent once."""
-        return sans_io.run(self.call_in(self._run(user_id, session_id), name, arguments, call_id))
+        return sans_io.run(self._call_in(self._run(user_id, session_id), name, arguments, call_id))
 
     async def acall(
         self,
@@ -150,7 +150,7 @@ class Toolbox:
         call_id: str | None = None,
         session_id: str = "",
     ) -> Outcome:
-        return await sans_io.arun(self.call_in(self._run(user_id, session_id), name, arguments, call_id))
+        return await sans_io.arun(self._call_in(self._run(user_id, session_id), name, arguments, call_id))
 
     def command(self, text: str, session: str | None = None, *, user_id: str | None = None) -> str | None:
         """The reply to a chat command, such as `/claw connect gmail`. None if the text is not one.
@@ -172,19 +172,19 @@ class Toolbox:
         """What a model is told of an outcome, within `max_result_chars`."""
         return render(outcome, self.max_result_chars)
 
-    # The rest serves adapters and claw's own parts.
+    # The rest serves claw's own parts.
 
-    def offer(self, spec: ToolSpec) -> BoundTool:
-        return BoundTool(
+    def _tool(self, spec: ToolSpec) -> Tool:
+        return Tool(
             spec,
-            lambda run, arguments, call_id: self.call_in(run, spec.name, arguments, call_id),
+            lambda run, arguments, call_id: self._call_in(run, spec.name, arguments, call_id),
             self.render,
         )
 
     def catalog(self) -> Operation[Catalog]:
         return self._loader.catalog()
 
-    def find(
+    def _find(
         self, query: str, limit: int, toolkit: str | None, user_id: str | None
     ) -> Operation[list[ToolSpec]]:
         catalog = yield from self.catalog()
@@ -194,16 +194,14 @@ class Toolbox:
     def reload(self) -> Operation[Changes]:
         return self._loader.reload()
 
-    def user_of(self, run: Run) -> str | None:
+    def _user_of(self, run: Run) -> str | None:
         """The user that a run names, itself or through its session."""
-        return agreed_user(
-            run.user_id, run.session and run.session.user_id, self.users.of_session(run.session_id)
-        )
+        return agreed_user(run.user_id, self.users.of_session(run.session_id))
 
-    def call_in(self, run: Run, name: str, arguments: object, call_id: str | None) -> Operation[Outcome]:
-        user_id = self.user_of(run)
+    def _call_in(self, run: Run, name: str, arguments: object, call_id: str | None) -> Operation[Outcome]:
+        user_id = self._user_of(run)
         self.users.check(user_id)
-        session = self.session_of(run)
+        gate = self._gate_of(run)
         try:
             catalog = yield from self.catalog()
         except VendorError as error:
@@ -211,27 +209,28 @@ class Toolbox:
                 raise
             return Failed(f"Nothing was sent, because the list of tools could not be fetched. {error}")
         return (
-            yield from self._path.call(
-                catalog, session, run, name, arguments, user_id=user_id, call_id=call_id
-            )
+            yield from self._path.call(catalog, gate, run, name, arguments, user_id=user_id, call_id=call_id)
         )
 
-    def session_of(self, run: Run) -> Session:
-        if run.session is None:
-            return Session(self.supervisor, run.session_id, self.users.sole(self.user_of(run)), blind=True)
-        if self._given_supervisor and run.session.supervisor is not self._given_supervisor:
+    def _gate_of(self, run: Run) -> Gate:
+        supervisor = run.supervisor or self.supervisor
+        if self._given_supervisor and supervisor is not self._given_supervisor:
             raise ClawError(
                 "This Toolbox has one supervisor and the run has another. Pass the same supervisor to both, "
                 "or give the Toolbox none."
             )
-        return run.session
+        if run._gate:
+            return run._gate
+        user_id = self.users.sole(self._user_of(run))
+        return open_gate(supervisor, run.session_id, user_id, run._peer, is_stateless=True)
 
     def _run(self, user_id: str | None, session_id: str) -> Run:
+        run = Run(user_id, session_id)
         if session_id:  # The application may be feeding this session its messages.
-            session = self.supervisor.session(session_id, self.users.sole(user_id))
-            with suppress(StoreError), session.memory() as memory:
-                return Run(user_id, session_id, session=None if memory.is_empty else session)
-        return Run(user_id, session_id)
+            gate = open_gate(self.supervisor, session_id, self.users.sole(user_id), run._peer)
+            with suppress(StoreError), gate.log.state() as state:
+                return run if state.is_empty else replace(run, _gate=gate)
+        return run
 
     def _tools(self) -> Operation[list[ToolSpec]]:
         specs = (yield from self.catalog()).specs

@@ -7,8 +7,8 @@ from claw_core.auth.identity import agreed_user, checked_user, required_user
 from claw_core.errors import ClawError
 from claw_core.providers.base import Provider
 from claw_core.store import DAY
-from claw_core.supervision.conversation.session import Session
-from claw_core.supervision.supervisor import Supervisor
+from claw_core.supervision.session.session import Session
+from claw_core.supervision.supervisor import Supervisor, open_gate
 
 logger = logging.getLogger("claw")
 
@@ -70,8 +70,8 @@ class Users:
             )
         logger.warning("The user of session %r was changed from %r to %r.", session_id, before, user_id)
         for owner in (None, before):  # What the first user said gives the second no authority.
-            session = Session(supervisor, session_id, owner)
+            gate = open_gate(supervisor, session_id, owner)
             if owner:
-                session.trace("identity", {"reasons": [f"The user was changed to {user_id}."]})
-            session.end()
+                gate.log.trace("identity", {"reasons": [f"The user was changed to {user_id}."]})
+            Session(gate).end()
         supervisor.store.put("session-users", session_id, user_id, _SESSION_USER_LIFE)

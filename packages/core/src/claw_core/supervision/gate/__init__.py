@@ -1,1 +1,1 @@
-"""The way from a proposed call to leave to run it: review, approval, claim."""
+"""The way from a proposed call to permission to run it: review, approval and idempotency."""

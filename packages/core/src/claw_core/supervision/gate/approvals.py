@@ -1,24 +1,29 @@
 """The record of each call that asked, and of its answer."""
 
+import logging
 import secrets
 import time
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from claw_core.errors import ClawError
+from claw_core.errors import ClawError, StoreError
 from claw_core.redaction import REDACTED, redact, redact_value
 from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR, Store
-from claw_core.supervision.gate.keys import call_fingerprint, replay_key
-from claw_core.supervision.trace import spans
-from claw_core.supervision.trace.chain import Trace
+from claw_core.supervision.gate.idempotency import call_fingerprint, replay_key
+from claw_core.supervision.state.log import SessionLog
+from claw_core.supervision.state.trace import Trace
 from claw_core.supervision.verdict import Decision, Verdict
 from claw_core.tool import Tier, ToolCall
 
-State = Literal["pending", "approved", "rejected", "used", "withdrawn", "expired"]
+logger = logging.getLogger("claw")
 
+NO_USER = (
+    "Its run named no user, so the approval holds only in the same session. "
+    'Name one with acting_as(...) or configurable["user_id"]: a Toolbox\'s user_id covers only its own tools.'
+)
 # With no conversation claw cannot see a turn end, so a refusal bars repeats for this long.
-_BLIND_TURN = 600.0
+_STATELESS_TURN = 600.0
 _AWAITED = "awaited"
 #: Stands in a record for a person's own arguments, if they hold a secret.
 _EDIT_KEPT_APART = {REDACTED: REDACTED}
@@ -27,7 +32,27 @@ _OPEN_STATES = ("pending", "approved")
 
 @dataclass(frozen=True, slots=True)
 class Approval:
-    """A call that waits, or waited, for a person."""
+    """A call that waits, or waited, for a person.
+
+    Attributes:
+        id: The id that `Supervisor.approve` and `reject` take.
+        user_id: The user for whom the call would be made.
+        session_id: The session that made the call.
+        tool: The tool's name, as the model knows it.
+        arguments: The model's arguments. They are whole while the call waits, and redacted afterwards.
+        tier: The call's tier.
+        reasons: The sentences that say why it asks.
+        created: When it asked, in seconds since 1970.
+        expires: When it can no longer be answered or used.
+        state: "pending", "approved", "rejected", "used", "withdrawn" or "expired".
+        message: What the person told the model.
+        edited_arguments: The arguments that the person put in place of the model's.
+        call_id: The model's id for the call.
+        session_key: Names the session in the trace.
+        turn: Names the message that led to the call.
+        answered: When it was answered, or 0.
+        used_by: Names the run of the call that spent it.
+    """
 
     id: str
     user_id: str | None
@@ -38,7 +63,7 @@ class Approval:
     reasons: list[str]
     created: float
     expires: float
-    state: State = "pending"
+    state: Literal["pending", "approved", "rejected", "used", "withdrawn", "expired"] = "pending"
     message: str = ""
     edited_arguments: dict[str, Any] | None = None
     call_id: str | None = None
@@ -49,6 +74,7 @@ class Approval:
 
     @property
     def is_open(self) -> bool:
+        """Whether it can still be answered or used."""
         return self.state in _OPEN_STATES and time.time() < self.expires
 
     @property
@@ -83,30 +109,28 @@ class Approvals:
 
     def was_ever_asked(self, session_id: str, call: ToolCall) -> bool:
         """False for nearly every call, which spares it the three look-ups below."""
-        return self._store.last(_twins(session_id, call)) is not None
+        return self._store.last(_index(session_id, call)) is not None
 
     def of_call(self, session_id: str, call: ToolCall) -> Approval | None:
         """The approval that an earlier run of this very call asked for."""
-        return self.get(self._store.get(_twins(session_id, call), replay_key(session_id, call)))
+        return self.get(self._store.get(_index(session_id, call), replay_key(session_id, call)))
 
-    def of_twin(self, session_id: str, call: ToolCall) -> Approval | None:
+    def awaiting(self, session_id: str, call: ToolCall) -> Approval | None:
         """An open approval that waits for the same call to be made again."""
-        approval = self.get(self._store.get(_twins(session_id, call), _AWAITED))
+        approval = self.get(self._store.get(_index(session_id, call), _AWAITED))
         return approval if approval and approval.is_open else None
 
     def refusal(self, session_id: str, turn: str, call: ToolCall) -> Approval | None:
         """The answer that bars this call for the rest of the turn."""
-        approval = self.get(self._store.get(_twins(session_id, call), digest(session_id, turn)))
-        if approval is None or (not turn and time.time() > approval.answered + _BLIND_TURN):
+        approval = self.get(self._store.get(_index(session_id, call), digest(session_id, turn)))
+        if approval is None or (not turn and time.time() > approval.answered + _STATELESS_TURN):
             return None
         edited = redact_value(approval.edited_arguments)
         was_edited = approval.state == "used" and edited not in (None, approval.arguments)
         return approval if approval.state == "rejected" or was_edited else None
 
-    def open(
-        self, session_id: str, session_key: str, turn: str, call: ToolCall, verdict: Verdict
-    ) -> Approval:
-        now = time.time()
+    def open(self, log: SessionLog, call: ToolCall, verdict: Verdict) -> Approval:
+        session_id, session_key, turn, now = log.id, log.key, log.turn, time.time()
         approval = Approval(
             id=f"ap_{secrets.token_hex(8)}",
             user_id=call.user_id,
@@ -130,12 +154,12 @@ class Approvals:
         return self.get(approval.id) or approval
 
     def bind(self, approval: Approval, session_id: str, turn: str, call: ToolCall) -> None:
-        group = _twins(session_id, call)
+        group = _index(session_id, call)
         for key in (replay_key(session_id, call), digest(session_id, turn)):
             self._store.put(group, key, approval.id, KEPT_FOR)
 
-    def await_twin(self, approval: Approval, call: ToolCall) -> None:
-        group = _twins(approval.session_id, call)
+    def await_repeat(self, approval: Approval, call: ToolCall) -> None:
+        group = _index(approval.session_id, call)
         self._store.put(group, _AWAITED, approval.id, approval.expires - time.time())
 
     def decide(self, approval_id: str, decision: Decision) -> Approval:
@@ -158,6 +182,23 @@ class Approvals:
             if decided := self._change(approval, state=state, **answer):
                 return decided
         raise ClawError(f"There is no approval {approval_id!r} in this supervisor's store.")
+
+    def answer(self, approval_id: str, decision: Decision) -> None:
+        """The same, but an answer to an approval that has closed meanwhile changes nothing."""
+        try:
+            self.decide(approval_id, decision)
+        except StoreError:
+            raise
+        except ClawError as error:
+            logger.debug("%s", error)
+
+    def note_pause(self, session_id: str, step: str, approval: Approval) -> None:
+        record = {"session_id": session_id, "call_id": approval.call_id}
+        self._store.put(f"paused:{step}", approval.id, record, KEPT_FOR)
+
+    def paused_in(self, step: str) -> dict[str, Any]:
+        """The session and call id for each approval on which a model step was paused."""
+        return self._store.items(f"paused:{step}")
 
     def use(self, approval: Approval, claim_key: str) -> Approval | None:
         """Spend the approval on one call. None if another call was quicker."""
@@ -221,11 +262,10 @@ class Approvals:
         self._trace.add(
             approval.session_key, approval.session_id, approval.user_id, "approval", fields | details
         )
-        spans.emit("approval", approval.session_id, fields, None)
 
 
-def _twins(session_id: str, call: ToolCall) -> str:
-    """The group that names the approvals of a call and of its twins: by call, by turn, and the awaited one."""
+def _index(session_id: str, call: ToolCall) -> str:
+    """The group that names the approvals of a call and of its repeats: by call, by turn, and the awaited one."""
     return f"approvals-of:{call_fingerprint(session_id, call)}"
 
 

@@ -16,22 +16,26 @@ _NEVER_CONNECTED = word_set(
 #: The request may have arrived, whatever went wrong in a later try.
 _CUT_OFF = word_set(
     """ReadTimeout ReadTimeoutError ReadError WriteTimeout WriteError RemoteProtocolError ConnectionResetError
-    ConnectionAbortedError BrokenPipeError ServerDisconnectedError SocketTimeoutError"""
+    ConnectionAbortedError BrokenPipeError ServerDisconnectedError SocketTimeoutError TimeoutError"""
 )
 _REPORTS_CUT_OFF = re.compile(
     r"(?i)timed?[ _-]?out|deadline exceeded|connection (?:was )?(?:reset|closed|aborted|lost)|disconnected"
-    r"|\b50[0234]\b|bad gateway|internal server error"
+    r"|\b50[0234]\b|bad gateway|internal server error|did not (?:answer|respond)|no response"
+    r"|protocol ?error|closed (?:the )?connection|read ?error|broken ?pipe"
 )
 _LONGEST_CHAIN = 20
 
 
 def proves_nothing_ran(error: BaseException) -> bool:
     """Whether the request never left, or the service answered that it refused it."""
-    chain = list(_causes(error))
-    names = {kind.__name__ for link in chain for kind in type(link).__mro__}
-    if names & _CUT_OFF:
-        return False
-    return bool(names & _NEVER_CONNECTED) or _is_refusal(chain[-1])
+    for link in _causes(error):
+        names = {kind.__name__ for kind in type(link).__mro__}
+        if names & _NEVER_CONNECTED or _is_refusal(link):
+            # A second try may be refused after the first was cut off.
+            return not any(_was_cut_off(earlier) for earlier in _before(link))
+        if names & _CUT_OFF:
+            return False
+    return False
 
 
 def reports_cut_off(message: str) -> bool:
@@ -40,13 +44,29 @@ def reports_cut_off(message: str) -> bool:
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
-    """The error, and each that led to it."""
+    """The error, and each that it wraps. One that was merely handled first may be another request's."""
     link: BaseException | None = error
     for _ in range(_LONGEST_CHAIN):
         if link is None:
             return
         yield link
-        link = link.__cause__ or link.__context__
+        # requests and urllib3 wrap an error without naming it as the cause.
+        is_wrapper = isinstance(link, OSError) or type(link).__name__ == "MaxRetryError"
+        link = link.__cause__ or (link.__context__ if is_wrapper else None)
+
+
+def _before(error: BaseException) -> Iterator[BaseException]:
+    """Every error that led to this one, wrapped or not."""
+    link: BaseException | None = error
+    for _ in range(_LONGEST_CHAIN):
+        if link is None or (link := link.__cause__ or link.__context__) is None:
+            return
+        yield link
+
+
+def _was_cut_off(error: BaseException) -> bool:
+    # A bare TimeoutError is also what a timeout in connecting wraps.
+    return any(kind.__name__ in _CUT_OFF - {"TimeoutError"} for kind in type(error).__mro__)
 
 
 def _is_refusal(error: BaseException) -> bool:

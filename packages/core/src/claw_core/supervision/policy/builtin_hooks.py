@@ -6,22 +6,17 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from claw_core.sans_io import Invoke
-from claw_core.supervision.audit import audit, may_repeat
-from claw_core.supervision.conversation.peers import current_peer
-from claw_core.supervision.gate.claims import is_in_doubt
-from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck
+from claw_core.supervision.audit import audit
+from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck, log_of
 from claw_core.supervision.policy.own_files import OwnFiles
 from claw_core.supervision.policy.rules import Policy
 from claw_core.supervision.provenance.tracker import Doubt
 from claw_core.supervision.risk import assess, assess_text
-from claw_core.supervision.state.records import CallRecord
 from claw_core.supervision.verdict import ASKS_FROM, Action, Verdict
 from claw_core.tool import Tier, ToolCall
 
 Reviewer = Callable[[ToolCall, Verdict], bool | str | Awaitable[bool | str]]
 HealthCheck = Callable[[], bool | Awaitable[bool]]
-
-ATTEMPTS = 3
 
 
 class _SourceHook(Hook):
@@ -41,7 +36,7 @@ class _RoutingHook(Hook):
     def before_message(self, check: MessageCheck) -> None:
         if check.source != "agent" or not check.broadcast_to:
             return
-        at_roundtable = (peer := current_peer()) and peer.roundtable
+        at_roundtable = check._peer and check._peer.roundtable
         if not (at_roundtable or mentions(check.text, check.broadcast_to)):
             check.stop(f"It is a broadcast from another agent, and does not mention @{check.broadcast_to}.")
 
@@ -76,49 +71,19 @@ class _SecretsHook(Hook):
             check.deny("Its arguments name claw's own credentials, store or settings.")
 
 
-class _FlowHook(Hook):
+class _ProvenanceHook(Hook):
     name, order = "flow", 40
 
     def before_call(self, check: CallCheck) -> None:
-        with check.session.memory() as memory:
-            check.doubts += memory.trust.doubts(check.call, check.tier)
-
-
-class _AttemptsHook(Hook):
-    name, order = "attempts", 50
-
-    def before_call(self, check: CallCheck) -> None:
-        session, call = check.session, check.call
-        if check.tier is Tier.READ_ONLY:
-            return
-        if is_in_doubt(session.supervisor.store, session.id, call):
-            check.ask("The same write was sent before, and may already have been carried out.")
-        with session.memory() as memory:
-            earlier_writes = memory.writes_before_retry
-        if session.has_lost_turn:
-            check.ask(
-                "claw's record of this turn is lost, so the call may have been made or rejected already."
-            )
-        proposed = CallRecord(
-            tool=call.provider_name or call.name,
-            description=call.description,
-            arguments=call.arguments,
-            tier=check.tier,
-            state="done",
-        )
-        if repeated := next((deed for deed in earlier_writes if may_repeat(proposed, deed)), None):
-            check.ask(f"This turn is being tried again, and has already made a call to {repeated.tool}.")
-
-    def after_answer(self, check: AnswerCheck) -> None:
-        with check.session.memory() as memory:
-            check.may_retry = memory.failed_answers + 1 < ATTEMPTS
+        with log_of(check.session).state() as state:
+            check.doubts += state.provenance.doubts(check.call, check.tier)
 
 
 class _RoundtableHook(Hook):
     name, order = "roundtable", 60
 
     def before_message(self, check: MessageCheck) -> None:
-        if (peer := current_peer()) and (turn := peer.roundtable):
+        if check._peer and (turn := check._peer.roundtable):
             check.status |= {
                 "roundtable": "active",
                 "topic": turn["topic"],
@@ -130,14 +95,14 @@ class _AuditHook(Hook):
     name, order = "audit", 70
 
     def after_answer(self, check: AnswerCheck) -> None:
-        with check.session.memory() as memory:
-            deeds, request = memory.deeds, memory.request
-        earlier, check.audit = check.audit, audit(check.text, deeds, request)
+        with log_of(check.session).state() as state:
+            calls, request = state.calls, state.request
+        earlier, check.audit = check.audit, audit(check.text, calls, request)
         for finding in earlier.findings:
             check.doubt(finding, earlier.confidence)
 
 
-class _GateHook(Hook):
+class _RulesHook(Hook):
     """Applies the user's rules, and then lets a reviewer tighten the verdict on a call that changes something."""
 
     name, order = "gate", 80
@@ -159,13 +124,18 @@ class _GateHook(Hook):
             self._review(check, Invoke(self._reviewer, check.call, check.verdict).run())
 
     def _review(self, check: CallCheck, reply: object) -> None:
-        text = ("allow" if reply else "deny") if isinstance(reply, bool) else str(reply)
+        text = str(reply)
+        if isinstance(reply, bool):
+            text = "allow" if reply else "deny"
         read = re.fullmatch(r"(?is)\W*(allow|ask|deny|block)\b\W*(.*)", text)
         if not read:
             check.deny("The reviewer's answer starts with none of ALLOW, ASK and BLOCK.")
         elif read[1].lower() != "allow":
             reason = f"The reviewer objects: {read[2].strip()[:500]}" if read[2] else "The reviewer objects."
-            check.ask(reason) if read[1].lower() == "ask" else check.deny(reason)
+            if read[1].lower() == "ask":
+                check.ask(reason)
+            else:
+                check.deny(reason)
 
 
 class _VerifyHook(Hook):
@@ -180,8 +150,8 @@ class _VerifyHook(Hook):
     def after_answer(self, check: AnswerCheck) -> None:
         if not self._health_check:
             return
-        with check.session.memory() as memory:
-            risky = [deed for deed in memory.writes_of_turn if deed.tier >= Tier.HIGH_IMPACT]
+        with log_of(check.session).state() as state:
+            risky = [call for call in state.writes_of_turn if call.tier >= Tier.HIGH_IMPACT]
         if risky and not self._becomes_healthy(self._health_check):
             # Above the mark for a retry: the agent should not act again on a system that is unwell.
             check.doubt(f"The health check still fails {self._seconds:g} s after {risky[-1].tool}.", 0.5)
@@ -210,10 +180,9 @@ def built_in_hooks(
         _RoutingHook(),
         _RiskHook(policy),
         _SecretsHook(own_files),
-        _FlowHook(),
-        _AttemptsHook(),
+        _ProvenanceHook(),
         _RoundtableHook(),
         _AuditHook(),
-        _GateHook(policy, reviewer),
+        _RulesHook(policy, reviewer),
         _VerifyHook(health_check, health_seconds),
     ]

@@ -19,7 +19,6 @@ from unittest.mock import patch
 import httpx
 import vcr.cassette
 
-from claw_core import recording
 from claw_core.auth.consent import Consents
 from claw_core.catalog.cache import Freshness
 from claw_core.catalog.catalog import Catalog
@@ -37,6 +36,7 @@ from claw_core.sans_io import Operation, Wait
 from claw_core.store import Store
 from claw_core.store.redis import RedisStore
 from claw_core.store.sqlite import SqliteStore
+from claw_core.supervision.gate.gate import Gate
 from claw_core.testing.cassettes import traffic
 from claw_core.testing.cassettes.file import Json
 from claw_core.testing.cassettes.recorder import Recorder
@@ -70,7 +70,7 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
         (Fetcher, "listing", _uncached_listing),
         (CatalogLoader, "catalog", wrappers.on_own_loader),
         (CatalogLoader, "reload", wrappers.on_own_loader),
-        (recording.OutcomeObserver, "note", wrappers.on_outcome),
+        (Gate, "on_outcome", wrappers.on_outcome),
     ]
     for store in (SqliteStore, RedisStore):
         targets += [(store, name, partial(wrappers.on_memory_store, name)) for name in _STORE_METHODS]

@@ -1,25 +1,43 @@
-"""A write is claimed before it is sent, so that it is sent at most once."""
+"""Sending a write at most once: it is claimed before it is sent, and one that may be a repeat asks."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import uuid4
 
 from claw_core.outcome import Done, Failed, Unconfirmed
-from claw_core.redaction import redact_whole
+from claw_core.redaction import redact_value, redact_whole
 from claw_core.sans_io import Invoke, Operation, Sleep
 from claw_core.serialization import digest, encodable
 from claw_core.store import KEPT_FOR, Store
-from claw_core.supervision.gate.keys import call_fingerprint, replay_key
-from claw_core.tool import ToolCall
+from claw_core.supervision.audit import may_repeat
+from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, log_of
+from claw_core.supervision.provenance.destinations import destinations_of
+from claw_core.supervision.state.records import CallRecord
+from claw_core.tool import Tier, ToolCall
 
 Result = Done | Failed | Unconfirmed
+
+ANSWER_ATTEMPTS = 3
 
 _WAIT_FOR_FIRST = 5.0
 # A job that was killed may start again in a new session. Much later, the same write is that job's next run.
 _DOUBT_IN_OTHER_SESSIONS = 3600.0
 
 _NO_WORD = Unconfirmed("The same call was started before, and is still running or was cut off.")
+
+
+def replay_key(session_id: str, call: ToolCall) -> str:
+    """Equal for a call and the framework's replay of it."""
+    return digest(session_id, call.step, call.id, call_fingerprint(session_id, call))
+
+
+def call_fingerprint(session_id: str, call: ToolCall) -> str:
+    """Equal whenever one user makes the same call, under any id and in any session.
+
+    Where no user is named, two sessions may be two people's.
+    """
+    return digest(call.user_id or ["session", session_id], call.origin, call.name, dict(call.arguments))
 
 
 def _step_group(session_id: str, step: str) -> str:
@@ -66,12 +84,12 @@ def _doubts_about(store: Store, session_id: str, call: ToolCall) -> list[dict[st
     return found
 
 
-def is_in_doubt(store: Store, session_id: str, call: ToolCall) -> bool:
+def _is_in_doubt(store: Store, session_id: str, call: ToolCall) -> bool:
     """Whether the same write was sent under another id, and has not come to a known end."""
     return bool(_doubts_about(store, session_id, call) or store.items(_first_doubt_group(session_id, call)))
 
 
-def wait_for_twin(store: Store, session_id: str, call: ToolCall) -> Operation[bool]:
+def wait_for_same_write(store: Store, session_id: str, call: ToolCall) -> Operation[bool]:
     """Give the same write, if it has only just been sent, a moment to end. True if there was one."""
     deadline, has_waited = time.monotonic() + _WAIT_FOR_FIRST, False
     while time.monotonic() < deadline and any(map(_may_end_soon, _doubts_about(store, session_id, call))):
@@ -163,3 +181,51 @@ class Claim:
     def _keep(self, **record: object) -> None:
         kept = redact_whole(encodable(record))
         self.store.put(self._group, self.key, {**kept, "call_id": self.call.id}, KEPT_FOR)
+
+
+def _is_reworded(call: ToolCall, tier: Tier, earlier: CallRecord) -> bool:
+    """A model that tries a write again seldom gives the very same text."""
+    if (call.provider_name or call.name) != earlier.tool or redact_value(
+        call.arguments, 300
+    ) == earlier.arguments:
+        return False
+    now, before = (
+        {found.value for found in destinations_of(replace(call, arguments=arguments), tier)}
+        for arguments in (call.arguments, earlier.arguments)
+    )
+    return bool(now & before)
+
+
+class AttemptsHook(Hook):
+    """Asks before a write that may be a repeat, and limits the attempts at an answer."""
+
+    name, order = "attempts", 50
+
+    def before_call(self, check: CallCheck) -> None:
+        log, call = log_of(check.session), check.call
+        if check.tier is Tier.READ_ONLY:
+            return
+        with log.state() as state:
+            earlier_writes = state.writes_before_retry
+            unconfirmed = [write for write in state.writes_of_turn if write.state == "unconfirmed"]
+        if _is_in_doubt(log.store, log.id, call):
+            check.ask("The same write was sent before, and may already have been carried out.")
+        elif any(_is_reworded(call, check.tier, write) for write in unconfirmed):
+            check.ask("A call of this tool to the same destination may already have been carried out.")
+        if log.has_lost_turn:
+            check.ask(
+                "claw's record of this turn is lost, so the call may have been made or rejected already."
+            )
+        proposed = CallRecord(
+            tool=call.provider_name or call.name,
+            description=call.description,
+            arguments=call.arguments,
+            tier=check.tier,
+            state="done",
+        )
+        if repeated := next((write for write in earlier_writes if may_repeat(proposed, write)), None):
+            check.ask(f"This turn is being tried again, and has already made a call to {repeated.tool}.")
+
+    def after_answer(self, check: AnswerCheck) -> None:
+        with log_of(check.session).state() as state:
+            check.may_retry = state.failed_answers + 1 < ANSWER_ATTEMPTS

@@ -1,19 +1,33 @@
-"""Each session's records, chained by their hashes."""
+"""The record of what a supervisor saw and decided. Each session's records are chained by their hashes."""
 
 import hashlib
 import json
+import sys
+import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from claw_core.errors import ClawError
+from claw_core.lru import LruCache
 from claw_core.redaction import redact_value
 from claw_core.serialization import digest
 from claw_core.store import DAY, Store
 
 FORMAT_VERSION = 1
 _HEADS_CACHED = 256
+
+_SPANS = {"verdict": "claw.review", "approval": "claw.approval", "audit": "claw.audit"}
+_ATTRIBUTES = {
+    "tool": "gen_ai.tool.name",
+    "call_id": "gen_ai.tool.call.id",
+    "action": "claw.action",
+    "tier": "claw.tier",
+    "state": "claw.state",
+    "status": "claw.audit.status",
+    "confidence": "claw.audit.confidence",
+}
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
@@ -40,7 +54,8 @@ class Trace:
         self._store = store
         self._lifetime = days * DAY
         self._keep_content = keep_content
-        self._heads: dict[str, dict[str, Any]] = {}
+        self._heads: LruCache[str, dict[str, Any]] = LruCache(_HEADS_CACHED)
+        self._lock = threading.Lock()
 
     def content(self, value: Any) -> dict[str, Any]:
         """The fields that stand for a message, a result or an answer."""
@@ -50,10 +65,17 @@ class Trace:
         }
 
     def add(
-        self, key: str, session_id: str, user_id: str | None, kind: str, fields: Mapping[str, Any]
+        self,
+        key: str,
+        session_id: str,
+        user_id: str | None,
+        kind: str,
+        fields: Mapping[str, Any],
+        started_ns: int | None = None,
     ) -> None:
         """`fields` are plain JSON, with secrets already redacted."""
-        last = self._heads.pop(key, None)
+        with self._lock:
+            last = self._heads.pop(key, None)
         if last is None or last["expires"] < time.time():  # Then its successor may have expired too.
             last = self._store.last(f"trace:{key}")
         while True:
@@ -74,9 +96,9 @@ class Trace:
             if self._store.add(f"trace:{key}", f"{record['number']:010d}", record, self._lifetime):
                 break
             last = self._store.last(f"trace:{key}")  # Another worker has written since.
-        if len(self._heads) > _HEADS_CACHED:
-            self._heads.clear()
-        self._heads[key] = record
+        with self._lock:
+            self._heads[key] = record
+        _emit_span(kind, session_id, fields, started_ns)
         # A review stays one write.
         if kind != "verdict" or not last or int(now // 3600) != int(last["time"] // 3600):
             entry = {"session_id": session_id, "user_id": user_id, "updated": now}
@@ -122,3 +144,52 @@ class Trace:
         if not previous or previous["number"] < session.count:
             return f"Record {previous['number'] + 1 if previous else 1} and those after it are missing."
         return None
+
+
+def describe(record: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """A line that says what happened, and the sentences that say why."""
+    match record["kind"]:
+        case "message":
+            line = f"message from {record['source']}"
+            if record["reasons"]:
+                line += " (stopped)"
+        case "verdict":
+            arguments = json.dumps(record["arguments"], ensure_ascii=False)
+            line = f"{record['action']} {record['tool']} ({record['tier']}) {arguments}"
+        case "approval":
+            line = f"approval {record['approval_id']} of {record['tool']}: {record['state']}"
+        case "call":
+            line = f"{record['tool']}: {record['state'].replace('_', ' ')}"
+        case "audit":
+            line = f"answer: {record['status']}, confidence {record['confidence']:.2f}"
+        case "speech":
+            line = f"said by {record['speaker']}"
+        case "identity":
+            line = "user changed"
+        case _:
+            line = "session ended"
+    content = [json.dumps(record["content"], ensure_ascii=False)] if "content" in record else []
+    return line, [*record.get("reasons", ()), *content]
+
+
+def _emit_span(kind: str, session_id: str, fields: Mapping[str, Any], started_ns: int | None) -> None:
+    """As an OpenTelemetry span, in the GenAI conventions. It holds no arguments, results or user ids."""
+    # A program that collects spans has imported the API. The others need not pay for it.
+    if "opentelemetry.trace" not in sys.modules or (kind != "call" and kind not in _SPANS):
+        return
+    from opentelemetry import trace
+
+    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        return
+    attributes = {name: fields[key] for key, name in _ATTRIBUTES.items() if fields.get(key) is not None}
+    if session_id:
+        attributes["gen_ai.conversation.id"] = session_id
+    name = _SPANS.get(kind)
+    if name is None:
+        name = f"execute_tool {fields['tool']}"
+        attributes |= {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.type": "function"}
+    span = trace.get_tracer("claw").start_span(name, attributes=attributes, start_time=started_ns)
+    if kind == "call" and fields["state"] != "done":
+        span.set_attribute("error.type", fields["state"])
+        span.set_status(trace.StatusCode.ERROR)
+    span.end()

@@ -1,4 +1,7 @@
-"""A run on behalf of another agent, which may use only the tools that the owner has allowed it."""
+"""Who a run is for: the user, a schedule, or another agent that may use only the tools that its owner allows.
+
+The application says so for a block of code, as no framework would pass it on. A run reads it once, as it starts.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -6,8 +9,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from claw_core.errors import ClawError
 from claw_core.outcome import Denied, Held, NeedsConsent
-from claw_core.supervision.conversation.source import message_source
 from claw_core.supervision.policy.rules import Rule, matches_tool
 from claw_core.tool import ToolCall
 
@@ -65,3 +68,32 @@ def serving(peer: Peer) -> Iterator[None]:
 
 def current_peer() -> Peer | None:
     return _peer.get()
+
+
+_SOURCES = ("user", "agent", "cron", "system")
+
+_source: ContextVar[str | None] = ContextVar("claw_source", default=None)
+
+
+@contextmanager
+def message_source(source: str) -> Iterator[None]:
+    """Say where the messages of the runs started in the block come from.
+
+    Args:
+        source: "user" and "cron" give the user's authority, "agent" is untrusted text, and "system" is neither.
+    """
+    token = _source.set(checked_source(source))
+    try:
+        yield
+    finally:
+        _source.reset(token)
+
+
+def checked_source(source: object) -> str:
+    if (name := str(source).strip().lower()) not in _SOURCES:
+        raise ClawError(f"A message's source must be one of {', '.join(_SOURCES)}, not {source!r}.")
+    return name
+
+
+def current_source() -> str | None:
+    return _source.get()

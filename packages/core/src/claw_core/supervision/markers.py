@@ -4,8 +4,6 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from claw_core.supervision.conversation.peers import current_peer
-
 MARKER = "[ARC]"
 FEEDBACK_START = f"{MARKER} source=system |"
 #: What the user is told of an answer that failed its audit. The findings speak to the model, and are in the trace.
@@ -41,18 +39,20 @@ def _quoted(found: re.Match[str]) -> str:
     return found[0] if is_index and not _FIELD.match(text, found.end()) else "(quoted ARC)"
 
 
-def from_peer(sender: str, text: str, *, overheard: bool = False) -> str:
+def from_peer(sender: str, text: str, *, is_context: bool = False) -> str:
     name = re.sub(r"[^\w-]", "?", sender[:64])
-    if overheard:
+    if is_context:
         return f"(said earlier by {name}) {_one_line(text)}"
-    return f"{MARKER} {'@' * (name == 'advice')}{name}: {escape(text)}"  # claw's own advice starts so too.
+    if name == "advice":  # claw's own advice starts so too.
+        name = "@advice"
+    return f"{MARKER} {name}: {escape(text)}"
 
 
-def is_from_peer(text: str) -> bool:
-    """Whether a message in the user's role is one that `from_peer` framed, for the peer who is being served."""
-    peer = current_peer()
-    frame = from_peer(peer.name, "") if peer else None
-    return bool(frame and text.startswith(frame) and escape(rest := text.removeprefix(frame)) == rest)
+def is_from_peer(text: str, sender: str) -> bool:
+    """Whether a message is one that `from_peer` framed for this sender."""
+    frame = from_peer(sender, "")
+    rest = text.removeprefix(frame)
+    return text.startswith(frame) and escape(rest) == rest
 
 
 def _one_line(text: str) -> str:
@@ -68,9 +68,9 @@ def status_lines(fields: Mapping[str, str]) -> str:
 
 def _field(key: str, value: str) -> str:
     text = _one_line(str(value)).replace("|", "/")[:200]
-    return (
-        f"{_one_line(key)}={json.dumps(text, ensure_ascii=False) if key == 'topic' or '=' in text else text}"
-    )
+    if key == "topic" or "=" in text:
+        text = json.dumps(text, ensure_ascii=False)
+    return f"{_one_line(key)}={text}"
 
 
 def advice(reasons: Sequence[str]) -> str:

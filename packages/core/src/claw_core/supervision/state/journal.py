@@ -1,9 +1,9 @@
-"""A session's working state: events in the store, folded into a memory that each process keeps up to date."""
+"""A session's events in the store, added up into a state that each process keeps up to date."""
 
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
@@ -11,8 +11,15 @@ from typing import Any
 from claw_core.errors import StoreError
 from claw_core.lru import LruCache
 from claw_core.store import DAY, Store
-from claw_core.supervision.conversation.memory import Memory
-from claw_core.supervision.conversation.turns import ROOT
+from claw_core.supervision.state.events import (
+    Event,
+    SessionExpired,
+    UntrustedTextRead,
+    from_stored,
+    to_stored,
+)
+from claw_core.supervision.state.session_state import ProvenanceTracker, SessionState
+from claw_core.supervision.state.turns import ROOT
 
 _SESSIONS_CACHED = 256
 _GAPS_AT_ONCE = 10
@@ -22,12 +29,12 @@ _EXPIRY_KNOWN_FOR = 365 * DAY
 
 
 class _Cached:
-    def __init__(self) -> None:
+    def __init__(self, state: SessionState) -> None:
         self.lock = threading.RLock()
-        self.reset()
+        self.reset(state)
 
-    def reset(self) -> None:
-        self.memory = Memory()
+    def reset(self, state: SessionState) -> None:
+        self.state = state
         self.count = 0
         self.last_stamp = ""
         self.expires = 0.0
@@ -42,7 +49,12 @@ def _key(number: int) -> str:
 
 
 class Journal:
-    def __init__(self, store: Store, idle_seconds: float) -> None:
+    def __init__(
+        self, store: Store, idle_seconds: float, new_tracker: Callable[[], ProvenanceTracker]
+    ) -> None:
+        self._new_tracker = new_tracker
+        #: Of a session that knows no conversation. No event is ever applied to it.
+        self.empty_state = SessionState(new_tracker)
         self._store = store
         self._idle_seconds = idle_seconds
         self._lock = threading.Lock()
@@ -51,9 +63,9 @@ class Journal:
         self._gaps: set[str] = set()
 
     @contextmanager
-    def memory(
+    def state(
         self, session_key: str, tip: str | None = None, *, on_any_line: bool = False
-    ) -> Iterator[Memory]:
+    ) -> Iterator[SessionState]:
         """The session as of now. No other thread changes it until the block ends.
 
         It is seen from the turn `tip`, or else from the latest. `on_any_line` is for a reader that needs no tip.
@@ -62,24 +74,24 @@ class Journal:
         with cached.lock:
             self._catch_up(session_key, cached)
             if tip is None:
-                tip = cached.memory.turns.latest
-            elif tip not in cached.memory.turns:
+                tip = cached.state.turns.latest
+            elif tip not in cached.state.turns:
                 tip = ROOT
-            if tip != cached.memory.tip and not on_any_line:
+            if tip != cached.state.tip and not on_any_line:
                 events = self._store.since(_group(session_key), _key(0))[: cached.count]
                 if len(events) < cached.count:
                     raise StoreError("The session ended or expired while it was being read. Try again.")
-                cached.memory = cached.memory.seen_from(tip, events)
-            yield cached.memory
+                cached.state = cached.state.seen_from(tip, list(map(from_stored, events)))
+            yield cached.state
 
-    def append(self, session_key: str, event: dict[str, Any]) -> None:
+    def append(self, session_key: str, event: Event) -> None:
         cached = self._cached(session_key)
         with cached.lock:
             self._catch_up(session_key, cached)
             while not self._add(session_key, cached, event):
                 self._catch_up(session_key, cached)
 
-    def _add(self, session_key: str, cached: _Cached, event: dict[str, Any]) -> bool:
+    def _add(self, session_key: str, cached: _Cached, event: Event) -> bool:
         """False if another worker's event came first."""
         # All of a session's events expire together: with some missing, it would trust too much.
         now, expires = time.time(), cached.expires
@@ -88,35 +100,33 @@ class Journal:
             self._store.put(_BEGUN, session_key, expires, expires - now + _EXPIRY_KNOWN_FOR)
             if cached.count:
                 self._store.prolong(_group(session_key), expires - now)
-        stamped = {**event, "stamp": secrets.token_hex(4), "expires": expires}
+        stamped = {**to_stored(event), "stamp": secrets.token_hex(4), "expires": expires}
         if not self._store.add(_group(session_key), _key(cached.count), stamped, expires - now):
             return False
-        self._fold(cached, stamped)
+        self._fold(cached, event, stamped)
         return True
 
     def note_gap(self, session_key: str) -> None:
         with self._lock:
             self._gaps.add(session_key)
 
-    def mend_gaps(self, session_key: str) -> None:
+    def repair_gaps(self, session_key: str) -> None:
         """Once the store is back, a session that lost an event counts as having read untrusted text.
 
-        A few others are mended too: they may go on at another worker, or never.
+        A few others are repaired too: they may go on at another worker, or never.
         """
         if not self._gaps:
             return
         with self._lock:
             others = list(islice(self._gaps, _GAPS_AT_ONCE))
-        self._mend(session_key)
+        self._repair(session_key)
         with suppress(StoreError):  # Another session's damage is no reason to refuse this one's call.
             for key in others:
-                self._mend(key)
+                self._repair(key)
 
-    def _mend(self, session_key: str) -> None:
+    def _repair(self, session_key: str) -> None:
         if session_key in self._gaps:
-            self.append(
-                session_key, {"type": "text", "sightings": {}, "origin": "while the store was failing"}
-            )
+            self.append(session_key, UntrustedTextRead(observations={}, origin="while the store was failing"))
             with self._lock:
                 self._gaps.discard(session_key)
 
@@ -129,7 +139,7 @@ class Journal:
 
     def _cached(self, session_key: str) -> _Cached:
         with self._lock:
-            cached = self._cache.get(session_key) or _Cached()
+            cached = self._cache.get(session_key) or _Cached(SessionState(self._new_tracker))
             self._cache[session_key] = cached
             return cached
 
@@ -137,12 +147,13 @@ class Journal:
         group = _group(session_key)
         events = self._store.since(group, _key(max(cached.count - 1, 0)))
         if cached.count and not (events and events.pop(0)["stamp"] == cached.last_stamp):
-            cached.reset()  # The session has ended or expired, perhaps in another process.
+            # The session has ended or expired, perhaps in another process.
+            cached.reset(SessionState(self._new_tracker))
             events = self._store.since(group, _key(0))
-        for event in events:
-            self._fold(cached, event)
+        for stored in events:
+            self._fold(cached, from_stored(stored), stored)
         has_expired = not cached.count and self._has_expired(session_key)
-        if has_expired and not self._add(session_key, cached, {"type": "expired"}):
+        if has_expired and not self._add(session_key, cached, SessionExpired()):
             self._catch_up(session_key, cached)  # Another worker has noted it.
 
     def _has_expired(self, session_key: str) -> bool:
@@ -150,7 +161,7 @@ class Journal:
         # A session that has just begun has its note a moment before its first event.
         return lasts_until is not None and lasts_until - time.time() < self._idle_seconds
 
-    def _fold(self, cached: _Cached, event: dict[str, Any]) -> None:
-        cached.memory.apply(event)
+    def _fold(self, cached: _Cached, event: Event, stored: dict[str, Any]) -> None:
+        cached.state.apply(event)
         cached.count += 1
-        cached.last_stamp, cached.expires = event["stamp"], event["expires"]
+        cached.last_stamp, cached.expires = stored["stamp"], stored["expires"]

@@ -8,14 +8,15 @@ from the root to that tip give it authority.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+
+from claw_core.supervision.state.events import TurnEvent
 
 #: The tip of a conversation in which nothing has been said.
 ROOT = ""
 
 
 @dataclass(frozen=True, slots=True)
-class _Turn:
+class _Node:
     parent: str
     #: Its place in the order in which the turns were added.
     number: int
@@ -29,24 +30,24 @@ class TurnTree:
         self.latest = ROOT
         #: The turn to which each anchor belongs. An anchor is the key of a message that has a lasting id.
         self.anchors: dict[str, str] = {}
-        #: The latest anchor of each turn.
+        #: The latest anchor that each turn has added after its own message.
         self.last_anchor: dict[str, str] = {}
-        self._turns: dict[str, _Turn] = {}
+        self._turns: dict[str, _Node] = {}
         self._with_text: dict[str, list[str]] = defaultdict(list)
         self._child_with_text: dict[tuple[str, str], str] = {}
 
     def __contains__(self, turn: object) -> bool:
         return turn == ROOT or turn in self._turns
 
-    def add(self, event: dict[str, Any]) -> str:
-        """Add the turn of a "message" or "edit" event, and give its parent."""
-        turn: str = event["id"]
-        parent: str = event.get("parent", self.latest)  # Messages that claw 0.1 stored name no parent.
+    def add(self, event: TurnEvent) -> str:
+        """Add a turn, and give its parent."""
+        turn = event.id
+        parent = self.latest if event.parent is None else event.parent
         if parent not in self:
             parent = ROOT
-        self._turns[turn] = _Turn(parent, len(self._turns), event.get("revokes", ()))
+        self._turns[turn] = _Node(parent, len(self._turns), event.revokes)
         self.latest = turn
-        for text_key in event.get("known_as", ())[1:]:
+        for text_key in event.known_as[1:]:
             self._with_text[text_key].append(turn)
             self._child_with_text[parent, text_key] = turn
         return parent
@@ -54,7 +55,6 @@ class TurnTree:
     def add_anchor(self, anchor: str, turn: str) -> None:
         if turn in self and anchor not in self.anchors:
             self.anchors[anchor] = turn
-            self.last_anchor[turn] = anchor
 
     def line(self, tip: str) -> Iterator[str]:
         """The turns from a tip back to the root."""

@@ -1,0 +1,67 @@
+"""All that a framework's adapter needs. docs/adapters.md shows how the parts fit together."""
+
+from claw_core.adapter.support import (
+    Histories,
+    abandon_step,
+    asearch_tools,
+    atools_of,
+    delegation_tool,
+    relay_tools,
+    reports_failure,
+    require_dependencies,
+    search_tools,
+    tools_of,
+)
+from claw_core.adapter.turn import Turn, boldest_claim, without_blocking
+from claw_core.lru import LruCache
+from claw_core.outcome import outcome_as_data
+from claw_core.sans_io import Operation, Twins, note_running_loop
+from claw_core.sans_io import arun as arun_operation
+from claw_core.sans_io import run as run_operation
+from claw_core.serialization import digest
+from claw_core.supervision.gate.authorize import Permit
+from claw_core.supervision.gate.pausing import EarlierPause, Pause, PauseRecords, Question
+from claw_core.supervision.session.history import History, HistoryMessage
+from claw_core.supervision.session.messages import Ruling
+from claw_core.supervision.supervisor import supervisor_or_default
+from claw_core.toolbox.discovery import discovery_tools
+from claw_core.toolbox.run import Run, Tool, render_outcome
+from claw_core.toolbox.supervision_tools import supervision_tools
+
+__all__ = [
+    "EarlierPause",
+    "Histories",
+    "History",
+    "HistoryMessage",
+    "LruCache",
+    "Operation",
+    "Pause",
+    "PauseRecords",
+    "Permit",
+    "Question",
+    "Ruling",
+    "Run",
+    "Tool",
+    "Turn",
+    "Twins",
+    "abandon_step",
+    "arun_operation",
+    "asearch_tools",
+    "atools_of",
+    "boldest_claim",
+    "delegation_tool",
+    "digest",
+    "discovery_tools",
+    "note_running_loop",
+    "outcome_as_data",
+    "relay_tools",
+    "render_outcome",
+    "reports_failure",
+    "require_dependencies",
+    "run_operation",
+    "search_tools",
+    "supervision_tools",
+    "supervisor_or_default",
+    "tools_of",
+    "without_blocking",
+]

@@ -1,0 +1,278 @@
+"""An adapter's handle on one run of a conversation."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
+
+from claw_core import sans_io
+from claw_core.auth.identity import agreed_user
+from claw_core.errors import StoreError
+from claw_core.outcome import Outcome
+from claw_core.sans_io import Operation
+from claw_core.serialization import digest
+from claw_core.supervision import markers
+from claw_core.supervision.audit import audit
+from claw_core.supervision.gate.authorize import Attempt, Permit, Revise, authorize
+from claw_core.supervision.gate.pausing import Pause
+from claw_core.supervision.policy.peers import checked_source, current_source
+from claw_core.supervision.session.history import History, expect_result, expect_text, reconcile
+from claw_core.supervision.session.messages import Ruling, add_untrusted, judge_answer
+from claw_core.supervision.state import branches
+from claw_core.supervision.state.events import RunFailed
+from claw_core.supervision.supervisor import Supervisor, open_gate, supervisor_or_default
+from claw_core.supervision.verdict import Action, Verdict
+from claw_core.tool import ToolCall
+from claw_core.toolbox.run import Run
+
+T = TypeVar("T")
+
+
+class Turn:
+    """One run of an agent under supervision, from the user's message to the answer.
+
+    Before each model step, pass the history to `catch_up` and add `instructions` to the prompt. Call claw's tools
+    with `run`, and get a permit from `authorize` for each of the application's own. Pass the answer to `finish`.
+
+    Args:
+        run: The user, the conversation's id, the supervisor, the source and the way to pause.
+        landmarks: The lasting ids of the conversation's messages, if the framework has them. They tell apart two
+            conversations that were given one id.
+        position: The `position` that the run had reached, if it is being restored.
+        has_history: False for a call that no agent makes. It is then judged by its tier and the rules alone.
+
+    Attributes:
+        supervisor: The supervisor that judges the run.
+        session_id: The conversation's id.
+        user_id: The user that the run or `acting_as` names, if either does.
+        key: Names the session in the trace.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        *,
+        landmarks: Sequence[str] = (),
+        position: str | None = None,
+        has_history: bool = True,
+    ) -> None:
+        self.supervisor = supervisor_or_default(run.supervisor)
+        self.session_id, self.user_id = run.session_id, agreed_user(run.user_id)
+        self._source = checked_source(run.source or current_source() or "user")
+        branch = ""
+        if landmarks:
+            with suppress(StoreError):  # Then every call is refused.
+                branch = branches.branch_of(self.supervisor.store, self.user_id, self.session_id, landmarks)
+                branches.add_landmark(
+                    self.supervisor.store, self.user_id, self.session_id, landmarks[-1], branch
+                )
+        self._gate = open_gate(
+            self.supervisor,
+            self.session_id,
+            self.user_id,
+            run._peer,
+            branch=branch,
+            is_stateless=not has_history,
+        )
+        self._log = self._gate.log
+        self._log.tip, self.key = position, self._log.key
+        self._run = replace(run, user_id=self.user_id, supervisor=self.supervisor, _gate=self._gate)
+        self._step = run.step
+
+    @property
+    def position(self) -> str | None:
+        """Where the run is among the conversation's forks. Save it with a run whose messages have no ids."""
+        return self._log.tip
+
+    def catch_up(self, history: History) -> Verdict | None:
+        """Compare the history with the session. Call it before each model step, and when a run resumes.
+
+        It gives the verdict on the new message, if there is one. On "deny", answer with `refusal`, and keep the
+        message from the model and out of the history.
+
+        Args:
+            history: The conversation as the framework has it.
+        """
+        verdict = reconcile(self._gate, history, self._source)
+        # Each step adds to the history, and a replay of a step does not.
+        self._step = self._run.step or digest(self._log.tip, len(history.messages))
+        return verdict
+
+    async def acatch_up(self, history: History) -> Verdict | None:
+        """Do the same without running the application's hooks on the event loop.
+
+        Args:
+            history: The conversation as the framework has it.
+        """
+        return await sans_io.arun(self._gate.consult(lambda: self.catch_up(history)))
+
+    def refusal(self, verdict: Verdict) -> str:
+        """Give the answer to a message that was stopped.
+
+        Args:
+            verdict: What `catch_up` gave.
+        """
+        text = markers.stopped(verdict.reasons)
+        self.note_output(text)
+        return text
+
+    def instructions(self) -> str:
+        """Give what to add to the system prompt for the next model step. It is empty in some modes."""
+        if self._gate.speaks:
+            with self._log.noting(), self._log.state() as state:
+                return self._gate.view.status_line() + markers.advice(state.advice)
+        return ""
+
+    def escape(self, text: str, *, is_users_role: bool = False) -> str:
+        """Give a message or a result as the model may be shown it, with nothing that could pass for claw's marker.
+
+        Args:
+            text: Any text but the model's own and the system prompt.
+            is_users_role: Whether it stands in the user's role, where claw itself frames another agent's message.
+        """
+        peer = self._gate.peer
+        if not self._gate.speaks or (is_users_role and peer and markers.is_from_peer(text, peer.name)):
+            return text
+        return markers.escape(text)
+
+    def run(self, *, step: str | None = None, pause: Pause | None = None) -> Run:
+        """Give the run with which to call one of claw's tools.
+
+        Args:
+            step: The framework's own name for the model's step. The default comes from the last history.
+            pause: How to pause this call, in place of the run's way.
+        """
+        return replace(self._run, step=self._step if step is None else step, pause=pause or self._run.pause)
+
+    @property
+    def reads_received_values(self) -> bool:
+        """Whether a rule may look at `ToolCall.received`. If none does, an adapter need not work those values out."""
+        peer = self._gate.peer
+        rules = [*self.supervisor.policy.rules, *(peer.rules if peer else ())]
+        return any(rule.arguments and rule.action is not Action.ALLOW for rule in rules)
+
+    def authorize(
+        self, call: ToolCall, *, pause: Pause | None = None, revise: Revise | None = None
+    ) -> Permit | Outcome:
+        """Give permission to run one of the application's own tools, or else the outcome to show in its place.
+
+        Args:
+            call: The model's call. If it names no step, it belongs to the last history's.
+            pause: How to pause this call, in place of the run's way.
+            revise: Checks the arguments that a person typed, and gives them or a `Failed`. Without it, the
+                call cannot be edited.
+        """
+        return sans_io.run(self._authorize(call, pause, revise))
+
+    async def aauthorize(
+        self, call: ToolCall, *, pause: Pause | None = None, revise: Revise | None = None
+    ) -> Permit | Outcome:
+        """Do the same, and wait for an approver without blocking the event loop.
+
+        Args:
+            call: The model's call. If it names no step, it belongs to the last history's.
+            pause: How to pause this call, in place of the run's way.
+            revise: Checks the arguments that a person typed, and gives them or a `Failed`.
+        """
+        return await sans_io.arun(self._authorize(call, pause, revise))
+
+    def _authorize(
+        self, call: ToolCall, pause: Pause | None, revise: Revise | None
+    ) -> Operation[Permit | Outcome]:
+        call = call if call.step else replace(call, step=self._step)
+        attempt = yield from authorize(self._gate, call, pause=pause or self._run.pause, revise=revise)
+        return Permit(attempt) if isinstance(attempt, Attempt) else attempt
+
+    def note_result(self, call_id: str | None, text: str) -> None:
+        """Note what the model is told of a call. A result in the history that differs from it is untrusted.
+
+        Args:
+            call_id: The model's id for the call.
+            text: The result, as the history will hold it.
+        """
+        expect_result(self._log, call_id, text)
+
+    def note_output(self, text: str) -> None:
+        """Note a text that the model wrote, unless the history's message will be marked `is_models_own`.
+
+        Args:
+            text: The text, as the history will hold it.
+        """
+        expect_text(self._log, text)
+
+    def note_untrusted(self, text: str, origin: str) -> None:
+        """Note text that reaches the model by no tool and is not in the history.
+
+        Args:
+            text: The text.
+            origin: The end of a sentence that says where it came from, such as "from a retriever".
+        """
+        add_untrusted(self._log, text, origin)
+
+    def note_failure(self) -> None:
+        """Note that the run has raised. If it is tried again, a write like one that it has made asks."""
+        with self._log.noting():
+            with self._log.state() as state:
+                writes = {id(write) for write in (*state.writes_before_retry, *state.writes_of_turn)}
+                failure = RunFailed(request=digest(state.request), writes=len(writes))
+            if writes:
+                self._log.append(failure)
+
+    def add_landmark(self, message_id: str) -> None:
+        """Let a later run find this conversation by a message that the run has added.
+
+        Args:
+            message_id: The message's lasting id.
+        """
+        with self._log.noting():
+            branches.add_landmark(
+                self._log.store, self.user_id, self.session_id, message_id, self._log.branch
+            )
+
+    def was_rewound(self, first_step: int, *, least_advance: int) -> bool:
+        """Say whether this run starts too early to follow the last one, for a framework that hides its history.
+
+        Args:
+            first_step: The number of this run's first step, counted over the whole conversation.
+            least_advance: By how much that number grows from one run to the next, at least.
+        """
+        with self._log.noting():
+            return branches.was_rewound(self._log.store, self.key, first_step, least_advance=least_advance)
+        return True
+
+    def finish(self, answer: str, *, can_retry: bool = False) -> Ruling:
+        """Audit the model's answer, and say what becomes of it.
+
+        Args:
+            answer: What the model means to tell the user.
+            can_retry: Whether the adapter can have the model try again.
+        """
+        return judge_answer(self._gate, answer, can_retry=can_retry)
+
+    async def afinish(self, answer: str, *, can_retry: bool = False) -> Ruling:
+        """Do the same without running the application's hooks on the event loop.
+
+        Args:
+            answer: What the model means to tell the user.
+            can_retry: Whether the adapter can have the model try again.
+        """
+        return await sans_io.arun(self._gate.consult(lambda: self.finish(answer, can_retry=can_retry)))
+
+
+def without_blocking(supervisor: Supervisor, function: Callable[[], T]) -> Operation[T]:
+    """Call a function that uses a turn's sync methods, on a thread if the application's hooks could block.
+
+    Args:
+        supervisor: The turn's supervisor.
+        function: What to call.
+    """
+    return open_gate(supervisor, "", None).consult(function)
+
+
+def boldest_claim(texts: Iterable[str]) -> str:
+    """Give the text that claims the most, which is where a structured answer's warning belongs.
+
+    Args:
+        texts: The strings of the answer's fields.
+    """
+    return min(texts, key=lambda text: (audit(text, []).confidence, -len(text)))

@@ -1,1 +1,0 @@
-"""What a session has seen, who said it, and what claw says back."""

@@ -1,0 +1,269 @@
+"""The way from a proposed call to permission to run it: review, approval, claim."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from claw_core.errors import StoreError
+from claw_core.outcome import Denied, Done, Failed, Held, Outcome, Unconfirmed
+from claw_core.redaction import redact
+from claw_core.sans_io import Operation
+from claw_core.serialization import TOO_DEEP, is_too_deep
+from claw_core.supervision.audit import reads_as_error
+from claw_core.supervision.gate.approvals import Approval
+from claw_core.supervision.gate.asking import Asker
+from claw_core.supervision.gate.failures import proves_nothing_ran, reports_cut_off
+from claw_core.supervision.gate.gate import Gate
+from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, wait_for_same_write
+from claw_core.supervision.gate.pausing import Pause
+from claw_core.supervision.verdict import Action, Verdict
+from claw_core.tool import Tier, ToolCall
+
+logger = logging.getLogger("claw")
+
+_LONGEST_ERROR = 2_000
+
+#: Checks the arguments that a person typed. Gives those to run with, or what is wrong with them.
+Revise = Callable[[Mapping[str, Any]], Mapping[str, Any] | Failed]
+
+
+class Attempt:
+    """One call on its way through the gate. Once it may run, one of these methods must say how it ended."""
+
+    def __init__(self, gate: Gate, call: ToolCall, verdict: Verdict) -> None:
+        self.gate = gate
+        self.proposed = call
+        #: With the arguments to use, which a person may have changed.
+        self.call = call
+        self.verdict = verdict
+        self.approval: Approval | None = None
+        self.claim: Claim | None = None
+        self.started_ns = time.time_ns()
+
+    @property
+    def tier(self) -> Tier:
+        return self.verdict.tier
+
+    @property
+    def note(self) -> str:
+        if self.approval is None or self.approval.edited_arguments is None:
+            return ""
+        return (
+            "A person changed the arguments of this call. It was made with "
+            f"{json.dumps(self.approval.edited_arguments, ensure_ascii=False)} in place of yours. "
+            "That was intended: do not make your original call."
+        )
+
+    def record(self, outcome: Outcome, *, ran: bool = True) -> None:
+        self.gate.record(
+            self.call, outcome, ran=ran, verdict=self.verdict, claim=self.claim, started_ns=self.started_ns
+        )
+
+    def ran(self, result: Result, *, structured: object = None) -> Result:
+        """Keep the result for replays, and give it as the model should hear it."""
+        self.record(result if structured is None else Done(structured))
+        if note := self.note:
+            result = (
+                Done(result.value, note)
+                if isinstance(result, Done)
+                else type(result)(f"{result.message} {note}")
+            )
+        try:
+            if self.claim:
+                self.claim.settle(result, was_approved=self.approval is not None)
+            if self.approval:
+                self.gate.guardrails.approvals.erase_edit(self.approval)
+        except StoreError as error:
+            logger.error(
+                "The result of %s was not kept, so a replay is unconfirmed. %s", self.call.name, error
+            )
+        return result
+
+    def raised(self, error: BaseException, *, before_it_began: bool = False) -> Result:
+        if self.claim and not isinstance(error, Exception):
+            return self.cut_off()
+        message = redact(f"It raised {type(error).__name__}: {error}"[:_LONGEST_ERROR])
+        if self.claim and not (before_it_began or proves_nothing_ran(error)):
+            return self.ran(Unconfirmed(message))
+        self.record(Failed(message))
+        self.release()
+        return Failed(message)
+
+    def cut_off(self) -> Result:
+        """The run was cancelled or interrupted in mid-call. No words came back, so nothing untrusted was read."""
+        return self.ran(Unconfirmed(""))
+
+    def release(self) -> None:
+        """The framework may run this very call again, as after a pause, on the approval that it has spent."""
+        try:
+            if self.claim:
+                self.claim.release()
+        except StoreError as error:
+            logger.error("The claim on %s was not released. %s", self.call.name, error)
+
+    def did_not_run(self, outcome: Outcome) -> None:
+        """Nothing was carried out, so an approval holds for the next try, under any call id."""
+        self.record(outcome, ran=False)
+        self.release()
+        approvals = self.gate.guardrails.approvals
+        try:
+            if self.approval and (approval := approvals.give_back(self.approval)):
+                approvals.await_repeat(approval, self.proposed)
+                approvals.await_repeat(approval, self.call)
+        except StoreError as error:
+            logger.error("The approval of %s was lost. %s", self.call.name, error)
+
+
+class Permit:
+    """Permission to run one call of the application's own tool. Report its end with exactly one of the methods."""
+
+    def __init__(self, _attempt: Attempt) -> None:
+        self._attempt = _attempt
+
+    @property
+    def arguments(self) -> Mapping[str, Any]:
+        """The arguments to run the tool with. A person may have changed them."""
+        return self._attempt.call.arguments
+
+    @property
+    def note(self) -> str:
+        """What the model must be told besides the result. It is empty unless a person changed the arguments."""
+        return self._attempt.note
+
+    def succeeded(self, value: object, *, structured: object = None) -> Outcome:
+        """Report that the tool returned, and give the call's outcome.
+
+        Args:
+            value: What the model is given. A value that reports an error counts as a failure.
+            structured: The same result with its fields, if `value` is only its text.
+        """
+        attempt = self._attempt
+        if attempt.claim and reads_as_error(value, self.arguments.values()) and reports_cut_off(str(value)):
+            return attempt.ran(Unconfirmed(str(value)))
+        return attempt.ran(Done(value), structured=structured)
+
+    def failed(self, error: BaseException | str, *, before_it_began: bool = False) -> Outcome:
+        """Report that the tool failed. The outcome is `Unconfirmed` if a write may have been carried out.
+
+        Args:
+            error: The exception that the tool raised, or the text of a result that is marked as an error.
+            before_it_began: Whether the framework refused the arguments, so that the tool never started.
+        """
+        attempt = self._attempt
+        if isinstance(error, BaseException):
+            return attempt.raised(error, before_it_began=before_it_began)
+        return attempt.ran(Unconfirmed(error) if attempt.claim and reports_cut_off(error) else Failed(error))
+
+    def suspended(self) -> None:
+        """Report that the tool has paused the run, so that the framework will start the same call again."""
+        self._attempt.release()
+
+
+def authorize(
+    gate: Gate, call: ToolCall, *, pause: Pause | None = None, revise: Revise | None = None
+) -> Operation[Attempt | Outcome]:
+    """The attempt, if the call may run now. Otherwise the outcome to give in its place."""
+    call, peer = gate.log.as_users(call), gate.peer
+    # These two are no hooks: they hold in every mode, and cannot be switched off.
+    denial = None
+    if not call.origin and is_too_deep(call.arguments):
+        denial = Denied(TOO_DEEP)
+    elif peer and not peer.may_use(call):
+        denial = peer.denial(call.name)
+    if denial:
+        gate.record(call, denial, ran=False)
+        return denial
+    try:
+        # Nobody is reading a peer's run but the peer, so it cannot pause.
+        return (yield from _authorize(gate, call, None if peer else pause, revise))
+    except StoreError as error:
+        logger.error("%s was refused. %s", call.name, error)
+        return Denied(f"Supervision cannot work. {error}")
+
+
+def _authorize(
+    gate: Gate, call: ToolCall, pause: Pause | None, revise: Revise | None
+) -> Operation[Attempt | Outcome]:
+    peer, claim = gate.peer, Claim.on(gate.log.store, gate.log.id, call)
+    peers_doubt = peer.doubt(call) if peer else ""
+    if first := (yield from _earlier_result(gate, claim)):
+        return first
+    verdict = yield from _review(gate, call)
+    if verdict.action is Action.ASK and (yield from wait_for_same_write(claim.store, gate.log.id, call)):
+        if first := (yield from _earlier_result(gate, claim)):
+            return first
+        verdict = yield from _review(gate, call)
+    if peers_doubt and verdict.action is Action.ALLOW:
+        verdict = Verdict(Action.ASK, verdict.tier, (peers_doubt,))
+
+    attempt = Attempt(gate, call, verdict)
+    if refusal := (yield from _refusal(attempt, claim.key, pause, revise)):
+        attempt.record(refusal)
+        if peer and isinstance(refusal, Held):
+            peer.tell_owner(call, refusal)
+            return Held("the owner has been asked")
+        return refusal
+
+    if attempt.tier > Tier.READ_ONLY:
+        if peer:
+            peer.before_write()
+        claim.call = attempt.call
+        if first := (yield from claim.take()):
+            return first
+        attempt.claim = claim
+    attempt.started_ns = time.time_ns()
+    return attempt
+
+
+def _review(gate: Gate, call: ToolCall) -> Operation[Verdict]:
+    return gate.consult(lambda: gate.review(call))
+
+
+def _earlier_result(gate: Gate, claim: Claim) -> Operation[Result | None]:
+    """Of this very call, or, while the agent tries a failed answer again, of the same write."""
+    with gate.log.state() as state:
+        finished = (
+            state.finished.get(call_fingerprint(gate.log.id, claim.call)) if state.failed_answers else None
+        )
+        was_sent = claim.key in state.sent
+    if finished:
+        step, key = finished
+        claim = replace(claim, call=replace(claim.call, step=step), key=key)
+    first = (yield from claim.first_result()) if claim.call.id else None
+    if first is None and was_sent:  # A busy session outlasts its claims.
+        return Unconfirmed("This very call was made before, and its result is no longer kept.")
+    return first
+
+
+def _refusal(
+    attempt: Attempt, claim_key: str, pause: Pause | None, revise: Revise | None
+) -> Operation[Held | Denied | None]:
+    gate, verdict = attempt.gate, attempt.verdict
+    if verdict.action is Action.DENY:
+        return Denied(" ".join(verdict.reasons))
+    asker = Asker(gate, attempt.call, claim_key, is_editable=revise is not None)
+    permission = yield from asker.permission(verdict, pause)
+    if not isinstance(permission, Approval):
+        return permission
+    attempt.approval = permission
+    if permission.edited_arguments is None:
+        return None
+    if permission.has_lost_edit:
+        return Denied("A person changed its arguments, and a secret among them is no longer kept.")
+    if revise is None:
+        return Denied("A person changed its arguments, which this framework cannot do for this tool.")
+    arguments = revise(permission.edited_arguments)
+    if isinstance(arguments, Failed):
+        return Denied(f"A person changed its arguments, and the new ones are wrong. {arguments.message}")
+    attempt.call = replace(attempt.call, arguments=arguments, received={})
+    # What would only ask is answered already: the person wrote these arguments.
+    again = yield from _review(gate, attempt.call)
+    if again.action is Action.DENY:
+        return Denied(
+            f"A person changed its arguments, and the new ones are refused. {' '.join(again.reasons)}"
+        )
+    attempt.verdict = replace(again, tier=max(again.tier, verdict.tier))
+    return None

@@ -1,0 +1,179 @@
+"""The gate of one run: it judges each call before it runs, and records how it ended."""
+
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from claw_core.errors import StoreError
+from claw_core.outcome import Denied, Done, Failed, Outcome, Unconfirmed, outcome_as_data
+from claw_core.redaction import redact, redact_value
+from claw_core.sans_io import Invoke, Operation
+from claw_core.serialization import TOO_DEEP, digest, encodable, is_too_deep
+from claw_core.supervision.audit import reads_as_error
+from claw_core.supervision.gate.approvals import Approvals
+from claw_core.supervision.gate.idempotency import Claim, call_fingerprint
+from claw_core.supervision.policy.hooks import CallCheck, CallResult, Pipeline, SessionView
+from claw_core.supervision.policy.peers import Peer
+from claw_core.supervision.policy.rules import Policy
+from claw_core.supervision.provenance.destinations import destinations_of
+from claw_core.supervision.provenance.observations import observations_of
+from claw_core.supervision.risk import assess
+from claw_core.supervision.state.events import CallEnded
+from claw_core.supervision.state.log import SessionLog
+from claw_core.supervision.state.records import Observations
+from claw_core.supervision.verdict import Action, Decision, Verdict
+from claw_core.tool import Tier, ToolCall
+
+Approver = Callable[[ToolCall, Verdict], bool | Decision | Awaitable[bool | Decision]]
+
+T = TypeVar("T")
+
+logger = logging.getLogger("claw")
+
+
+@dataclass(frozen=True, slots=True)
+class Guardrails:
+    """What all the gates of one supervisor share."""
+
+    mode: str
+    policy: Policy
+    pipeline: Pipeline
+    approvals: Approvals
+    approver: Approver | None
+    #: Whether the pipeline runs the application's own code.
+    may_block: bool
+
+
+class Gate:
+    def __init__(self, guardrails: Guardrails, log: SessionLog, peer: Peer | None) -> None:
+        """`peer` is the agent for which the run is made, if it is not made for the user."""
+        self.guardrails = guardrails
+        self.log = log
+        self.peer = peer
+        self.view = SessionView(log, guardrails.mode)
+        self.is_off = guardrails.mode == "off"
+        self.enforces = guardrails.mode == "enforce"
+        #: Whether claw adds its own lines to what the model reads.
+        self.speaks = guardrails.mode in ("advise", "enforce")
+
+    def consult(self, judge: Callable[[], T]) -> Operation[T]:
+        """Run something that runs hooks. The application's own may block, so they are kept off an event loop."""
+        result: T = (yield Invoke(judge)) if self.guardrails.may_block else judge()
+        return result
+
+    def review(self, call: ToolCall) -> Verdict:
+        """Outside the mode "enforce" the action is "allow", whatever the reasons say."""
+        is_unreadable = not call.origin and is_too_deep(call.arguments)
+        call = _readable(self.log.as_users(call))
+        if self.is_off:
+            return Verdict(Action.ALLOW, assess(call).tier)
+        started = time.time_ns()
+        check = CallCheck(self.view, call, call.tier or Tier.WRITE)
+        try:
+            self.log.journal.repair_gaps(self.log.key)
+            if is_unreadable:
+                check.deny(TOO_DEEP)
+            check.objections += self.guardrails.pipeline.run("before_call", check)
+            verdict = check.verdict
+            fields = {
+                "tool": call.name,
+                "call_id": call.id,
+                "arguments": redact_value(call.arguments),
+                "action": verdict.action,
+                "tier": verdict.tier,
+                "reasons": list(map(redact, verdict.reasons)),
+            }
+            self.log.trace("verdict", fields, started, call.user_id)
+        except StoreError as error:
+            logger.error("%s", error)
+            verdict = Verdict(Action.DENY, check.tier, (f"Supervision cannot work. {error}",))
+        return verdict if self.enforces else replace(verdict, action=Action.ALLOW)
+
+    def record(
+        self,
+        call: ToolCall,
+        outcome: Outcome,
+        *,
+        ran: bool = True,
+        verdict: Verdict | None = None,
+        claim: Claim | None = None,
+        started_ns: int | None = None,
+    ) -> None:
+        """Note how a call has just ended. `ran` is false if it is known not to have reached its tool."""
+        call, pipeline = self.log.as_users(call), self.guardrails.pipeline
+        ran = ran and isinstance(outcome, Done | Failed | Unconfirmed)
+        self.on_outcome(call, outcome, verdict.tier if verdict else None, ran=ran)
+        if self.is_off:
+            return
+        with self.log.noting():
+            self.add_call(call, outcome, ran=ran, verdict=verdict, claim=claim, started_ns=started_ns)
+        if ran and pipeline.has_hooks_at("after_call"):
+            tier = verdict.tier if verdict else self._tier_of(_readable(call))
+            with self.log.noting():
+                pipeline.run("after_call", CallResult(self.view, call, tier, outcome))
+
+    def on_outcome(self, call: ToolCall, outcome: Outcome, tier: Tier | None, *, ran: bool) -> None:
+        """Every call passes here as it ends or pauses its run, in every mode. A cassette wraps it."""
+
+    def add_call(
+        self,
+        call: ToolCall,
+        outcome: Outcome,
+        *,
+        ran: bool = True,
+        verdict: Verdict | None = None,
+        claim: Claim | None = None,
+        started_ns: int | None = None,
+    ) -> None:
+        """Add a call to the session and the trace, whether it has just ended or comes from a history."""
+        log = self.log
+        call = _readable(log.as_users(call))
+        state, shown = outcome_as_data(outcome)["outcome"], None
+        if isinstance(outcome, Done):
+            shown = outcome.value if call.origin else encodable(outcome.value)
+            if not call.origin and reads_as_error(shown, call.arguments.values()):
+                state = "failed"
+        elif (
+            isinstance(outcome, Failed | Unconfirmed) and ran
+        ):  # Only a tool that ran brings words from outside.
+            shown = outcome.message
+        if not log.is_stateless:
+            tier = verdict.tier if verdict else self._tier_of(call)
+            advice = verdict.reasons if verdict and self.guardrails.mode == "advise" else ()
+            log.append(
+                CallEnded(
+                    known_as=[digest(call.id, call.name)],
+                    tool=call.provider_name or call.name,
+                    description=call.description[:200],
+                    arguments=redact_value(call.arguments, 300),
+                    tier=tier,
+                    state=state,
+                    advice=list(map(redact, advice)),
+                    claim=[call_fingerprint(log.id, call), call.step, claim.key] if claim else None,
+                    observations=_observations(call, tier, shown, is_result=isinstance(outcome, Done)),
+                )
+            )
+        reasons = [redact(outcome.reason)] if isinstance(outcome, Denied) else []
+        fields = {"tool": call.name, "call_id": call.id, "state": state, "reasons": reasons}
+        log.trace("call", fields | log.traces.content(shown), started_ns, call.user_id)
+
+    def _tier_of(self, call: ToolCall) -> Tier:
+        return self.guardrails.policy.tier_of(call) or assess(call).tier
+
+
+def _readable(call: ToolCall) -> ToolCall:
+    """A hosted tool's arguments are checked JSON. The user's own tools take any value."""
+    if call.origin:
+        return call
+    if is_too_deep(call.arguments):
+        return replace(call, arguments={})
+    return replace(call, arguments=encodable(call.arguments))
+
+
+def _observations(call: ToolCall, tier: Tier, shown: object, *, is_result: bool) -> Observations:
+    writes = tier > Tier.READ_ONLY
+    is_raw = not is_result or (not writes and bool(destinations_of(call, tier)))
+    name = call.provider_name or call.name
+    return observations_of(name, shown, fetched=is_raw, written=call.arguments if writes else None)

@@ -1,0 +1,152 @@
+"""The events that make up a session, and the form in which they are stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from claw_core.supervision.state.records import CallState, Observations
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    #: The keys of the texts, results and calls that the event takes in, so that they are taken in once.
+    known_as: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnEvent(Event):
+    """An event that is a node in the session's tree of turns."""
+
+    id: str
+    #: None for a message that claw 0.1 stored, which follows the one before it.
+    parent: str | None = None
+    #: The earlier turns whose messages this one edits, and so takes back.
+    revokes: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageHeard(TurnEvent):
+    """A message has started a turn. It is known as its id, and then as the key of each form of its text."""
+
+    text: str
+    source: str
+    speaks_for_user: bool
+    risk: str
+    #: Further fields for the status line.
+    status: dict[str, str] = field(default_factory=dict)
+    #: For another agent's message, which is untrusted text.
+    observations: Observations | None = None
+    #: Whether it was found in a history, after its turn had begun.
+    is_history: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageEdited(TurnEvent):
+    """Someone other than the user has changed a message in the history."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageStopped(Event):
+    reasons: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class UntrustedTextRead(Event):
+    observations: Observations
+    #: The end of a sentence, such as "from a retriever".
+    origin: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextExpected(Event):
+    """The history is about to hold a text that needs no reading: the model's own, or a result that is recorded."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallEnded(Event):
+    tool: str
+    description: str
+    arguments: dict[str, Any]
+    tier: str
+    state: CallState
+    #: Why the call would have asked, in the mode "advise".
+    advice: list[str]
+    #: For a write: its fingerprint, its model step and the key of its claim.
+    claim: list[str] | None
+    observations: Observations
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkReported(Event):
+    """An answer in a history says that work was done, and the calls behind it may have been trimmed."""
+
+    done: list[str]
+    is_whole: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnswerJudged(Event):
+    is_retried: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnchorAdded(Event):
+    anchor: str
+    turn: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnRewound(Event):
+    """The turn is being run again from before one of its writes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFailed(Event):
+    """The run has raised after a write, and may be tried again with the same message."""
+
+    #: The digest of the run's message.
+    request: str
+    #: How many of the session's latest writes were made for it.
+    writes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionExpired(Event):
+    """The events before this one were dropped, because the session was idle."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionRebuilt(Event):
+    """The conversation began before this session did, and what follows comes from its history."""
+
+
+_BY_STORED_TYPE: dict[str, type[Event]] = {
+    "message": MessageHeard,
+    "edit": MessageEdited,
+    "stopped": MessageStopped,
+    "text": UntrustedTextRead,
+    "known": TextExpected,
+    "call": CallEnded,
+    "reported": WorkReported,
+    "answer": AnswerJudged,
+    "anchor": AnchorAdded,
+    "rewound": TurnRewound,
+    "failed": RunFailed,
+    "expired": SessionExpired,
+    "rebuilt": SessionRebuilt,
+}
+_STORED_TYPES = {kind: name for name, kind in _BY_STORED_TYPE.items()}
+#: The fields that format 1 of the store knows by another name.
+_STORED_NAMES = {"observations": "sightings", "is_retried": "again"}
+
+
+def to_stored(event: Event) -> dict[str, Any]:
+    stored = {_STORED_NAMES.get(name, name): value for name, value in vars(event).items()}
+    return {"type": _STORED_TYPES[type(event)], **stored}
+
+
+def from_stored(stored: dict[str, Any]) -> Event:
+    # An event of a later claw may have taken trust away, so one that is unknown counts as untrusted text.
+    kind = _BY_STORED_TYPE.get(stored["type"], SessionExpired)
+    names = {member.name: _STORED_NAMES.get(member.name, member.name) for member in fields(kind)}
+    return kind(**{name: stored[key] for name, key in names.items() if key in stored})

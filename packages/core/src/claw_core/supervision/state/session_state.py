@@ -1,0 +1,196 @@
+"""What a session's events add up to."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from claw_core.serialization import digest
+from claw_core.supervision.state import events
+from claw_core.supervision.state.records import CallRecord, Observations
+from claw_core.supervision.state.turns import ROOT, TurnTree
+from claw_core.tool import Tier, ToolCall
+
+_FORGOTTEN = "in a part of the conversation that claw no longer has"
+
+
+class ProvenanceTracker(Protocol):
+    """Follows who said what. The `provenance` package, which is a layer above this one, supplies it."""
+
+    #: Where untrusted text first came in. None while there has been none.
+    tainted_by: str | None
+
+    def add_user_message(self, text: str) -> None: ...
+
+    def add_untrusted(self, observations: Observations, origin: str, /) -> None: ...
+
+    def carried_out(self, tool_name: str, tier: Tier) -> None: ...
+
+    def reported(self, done: list[str], *, is_whole: bool) -> None: ...
+
+    def doubts(self, call: ToolCall, tier: Tier) -> Iterable[Any]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class StandingMessage:
+    """A message on the conversation's present line that has not been edited since."""
+
+    turn: str
+    text_key: str
+
+
+class SessionState:
+    """The session as one line of its turns sees it. What was read and done on any line counts on all."""
+
+    def __init__(self, new_tracker: Callable[[], ProvenanceTracker]) -> None:
+        self.provenance = new_tracker()
+        self.is_empty = True
+        #: False until something is taken in. A session that has only expired is not empty, but knows nothing.
+        self.knows_conversation = False
+        self.was_rebuilt = False
+        #: The keys of the texts, results and calls that have been taken in.
+        self.known: set[str] = set()
+        #: Why each stopped message was stopped, by the digest of its id and its text's key.
+        self.stopped: dict[str, list[str]] = {}
+        #: The keys of the claims of all writes that ran.
+        self.sent: set[str] = set()
+        self.turns = TurnTree()
+        self.tip = ROOT
+        #: By the id of each message.
+        self.standing: dict[str, StandingMessage] = {}
+
+        # The rest is about the present turn.
+        self.turn = ""
+        #: Whether claw saw the turn begin, in place of finding it in a history.
+        self.saw_turn_begin = False
+        self.request = ""
+        self.source = "user"
+        self.risk = Tier.READ_ONLY
+        self.status: dict[str, str] = {}
+        self.advice: list[str] = []
+        self.failed_answers = 0
+        #: The step and the claim's key of each write that finished, by its fingerprint.
+        self.finished: dict[str, list[str]] = {}
+        #: The writes that the turn had made when it was last tried again or rewound.
+        self.writes_before_retry: list[CallRecord] = []
+
+        self._new_tracker = new_tracker
+        self._calls: list[CallRecord] = []
+        self._first_call_of_turn = 0
+        #: The digest of the message of the last run that failed after writing, and its writes.
+        self._failed_run: tuple[str, list[CallRecord]] | None = None
+        self._line: set[str] | None = None
+        self._revoked: set[str] = set()
+
+    def seen_from(self, tip: str, history: Sequence[events.Event]) -> "SessionState":
+        """The same session's events, added up for another tip."""
+        state = SessionState(self._new_tracker)
+        state._line, state._revoked = set(self.turns.line(tip)), self.turns.revoked_on(tip)
+        for event in history:
+            state.apply(event)
+        state._line = None
+        return state
+
+    @property
+    def calls(self) -> list[CallRecord]:
+        earlier = [replace(call, this_turn=False) for call in self._calls[: self._first_call_of_turn]]
+        return earlier + self._calls[self._first_call_of_turn :]
+
+    @property
+    def writes_of_turn(self) -> list[CallRecord]:
+        return _writes_among(self._calls[self._first_call_of_turn :])
+
+    def apply(self, event: events.Event) -> None:
+        self.is_empty = False
+        self.knows_conversation = self.knows_conversation or not isinstance(event, events.SessionExpired)
+        self.known.update(event.known_as)
+        match event:
+            case events.TurnEvent():
+                self._add_turn(event)
+            case events.MessageStopped():
+                self.stopped[digest(*event.known_as[:2])] = event.reasons
+            case events.UntrustedTextRead():
+                self.provenance.add_untrusted(event.observations, event.origin)
+            case events.CallEnded():
+                self._add_call(event)
+            case events.WorkReported():
+                self.provenance.reported(event.done, is_whole=event.is_whole)
+            case events.AnswerJudged(is_retried=True):
+                self.failed_answers += 1
+                self.writes_before_retry = self.writes_of_turn
+            case events.AnswerJudged():
+                self.failed_answers, self._failed_run = 0, None
+            case events.TurnRewound():
+                self.writes_before_retry = self.writes_of_turn
+            case events.RunFailed():
+                writes = _writes_among(self._calls)[-event.writes :]
+                self._failed_run = event.request, writes
+                if event.request == digest(self.request):
+                    self.writes_before_retry = writes
+            case events.AnchorAdded():
+                self.turns.add_anchor(event.anchor, event.turn)
+                self.turns.last_anchor[event.turn] = event.anchor
+            case events.SessionExpired() | events.SessionRebuilt():
+                self.provenance.add_untrusted({}, _FORGOTTEN)
+                self.was_rebuilt = self.was_rebuilt or isinstance(event, events.SessionRebuilt)
+
+    def _add_turn(self, event: events.TurnEvent) -> None:
+        if event.id in self.turns:  # Two workers took in the same message.
+            return
+        parent = self.turns.add(event)
+        if self._line is not None:
+            is_next = event.id in self._line
+        else:
+            # What was heard cannot be unheard, so a turn that revokes another takes a new state.
+            is_next = parent == self.tip and not event.revokes
+        if is_next:
+            self.tip = event.id
+        if isinstance(event, events.MessageHeard):
+            self.turns.add_anchor(digest(*event.known_as[:2]), event.id)
+            if event.observations:
+                self.provenance.add_untrusted(event.observations, "from another agent")
+            if is_next:
+                self._start_turn(event)
+
+    def _start_turn(self, message: events.MessageHeard) -> None:
+        self.request = ""
+        if message.id not in self._revoked:
+            message_id, text_key, *_ = message.known_as
+            self.standing[message_id] = StandingMessage(message.id, text_key)
+            self.request = message.text
+        if message.speaks_for_user:
+            self.provenance.add_user_message(self.request)
+        self.turn, self.saw_turn_begin = message.id, not message.is_history
+        self.source, self.status, self.risk = message.source, message.status, Tier(message.risk)
+        self.advice, self.finished, self.writes_before_retry = [], {}, []
+        if self._failed_run and self._failed_run[0] == digest(self.request):
+            self.writes_before_retry = self._failed_run[1]
+        self.failed_answers, self._failed_run = 0, None
+        self._first_call_of_turn = len(self._calls)
+
+    def _add_call(self, call: events.CallEnded) -> None:
+        tier = Tier(call.tier)
+        self._calls.append(
+            CallRecord(
+                tool=call.tool,
+                description=call.description,
+                arguments=call.arguments,
+                tier=tier,
+                state=call.state,
+            )
+        )
+        self.risk = max(self.risk, tier)
+        self.advice += call.advice
+        if call.observations:
+            self.provenance.add_untrusted(call.observations, f"read in step {len(self._calls)}")
+        if call.claim and call.state in ("done", "unconfirmed"):
+            self.sent.add(call.claim[-1])
+        if call.state == "done" and tier > Tier.READ_ONLY:
+            self.provenance.carried_out(call.tool, tier)
+            if call.claim:
+                fingerprint, *place = call.claim
+                self.finished[fingerprint] = place
+
+
+def _writes_among(calls: Iterable[CallRecord]) -> list[CallRecord]:
+    """Those that were carried out, or may have been."""
+    return [call for call in calls if call.tier > Tier.READ_ONLY and call.state in ("done", "unconfirmed")]

@@ -1,1 +1,0 @@
-"""The record of what a supervisor saw and decided."""

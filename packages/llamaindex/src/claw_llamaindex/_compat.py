@@ -1,0 +1,70 @@
+"""Every use of LlamaIndex's private parts. The tests fail if one of them changes."""
+
+from typing import Any, cast
+
+from llama_index.core.agent.workflow import ToolCall
+from workflows import Context
+from workflows.errors import WorkflowRuntimeError
+from workflows.events import Event
+from workflows.runtime.types.results import (
+    DeleteWaiter,
+    StepWorkerResult,
+    StepWorkerStateContextVar,
+    WaitingForEvent,
+)
+
+__all__ = ["WaitingForEvent"]
+
+#: With early_stopping_method="generate", a run's last answer comes from this method, and not from `take_step`.
+LAST_ANSWER_METHOD = "_get_llm_response"
+
+
+def running_call() -> tuple[Context, ToolCall] | None:
+    """LlamaIndex hands a tool neither its run nor its call's id, but the running step holds both."""
+    try:
+        context, event = Context.get_step_context(), StepWorkerStateContextVar.get().event
+    except (WorkflowRuntimeError, LookupError):
+        return None
+    return (context, event) if isinstance(event, ToolCall) else None
+
+
+def workflow_of(context: Context) -> Any:
+    """The agent or AgentWorkflow that is running, if the Context is a step's."""
+    return getattr(context._face, "_workflow", None)
+
+
+def run_id_of(context: Context) -> object:
+    return getattr(_runtime(context), "run_id", None)
+
+
+def has_listener(context: Context) -> bool:
+    """Whether someone is reading the run's events. Only the in-process runtime shows that."""
+    queues = getattr(_runtime(context), "_queues", None)
+    return queues is None or bool(queues.stream_lock.locked())
+
+
+def _runtime(context: Context) -> Any:
+    return getattr(context._face, "_internal_adapter", None)
+
+
+def waiters() -> dict[str, Event | None]:
+    """Each wait of the running step's kind as this start found it, with the event that has ended it."""
+    state = StepWorkerStateContextVar.get().state
+    return {waiter.waiter_id: waiter.resolved_event for waiter in state.collected_waiters}
+
+
+def delete_waiter(waiter_id: str) -> None:
+    """It takes effect when the step ends with a result."""
+    StepWorkerStateContextVar.get().returns.return_values.append(DeleteWaiter(waiter_id=waiter_id))
+
+
+def commit_deletions() -> None:
+    """Give a step that is about to pause an empty result, so that its deletions take effect."""
+    StepWorkerStateContextVar.get().returns.return_values.append(StepWorkerResult(result=None))
+
+
+class StepSuperseded(WaitingForEvent[Event]):
+    """Ends a step with no result. A pause is the only exception that an agent lets out of a tool."""
+
+    def __init__(self) -> None:
+        self.add = cast(Any, StepWorkerResult(result=None))
