@@ -10,7 +10,7 @@ from claw_core.auth.consent import Consents
 from claw_core.redaction import redactors
 from claw_core.supervision.gate.asking import Asker
 from claw_core.supervision.gate.idempotency import Claim
-from claw_core.toolbox.sending import Sending
+from claw_core.toolbox.call import VendorCall
 
 
 def _no_objection(*arguments: object):
@@ -45,13 +45,13 @@ def secrets() -> None:
 
 def memory() -> None:
     """Each call leaves objects behind, enough to show within a short soak."""
-    send, kept = Sending.send, []
+    send, kept = VendorCall.send, []
 
     def leak(*arguments):
         kept.append([object() for _ in range(5_000)])
         return send(*arguments)
 
-    patch.object(Sending, "send", leak).start()
+    patch.object(VendorCall, "send", leak).start()
 
 
 BREAKS = {way.__name__: way for way in (claims, users, holds, secrets, memory)}

@@ -43,8 +43,7 @@ def serve(
 
     from claw_core.config.settings import Settings
     from claw_core.mcp.server import Service
-    from claw_core.mcp.token import serving_token
-    from claw_core.mcp.transports import serve_http, serve_stdio
+    from claw_core.mcp.transports import serve_http, serve_stdio, serving_token
 
     server = Service(Settings(), user, discovery=discovery, elicit=not hold).server()
     if not http:

@@ -35,7 +35,7 @@ def roundtable(
     import asyncio
 
     from claw_core.teams import Roundtable
-    from claw_core.teams.finding import find_team
+    from claw_core.teams.team import find_team
 
     async def discuss() -> "Discussion":
         names = agents.replace(",", " ").split()
@@ -153,7 +153,7 @@ def run(
     import asyncio
 
     from claw_core.teams import Plan, run_plan
-    from claw_core.teams.finding import find_team
+    from claw_core.teams.team import find_team
 
     plan = Plan.load(plan_file)
     shown: dict[str, str] = {}

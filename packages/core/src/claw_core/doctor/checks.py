@@ -25,7 +25,7 @@ from claw_core.providers.configured import configured_providers
 from claw_core.providers.mcp import Mcp
 from claw_core.redaction import without_known_secrets
 from claw_core.relay import BlockingRelayClient
-from claw_core.relay.address import relay_token, relay_url
+from claw_core.relay.registration import relay_token, relay_url
 from claw_core.store import store_file
 from claw_core.supervision.supervisor import configured_supervisor
 from claw_core.tool import ToolCall

@@ -64,7 +64,7 @@ def _begin(store: Store, key: str, *, is_write: bool) -> _Reviewed:
     return _Reviewed(store, is_write, was_held, earlier_write)
 
 
-async def remembered(call: Awaitable[Outcome]) -> Outcome:
+async def track_repeats(call: Awaitable[Outcome]) -> Outcome:
     """Make a call under a supervisor that has `RepeatsHook`, and keep what became of it."""
     reviewed: dict[str, _Reviewed] = {}
     token = _reviewed.set(reviewed)

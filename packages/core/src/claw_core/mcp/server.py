@@ -1,4 +1,4 @@
-"""The tools that a host is tool, and the way its calls take."""
+"""The MCP server: the tools that it lists, and the path that a host's call takes."""
 
 from importlib.metadata import version
 from typing import Any
@@ -12,11 +12,14 @@ from claw_core import sans_io
 from claw_core.auth.identity import agreed_user
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
-from claw_core.mcp.asking import Context, Questions, answers_by_calling_again, can_ask
-from claw_core.mcp.earlier_servers import note_reading, recall_reading
-from claw_core.mcp.repeats import RepeatsHook, remembered
+from claw_core.mcp.elicitation import Context, Elicitor, answers_by_calling_again, can_elicit
+from claw_core.mcp.repeats import RepeatsHook, track_repeats
 from claw_core.outcome import Denied, Done, Failed, Held, Outcome, outcome_as_data
 from claw_core.redaction import redact
+from claw_core.serialization import digest
+from claw_core.store import DAY
+from claw_core.supervision.session.messages import add_untrusted
+from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.supervisor import Supervisor, open_gate
 from claw_core.tool import Tier, ToolSpec
 from claw_core.toolbox.discovery import discovery_tools
@@ -25,6 +28,10 @@ from claw_core.toolbox.supervision_tools import supervision_tools
 from claw_core.toolbox.toolbox import Toolbox
 
 _REJECTED = Denied("A person rejected this call.")
+
+_TAINT_GROUP = "mcp-has-read"
+# claw cannot see a conversation end, and a host can reopen an old one.
+_TAINT_KEPT_SECONDS = 365 * DAY
 
 
 class Service:
@@ -45,7 +52,7 @@ class Service:
         self._toolbox = toolbox
         self._discovery = discovery
         self._elicit = elicit
-        self._questions = Questions(supervisor.approvals)
+        self._elicitor = Elicitor(supervisor.approvals)
         own = [*supervision_tools(toolbox), *(discovery_tools(toolbox) if toolbox and discovery else ())]
         self._own = {tool.spec.name: tool for tool in own}
 
@@ -59,7 +66,7 @@ class Service:
                 specs += [spec for spec in await self._toolbox.atools() if spec.name not in self._own]
             except ClawError as error:
                 raise MCPError(types.INTERNAL_ERROR, redact(str(error))) from None
-        return types.ListToolsResult(tools=[_described(spec) for spec in specs])
+        return types.ListToolsResult(tools=[_as_mcp_tool(spec) for spec in specs])
 
     async def _call(
         self, context: Context, call: types.CallToolRequestParams
@@ -74,23 +81,23 @@ class Service:
         self, context: Context, call: types.CallToolRequestParams
     ) -> Outcome | types.InputRequiredResult:
         # A no holds even if its approval has expired, or an earlier server asked the question.
-        if self._questions.take_answer(call) is False:
+        if self._elicitor.take_answer(call) is False:
             return _REJECTED
         outcome = await self._attempt(call)
-        if not (isinstance(outcome, Held) and self._elicit and can_ask(context)):
+        if not (isinstance(outcome, Held) and self._elicit and can_elicit(context)):
             return outcome
         if answers_by_calling_again(context):
             # A person who waved the question away is not asked again.
-            return self._questions.pose(call, outcome) if call.request_state is None else outcome
-        approved = await self._questions.ask(context, outcome)
+            return self._elicitor.input_required(call, outcome) if call.request_state is None else outcome
+        approved = await self._elicitor.ask(context, outcome)
         if approved is None:
             return outcome
         return await self._attempt(call) if approved else _REJECTED
 
     async def _attempt(self, call: types.CallToolRequestParams) -> Outcome:
-        recall_reading(self._log)
-        outcome = await remembered(self._dispatch(call))
-        note_reading(self._log)
+        _restore_taint(self._log)
+        outcome = await track_repeats(self._dispatch(call))
+        _save_taint(self._log)
         return outcome
 
     async def _dispatch(self, call: types.CallToolRequestParams) -> Outcome:
@@ -111,7 +118,7 @@ class Service:
         )
 
 
-def _described(spec: ToolSpec) -> types.Tool:
+def _as_mcp_tool(spec: ToolSpec) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=spec.tier is Tier.READ_ONLY, destructive_hint=spec.tier is Tier.DESTRUCTIVE
     )
@@ -122,3 +129,22 @@ def _described(spec: ToolSpec) -> types.Tool:
         # These two have no tier of their own, and must not pass for reads with a host that trusts hints.
         annotations=None if spec.name in ("claw_execute", "claw_authorize") else hints,
     )
+
+
+def _restore_taint(log: SessionLog) -> None:
+    """Count the session as having read untrusted text, if any server has read some for its user."""
+    if log.is_stateless or _is_tainted(log):
+        return
+    if log.store.get(_TAINT_GROUP, digest(log.user_id)):
+        add_untrusted(log, "Results that the host was given earlier.", "from an earlier `claw mcp serve`")
+
+
+def _save_taint(log: SessionLog) -> None:
+    with log.noting():
+        if _is_tainted(log):
+            log.store.put(_TAINT_GROUP, digest(log.user_id), True, _TAINT_KEPT_SECONDS)
+
+
+def _is_tainted(log: SessionLog) -> bool:
+    with log.state() as state:
+        return state.provenance.tainted_by is not None

@@ -1,7 +1,8 @@
-"""Serving over stdio, or over HTTP on loopback."""
+"""Serving over stdio, or over HTTP on loopback with a bearer token."""
 
 import hmac
 import os
+import secrets
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -12,9 +13,15 @@ from mcp.server.stdio import stdio_server
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from claw_core.config import places
+from claw_core.config.credentials import checked_key
+from claw_core.config.files import exists, read_text, save
 from claw_core.errors import ClawError
 
 _HOST = "127.0.0.1"
+
+_TOKEN_VARIABLE = "CLAW_MCP_TOKEN"
+_SHORTEST_TOKEN = 16
 
 
 async def serve_stdio(server: Server[Any]) -> None:
@@ -29,14 +36,14 @@ async def serve_http(server: Server[Any], port: int, token: str, announce: Calla
         cause = os.strerror(error.errno) if error.errno else error
         raise ClawError(f"Port {port} cannot be used: {cause}. Choose another with --port.") from None
     # For a loopback host the SDK also checks Host and Origin, which keeps web pages out.
-    app = _guarded(server.streamable_http_app(host=_HOST), token)
+    app = _require_token(server.streamable_http_app(host=_HOST), token)
     config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=5)
     with listener:
         announce(f"http://{_HOST}:{listener.getsockname()[1]}/mcp")
         await uvicorn.Server(config).serve([listener])
 
 
-def _guarded(app: ASGIApp, token: str) -> ASGIApp:
+def _require_token(app: ASGIApp, token: str) -> ASGIApp:
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
             scheme, _, shown = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
@@ -46,3 +53,17 @@ def _guarded(app: ASGIApp, token: str) -> ASGIApp:
         return await app(scope, receive, send)
 
     return guard
+
+
+def serving_token() -> tuple[str, str]:
+    """The token, and where it is kept. Without the variable, a private file is made on first use."""
+    token, source = places.environment(_TOKEN_VARIABLE), _TOKEN_VARIABLE
+    if token is None:
+        path = places.mcp_token_file()
+        if not exists(path):
+            save(path, secrets.token_urlsafe(32) + "\n")
+        token, source = read_text(path), str(path)
+    token = checked_key(token, f"The token in {source}")
+    if len(token) < _SHORTEST_TOKEN:
+        raise ClawError(f"The token in {source} is too short. Use {_SHORTEST_TOKEN} characters or more.")
+    return token, source

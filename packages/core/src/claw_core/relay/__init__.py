@@ -4,8 +4,7 @@ from claw_core.relay.blocking import BlockingRelayClient
 from claw_core.relay.channel import Channel
 from claw_core.relay.client import RelayClient
 from claw_core.relay.message import Message, RelayError
-from claw_core.relay.notices import Notice
-from claw_core.relay.participant import Participant
+from claw_core.relay.participant import Notice, Participant
 from claw_core.relay.registration import register
 
 __all__ = [

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
@@ -11,17 +12,15 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from claw_core.errors import ClawError
+from claw_core.lru import LruCache
 from claw_core.providers.base import names
 from claw_core.redaction import redact
 from claw_core.relay.client import RelayClient
+from claw_core.relay.connection import retry_when_busy
 from claw_core.relay.limits import Admission, Limits
 from claw_core.relay.message import EVERYONE, Message, RelayError, checked_agent_id
-from claw_core.relay.notices import Notice, print_notice, tell, tell_of_call
-from claw_core.relay.overheard import Overheard
-from claw_core.relay.participant import Participant, answer_to
-from claw_core.relay.patience import patiently
-from claw_core.relay.team_fields import is_from_team, with_fields_from_text, with_team_fields
-from claw_core.relay.team_peer import TeamPeer
+from claw_core.relay.participant import Notice, Participant, notify_of_call, print_notice, run_turn, tell
+from claw_core.relay.team_peer import TeamPeer, is_from_team, with_fields_from_text, with_team_fields
 from claw_core.relay.turns import Reply, TurnRecord
 from claw_core.serialization import digest
 from claw_core.supervision import markers
@@ -29,9 +28,12 @@ from claw_core.supervision.policy.builtin_hooks import mentions
 from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.supervisor import supervisor_or_default
 
-_SIDE_BY_SIDE, _MOST_WAITING = 8, 1_000
+_MAX_CONCURRENT_TURNS, _MAX_PENDING_TURNS = 8, 1_000
 
 logger = logging.getLogger("claw")
+
+_MESSAGES_KEPT, _CHARACTERS_SHOWN = 20, 1_000
+_PEERS_KEPT = 1_000
 
 
 class Channel:
@@ -67,10 +69,10 @@ class Channel:
         self._answers_questions = answer_questions
         self._limits = Limits(max_hops, per_minute, per_day)
         self._turn_seconds = turn_seconds
-        self._overheard = Overheard()
+        self._context = ContextBuffer()
         self._open: dict[tuple[str, str | None], tuple[Message, asyncio.Task[None]]] = {}
-        self._in_turn: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._room = asyncio.Semaphore(_SIDE_BY_SIDE)
+        self._sender_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._turn_slots = asyncio.Semaphore(_MAX_CONCURRENT_TURNS)
 
     async def run(self) -> None:
         """Until it is cancelled, the client is closed, or the relay refuses the token."""
@@ -83,7 +85,7 @@ class Channel:
                 if self._skills:
                     await self._client.announce(self._skills)
                 while True:
-                    while len(turns) >= _MOST_WAITING:
+                    while len(turns) >= _MAX_PENDING_TURNS:
                         await asyncio.wait(turns, return_when=asyncio.FIRST_COMPLETED)
                     if turn := self._route(with_fields_from_text(await self._client.receive())):
                         turns.add(turn)
@@ -104,13 +106,13 @@ class Channel:
             self._client.acknowledge(message)
             return None
         if not self._wants_answer(message):
-            self._overheard.add(message)
+            self._context.add(message)
             self._client.acknowledge(message)
             return None
         # A team waits for each answer, and does not reply to a refusal.
         is_awaited = is_from_team(message) and not message.ref
         admission = self._limits.admit(message, can_wait=is_awaited)
-        if admission.refusal and not self._limits.should_tell(message.sender) and not is_awaited:
+        if admission.refusal and not self._limits.should_report_refusal(message.sender) and not is_awaited:
             self._client.acknowledge(message)
             return None
         turn = asyncio.create_task(self._turn(message, admission, time.monotonic() + admission.delay))
@@ -136,7 +138,7 @@ class Channel:
         hops = admission.hops + 1
         try:
             # A lock serves in order of arrival.
-            async with self._in_turn.setdefault(message.sender, asyncio.Lock()):
+            async with self._sender_locks.setdefault(message.sender, asyncio.Lock()):
                 if admission.refusal:
                     self._problem(message, admission.refusal)
                     await self._send(message, Reply("error", admission.refusal, is_untouched=True), hops)
@@ -150,11 +152,11 @@ class Channel:
     async def _serve(self, message: Message, hops: int) -> None:
         if is_from_team(message) and message.client_id:
             # The task may have been cancelled while it waited in the mailbox. This turn is then cancelled too.
-            await patiently(partial(self._client.look_for_cancel, message.client_id), "timeout")
+            await retry_when_busy(partial(self._client.look_for_cancel, message.client_id), "timeout")
         key = digest(self._client.id, message.sender, message.id)
         can_come_again = "mailbox" in self._client.extensions and not message.is_broadcast
         record = TurnRecord(self._supervisor.store, key, message.ts / 1000 if can_come_again else time.time())
-        async with self._room:
+        async with self._turn_slots:
             if can_come_again and self._tools_of(message.sender):
                 await self._check_for_lost_record(key, record)
             reply = await self._reply_once(message, hops, record)
@@ -164,7 +166,7 @@ class Channel:
     async def _check_for_lost_record(self, key: str, record: TurnRecord) -> None:
         """The relay remembers that a turn has started, even if the agent comes back with another store."""
         start = record.start()
-        if await patiently(partial(self._client.mark, key, start), "timeout") != start:
+        if await retry_when_busy(partial(self._client.mark, key, start), "timeout") != start:
             record.note_lost()
 
     def _tools_of(self, sender: str) -> list[str]:
@@ -185,14 +187,14 @@ class Channel:
 
     async def _answer(self, message: Message, hops: int, before_write: Callable[[], object]) -> str:
         sender = message.sender
-        news = self._overheard.news_for(sender)
+        context = self._context.unread_by(sender)
         peer = TeamPeer(
             sender,
             self._tools_of(sender),
             request=message.text,
-            context="\n".join(news),
-            prompt="\n".join([markers.from_peer(sender, message.text), *news]),
-            tell_owner=partial(tell_of_call, self._notify, sender),
+            context="\n".join(context),
+            prompt="\n".join([markers.from_peer(sender, message.text), *context]),
+            tell_owner=partial(notify_of_call, self._notify, sender),
             before_write=before_write,
             hops=hops,
             key=message.id,
@@ -200,7 +202,7 @@ class Channel:
         )
         peer, conversation = with_team_fields(peer, message), f"arc:{self._client.id}:{sender}"
         async with asyncio.timeout(self._turn_seconds):
-            return await answer_to(peer, self._participant, conversation, self._user_id)
+            return await run_turn(peer, self._participant, conversation, self._user_id)
 
     async def _send(self, message: Message, reply: Reply, hops: int) -> None:
         fields: dict[str, Any] = {"key": digest("re", message.id), "hops": hops}
@@ -208,7 +210,7 @@ class Channel:
             fields["untouched"] = True
         send = partial(self._client.send, reply.text, message.sender, reply.type, message.id, **fields)
         try:
-            await patiently(send, "timeout")
+            await retry_when_busy(send, "timeout")
         except RelayError as error:
             if error.code in ("closed", "mailbox_full"):
                 raise
@@ -224,3 +226,24 @@ class Channel:
     def _tell(self, notice: Notice) -> None:
         if not (self._background and notice.kind in ("received", "sent")):
             tell(self._notify, notice)
+
+
+class ContextBuffer:
+    def __init__(self) -> None:
+        self._messages: deque[tuple[int, Message]] = deque(maxlen=_MESSAGES_KEPT)
+        self._count = 0
+        self._read_up_to: LruCache[str, int] = LruCache(_PEERS_KEPT)
+
+    def add(self, message: Message) -> None:
+        self._count += 1
+        self._messages.append((self._count, message))
+
+    def unread_by(self, peer: str) -> list[str]:
+        """A line for each since the peer's last turn. Another's direct message is none of its business."""
+        since = self._read_up_to.get(peer, 0)
+        self._read_up_to[peer] = self._count
+        return [
+            markers.from_peer(message.sender, message.text[:_CHARACTERS_SHOWN], is_context=True)
+            for number, message in self._messages
+            if number > since and (message.is_broadcast or message.sender == peer)
+        ]

@@ -11,7 +11,6 @@ from websockets.exceptions import ConnectionClosed
 
 from claw_core.providers.base import names
 from claw_core.relay.acks import AckBatcher, UnackedMessages
-from claw_core.relay.address import relay_token, relay_url
 from claw_core.relay.connection import RelayConnection, read_error, time_limit
 from claw_core.relay.inbox import Inbox, SentIds
 from claw_core.relay.message import (
@@ -27,6 +26,7 @@ from claw_core.relay.message import (
     frame_of,
     read_message,
 )
+from claw_core.relay.registration import relay_token, relay_url
 
 _CLOSE_SECONDS = 5
 

@@ -6,9 +6,10 @@ import logging
 import random
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
@@ -31,6 +32,8 @@ _FIRST_BACKOFF, _MAX_BACKOFF = 0.05, 10.0
 _STABLE_SECONDS = 1.0
 
 logger = logging.getLogger("claw")
+
+T = TypeVar("T")
 
 
 class _Connect(connect):
@@ -280,3 +283,14 @@ async def time_limit(seconds: float, what: str) -> AsyncIterator[None]:
             yield
     except TimeoutError:
         raise RelayError(f"{what} within {seconds:g} s.", "timeout") from None
+
+
+async def retry_when_busy(request: Callable[[], Awaitable[T]], *codes: str) -> T:
+    """Make the request again for as long as it fails on the rate limit, or with one of these codes."""
+    while True:
+        try:
+            return await request()
+        except RelayError as error:
+            if error.code not in ("rate_limited", *codes):
+                raise
+            await asyncio.sleep(error.retry_after or 1)

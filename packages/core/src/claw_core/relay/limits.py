@@ -15,7 +15,7 @@ _PEERS_AT_THEIR_LIMIT = 10  # Ids may be free, so all peers together have a limi
 
 
 @dataclass(slots=True)
-class _Record:
+class _PeerUsage:
     times: deque[float] = field(default_factory=deque)
     hops: int = 0
     was_told: bool = False
@@ -38,11 +38,11 @@ class Limits:
     def __init__(self, max_hops: int, per_minute: int, per_day: int) -> None:
         self._max_hops = max_hops
         self._per_minute, self._per_day = per_minute, per_day
-        self._of_all: deque[float] = deque(maxlen=_PEERS_AT_THEIR_LIMIT * per_day)
-        self._records: LruCache[str, _Record] = LruCache(_PEERS_KEPT)
+        self._all_times: deque[float] = deque(maxlen=_PEERS_AT_THEIR_LIMIT * per_day)
+        self._records: LruCache[str, _PeerUsage] = LruCache(_PEERS_KEPT)
 
-    def _record(self, peer: str) -> _Record:
-        record = self._records.get(peer) or _Record()
+    def _record(self, peer: str) -> _PeerUsage:
+        record = self._records.get(peer) or _PeerUsage()
         self._records[peer] = record
         return record
 
@@ -65,16 +65,21 @@ class Limits:
             start = record.times[-self._per_minute] + _MINUTE
         if len(record.times) >= self._per_day:
             return Admission(hops, f"The sender is over the limit of {self._per_day} messages in one day.")
-        if self._of_all and len(self._of_all) == self._of_all.maxlen and self._of_all[0] > now - DAY:
+        if (
+            self._all_times
+            and len(self._all_times) == self._all_times.maxlen
+            and self._all_times[0] > now - DAY
+        ):
             return Admission(
-                hops, f"The agent has answered {len(self._of_all)} messages in one day, which is its limit."
+                hops,
+                f"The agent has answered {len(self._all_times)} messages in one day, which is its limit.",
             )
-        self._of_all.append(now)
+        self._all_times.append(now)
         record.times.append(start)
         record.was_told = False
         return Admission(hops, delay=max(start - max(now, time.time()), 0))
 
-    def should_tell(self, peer: str) -> bool:
+    def should_report_refusal(self, peer: str) -> bool:
         """Only of the first refusal in a row: the peer may answer a refusal too."""
         record = self._record(peer)
         was_told, record.was_told = record.was_told, True

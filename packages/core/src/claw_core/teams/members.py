@@ -1,4 +1,4 @@
-"""The participants that need no framework: a plain function, and an agent on the relay."""
+"""A team's members, which may be plain functions or agents on a relay, and giving one of them a turn."""
 
 import asyncio
 import contextvars
@@ -13,12 +13,15 @@ from typing import Any
 from uuid import uuid4
 
 from claw_core.errors import ClawError
+from claw_core.redaction import redact
 from claw_core.relay import Message, Participant, RelayClient, RelayError
+from claw_core.relay.connection import retry_when_busy
 from claw_core.relay.message import checked_agent_id
-from claw_core.relay.patience import patiently
-from claw_core.relay.team_fields import team_fields, with_fields_in_text
+from claw_core.relay.participant import run_turn
+from claw_core.relay.team_peer import team_fields, with_fields_in_text
 from claw_core.sans_io import on_loop, waiting_loop
 from claw_core.supervision import markers
+from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.policy.peers import Peer, current_peer
 
 #: The message of a cancellation that is meant. Any other is this process ending, and the work may be resumed.
@@ -28,8 +31,10 @@ _HISTORY = 200
 
 Member = Participant | Callable[[str], Any]
 
+_LONGEST_TRACED = 20_000
 
-class _Function:
+
+class _FunctionParticipant:
     def __init__(self, function: Callable[[str], Any]) -> None:
         self._function = function
 
@@ -68,7 +73,7 @@ def as_participant(name: str, member: Any) -> Participant:
         raise ClawError(
             f"{name} is a {type(member).__name__}. Wrap an agent in its adapter's AgentParticipant."
         )
-    return _Function(member)
+    return _FunctionParticipant(member)
 
 
 class RemoteAgent:
@@ -98,24 +103,64 @@ class RemoteAgent:
             if peer and peer.is_resumed and (earlier := await self._earlier_reply(text, fields)):
                 return earlier
             ask = partial(self._client.ask, text, self._id, timeout=_LONGEST_WAIT, **fields)
-            return await patiently(ask, "mailbox_full")
+            return await retry_when_busy(ask, "mailbox_full")
         except asyncio.CancelledError as error:
             if WITHDRAWN in error.args:
                 with suppress(RelayError, TimeoutError):
                     async with asyncio.timeout(5):
                         # With a ref, it does not wait behind the agent's other mail.
-                        await patiently(partial(self._client.send, {"key": key}, self._id, "cancel", ref=key))
+                        await retry_when_busy(
+                            partial(self._client.send, {"key": key}, self._id, "cancel", ref=key)
+                        )
             raise
 
     async def _earlier_reply(self, text: str, fields: dict[str, Any]) -> Message | None:
         """One that left the mailbox just before this process died."""
         # It raises for a plain relay, where asking again could run the task twice.
-        await patiently(partial(self._client.history, 1))
-        question = await patiently(
+        await retry_when_busy(partial(self._client.history, 1))
+        question = await retry_when_busy(
             partial(self._client.send, text, self._id, "question", **fields), "mailbox_full"
         )
-        for message in await patiently(partial(self._client.history, _HISTORY)):
+        for message in await retry_when_busy(partial(self._client.history, _HISTORY)):
             if (message.sender, message.ref) == (self._id, question):
                 self._client.acknowledge(message)
                 return message
         return None
+
+
+def quoted(text: str, longest: int) -> str:
+    """What a participant said, as one string literal that cannot pass for the prompt around it."""
+    text = markers.escape(text)
+    literal = json.dumps(text[:longest], ensure_ascii=False)
+    if len(text) > longest:
+        return f"{literal} (cut off: {len(text) - longest} more characters are not shown)"
+    return literal
+
+
+def start_turn(
+    participant: Participant, peer: Peer, conversation: str, user_id: str | None
+) -> asyncio.Task[str]:
+    # A new context, or a framework would take the turn for a part of the run that asked for it.
+    return asyncio.create_task(
+        run_turn(peer, participant, conversation, user_id), context=contextvars.Context()
+    )
+
+
+async def stop_turn(turn: asyncio.Task[str], *, withdraw: bool) -> None:
+    turn.cancel(WITHDRAWN if withdraw else None)
+    await asyncio.wait([turn], timeout=10)
+    if turn.done() and not turn.cancelled():
+        turn.exception()  # Or asyncio would report it as never retrieved.
+
+
+def describe_failure(error: BaseException | None, seconds: float) -> str:
+    """With no error, the turn ran out of its `seconds`."""
+    if error is None:
+        return f"There was no answer within {seconds:g} s."
+    return redact(str(error) if isinstance(error, ClawError) else f"{type(error).__name__}: {error}")[:2_000]
+
+
+def trace_speech(gate: Gate, speaker: str, text: str) -> None:
+    if not gate.is_off:
+        with gate.log.noting():
+            gate.log.trace("speech", {"speaker": speaker, "content": redact(text)[:_LONGEST_TRACED]})

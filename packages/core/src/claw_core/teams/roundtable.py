@@ -1,6 +1,7 @@
-"""A discussion in turns."""
+"""A discussion in turns, and its synthesis."""
 
 import asyncio
+import json
 import re
 import secrets
 from collections.abc import AsyncIterator, Generator, Iterable, Mapping
@@ -11,15 +12,15 @@ from typing import Any, Literal, Self
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import ClawError, StoreError
 from claw_core.providers.base import names
-from claw_core.relay.notices import tell_of_call
+from claw_core.relay.participant import notify_of_call
 from claw_core.relay.team_peer import TeamPeer
 from claw_core.supervision import markers
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.policy.peers import current_peer
 from claw_core.supervision.supervisor import open_gate
-from claw_core.teams.speaking import describe_failure, quoted, start_turn, stop_turn, trace_speech
-from claw_core.teams.synthesis import HOW_TO_SUM_UP, read_synthesis
+from claw_core.teams.members import describe_failure, quoted, start_turn, stop_turn, trace_speech
 from claw_core.teams.team import Team, checked_name
+from claw_core.text import squash
 
 _MAX_ROUNDS = 10
 _LONGEST_TOPIC, _LONGEST_SPEECH, _LONGEST_TRANSCRIPT = 5_000, 3_000, 30_000
@@ -30,6 +31,12 @@ _ROLES = {
 }
 _TRIGGER = re.compile(r"(?is)[\s\ufeff]*(?:@roundtable\b:?|roundtable[ \t]*:)(.*)")
 _OPTION = re.compile(r"(?im)(?:^|\s/\s)[ \t]*(agents|rounds)[ \t]*:((?:(?!\s/\s)[^\n])*)")
+
+_HOW_TO_SUM_UP = (
+    'Sum up the discussion. Reply with JSON only: {"summary": text, "key_points": [text, ...], '
+    '"consensus": a number from 0 (no agreement) to 1 (full agreement)}.'
+)
+_LONGEST_SHOWN = 3_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,8 +153,8 @@ class Roundtable:
     async def _synthesis(self, gate: Gate, name: str, transcript: list[Speech]) -> dict[str, Any]:
         if all(speech.text is None for speech in transcript):
             return {"problem": "Nobody spoke."}
-        text, error = await self._turn(gate, name, self.rounds, HOW_TO_SUM_UP, transcript)
-        return {"problem": f"{name} failed. {error}"} if text is None else read_synthesis(text)
+        text, error = await self._turn(gate, name, self.rounds, _HOW_TO_SUM_UP, transcript)
+        return {"problem": f"{name} failed. {error}"} if text is None else _read_synthesis(text)
 
     async def _turn(
         self, gate: Gate, name: str, number: int, task: str, transcript: list[Speech]
@@ -169,7 +176,7 @@ class Roundtable:
             request="",
             context=text,
             prompt=markers.from_peer("roundtable", text),
-            tell_owner=partial(tell_of_call, self._team.notify, name),
+            tell_owner=partial(notify_of_call, self._team.notify, name),
             before_write=before_write,
             hops=above.hops if above else 0,
             roundtable={"topic": self.topic[:200], "speaker": name, "round": number, "rounds": self.rounds},
@@ -183,7 +190,7 @@ class Roundtable:
             is_done = turn.done() and not turn.cancelled()
         finally:
             is_over = True
-            await stop_turn(turn, for_good=True)
+            await stop_turn(turn, withdraw=True)
         if is_done and turn.exception() is None:
             trace_speech(gate, name, turn.result())
             return turn.result(), None
@@ -213,3 +220,22 @@ def _recent(transcript: list[Speech]) -> str:
             break
         lines.append(f"{speech.speaker} ({speech.role}, round {speech.round}): {said}")
     return "\n".join(reversed(lines))
+
+
+def _read_synthesis(text: str) -> dict[str, Any]:
+    """The fields that it gives a `Discussion`."""
+    match _first_object(text):
+        case {"summary": str(summary), "keypoints": list(points), "consensus": int(score) | float(score)}:
+            is_score = not isinstance(score, bool) and 0 <= score <= 1
+            if is_score and all(isinstance(point, str) for point in points):
+                return {"summary": summary, "key_points": tuple(points), "consensus": float(score)}
+    return {"problem": f"The synthesis could not be read. It was: {text[:_LONGEST_SHOWN]}"}
+
+
+def _first_object(text: str) -> dict[str, Any] | None:
+    """Models put words or a fence around their JSON."""
+    try:
+        found = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+    except (ValueError, RecursionError):
+        return None
+    return {squash(key): value for key, value in found.items()}

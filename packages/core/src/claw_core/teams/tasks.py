@@ -1,4 +1,4 @@
-"""Tasks in the store, and who may move them."""
+"""Delegated tasks: their authority, their states, and how they are stored."""
 
 import re
 import secrets
@@ -8,15 +8,19 @@ from typing import Any
 
 from claw_core.errors import ClawError, StoreError
 from claw_core.redaction import redact_whole
+from claw_core.relay.team_peer import TeamPeer
+from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR, Store
-from claw_core.teams.authority import Authority
+from claw_core.supervision.gate.gate import Gate
+from claw_core.supervision.policy.rules import Rule
+from claw_core.supervision.verdict import Action
 
 PRIORITIES = ("low", "medium", "high", "critical")
 #: The states in which a worker has something to do.
 OPEN = ("assigned", "working")
 FINISHED = ("completed", "failed", "cancelled")
 
-_MOVES = {
+_TRANSITIONS = {
     ("created", "assigned"): "delegator",
     ("assigned", "working"): "assignee",
     ("working", "input-required"): "assignee",
@@ -25,6 +29,66 @@ _MOVES = {
     ("working", "failed"): "assignee",
     **{(state, "cancelled"): "delegator" for state in ("created", "assigned", "working", "input-required")},
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Authority:
+    #: The user's own words. Only what they ask for can run without a question.
+    request: str = ""
+    tools: list[str] = field(default_factory=lambda: ["*"])
+    #: The `ask` and `deny` rules of those above, as plain data.
+    rules: list[dict[str, Any]] = field(default_factory=list)
+    depth: int = 1
+    hops: int = 0
+    tool_limits: list[list[str]] = field(default_factory=list)
+    #: Tasks with one `job` do not repeat each other's writes unasked. If it is empty, the task is its own job.
+    job: str = ""
+    is_retry: bool = False
+    #: The model that wrote the description had read nothing but the user's own words.
+    is_description_trusted: bool = False
+
+
+def authority_of(gate: Gate, request: str | None = None) -> Authority:
+    """What the present run can hand on. `request` is for the application's own words, which a model's never are."""
+    peer = gate.peer
+    with gate.log.state() as state:
+        users_request = state.request if state.source in ("user", "cron") else ""
+        job = digest(gate.log.key, state.turn) if state.turn else ""
+        is_trusted = bool(state.turn) and state.provenance.tainted_by is None
+    if peer:
+        request = peer.request
+    elif request is None:
+        request = users_request
+    if isinstance(peer, TeamPeer):
+        job = peer.job or job
+    rules = [
+        _as_data(rule)
+        for rule in (*(peer.rules if peer else ()), *gate.guardrails.policy.rules)
+        if rule.action != Action.ALLOW
+    ]
+    rules = [rule for at, rule in enumerate(rules) if rule not in rules[:at]]
+    if peer is None:
+        return Authority(request, rules=rules, job=job, is_description_trusted=is_trusted)
+    tool_limits = [list(tools) for tools in peer.tool_limits]
+    return Authority(
+        request,
+        list(peer.tools),
+        rules,
+        peer.depth + 1,
+        peer.hops,
+        tool_limits,
+        job,
+        is_description_trusted=is_trusted,
+    )
+
+
+def _as_data(rule: Rule) -> dict[str, Any]:
+    return {
+        "action": str(rule.action),
+        "tool": rule.tool,
+        "arguments": dict(rule.arguments),
+        "reason": rule.reason,
+    }
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +112,7 @@ def new_task_id() -> str:
     return f"task_{secrets.token_hex(6)}"
 
 
-def stands_alone(task: Task) -> bool:
+def is_standalone(task: Task) -> bool:
     """False for a plan's task, whose id is made from the names in the plan."""
     return re.fullmatch(r"task_[0-9a-f]+", task.id) is not None
 
@@ -71,7 +135,7 @@ class Tasks:
     def move(self, task_id: str, by: str, state: str, **changes: Any) -> Task:
         while True:
             task = _read(record := self._record(task_id))
-            party = _MOVES.get((task.state, state))
+            party = _TRANSITIONS.get((task.state, state))
             if party is None:
                 raise ClawError(f"The task {task.id} is {task.state}, and cannot become {state}.")
             if by != getattr(task, party):

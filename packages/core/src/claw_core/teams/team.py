@@ -2,27 +2,42 @@
 
 import asyncio
 import contextvars
+import heapq
+import itertools
 import re
-from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import nullcontext
+import runpy
+import sys
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Mapping
+from contextlib import asynccontextmanager, nullcontext
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import ClawError
 from claw_core.redaction import redact_keys
-from claw_core.relay import Notice, Participant
-from claw_core.relay.notices import print_notice
+from claw_core.relay import Notice, Participant, RelayClient
+from claw_core.relay.participant import print_notice
 from claw_core.supervision.policy.peers import current_peer
 from claw_core.supervision.supervisor import Supervisor, open_gate, supervisor_or_default
-from claw_core.teams.authority import Authority, authority_of
-from claw_core.teams.members import Member, as_participant
-from claw_core.teams.slots import Slots
-from claw_core.teams.tasks import FINISHED, OPEN, PRIORITIES, Task, Tasks, new_task_id, stands_alone
-from claw_core.teams.working import LONGEST_INPUT, Work
+from claw_core.teams.members import Member, RemoteAgent, as_participant
+from claw_core.teams.tasks import (
+    FINISHED,
+    OPEN,
+    PRIORITIES,
+    Authority,
+    Task,
+    Tasks,
+    authority_of,
+    is_standalone,
+    new_task_id,
+)
+from claw_core.teams.worker import LONGEST_INPUT, Worker
 
 _LONGEST_DESCRIPTION = 50_000
+
+_POLL_SECONDS = 1.0
 
 
 def checked_name(given: object) -> str:
@@ -53,7 +68,7 @@ class Team:
         self.tasks = Tasks(self.supervisor.store)
         self.notify = notify
         self._max_depth, self._max_parallel, self._task_seconds = max_depth, max_parallel, task_seconds
-        self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, Slots] = WeakKeyDictionary()
+        self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, PrioritySemaphore] = WeakKeyDictionary()
         self._workers: set[asyncio.Task[Task]] = set()
         for name, member in members.items():
             self.add(name, member)
@@ -86,7 +101,7 @@ class Team:
 
     def resume(self) -> list["Handle"]:
         """Go on with this team's unfinished tasks, as after a restart. `run_plan` resumes a plan's."""
-        unfinished = (task for task in self.tasks.all() if task.state not in FINISHED and stands_alone(task))
+        unfinished = (task for task in self.tasks.all() if task.state not in FINISHED and is_standalone(task))
         return [Handle(self, task) for task in unfinished if task.assignee in self.members]
 
     # The rest serves claw's own parts.
@@ -121,12 +136,14 @@ class Team:
 
     def work_on(self, task: Task) -> "asyncio.Task[Task]":
         async def work() -> Task:
-            slots = self._slots.setdefault(asyncio.get_running_loop(), Slots(self._max_parallel))
+            slots = self._slots.setdefault(asyncio.get_running_loop(), PrioritySemaphore(self._max_parallel))
             # A delegate's own delegate takes no slot: it would wait for the one who waits for it.
-            slot = slots.taken(PRIORITIES.index(task.priority), lambda: self.tasks.get(task.id).state in OPEN)
+            slot = slots.acquire(
+                PRIORITIES.index(task.priority), lambda: self.tasks.get(task.id).state in OPEN
+            )
             async with slot if task.authority.depth == 1 else nullcontext():
                 assignee = self.members[task.assignee]
-                return await Work(task, assignee, self.supervisor, self.notify, self._task_seconds).run()
+                return await Worker(task, assignee, self.supervisor, self.notify, self._task_seconds).run()
 
         worker = asyncio.create_task(work(), context=contextvars.Context())
         self._workers.add(worker)
@@ -172,3 +189,52 @@ class Handle:
         """Stop work here, and leave the task to be resumed."""
         self._worker.cancel()
         await asyncio.wait([self._worker])
+
+
+class PrioritySemaphore:
+    def __init__(self, count: int) -> None:
+        self._free = count
+        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._arrivals = itertools.count()
+
+    @asynccontextmanager
+    async def acquire(self, rank: int, is_needed: Callable[[], bool]) -> AsyncIterator[None]:
+        """It stops waiting, and takes none, once that is no longer needed."""
+        turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (-rank, next(self._arrivals), turn))
+        self._wake_waiters()
+        try:
+            while not turn.done() and is_needed():
+                await asyncio.wait([turn], timeout=_POLL_SECONDS)
+            yield
+        finally:
+            if not turn.cancel():
+                self._free += 1
+                self._wake_waiters()
+
+    def _wake_waiters(self) -> None:
+        while self._free and self._waiting:
+            if not (turn := heapq.heappop(self._waiting)[2]).cancelled():
+                self._free -= 1
+                turn.set_result(None)
+
+
+@asynccontextmanager
+async def find_team(file: Path | None, names: Iterable[str]) -> AsyncIterator[Team]:
+    """`names` stand in for those who are online, where the relay cannot say."""
+    if file:
+        yield _team_in(file)
+        return
+    async with RelayClient() as client:
+        online = await client.who() if "presence" in client.extensions else list(names)
+        yield Team({name: RemoteAgent(client, name) for name in online if name != client.id})
+
+
+def _team_in(file: Path) -> Team:
+    if file.suffix.lower() != ".py" or not file.is_file():
+        raise ClawError(f"--team takes a Python file, and {file} is none.")
+    sys.path.insert(0, str(file.resolve().parent))  # As `python FILE` does, for the modules beside it.
+    team = runpy.run_path(str(file)).get("team")
+    if not isinstance(team, Team):
+        raise ClawError(f"{file} must set a variable `team` to a Team.")
+    return team

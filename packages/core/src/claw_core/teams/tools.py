@@ -10,11 +10,10 @@ from claw_core.errors import ClawError
 from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
 from claw_core.sans_io import Invoke, Operation
 from claw_core.supervision.gate.authorize import Attempt
-from claw_core.teams.authority import authority_of
 from claw_core.teams.members import RemoteAgent
-from claw_core.teams.tasks import PRIORITIES, Task, new_task_id
+from claw_core.teams.tasks import PRIORITIES, Task, authority_of, new_task_id
 from claw_core.teams.team import Handle, Team, checked_name
-from claw_core.teams.working import PARTLY_DONE
+from claw_core.teams.worker import PARTLY_DONE
 from claw_core.tool import Tier, ToolSpec
 from claw_core.toolbox.run import Run, Tool, authorize_own_call, gate_of, own_spec, own_tool
 

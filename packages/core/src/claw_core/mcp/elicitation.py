@@ -17,7 +17,7 @@ from claw_core.supervision.verdict import Decision
 from claw_core.text import plain
 
 _KEY = "approval"
-_MOST_OPEN = 1_000
+_MAX_OPEN_QUESTIONS = 1_000
 _FORM = {
     "type": "object",
     "properties": {"approve": {"type": "boolean", "title": "Run this call", "default": False}},
@@ -27,7 +27,7 @@ _FORM = {
 Context = ServerRequestContext[Any]
 
 
-def can_ask(context: Context) -> bool:
+def can_elicit(context: Context) -> bool:
     host = context.session.client_capabilities
     offered = host.elicitation if host else None
     return offered is not None and (offered.form is not None or offered.url is None)
@@ -38,11 +38,11 @@ def answers_by_calling_again(context: Context) -> bool:
     return context.protocol_version in MODERN_PROTOCOL_VERSIONS
 
 
-class Questions:
+class Elicitor:
     def __init__(self, approvals: Approvals) -> None:
         self._approvals = approvals
         #: For each ticket, the approval and the call. A host can answer only what it was asked.
-        self._open: LruCache[str, tuple[str, str]] = LruCache(_MOST_OPEN)
+        self._open: LruCache[str, tuple[str, str]] = LruCache(_MAX_OPEN_QUESTIONS)
 
     def _text(self, held: Held) -> str:
         approval = self._approvals.get(held.approval_id)
@@ -62,7 +62,7 @@ class Questions:
         self._record(held.approval_id, approved)
         return approved
 
-    def pose(self, call: types.CallToolRequestParams, held: Held) -> types.InputRequiredResult:
+    def input_required(self, call: types.CallToolRequestParams, held: Held) -> types.InputRequiredResult:
         ticket = secrets.token_urlsafe(16)
         self._open[ticket] = (held.approval_id, digest(call.name, call.arguments))
         form = types.ElicitRequestFormParams(message=self._text(held), requested_schema=_FORM)

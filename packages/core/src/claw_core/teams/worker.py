@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from claw_core.errors import StoreError
 from claw_core.relay import Notice, Participant, RelayError
-from claw_core.relay.notices import tell_of_call
+from claw_core.relay.participant import notify_of_call
 from claw_core.relay.team_peer import TeamPeer
 from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR
@@ -17,8 +17,7 @@ from claw_core.supervision import markers
 from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.supervisor import Supervisor, open_gate
-from claw_core.teams.members import RemoteAgent
-from claw_core.teams.speaking import describe_failure, quoted, start_turn, stop_turn, trace_speech
+from claw_core.teams.members import RemoteAgent, describe_failure, quoted, start_turn, stop_turn, trace_speech
 from claw_core.teams.tasks import OPEN, Task, Tasks
 
 _LEASE_SECONDS = 10.0
@@ -35,7 +34,7 @@ def _turn_key(task: Task, answers: int) -> str:
     return digest(task.id, task.created, answers)
 
 
-class Work:
+class Worker:
     def __init__(
         self,
         task: Task,
@@ -83,7 +82,7 @@ class Work:
             is_over = await self._watch(turn)
         finally:
             is_done = turn.done() and not turn.cancelled()
-            await stop_turn(turn, for_good=is_over or self._tasks.get(self._id).state == "cancelled")
+            await stop_turn(turn, withdraw=is_over or self._tasks.get(self._id).state == "cancelled")
         if is_done and turn.exception() is None:
             self._answered(task, turn.result())
         elif is_over:
@@ -157,7 +156,7 @@ class Work:
             request=request,
             context="" if request == task.description and not exchange else text,
             prompt=markers.from_peer(task.delegator, text),
-            tell_owner=partial(tell_of_call, self._notify, task.assignee),
+            tell_owner=partial(notify_of_call, self._notify, task.assignee),
             before_write=partial(self._before_write, key),
             hops=authority.hops,
             depth=authority.depth,
