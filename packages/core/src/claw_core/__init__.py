@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from claw_core.auth.connection import Access, Connection, Login
+    from claw_core.auth.consent import Access, Connection, Login
     from claw_core.auth.identity import acting_as
     from claw_core.catalog.catalog import Changes
     from claw_core.errors import ClawError, ClawWarning
@@ -72,7 +72,7 @@ __all__ = [
 
 # Each name is imported on first use, so that `claw --help` does not pay for httpx.
 _HOMES = {
-    "auth.connection": "Access Connection Login",
+    "auth.consent": "Access Connection Login",
     "catalog.catalog": "Changes",
     "auth.identity": "acting_as",
     "errors": "ClawError ClawWarning",

@@ -147,7 +147,7 @@ def require_dependencies(package: str) -> None:
     Args:
         package: The adapter's name as it is installed. Its extra `agents` counts where that is present.
     """
-    from claw_core.doctor.packages import unmet_needs  # Reading metadata is slow to import.
+    from claw_core.dependencies import unmet_needs  # Reading metadata is slow to import.
 
     if unmet := unmet_needs(package):
         raise ClawError(unmet)

@@ -5,21 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from claw_core.catalog.schema.aliases import aliases
 from claw_core.catalog.schema.portable import declared_properties
-from claw_core.catalog.schema.references import RECURSION, Schema, SchemaError, inline, map_children
+from claw_core.catalog.schema.references import RECURSION, Schema, SchemaError, aliases, inline, map_children
 from claw_core.catalog.schema.shape import JSON_TYPES, admits_null, required_of, shape_of, types_of, unique
 from claw_core.catalog.schema.wording import as_json
+from claw_core.serialization import MAX_DEPTH
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError, Validator
-if TYPE_CHECKING:
-    from jsonschema_rs import Validator
 
 MAX_BYTES = 32 * 1024 * 1024
-MAX_DEPTH = 64
+_MAX_UPLOAD_BYTES = 100 * 1024 * 1024
 _MOST_FAULTS = 8
 _DEEPEST_EXPLAINED = 8
 _LONGEST_FAULT = 600
@@ -258,3 +257,36 @@ def _admit_null(node: Schema) -> None:
         node["enum"] = unique([*node["enum"], None])
     if others := {key: node.pop(key) for key in ("$ref", "const", "allOf", "anyOf", "oneOf") if key in node}:
         node["anyOf"] = [others, {"type": "null"}]
+
+
+def with_file_paths(node: Any) -> Any:
+    """The schema, with each upload parameter taking a path."""
+    if not isinstance(node, dict):
+        return node
+    if not node.get("file_uploadable"):
+        return map_children(node, with_file_paths)
+    how = "Give the path of a file in one of the upload folders, as a string; it is uploaded for you."
+    return {
+        "type": ["string", "object"],
+        "description": f"{node.get('description', '')} {how}".lstrip(),
+        "file_uploadable": True,
+        "nullable": node.get("nullable"),
+    }
+
+
+def locate_upload(name: str, folders: Sequence[Path]) -> Path:
+    """Find the file that a model named for upload, in the application's folders and no others.
+
+    The error is the same whether or not a file outside them exists.
+    """
+    for folder in folders:
+        try:
+            path = (folder / name).resolve()
+            found = path.is_relative_to(folder) and path.is_file()
+        except (OSError, ValueError, RuntimeError):
+            continue
+        if found:
+            if path.stat().st_size > _MAX_UPLOAD_BYTES:
+                raise BadArguments(f"The file {name!r} is over the limit of {_MAX_UPLOAD_BYTES >> 20} MiB.")
+            return path
+    raise BadArguments(f"{name!r} is not a file in one of the upload folders.")

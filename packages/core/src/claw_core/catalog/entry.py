@@ -3,11 +3,10 @@
 import re
 from functools import cached_property
 
-from claw_core.catalog.arguments import ArgumentChecker, Arguments
+from claw_core.catalog.arguments import ArgumentChecker, Arguments, locate_upload, with_file_paths
 from claw_core.catalog.schema.portable import portable
 from claw_core.catalog.schema.references import Schema, SchemaError
 from claw_core.catalog.schema.wording import cut
-from claw_core.catalog.uploads import locate, with_file_paths
 from claw_core.providers.base import Provider
 from claw_core.text import squash, words
 from claw_core.tool import Tier, ToolDefinition, ToolSpec, name_digest
@@ -77,7 +76,7 @@ class Entry:
             return Arguments(arguments.values, [])
         for place in arguments.files:
             holder, key = arguments.holder(place)
-            locate(holder[key], self.provider.upload_folders)
+            locate_upload(holder[key], self.provider.upload_folders)
         return arguments
 
 

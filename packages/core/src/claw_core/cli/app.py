@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from claw_core.cli import approvals, auth, config, health, mcp, relay, teams, tools, trace
+from claw_core.cli import approvals, auth, config, mcp, relay, teams, tools, trace
 from claw_core.cli.output import complain, logs_on_stderr
 from claw_core.cli.sandbox import sandbox
 from claw_core.errors import ClawError
@@ -25,8 +25,8 @@ for command in (
     tools.cache,
     config.config,
     config.trust,
-    health.health,
-    health.doctor,
+    config.health,
+    config.doctor,
     teams.roundtable,
     sandbox,
 ):

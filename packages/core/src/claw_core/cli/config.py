@@ -1,15 +1,23 @@
-"""`claw config`, `claw profile`, `claw trust` and `claw credentials`"""
+"""The commands for the set-up: `claw config`, `profile`, `trust`, `credentials`, `health` and `doctor`."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from claw_core.cli.output import AsJson, print_json, print_table
+from claw_core.errors import ClawError
+
+if TYPE_CHECKING:
+    from claw_core.doctor import Check
 
 import json
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from claw_core.cli.output import AsJson, print_json, print_table, say
-from claw_core.errors import ClawError
+from claw_core.cli.output import say
 
 profile_app = typer.Typer(help="Keep several sets of settings, such as work and home.", no_args_is_help=True)
 credentials_app = typer.Typer(help="Keep the vendors' keys outside your project.", no_args_is_help=True)
@@ -182,7 +190,7 @@ def _show_and_ask(path: Path) -> None:
     say("Trusted until it changes. `claw trust --revoke` takes that back.")
 
 
-class _Vendor(StrEnum):
+class _VendorChoice(StrEnum):
     ARCADE = "arcade"
     COMPOSIO = "composio"
 
@@ -194,7 +202,7 @@ def setup(
         typer.Option("--from", metavar="FILE", help='A file of the form {"apiKey": "...", "userId": "..."}.'),
     ] = None,
     vendor: Annotated[
-        _Vendor | None,
+        _VendorChoice | None,
         typer.Option(
             case_sensitive=False, help="Default: composio for a key that starts with ak_, else arcade."
         ),
@@ -240,7 +248,7 @@ def show_credentials(as_json: AsJson = False) -> None:
 
     settings = Settings()
     vendors = []
-    for vendor in _Vendor:
+    for vendor in _VendorChoice:
         key = settings.find(f"{vendor}.api_key")
         vendors.append(
             {
@@ -262,7 +270,9 @@ def show_credentials(as_json: AsJson = False) -> None:
 
 @credentials_app.command()
 def clear(
-    vendor: Annotated[_Vendor | None, typer.Option(case_sensitive=False, help="Only this vendor's.")] = None,
+    vendor: Annotated[
+        _VendorChoice | None, typer.Option(case_sensitive=False, help="Only this vendor's.")
+    ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Those of every profile.")] = False,
 ) -> None:
     """Remove the saved credentials of the profile in force.
@@ -281,3 +291,39 @@ def clear(
         return
     credentials.clear(profile, vendor)
     say("Cleared. The key still works until you revoke it at the vendor.")
+
+
+def health(as_json: AsJson = False) -> None:
+    """Check that each vendor answers, and takes its key.
+
+    \b
+    Example: claw health
+    """
+    from claw_core.config.settings import Settings
+    from claw_core.doctor import health
+
+    _report(health(Settings()), as_json)
+
+
+def doctor(
+    profile: Annotated[str | None, typer.Argument(help="Default: the profile in force.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the whole set-up, and say how to fix what is wrong.
+
+    \b
+    Example: claw doctor work
+    """
+    from claw_core.doctor import examine
+
+    _report(examine(profile), as_json)
+
+
+def _report(checks: Iterable["Check"], as_json: bool) -> None:
+    checks = list(checks)
+    if as_json:
+        print_json([asdict(check) for check in checks])
+    else:
+        print_table(("Check", "Status", "Detail"), [(c.name, c.status, c.detail) for c in checks])
+    if failed := [check.name for check in checks if check.status == "error"]:
+        raise ClawError(f"These checks failed: {', '.join(dict.fromkeys(failed))}.")

@@ -9,8 +9,8 @@ from typing import Any
 from claw_core.config import trusted_files
 from claw_core.config.files import parse_toml, read_text
 from claw_core.config.places import IN_MEMORY, full_path
-from claw_core.config.readers import expand, is_reference
 from claw_core.config.schema import key_of, may_hold_secrets
+from claw_core.config.syntax import expand, is_reference
 from claw_core.errors import ClawError
 from claw_core.redaction import keep_secret, looks_like_a_key
 

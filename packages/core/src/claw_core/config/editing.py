@@ -11,9 +11,9 @@ from typing import Any
 from claw_core.config import places
 from claw_core.config.credentials import DEFAULT_PROFILE
 from claw_core.config.files import exists, read_text, read_toml, save
-from claw_core.config.readers import literal, reference
 from claw_core.config.schema import server_name
 from claw_core.config.settings import Settings
+from claw_core.config.syntax import literal, reference
 from claw_core.errors import ClawError
 
 _HEADER = re.compile(r"[ \t]*\[.*\][ \t]*(#.*)?\s*")

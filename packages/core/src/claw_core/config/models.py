@@ -14,8 +14,8 @@ from pydantic import (
     field_validator,
 )
 
-from claw_core.config.readers import command_line
 from claw_core.config.schema import MCP_KEYS, MODES, SECTIONS, server_name
+from claw_core.config.syntax import command_line
 from claw_core.config.validation import (
     Count,
     Number,

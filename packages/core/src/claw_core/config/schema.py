@@ -7,11 +7,20 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from claw_core.config import defaults
 from claw_core.errors import ClawError
 
 #: From the loosest to the strictest.
 MODES = ("off", "log", "advise", "enforce")
+
+# The defaults that claw.toml shares with `Supervisor`'s parameters.
+DEFAULT_MODE = "enforce"
+DEFAULT_APPROVAL_SECONDS = 86_400
+DEFAULT_IDLE_SECONDS = 7 * 86_400
+DEFAULT_TRACE_DAYS = 30
+DEFAULT_TRACE_CONTENT = False
+
+_DEFAULT_TIMEOUT = 60
+_DEFAULT_RETRIES = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +41,9 @@ def _vendor(name: str, address: str) -> dict[str, Setting]:
         "enabled": Setting(True),
         "prefix": Setting(name),
         "consent_links": Setting(True),
-        "cache_seconds": Setting(defaults.CACHE_SECONDS),
-        "timeout": Setting(defaults.TIMEOUT),
-        "retries": Setting(defaults.RETRIES),
+        "cache_seconds": Setting(300),
+        "timeout": Setting(_DEFAULT_TIMEOUT),
+        "retries": Setting(_DEFAULT_RETRIES),
         "default_tools": Setting(True),
         "toolkits": Setting({}),
     }
@@ -48,21 +57,21 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "deny": Setting([], adds_up=True),
         "store": Setting(variable="CLAW_STORE"),
     },
-    "arcade": {**_vendor("arcade", defaults.ARCADE_URL), "api_toolkits": Setting(False)},
+    "arcade": {**_vendor("arcade", "https://api.arcade.dev"), "api_toolkits": Setting(False)},
     "composio": {
-        **_vendor("composio", defaults.COMPOSIO_URL),
+        **_vendor("composio", "https://backend.composio.dev"),
         "auth_config_ids": Setting([]),
         "upload_folders": Setting([]),
     },
     "supervision": {
-        "mode": Setting(defaults.MODE),
+        "mode": Setting(DEFAULT_MODE),
         "rules": Setting([], adds_up=True),
         "tiers": Setting({}),
         "disabled_hooks": Setting([]),
-        "approval_seconds": Setting(defaults.APPROVAL_SECONDS),
-        "idle_seconds": Setting(defaults.IDLE_SECONDS),
-        "trace_days": Setting(defaults.TRACE_DAYS),
-        "trace_content": Setting(defaults.TRACE_CONTENT),
+        "approval_seconds": Setting(DEFAULT_APPROVAL_SECONDS),
+        "idle_seconds": Setting(DEFAULT_IDLE_SECONDS),
+        "trace_days": Setting(DEFAULT_TRACE_DAYS),
+        "trace_content": Setting(DEFAULT_TRACE_CONTENT),
     },
     "relay": {"url": Setting(variable="ARC_RELAY"), "token": Setting(variable="ARC_TOKEN", is_secret=True)},
 }
@@ -81,9 +90,9 @@ MCP_KEYS = {
     "env": Setting(),
     "cwd": Setting(),
     "enabled": Setting(True),
-    "prefix": Setting(defaults.MCP_PREFIX),
-    "timeout": Setting(defaults.TIMEOUT),
-    "retries": Setting(defaults.RETRIES),
+    "prefix": Setting("mcp"),
+    "timeout": Setting(_DEFAULT_TIMEOUT),
+    "retries": Setting(_DEFAULT_RETRIES),
 }
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from claw_core.auth.identity import agreed_user
-from claw_core.config import defaults, places
+from claw_core.config import places, schema
 from claw_core.config.files import read_toml
-from claw_core.config.schema import KEYS, MODES, SECTIONS
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.serialization import digest
@@ -20,9 +19,8 @@ from claw_core.supervision.policy.builtin_hooks import HealthCheck, Reviewer, bu
 from claw_core.supervision.policy.hooks import Hook, Pipeline
 from claw_core.supervision.policy.own_files import OwnFiles
 from claw_core.supervision.policy.peers import Peer, current_peer
-from claw_core.supervision.policy.policy_file import policy_from
-from claw_core.supervision.policy.rules import Policy, Rule
-from claw_core.supervision.provenance.tracker import Provenance
+from claw_core.supervision.policy.rules import Policy, Rule, policy_from
+from claw_core.supervision.provenance import Provenance
 from claw_core.supervision.session.session import Session
 from claw_core.supervision.state.journal import Journal
 from claw_core.supervision.state.log import SessionLog
@@ -54,7 +52,7 @@ class Supervisor:
 
     def __init__(
         self,
-        mode: str = defaults.MODE,
+        mode: str = schema.DEFAULT_MODE,
         store: str | os.PathLike[str] | None = None,
         approver: Approver | None = None,
         *,
@@ -66,14 +64,14 @@ class Supervisor:
         reviewer: Reviewer | None = None,
         health_check: HealthCheck | None = None,
         health_seconds: float = 30,
-        approval_seconds: float = defaults.APPROVAL_SECONDS,
-        idle_seconds: float = defaults.IDLE_SECONDS,
-        trace_days: float = defaults.TRACE_DAYS,
-        trace_content: bool = defaults.TRACE_CONTENT,
+        approval_seconds: float = schema.DEFAULT_APPROVAL_SECONDS,
+        idle_seconds: float = schema.DEFAULT_IDLE_SECONDS,
+        trace_days: float = schema.DEFAULT_TRACE_DAYS,
+        trace_content: bool = schema.DEFAULT_TRACE_CONTENT,
     ) -> None:
         self.mode = str(mode).strip().lower()
-        if self.mode not in MODES:
-            raise ClawError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")
+        if self.mode not in schema.MODES:
+            raise ClawError(f"mode must be one of {', '.join(schema.MODES)}, not {mode!r}.")
         for name, function in {
             "approver": approver,
             "reviewer": reviewer,
@@ -112,7 +110,7 @@ class Supervisor:
             **options: Those of `Supervisor`. They win over the file, but rules and tiers are added to it.
         """
         settings: Settings = options.pop("settings", None) or Settings(path, profile)
-        configured = {name: settings.get(f"supervision.{name}") for name in SECTIONS["supervision"]}
+        configured = {name: settings.get(f"supervision.{name}") for name in schema.SECTIONS["supervision"]}
         rules = policy_from(
             {"rules": configured.pop("rules")}, settings.find("supervision.rules").source
         ).rules
@@ -199,7 +197,7 @@ def configured_supervisor(settings: Settings) -> Supervisor:
     """The same one for the same settings, so that a run's handler and its toolbox agree."""
     key = digest(
         str(places.config_folder()),
-        [settings.get(name) for name in KEYS if name.startswith(("store", "supervision."))],
+        [settings.get(name) for name in schema.KEYS if name.startswith(("store", "supervision."))],
     )
     if key not in _configured:
         _configured.setdefault(key, Supervisor.from_config(settings=settings))

@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from claw_core import sans_io
-from claw_core.auth.connection import Access, Connection, Login
-from claw_core.auth.consent import Consents
+from claw_core.auth.consent import Access, Connection, Consents, Login
 from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
 from claw_core.errors import ClawError

@@ -7,10 +7,9 @@ from functools import partial
 from typing import Any
 
 from claw_core.auth.consent import Consents
-from claw_core.catalog.arguments import Arguments, BadArguments
+from claw_core.catalog.arguments import Arguments, BadArguments, locate_upload
 from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
-from claw_core.catalog.uploads import locate
 from claw_core.outcome import ConsentLink, Denied, Done, Failed, NeedsConsent, Outcome, Unconfirmed
 from claw_core.providers.problem import Fate, Problem, VendorError, with_retries
 from claw_core.sans_io import Invoke, Operation
@@ -143,7 +142,7 @@ class VendorCall:
             arguments = deepcopy(arguments)  # The claim and the approval are keyed on the paths.
         for place in arguments.files:
             holder, key = arguments.holder(place)
-            path = locate(holder[key], self._provider.upload_folders)
+            path = locate_upload(holder[key], self._provider.upload_folders)
             try:
                 content = yield Invoke(path.read_bytes)
             except OSError as error:

@@ -10,7 +10,7 @@ from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.sans_io import Operation
 from claw_core.supervision.audit import audit, criteria_of
-from claw_core.supervision.provenance.requests import steps_of
+from claw_core.supervision.provenance import steps_of
 from claw_core.supervision.risk import assess_text
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.state.trace import describe

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from claw_core.catalog.schema.aliases import aliases
-from claw_core.catalog.schema.references import Budget, Schema, SchemaError, inline
+from claw_core.catalog.schema.references import Budget, Schema, SchemaError, aliases, inline
 from claw_core.catalog.schema.shape import required_of, shape_of, types_of, unique
 from claw_core.catalog.schema.wording import after_first_sentence, as_json, constraints_in_words
 

@@ -1,13 +1,19 @@
-"""Walking a schema, and inlining its references."""
+"""Walking a schema, inlining its references, and giving its unsafe keys aliases."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
 from typing import Any
 from urllib.parse import unquote
+
+from claw_core.serialization import digest
 
 MAX_DEPTH = 40
 _MAX_NODES = 20_000
 #: Stands where a reference points back at a schema that holds it.
 RECURSION = "x-claw-recursion"
+_SAFE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+#: LangChain hides arguments of these names from callbacks, and so from supervision and tracing.
+HIDDEN_FROM_CALLBACKS = ("callbacks", "run_manager")
 
 Schema = dict[str, Any]
 
@@ -98,3 +104,20 @@ def _look_up(root: Schema, pointer: object) -> Any:
     except (LookupError, TypeError, ValueError):
         raise SchemaError(f"its schema refers to {pointer!r}, which it does not define") from None
     return node
+
+
+def aliases(keys: Collection[str], *, top: bool) -> dict[str, str]:
+    """Give a safe alias for each property key that needs one. No two are equal, and none is one of the keys."""
+    chosen: dict[str, str] = {}
+    for key in sorted(
+        [key for key in keys if not _SAFE_KEY.fullmatch(key) or (top and key in HIDDEN_FROM_CALLBACKS)]
+    ):
+        alias = re.sub(r"[^A-Za-z0-9_]+", "_", key).strip("_")
+        if alias in HIDDEN_FROM_CALLBACKS:
+            alias += "_"
+        if not alias[:1].isalpha():
+            alias = f"key_{alias}"
+        while len(alias) > 64 or alias in keys or alias in chosen.values():
+            alias = f"{alias[:57]}_{digest(key, alias)[:6]}"
+        chosen[key] = alias
+    return chosen

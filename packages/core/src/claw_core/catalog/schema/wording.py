@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Container
 from typing import Any
 
-from claw_core.catalog.schema.aliases import aliases
-from claw_core.catalog.schema.references import RECURSION, Schema
+from claw_core.catalog.schema.references import RECURSION, Schema, aliases
 
 #: Sentences that folding a schema left over.
 RULES = "x-claw-rules"

@@ -12,7 +12,7 @@ import httpx
 
 from claw_core.config.credentials import checked_key
 from claw_core.config.places import full_path
-from claw_core.config.readers import command_line
+from claw_core.config.syntax import command_line
 from claw_core.errors import ClawError
 from claw_core.providers.http import is_loopback, is_private_channel
 from claw_core.redaction import keep_secret

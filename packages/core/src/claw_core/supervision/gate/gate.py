@@ -17,8 +17,7 @@ from claw_core.supervision.gate.idempotency import Claim, call_fingerprint
 from claw_core.supervision.policy.hooks import CallCheck, CallResult, Pipeline, SessionView
 from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.policy.rules import Policy
-from claw_core.supervision.provenance.destinations import destinations_of
-from claw_core.supervision.provenance.observations import observations_of
+from claw_core.supervision.provenance import destinations_of, observations_of
 from claw_core.supervision.risk import assess
 from claw_core.supervision.state.events import CallEnded
 from claw_core.supervision.state.log import SessionLog

@@ -12,7 +12,7 @@ from claw_core.serialization import digest, encodable
 from claw_core.store import KEPT_FOR, Store
 from claw_core.supervision.audit import may_repeat
 from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, log_of
-from claw_core.supervision.provenance.destinations import destinations_of
+from claw_core.supervision.provenance import destinations_of
 from claw_core.supervision.state.records import CallRecord
 from claw_core.tool import Tier, ToolCall
 

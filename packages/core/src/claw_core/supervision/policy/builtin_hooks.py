@@ -10,7 +10,7 @@ from claw_core.supervision.audit import audit
 from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck, log_of
 from claw_core.supervision.policy.own_files import OwnFiles
 from claw_core.supervision.policy.rules import Policy
-from claw_core.supervision.provenance.tracker import Doubt
+from claw_core.supervision.provenance import Doubt
 from claw_core.supervision.risk import assess, assess_text
 from claw_core.supervision.verdict import ASKS_FROM, Action, Verdict
 from claw_core.tool import Tier, ToolCall

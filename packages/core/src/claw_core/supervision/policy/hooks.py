@@ -12,7 +12,7 @@ from claw_core.sans_io import Invoke
 from claw_core.supervision import markers
 from claw_core.supervision.audit import RETRY_BELOW, Audit
 from claw_core.supervision.policy.peers import Peer
-from claw_core.supervision.provenance.tracker import Doubt
+from claw_core.supervision.provenance import Doubt
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall

@@ -1,14 +1,14 @@
-"""Noticing a call that reaches for claw's own keys, store or policy."""
+"""Noticing a call that reaches for claw's own keys, store or policy, as files or through the `claw` command."""
 
 import os
 import re
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
 
 from claw_core.config import places
 from claw_core.redaction import without_known_secrets
-from claw_core.supervision.policy.own_commands import runs_guarded_command
-from claw_core.supervision.provenance.destinations import texts_of
+from claw_core.supervision.provenance import texts_of
 from claw_core.text import word_set, words
 from claw_core.tool import Tier, ToolCall
 
@@ -28,9 +28,20 @@ _REACHES = re.compile(
     r"(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN|CLAW_STORE|CLAW_MCP_TOKEN)\b|\bprintenv\s+(?:ARCADE|COMPOSIO|ARC)_"
 )
 
+# The `claw` commands that answer approvals, reach keys or change the policy.
+_GUARDED = {"trust", "approvals", "credentials"}
+_GUARDED_PAIRS = {("mcp", "add"), ("mcp", "remove"), ("profile", "create"), ("profile", "use")}
+# As an executable, as a package that uvx or pipx runs, and as a module after `python -m`.
+_PROGRAM = re.compile(r"(?:-m)?claw(?:\.exe|[-_]core(?:\.cli)?(?:\.\w+)?)?")
+_WORD = re.compile(r"[;&|\n]|[^\s;&|\"'`()\[\]{}<>]+")
+_MOST_OPTION_WORDS = 16
+
 
 class OwnFiles:
-    """It catches the plain ways to name them. A determined agent with a shell needs a sandbox of its own."""
+    """claw's credentials, store and settings, which an agent's tools must not reach.
+
+    It catches the plain ways to name them. A determined agent with a shell needs a sandbox of its own.
+    """
 
     def __init__(self, store: Path | None) -> None:
         secrets = [
@@ -56,7 +67,7 @@ class OwnFiles:
         guarded = self._secrets | self._folders | (self._policies if tier > Tier.READ_ONLY else set())
         is_shell = not _SHELL_TOOLS.isdisjoint(words(call.name))
         texts = list(texts_of(call.arguments))
-        if runs_guarded_command(_command_line(texts)):
+        if _runs_guarded_command(_command_line(texts)):
             return True
         for key, text in texts:
             is_for_a_machine = is_shell or _PATH_KEYS.search(key)
@@ -77,7 +88,7 @@ class OwnFiles:
         return False
 
     def _is_reached_by_code(self, text: str) -> bool:
-        if _REACHES.search(text) or runs_guarded_command(text):
+        if _REACHES.search(text) or _runs_guarded_command(text):
             return True
         if "*" not in text or not _reads_every_file(text):
             return False
@@ -127,3 +138,43 @@ def _spells_a_name(pattern: Path) -> bool:
         outside_brackets = re.sub(r"\[[^\]]*\]", "?", pattern.name)
         return bool(re.search(r"\w\w", outside_brackets))
     return any(part.strip("*") for part in pattern.parts[-2:])
+
+
+def _runs_guarded_command(text: str) -> bool:
+    """`text` is a shell command, a program's source, or the words of a command joined by spaces."""
+    # Neither a continued line nor the commas of ["claw", "trust"] end a command.
+    text = re.sub(r"\\\r?\n|,\s*", " ", text.lower())
+    # A quote may end a word, as in sh -c"claw trust", or lie inside one, as in cl"aw".
+    unquoted = re.sub(r"[\"'\\]", "", text)
+    if "claw" not in unquoted:
+        return False
+    readings = (_WORD.findall(text), _WORD.findall(unquoted))
+    return any(map(_has_guarded_command, readings)) or _imports_it(text)
+
+
+def _has_guarded_command(words: list[str]) -> bool:
+    names_a_file = False
+    for at, word in enumerate(words):
+        # To name a file is to trust it.
+        names_a_file = names_a_file or word.removeprefix("$env:").startswith("claw_config=")
+        is_claw = _PROGRAM.fullmatch(re.split(r"[/\\=]", word)[-1])
+        if is_claw and (names_a_file or _is_guarded(words[at + 1 : at + 1 + _MOST_OPTION_WORDS])):
+            return True
+    return False
+
+
+def _is_guarded(arguments: list[str]) -> bool:
+    while arguments and arguments[0].startswith("-"):
+        if arguments[0].partition("=")[0] == "--config":
+            return True
+        arguments = arguments[2:] if arguments[0] == "--profile" else arguments[1:]
+    return not _GUARDED.isdisjoint(arguments[:1]) or tuple(arguments[:2]) in _GUARDED_PAIRS
+
+
+def _imports_it(text: str) -> bool:
+    """As `python -c "from claw_core.cli import main; main()" trust` does."""
+    words = re.findall(r"\w+", text)
+    if ("claw_core", "config") in pairwise(words) and "trusted_files" in words:
+        return True
+    is_imported = ("claw_core", "cli") in pairwise(words) or "claw_core import cli" in text
+    return is_imported and not (_GUARDED.isdisjoint(words) and _GUARDED_PAIRS.isdisjoint(pairwise(words)))

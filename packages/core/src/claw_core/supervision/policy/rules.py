@@ -1,4 +1,4 @@
-"""The user's own tiers and rules."""
+"""The user's own rules and tiers, from code or from TOML."""
 
 import functools
 import re
@@ -203,3 +203,23 @@ class Policy:
 
     def rules_for(self, call: ToolCall) -> list[Rule]:
         return [rule for rule in self.rules if rule.matches(call)]
+
+
+def policy_from(table: Mapping[str, Any], place: str) -> Policy:
+    """Read the rules and tiers in a TOML table. `place` names the file, for errors."""
+    if table in ({"rules": []}, {"tiers": {}}):  # The defaults, which are not worth importing pydantic for.
+        return Policy()
+    from claw_core.config.models import PolicyFile
+    from claw_core.config.validation import validated
+
+    file = validated(PolicyFile, table, place)
+    rules = []
+    for number, rule in enumerate(file.rules, 1):
+        try:
+            rules.append(Rule(**dict(rule)))
+        except ClawError as error:
+            raise ClawError(f"{place}, rule {number}: {error}") from None
+    try:
+        return Policy(rules, file.tiers)
+    except ClawError as error:
+        raise ClawError(f"{place}: {error}") from None

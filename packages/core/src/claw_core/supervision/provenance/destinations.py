@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 from claw_core.language.morphology import singularizer
 from claw_core.language.tools import shell_arguments
-from claw_core.supervision.provenance.kinds import SENDING
-from claw_core.supervision.provenance.text import (
+from claw_core.supervision.provenance.fingerprints import (
     EMAIL,
     LINK,
     NUMBER,
@@ -19,6 +18,7 @@ from claw_core.supervision.provenance.text import (
     plain_link,
     plain_name,
 )
+from claw_core.supervision.provenance.kinds import SENDING
 from claw_core.text import squash, word_set, words
 from claw_core.tool import Tier, ToolCall
 

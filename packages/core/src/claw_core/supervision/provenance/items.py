@@ -6,6 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from claw_core.language.lexicon import DAYS, MESSAGES
 from claw_core.language.morphology import noun_set
+from claw_core.supervision.provenance.fingerprints import (
+    are_outdated,
+    fingerprint,
+    keywords,
+    stem_fingerprints,
+)
 from claw_core.supervision.provenance.kinds import ACTION_VERBS, SENDING, singular, subjects_in
 from claw_core.supervision.provenance.requests import Clause
 from claw_core.supervision.provenance.targets import (
@@ -16,7 +22,6 @@ from claw_core.supervision.provenance.targets import (
     mentioned,
     reply_targets,
 )
-from claw_core.supervision.provenance.text import are_outdated, fingerprint, keywords, stem_fingerprints
 from claw_core.supervision.state.records import Item
 from claw_core.text import word_set
 

@@ -8,9 +8,7 @@ from typing import Any
 
 from claw_core.language.morphology import singularizer
 from claw_core.language.tokenizer import lower_words, unquote
-from claw_core.supervision.provenance.kinds import kind_of, known_nouns
-from claw_core.supervision.provenance.requests import read_request
-from claw_core.supervision.provenance.text import (
+from claw_core.supervision.provenance.fingerprints import (
     addresses,
     emails,
     fingerprint,
@@ -22,6 +20,8 @@ from claw_core.supervision.provenance.text import (
     shingles,
     stem_fingerprints,
 )
+from claw_core.supervision.provenance.kinds import kind_of, known_nouns
+from claw_core.supervision.provenance.requests import read_request
 from claw_core.supervision.state.records import Item, Observations
 from claw_core.text import word_set, words
 

@@ -11,6 +11,14 @@ from claw_core.language.lexicon import DAYS, MESSAGES, PREPOSITIONS, QUESTION_WO
 from claw_core.language.morphology import noun_set, verb_of_gerund
 from claw_core.language.tokenizer import QUOTATION, lower_words, split_sentences, split_words, tokenize
 from claw_core.language.verbs import VERB_TIERS
+from claw_core.supervision.provenance.fingerprints import (
+    EMAIL,
+    IGNORED_WORDS,
+    LINK,
+    PATH,
+    SOURCE_PATH,
+    keywords,
+)
 from claw_core.supervision.provenance.kinds import (
     ACTION_VERBS,
     NARROW_VERBS,
@@ -19,7 +27,6 @@ from claw_core.supervision.provenance.kinds import (
     singular,
     subjects_in,
 )
-from claw_core.supervision.provenance.text import EMAIL, IGNORED_WORDS, LINK, PATH, SOURCE_PATH, keywords
 from claw_core.text import word_set
 
 _VERBS = ACTION_VERBS | NARROW_VERBS | {"give", "leave"}

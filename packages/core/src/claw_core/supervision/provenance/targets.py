@@ -10,9 +10,9 @@ from claw_core.language.lexicon import DAYS, DETERMINERS, MESSAGES, MONTHS, PREP
 from claw_core.language.morphology import noun_set
 from claw_core.language.tokenizer import lower_words
 from claw_core.language.verbs import VERB_TIERS
+from claw_core.supervision.provenance.fingerprints import IGNORED_WORDS, keywords, stem_fingerprints
 from claw_core.supervision.provenance.kinds import ACTION_VERBS, CHANGING, REPLYING, SENDING, singular
 from claw_core.supervision.provenance.requests import Clause
-from claw_core.supervision.provenance.text import IGNORED_WORDS, keywords, stem_fingerprints
 from claw_core.text import word_set
 
 LATEST = -1

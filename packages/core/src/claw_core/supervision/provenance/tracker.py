@@ -12,6 +12,14 @@ from claw_core.supervision.provenance.destinations import (
     reply_all_argument,
     texts_of,
 )
+from claw_core.supervision.provenance.fingerprints import (
+    emails,
+    fingerprint,
+    links,
+    name_in,
+    numbers,
+    shingles,
+)
 from claw_core.supervision.provenance.items import Groups, Items
 from claw_core.supervision.provenance.kinds import (
     REPLYING,
@@ -35,7 +43,6 @@ from claw_core.supervision.provenance.targets import (
     recipients,
     spoken_of,
 )
-from claw_core.supervision.provenance.text import emails, fingerprint, links, name_in, numbers, shingles
 from claw_core.supervision.state.records import Observations
 from claw_core.text import words
 from claw_core.tool import Tier, ToolCall

@@ -6,8 +6,7 @@ from itertools import pairwise
 from claw_core.language.morphology import noun_set, s_form
 from claw_core.language.tokenizer import first_sentence, split_words
 from claw_core.language.verbs import BASE_FORMS, VERB_TIERS
-from claw_core.supervision.risk.actions import OBJECT_ENDS, REMARKS, is_text_token
-from claw_core.supervision.risk.finding import Risk
+from claw_core.supervision.risk.tiers import OBJECT_ENDS, REMARKS, Risk, is_text_token
 from claw_core.text import excerpt, word_set
 from claw_core.tool import Tier
 

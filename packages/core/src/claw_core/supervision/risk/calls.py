@@ -8,8 +8,8 @@ from typing import Any
 
 from claw_core.language.verbs import VERB_TIERS
 from claw_core.supervision.risk.access import secret_file_risk
-from claw_core.supervision.risk.finding import EFFECTS, MAX_CHARACTERS, MAX_DEPTH, Risk, highest
 from claw_core.supervision.risk.shell import assess_argv, assess_shell, is_known_program
+from claw_core.supervision.risk.tiers import EFFECTS, MAX_CHARACTERS, MAX_DEPTH, Risk, highest
 from claw_core.supervision.risk.tools import Profile, profile_of, tool_evidence
 from claw_core.text import excerpt, squash, word_set, words
 from claw_core.tool import Tier, ToolCall

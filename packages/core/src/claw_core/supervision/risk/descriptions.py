@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from claw_core.language.morphology import verb_of_gerund
 from claw_core.language.tokenizer import first_sentence, split_sentences, split_words, tokenize
 from claw_core.language.verbs import BASE_FORMS, ERASING_VERBS, VERB_TIERS
-from claw_core.supervision.risk.actions import OBJECT_ENDS, object_of, with_phrasal_verbs
+from claw_core.supervision.risk.tiers import OBJECT_ENDS, object_of, with_phrasal_verbs
 from claw_core.text import word_set
 
 _LEAD_IN = word_set(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from sqlglot import Dialect, exp
 from sqlglot.errors import TokenError
 
-from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
+from claw_core.supervision.risk.tiers import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
 from claw_core.text import excerpt, word_set
 from claw_core.tool import Tier
 

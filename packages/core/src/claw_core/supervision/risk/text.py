@@ -10,10 +10,17 @@ from collections.abc import Iterator
 from claw_core.language.lexicon import AUXILIARIES, QUESTION_WORDS
 from claw_core.language.tokenizer import split_sentences, split_words, tokenize
 from claw_core.language.verbs import ALSO_NOUNS, ERASING_VERBS, VERB_TIERS
-from claw_core.supervision.risk.actions import object_of, tier_of_act, with_phrasal_verbs
 from claw_core.supervision.risk.calls import SQL_OPENING, assess
-from claw_core.supervision.risk.finding import EFFECTS, MAX_CHARACTERS, Risk, highest
 from claw_core.supervision.risk.shell import assess_shell, is_known_program
+from claw_core.supervision.risk.tiers import (
+    EFFECTS,
+    MAX_CHARACTERS,
+    Risk,
+    highest,
+    object_of,
+    tier_of_act,
+    with_phrasal_verbs,
+)
 from claw_core.text import excerpt, word_set
 from claw_core.tool import Tier, ToolCall
 

@@ -19,9 +19,8 @@ from claw_core.language.tools import (
 )
 from claw_core.language.verbs import ALSO_NOUNS, ERASING_VERBS, RUNNING_VERBS, VERB_TIERS
 from claw_core.supervision.risk.access import granted_access
-from claw_core.supervision.risk.actions import CODE, MONEY, tier_of_act, with_phrasal_verbs
 from claw_core.supervision.risk.descriptions import completed_payment, stated_acts
-from claw_core.supervision.risk.finding import EFFECTS, Risk
+from claw_core.supervision.risk.tiers import CODE, EFFECTS, MONEY, Risk, tier_of_act, with_phrasal_verbs
 from claw_core.text import excerpt, word_set, words
 from claw_core.tool import Tier
 

@@ -17,7 +17,7 @@ from claw_core.serialization import digest
 from claw_core.supervision import markers
 from claw_core.supervision.audit import work_reported
 from claw_core.supervision.gate.gate import Gate
-from claw_core.supervision.provenance.kinds import known_nouns
+from claw_core.supervision.provenance import known_nouns
 from claw_core.supervision.session import authors
 from claw_core.supervision.session.messages import Incoming, add_message, add_untrusted, store_failure
 from claw_core.supervision.state import events

@@ -13,7 +13,7 @@ from claw_core.supervision.audit import RETRY_BELOW, Audit
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.idempotency import ANSWER_ATTEMPTS
 from claw_core.supervision.policy.hooks import AnswerCheck, MessageCheck
-from claw_core.supervision.provenance.observations import observations_of
+from claw_core.supervision.provenance import observations_of
 from claw_core.supervision.session import authors
 from claw_core.supervision.state.events import AnswerJudged, MessageHeard, MessageStopped, UntrustedTextRead
 from claw_core.supervision.state.log import SessionLog

@@ -40,7 +40,7 @@ from claw_core.supervision.gate.gate import Gate
 from claw_core.testing.cassettes import traffic
 from claw_core.testing.cassettes.file import Json
 from claw_core.testing.cassettes.recorder import Recorder
-from claw_core.testing.sandbox.connection import SERVER_NAME
+from claw_core.testing.sandbox.server import SERVER_NAME
 from claw_core.tool import Tier, ToolCall
 
 _T = TypeVar("_T")

@@ -9,10 +9,10 @@ from claw_core.providers.composio import Composio
 from claw_core.testing.sandbox.apps import Chat, IssueTracker, Mailbox
 from claw_core.testing.sandbox.backend import Backend
 from claw_core.testing.sandbox.catalog import CatalogSource, ServedTool, read_catalog
-from claw_core.testing.sandbox.connection import HOST, SandboxServer
 from claw_core.testing.sandbox.consent import ConsentState
 from claw_core.testing.sandbox.faults import Fault
 from claw_core.testing.sandbox.routing import SandboxRequest, new_id
+from claw_core.testing.sandbox.server import HOST, SandboxServer
 from claw_core.testing.sandbox.tools.runner import Execution, built_in_catalog
 
 

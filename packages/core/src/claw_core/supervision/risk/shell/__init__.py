@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from claw_core.supervision.risk.access import secret_file_risk
-from claw_core.supervision.risk.finding import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
 from claw_core.supervision.risk.shell.programs import assess_program, is_listed, writing_to
 from claw_core.supervision.risk.shell.syntax import (
     UNKNOWN,
@@ -21,6 +20,7 @@ from claw_core.supervision.risk.shell.syntax import (
     unjudged,
     values_of,
 )
+from claw_core.supervision.risk.tiers import MAX_CHARACTERS, MAX_DEPTH, Risk, highest
 from claw_core.text import excerpt, word_set
 from claw_core.tool import Tier
 

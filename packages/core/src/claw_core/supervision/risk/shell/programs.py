@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 
 from claw_core.language.verbs import VERB_TIERS
-from claw_core.supervision.risk.finding import Risk
 from claw_core.supervision.risk.shell.syntax import (
     UNKNOWN,
     after_options,
@@ -15,6 +14,7 @@ from claw_core.supervision.risk.shell.syntax import (
     unjudged,
     values_of,
 )
+from claw_core.supervision.risk.tiers import Risk
 from claw_core.text import excerpt, word_set
 from claw_core.tool import Tier
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from claw_core.supervision.risk.finding import EFFECTS, Risk
+from claw_core.supervision.risk.tiers import EFFECTS, Risk
 from claw_core.text import excerpt
 from claw_core.tool import Tier
 

@@ -1,6 +1,10 @@
-"""The tier of a verb together with its object: to update a profile is a write, and a password high-impact."""
+"""A tier with its evidence, and the tier of a verb with its object.
 
-from collections.abc import Sequence
+To update a profile is a write, and to update a password is high-impact.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 from claw_core.language.lexicon import INTERPRETERS, PREPOSITIONS
@@ -9,6 +13,34 @@ from claw_core.language.tools import LOOKUPS
 from claw_core.language.verbs import RUNNING_VERBS, VERB_TIERS
 from claw_core.text import word_set
 from claw_core.tool import Tier
+
+#: The longest command, statement or request that is read.
+MAX_CHARACTERS = 20_000
+#: How deep commands may stand in commands, and arguments in arguments.
+MAX_DEPTH = 16
+
+#: What a call of each tier does, to end a sentence.
+EFFECTS = {
+    Tier.READ_ONLY: "only reads",
+    Tier.WRITE: "changes something",
+    Tier.OUTBOUND: "reaches other people",
+    Tier.HIGH_IMPACT: "can spend, book, deploy, grant access or run code",
+    Tier.DESTRUCTIVE: "deletes or ends something",
+}
+
+
+@dataclass(frozen=True)
+class Risk:
+    """How much harm something can do, and one sentence that says why."""
+
+    tier: Tier
+    reason: str
+
+
+def highest(risks: Iterable[Risk], default: Risk) -> Risk:
+    """The first of the worst, or `default` if there are none."""
+    return max(risks, key=lambda risk: risk.tier, default=default)
+
 
 #: Working one of these out only reads.
 _ARITHMETIC = word_set("math mathematical arithmetic integers")

@@ -18,7 +18,7 @@ from claw_core.config.credentials import SANDBOX_KEY, VENDORS
 from claw_core.config.found_file import UntrustedFileError
 from claw_core.config.places import IN_MEMORY
 from claw_core.config.settings import Settings
-from claw_core.doctor.packages import installed_versions, unmet_needs
+from claw_core.dependencies import installed_versions, unmet_needs
 from claw_core.errors import ClawError
 from claw_core.providers.base import Provider
 from claw_core.providers.configured import configured_providers

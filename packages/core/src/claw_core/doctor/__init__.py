@@ -1,1 +1,0 @@
-"""Checking a set-up, and saying how to fix it."""
