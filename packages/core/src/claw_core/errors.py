@@ -2,11 +2,14 @@
 
 
 class ClawError(Exception):
-    """A mistake in set-up. The message names the cause and the fix."""
+    """claw is set up or used wrongly, or its store cannot be used. The message names the cause and the fix.
+
+    A tool call that goes wrong does not raise this. It ends in an outcome, such as `Failed`.
+    """
 
 
 class ClawWarning(UserWarning):
-    """Set-up that works, but probably not as it was meant to."""
+    """Warns of a set-up that works, but probably not as it was meant to."""
 
 
 class StoreError(ClawError):

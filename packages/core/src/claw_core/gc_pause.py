@@ -1,3 +1,5 @@
+"""Pausing the garbage collector while a catalog loads."""
+
 import gc
 import os
 from collections.abc import Iterator
@@ -8,7 +10,7 @@ _is_paused = False
 
 @contextmanager
 def gc_paused() -> Iterator[None]:
-    """For a block that waits for nothing, as the pause holds for every thread.
+    """Pause the garbage collector. The pause holds for every thread, so the block must wait for nothing.
 
     A catalog is tens of thousands of dictionaries. Making them sets off collections that search the whole
     agent framework too, and can take longer than the work.

@@ -5,7 +5,13 @@ from typing import Any, Self
 
 
 class ConsentLink(str):
-    """The address at which a user grants access. `covers` says in words to what."""
+    """The address at which a user grants access. It is a string, so it can be shown as it is.
+
+    Args:
+        url: The address.
+        covers: Says in words what the user would grant access to.
+        consent_id: The vendor's id for this request for consent.
+    """
 
     covers: str
     consent_id: str
@@ -17,12 +23,18 @@ class ConsentLink(str):
 
     @property
     def url(self) -> str:
+        """The address as a plain string."""
         return str(self)
 
 
 @dataclass(frozen=True, slots=True)
 class Done:
-    """The call ran. `note` is what the model must know besides the value."""
+    """The call ran and succeeded.
+
+    Attributes:
+        value: The tool's result.
+        note: What the model must know besides the result, such as that a person changed the arguments.
+    """
 
     value: Any
     note: str = field(default="", compare=False)
@@ -30,7 +42,11 @@ class Done:
 
 @dataclass(frozen=True, slots=True)
 class Failed:
-    """The call did not do its work."""
+    """The call did not do its work.
+
+    Attributes:
+        message: Says what went wrong.
+    """
 
     message: str
 
@@ -40,7 +56,12 @@ class Failed:
 
 @dataclass(frozen=True, slots=True)
 class NeedsConsent:
-    """The user has not granted access. Any one of the links will do."""
+    """The call has not run, because the user has not granted access to the app.
+
+    Attributes:
+        links: The links at which the user can grant it. Any one of them will do. There are none if the
+            provider was made with `consent_links=False`.
+    """
 
     links: tuple[ConsentLink, ...]
 
@@ -56,7 +77,12 @@ class NeedsConsent:
 
 @dataclass(frozen=True, slots=True)
 class Held:
-    """The call waits for a person's approval, and has not run."""
+    """The call waits for a person's approval, and has not run.
+
+    Attributes:
+        approval_id: The id to pass to `Supervisor.approve` or `Supervisor.reject`.
+        reasons: The sentences that say why it needs approval.
+    """
 
     approval_id: str
     reasons: tuple[str, ...] = field(default=(), compare=False)
@@ -70,7 +96,11 @@ class Held:
 
 @dataclass(frozen=True, slots=True)
 class Denied:
-    """The call was refused, and has not run."""
+    """The call was refused, and has not run.
+
+    Attributes:
+        reason: Says who or what refused it, and why.
+    """
 
     reason: str
 
@@ -83,7 +113,11 @@ class Denied:
 
 @dataclass(frozen=True, slots=True)
 class Unconfirmed:
-    """A write was sent, and nobody knows whether it was carried out."""
+    """A write was sent, and nobody knows whether it was carried out. Check before you repeat it.
+
+    Attributes:
+        message: Says why its result is unknown, such as a timeout.
+    """
 
     message: str
 

@@ -24,6 +24,8 @@ waiting_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("claw_wa
 
 
 class Wait(Protocol):
+    """Something that takes time, which an operation yields for its driver to carry out."""
+
     def run(self) -> Any: ...
 
     async def arun(self) -> Any: ...
@@ -78,7 +80,11 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
 
 
 def note_running_loop() -> None:
-    """Have an async approver run on this thread's event loop, though a sync callback on another thread calls it."""
+    """Make async callbacks run on this thread's event loop, if it has one.
+
+    Call it before your framework runs a sync callback on another thread. An async approver that is called
+    from there then runs on this loop, where its futures and queues belong.
+    """
     waiting_loop.set(running_loop())
 
 

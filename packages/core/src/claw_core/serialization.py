@@ -59,20 +59,20 @@ def encodable(value: Any) -> Any:
     try:
         _encode(value)
     except (ValueError, RecursionError):
-        return _mended(value, ())
+        return _repaired(value, ())
     return value
 
 
-def _mended(value: Any, above: tuple[int, ...]) -> Any:
+def _repaired(value: Any, above: tuple[int, ...]) -> Any:
     if id(value) in above:
         return "[cycle]"
     if len(above) > MAX_DEPTH and isinstance(value, (Mapping, *_SEQUENCES)):
         return "[nested too deeply]"
     above = (*above, id(value))
     if isinstance(value, Mapping):
-        return {str(_mended(key, above)): _mended(member, above) for key, member in value.items()}
+        return {str(_repaired(key, above)): _repaired(member, above) for key, member in value.items()}
     if isinstance(value, _SEQUENCES):
-        return [_mended(member, above) for member in value]
+        return [_repaired(member, above) for member in value]
     if isinstance(value, int) and value.bit_length() > _LONGEST_INTEGER_BITS:
         return hex(value)
     try:

@@ -1,4 +1,4 @@
-"""The words for tools and calls."""
+"""The types for a tool, a call and a call's tier."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,16 @@ from claw_core.serialization import digest
 
 
 class Tier(StrEnum):
-    """How much harm a call can do. Tiers compare in this order."""
+    """How much harm a call can do. Tiers compare in the order below, also with their values as text.
+
+    Attributes:
+        READ_ONLY: The call changes nothing.
+        WRITE: The call changes something. A tool that claw cannot rate has this tier.
+        OUTBOUND: The call reaches other people, as a mail or a comment does.
+        HIGH_IMPACT: The call can spend, book, deploy, grant access or run code. By default it needs
+            approval.
+        DESTRUCTIVE: The call deletes or ends something. By default it needs approval.
+    """
 
     READ_ONLY = "read-only"
     WRITE = "write"
@@ -54,7 +63,17 @@ class ToolDefinition:
 
 @dataclass(frozen=True, slots=True)
 class ToolSpec:
-    """A tool as the model sees it."""
+    """One of a toolbox's tools, as the model sees it.
+
+    Attributes:
+        name: The name that the model calls it by, such as "arcade_gmail_send_email".
+        provider_name: The provider's own name for it, such as "Gmail.SendEmail".
+        toolkit: The toolkit that it belongs to.
+        description: The description that the model is shown. A long one is shortened.
+        parameters: The JSON Schema of its arguments, in a form that model providers accept.
+        tier: How much harm it can do. A call's arguments can raise the tier of that call.
+        full_description: The provider's whole description.
+    """
 
     name: str
     provider_name: str
@@ -67,24 +86,38 @@ class ToolSpec:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ToolCall:
-    """A call to any tool, claw's or not."""
+    """A call to a tool, which may be one of claw's or one of your own.
+
+    For a tool of your own, give `name`, `arguments` and `id`. A toolbox fills in the rest for its tools.
+
+    Attributes:
+        name: The tool's name, as the model knows it.
+        arguments: The arguments that the model sent.
+        id: The model's id for the call. With it, claw knows a replayed call from a new one.
+        description: The tool's description, which helps claw to find the call's tier.
+        step: Names the model's reply that made the call, because some models give every call the same id.
+        user_id: The user for whom the call is made.
+        origin: The provider's address, or None for a tool of your own.
+        provider_name: The provider's own name for the tool, or None for a tool of your own.
+        tier: The tier that the catalog gives the tool, or None for a tool of your own.
+        other_names: The names that the tool has under the default prefix, unshortened, or on its MCP
+            server. Deny and ask rules hold under these too.
+        argument_aliases: Maps each argument name that the model was shown in place of the provider's to the
+            provider's.
+        received: The arguments as a tool of your own will receive them, with its defaults and conversions.
+    """
 
     name: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     id: str | None = None
     description: str = ""
-    #: The model's turn that made the call. Some models give every call the same id.
     step: str = ""
     user_id: str | None = None
-    #: For one of claw's tools: the vendor's address, its name for the tool, and the catalog's tier.
     origin: str | None = None
     provider_name: str | None = None
     tier: Tier | None = None
-    #: Also for one of claw's tools: the names that it has under the default prefix, uncut or on its MCP server.
     other_names: tuple[str, ...] = field(default=(), repr=False, compare=False)
-    #: The argument names that the model was shown in place of the vendor's, each with the vendor's.
     argument_aliases: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
-    #: For one of the user's own tools: its parameters as it will take them, with their defaults and conversions.
     received: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
 

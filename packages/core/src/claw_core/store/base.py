@@ -29,7 +29,8 @@ class Store(Protocol):
     def get(self, group: str, key: str) -> Any:
         """The value, or None."""
 
-    def items(self, group: str) -> dict[str, Any]: ...
+    def items(self, group: str) -> dict[str, Any]:
+        """All the values of a group, by their keys."""
 
     def since(self, group: str, key: str) -> list[Any]:
         """The values from this key on, in the order of their keys."""
@@ -40,9 +41,11 @@ class Store(Protocol):
     def prolong(self, group: str, ttl: float) -> None:
         """Keep all of a group for `ttl` seconds from now."""
 
-    def clear(self, group: str) -> None: ...
+    def clear(self, group: str) -> None:
+        """Delete all of a group."""
 
-    def put(self, group: str, key: str, value: Any, ttl: float) -> None: ...
+    def put(self, group: str, key: str, value: Any, ttl: float) -> None:
+        """Put the value, in place of any other."""
 
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
         """Put the value unless there is one. With `synced`, it survives a power cut once this returns."""
@@ -50,7 +53,8 @@ class Store(Protocol):
     def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> bool:
         """Put `new` only if the value is still `old`."""
 
-    def delete(self, group: str, key: str) -> None: ...
+    def delete(self, group: str, key: str) -> None:
+        """Delete the value, if there is one."""
 
     def erase(self, group: str, key: str) -> None:
         """Delete a secret, expired or not, and leave no copy of it where the store can help that."""

@@ -1,4 +1,4 @@
-"""The policy under which calls run."""
+"""`Supervisor`, which puts the policy, the hooks and the store together."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -36,10 +36,10 @@ class Supervisor:
         mode: "enforce" blocks and retries, "advise" tells the model, "log" only records, and "off" does nothing.
         store: The path of a SQLite file, a Redis URL, or "memory". The default is the configured store.
         approver: Gets each call that asks and its verdict, and gives True, False or a `Decision`. It may be async.
-        rules: Allow, ask about or deny certain calls.
+        rules: The rules that allow, ask about or deny certain calls.
         tiers: The tiers that replace claw's own, by a tool's name or pattern.
         policy: The path of a TOML file with further rules and tiers.
-        hooks: Your own extensions.
+        hooks: Your own extensions, as instances of `Hook`'s subclasses.
         disabled_hooks: The names of claw's hooks to switch off.
         reviewer: Gets each call that changes something, and can tighten its verdict. It may be async.
         health_check: Says whether your system is well, after a high-impact or destructive call. It may be async.
@@ -48,6 +48,9 @@ class Supervisor:
         idle_seconds: How long a session lasts without use.
         trace_days: How long the trace is kept.
         trace_content: Whether the trace keeps messages, results and answers, in place of their digests.
+
+    Raises:
+        ClawError: An option or the policy file is not valid.
     """
 
     def __init__(
@@ -72,11 +75,8 @@ class Supervisor:
         self.mode = str(mode).strip().lower()
         if self.mode not in schema.MODES:
             raise ClawError(f"mode must be one of {', '.join(schema.MODES)}, not {mode!r}.")
-        for name, function in {
-            "approver": approver,
-            "reviewer": reviewer,
-            "health_check": health_check,
-        }.items():
+        functions = {"approver": approver, "reviewer": reviewer, "health_check": health_check}
+        for name, function in functions.items():
             if function is not None and not callable(function):
                 raise ClawError(f"{name} must be a function, not {type(function).__name__}.")
         if min(approval_seconds, idle_seconds, trace_days) <= 0:
@@ -107,21 +107,15 @@ class Supervisor:
         Args:
             path: The file to read, in place of the one that claw would find.
             profile: The profile to use, in place of the one in force.
-            **options: Those of `Supervisor`. They win over the file, but rules and tiers are added to it.
+            **options: Options of `Supervisor`. They win over the file, but rules and tiers are added to it.
         """
         settings: Settings = options.pop("settings", None) or Settings(path, profile)
         configured = {name: settings.get(f"supervision.{name}") for name in schema.SECTIONS["supervision"]}
-        rules = policy_from(
-            {"rules": configured.pop("rules")}, settings.find("supervision.rules").source
-        ).rules
-        tiers = policy_from(
-            {"tiers": configured.pop("tiers")}, settings.find("supervision.tiers").source
-        ).tiers
-        policy = {
-            "rules": [*rules, *options.pop("rules", ())],
-            "tiers": tiers | dict(options.pop("tiers", None) or {}),
-        }
-        return cls(**{"store": settings.get("store"), **configured, **policy, **options})
+        rules = policy_from({"rules": configured["rules"]}, settings.find("supervision.rules").source).rules
+        tiers = policy_from({"tiers": configured["tiers"]}, settings.find("supervision.tiers").source).tiers
+        options["rules"] = [*rules, *options.get("rules", ())]
+        options["tiers"] = tiers | dict(options.get("tiers") or {})
+        return cls(**{"store": settings.get("store"), **configured, **options})
 
     def __repr__(self) -> str:
         return f"Supervisor(mode={self.mode!r})"
@@ -142,7 +136,7 @@ class Supervisor:
         """Give the calls that wait for an answer, the oldest first.
 
         Args:
-            user_id: Give only this user's.
+            user_id: The user whose calls to give. By default, every user's are given.
         """
         return [approval for approval in self.approvals.pending() if user_id in (None, approval.user_id)]
 
@@ -152,6 +146,9 @@ class Supervisor:
         Args:
             approval_id: The approval's id, from `pending` or from `Held`.
             arguments: The arguments to run it with, in place of the model's.
+
+        Raises:
+            ClawError: There is no such approval, or it can no longer be answered.
         """
         self.approvals.decide(approval_id, Decision(True, arguments=arguments))
 
@@ -161,6 +158,9 @@ class Supervisor:
         Args:
             approval_id: The approval's id, from `pending` or from `Held`.
             message: What the model is told.
+
+        Raises:
+            ClawError: There is no such approval, or it can no longer be answered.
         """
         self.approvals.decide(approval_id, Decision.reject(message))
 

@@ -12,7 +12,13 @@ ASKS_FROM = Tier.HIGH_IMPACT
 
 
 class Action(StrEnum):
-    """What a verdict says to do with a call or a message."""
+    """What a verdict says to do with a call or a message.
+
+    Attributes:
+        ALLOW: It may go ahead.
+        ASK: A person must approve it first.
+        DENY: It is refused.
+    """
 
     ALLOW = "allow"
     ASK = "ask"

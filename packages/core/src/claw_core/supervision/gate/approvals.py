@@ -84,6 +84,8 @@ class Approval:
 
 
 class Approvals:
+    """Opens, answers and spends approvals in the store. Each change is atomic across workers, and is traced."""
+
     def __init__(self, store: Store, trace: Trace, lifetime: float) -> None:
         self._trace = trace
         self._store = store
@@ -94,6 +96,7 @@ class Approvals:
         return self._completed(record) if record else None
 
     def pending(self) -> list[Approval]:
+        """Give the approvals that wait for an answer, the oldest first."""
         records = self._store.items("approvals").values()
         approvals = [self._completed(record) for record in records if record["state"] in _OPEN_STATES]
         return sorted((a for a in approvals if a.state == "pending"), key=lambda a: a.created)
@@ -108,7 +111,7 @@ class Approvals:
         return approval
 
     def was_ever_asked(self, session_id: str, call: ToolCall) -> bool:
-        """False for nearly every call, which spares it the three look-ups below."""
+        """Say whether this call or a repeat of it has asked. Few have, so most skip the look-ups below."""
         return self._store.last(_index(session_id, call)) is not None
 
     def of_call(self, session_id: str, call: ToolCall) -> Approval | None:
@@ -130,6 +133,7 @@ class Approvals:
         return approval if approval.state == "rejected" or was_edited else None
 
     def open(self, log: SessionLog, call: ToolCall, verdict: Verdict) -> Approval:
+        """Create a pending approval for a call that asks."""
         session_id, session_key, turn, now = log.id, log.key, log.turn, time.time()
         approval = Approval(
             id=f"ap_{secrets.token_hex(8)}",
@@ -154,16 +158,18 @@ class Approvals:
         return self.get(approval.id) or approval
 
     def bind(self, approval: Approval, session_id: str, turn: str, call: ToolCall) -> None:
+        """Make the approval the one that a replay of the call finds, and a repeat of it in this turn."""
         group = _index(session_id, call)
         for key in (replay_key(session_id, call), digest(session_id, turn)):
             self._store.put(group, key, approval.id, KEPT_FOR)
 
     def await_repeat(self, approval: Approval, call: ToolCall) -> None:
+        """Make the approval the one that the same call finds when it is made again under a new id."""
         group = _index(approval.session_id, call)
         self._store.put(group, _AWAITED, approval.id, approval.expires - time.time())
 
     def decide(self, approval_id: str, decision: Decision) -> Approval:
-        """Raises `ClawError` unless the approval can still take this answer."""
+        """Record a person's answer. Raises `ClawError` if the approval can no longer take it."""
         while approval := self.get(approval_id):
             if not approval.is_open:
                 now = "expired" if approval.state in _OPEN_STATES else approval.state
@@ -184,7 +190,7 @@ class Approvals:
         raise ClawError(f"There is no approval {approval_id!r} in this supervisor's store.")
 
     def answer(self, approval_id: str, decision: Decision) -> None:
-        """The same, but an answer to an approval that has closed meanwhile changes nothing."""
+        """Record a person's answer, or do nothing if the approval has closed meanwhile."""
         try:
             self.decide(approval_id, decision)
         except StoreError:
@@ -193,6 +199,7 @@ class Approvals:
             logger.debug("%s", error)
 
     def note_pause(self, session_id: str, step: str, approval: Approval) -> None:
+        """Record that a model step was paused for the approval, so that a resumed run can find it."""
         record = {"session_id": session_id, "call_id": approval.call_id}
         self._store.put(f"paused:{step}", approval.id, record, KEPT_FOR)
 
@@ -209,6 +216,7 @@ class Approvals:
         return self._change(approval, state="approved", used_by="")
 
     def withdraw(self, approval_id: str) -> None:
+        """Close an approval that is no longer needed, unless it is closed already."""
         if (approval := self.get(approval_id)) and approval.is_open:
             self._change(approval, state="withdrawn")
 

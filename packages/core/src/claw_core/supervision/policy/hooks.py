@@ -23,7 +23,7 @@ logger = logging.getLogger("claw")
 
 
 class SessionView:
-    """What a hook may know of its session. It can change nothing through it."""
+    """What a hook may know of its session. claw makes it, and a hook can change nothing through it."""
 
     def __init__(self, _log: SessionLog, _mode: str) -> None:
         self._log = _log
@@ -192,11 +192,11 @@ class AnswerCheck:
 
 
 class Hook:
-    """An extension of a supervisor. Override the points that you need; each may be async.
+    """An extension of a supervisor. Subclass it, and override the methods that you need. Each may be async.
 
     Attributes:
-        name: Names the hook in logs and errors.
-        order: Hooks run by rising order. claw's own run from 10 to 90.
+        name: Names the hook in logs and errors. By default its class's name is used.
+        order: Hooks run by rising order. claw's own run from 10 to 90, and the default is 100.
     """
 
     name = ""

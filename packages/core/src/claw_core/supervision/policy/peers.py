@@ -17,6 +17,8 @@ from claw_core.tool import ToolCall
 
 @dataclass(frozen=True, slots=True)
 class Peer:
+    """Another agent on whose request this one runs, with the limits that this agent's owner set for it."""
+
     name: str
     #: Patterns, as in rules.
     tools: Sequence[str]
@@ -50,6 +52,7 @@ class Peer:
         return Denied(f"The owner has not allowed the agent {self.name} to use {tool}.")
 
     def doubt(self, call: ToolCall) -> str:
+        """Give the reason why a delegator's rule asks about the call, or an empty string."""
         return next((rule.explanation for rule in self.rules if rule.binds_delegate(call)), "")
 
 
@@ -58,6 +61,7 @@ _peer: ContextVar[Peer | None] = ContextVar("claw_peer", default=None)
 
 @contextmanager
 def serving(peer: Peer) -> Iterator[None]:
+    """Make the runs that start in the block answer this peer."""
     token = _peer.set(peer)
     try:
         with message_source("agent"):
@@ -80,7 +84,11 @@ def message_source(source: str) -> Iterator[None]:
     """Say where the messages of the runs started in the block come from.
 
     Args:
-        source: "user" and "cron" give the user's authority, "agent" is untrusted text, and "system" is neither.
+        source: With "user" or "cron", a message has the user's authority. With "agent" it is untrusted
+            text, and with "system" it is neither.
+
+    Raises:
+        ClawError: The source is none of these.
     """
     token = _source.set(checked_source(source))
     try:

@@ -76,9 +76,17 @@ def _is_exact(pattern: str) -> bool:
 
 @dataclass(frozen=True)
 class Rule:
-    """Allow, ask or deny the calls to the tools that `tool` matches, where all of `arguments` match too.
+    """Allows, asks about or denies certain calls. Where several match, deny beats ask, and ask beats allow.
 
-    Each argument has a wildcard pattern, a list of them, or a number or boolean that it must equal.
+    Attributes:
+        action: What to do with a call that matches: "allow", "ask" or "deny".
+        tool: A tool's name, with * and ? as wildcards. Letter case and separators do not count.
+        arguments: The arguments that must all match too. Each has a wildcard pattern, a list of patterns,
+            or a number or boolean that it must equal.
+        reason: What the model or the approver is told. By default, a sentence that states the rule.
+
+    Raises:
+        ClawError: The action, the tool or the arguments are not valid.
     """
 
     action: Action | str
@@ -102,15 +110,28 @@ class Rule:
 
     @property
     def explanation(self) -> str:
+        """The rule's reason, or else a sentence that states the rule."""
         condition = f" with {dict(self.arguments)}" if self.arguments else ""
         return self.reason or f"A rule says to {self.action} for {self.tool}{condition}."
 
     def covers(self, argument: str | None) -> bool:
-        """Whether it lifts a doubt about this argument, or with None a doubt about the call as a whole."""
+        """Say whether this allow rule sets aside a reason to ask. It vouches only for the arguments that it
+        names.
+
+        Args:
+            argument: The argument that the reason is about, or None if it is about the call as a whole.
+        """
         return argument is None or squash(argument) in map(squash, self.arguments)
 
     def matches(self, call: ToolCall) -> bool:
-        """An allow rule is read narrowly. The others hold under any name or spelling of the same call."""
+        """Say whether the rule applies to a call.
+
+        An allow rule applies only as it is written. Deny and ask rules also apply under the tool's other
+        names, and to the values that the tool will receive after conversion.
+
+        Args:
+            call: The call that is being judged.
+        """
         if self.action is Action.ALLOW:
             return matches_tool(self.tool, call) and all(
                 surely_fits(_options(wanted), _values_named(name, call))
@@ -120,7 +141,13 @@ class Rule:
         return is_named and self._possibly_fits(call)
 
     def binds_delegate(self, call: ToolCall) -> bool:
-        """`matches`, for a deny or ask rule from an agent whose toolbox may have another prefix."""
+        """Say whether this deny or ask rule applies to a call by an agent to which its owner delegated a task.
+
+        That agent's toolbox may have another prefix, so the prefix in the rule's `tool` does not count.
+
+        Args:
+            call: The delegate's call.
+        """
         return self.matches(call) or (
             _matches_under_any_prefix(self.tool, call) and self._possibly_fits(call)
         )
@@ -169,6 +196,8 @@ def _check_tier(pattern: str, tier: Tier) -> None:
 
 
 class Policy:
+    """A supervisor's rules, and the tiers that its user has set by tool name or pattern."""
+
     def __init__(self, rules: Iterable[Rule] = (), tiers: Mapping[str, Tier | str] | None = None) -> None:
         self.rules = list(rules)
         if strays := [rule for rule in self.rules if not isinstance(rule, Rule)]:
@@ -186,7 +215,7 @@ class Policy:
             _check_tier(pattern, tier)
 
     def tier_of(self, call: ToolCall) -> Tier | None:
-        """An exact name wins over wildcards, and among those the highest tier does."""
+        """Give the tier that the user set, if any. An exact name wins, and among wildcards the highest tier."""
         matches = [
             (_is_exact(pattern), tier)
             for pattern, tier in self.tiers.items()
@@ -197,7 +226,7 @@ class Policy:
         return max(matches)[1] if matches else None
 
     def unmatched(self, calls: list[ToolCall]) -> list[str]:
-        """The tool patterns that match none of these."""
+        """Give the tool patterns that match none of these calls."""
         patterns = dict.fromkeys([*(rule.tool for rule in self.rules), *self.tiers])
         return [pattern for pattern in patterns if not any(matches_tool(pattern, call) for call in calls)]
 

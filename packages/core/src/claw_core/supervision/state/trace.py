@@ -40,6 +40,8 @@ def _hash_of(record: Mapping[str, Any]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class TracedSession:
+    """A session's entry in the list of traces."""
+
     key: str
     session_id: str
     user_id: str | None
@@ -50,6 +52,8 @@ class TracedSession:
 
 
 class Trace:
+    """Appends records to each session's hash chain in the store, reads them, and verifies the chain."""
+
     def __init__(self, store: Store, days: float, *, keep_content: bool) -> None:
         self._store = store
         self._lifetime = days * DAY
@@ -59,10 +63,9 @@ class Trace:
 
     def content(self, value: Any) -> dict[str, Any]:
         """The fields that stand for a message, a result or an answer."""
-        return {
-            "digest": digest(value),
-            **({"content": redact_value(value, 20_000)} if self._keep_content else {}),
-        }
+        if self._keep_content:
+            return {"digest": digest(value), "content": redact_value(value, 20_000)}
+        return {"digest": digest(value)}
 
     def add(
         self,
@@ -73,7 +76,7 @@ class Trace:
         fields: Mapping[str, Any],
         started_ns: int | None = None,
     ) -> None:
-        """`fields` are plain JSON, with secrets already redacted."""
+        """Append a record to the chain under `key`. `fields` must be plain JSON, and already redacted."""
         with self._lock:
             last = self._heads.pop(key, None)
         if last is None or last["expires"] < time.time():  # Then its successor may have expired too.
@@ -99,7 +102,7 @@ class Trace:
         with self._lock:
             self._heads[key] = record
         _emit_span(kind, session_id, fields, started_ns)
-        # A review stays one write.
+        # A verdict updates the list of traces at most once an hour, so that a review costs one write.
         if kind != "verdict" or not last or int(now // 3600) != int(last["time"] // 3600):
             entry = {"session_id": session_id, "user_id": user_id, "updated": now}
             self._store.put(
@@ -107,7 +110,7 @@ class Trace:
             )
 
     def sessions(self) -> list[TracedSession]:
-        """The latest first."""
+        """Give the sessions that have a trace, the latest first."""
         listed = (TracedSession(key, **entry) for key, entry in self._store.items("traces").items())
         return sorted(listed, key=lambda session: -session.updated)
 
@@ -116,14 +119,15 @@ class Trace:
         mine = [session for session in self.sessions() if user_id in (None, session.user_id)]
         if name is None:
             return mine
-        found = [s for s in mine if s.session_id == name] or [
-            s for s in mine if len(name) >= 6 and s.key.startswith(name)
-        ]
+        found = [session for session in mine if session.session_id == name]
+        if not found and len(name) >= 6:
+            found = [session for session in mine if session.key.startswith(name)]
         if not found:
             raise ClawError(f"There is no trace of a session {name!r}. See `claw trace list`.")
         return found
 
     def records(self, key: str) -> list[dict[str, Any]]:
+        """Give a session's records that have not expired, the oldest first."""
         return self._store.since(f"trace:{key}", "")
 
     def verify(self, session: TracedSession) -> str | None:
