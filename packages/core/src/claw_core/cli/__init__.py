@@ -1,21 +1,15 @@
 """The `claw` command. It parses, calls and prints; each command imports what it needs when it runs."""
 
+import atexit
 import gc
-from functools import cache
-
-from claw_core.gc_pause import gc_paused
 
 __all__ = ["main"]
 
 
-_freeze_once = cache(gc.freeze)
-
-
 def main() -> None:
-    # The modules live until the exit. Searching them for garbage, as they load and then at the exit,
-    # would take over a tenth of a short command.
-    with gc_paused():
-        from claw_core.cli.app import run
+    """Run the command that `sys.argv` names, and exit."""
+    from claw_core.cli.app import run
 
-        _freeze_once()
+    # Python's last search for garbage, among modules that are about to go, takes a tenth of a short command.
+    atexit.register(gc.freeze)
     run()
