@@ -1,7 +1,9 @@
 """A rule on an argument holds for whatever pydantic turns into the value that it names."""
 
 import json
-from datetime import date, datetime
+import subprocess
+import sys
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import PurePosixPath
@@ -116,6 +118,31 @@ def test_a_deny_rule_holds_for_other_types_and_an_allow_rule_is_not_widened(kind
 )
 def test_a_deny_rule_leaves_other_values(wanted, others):
     assert [sent for sent in others if matches("deny", wanted, sent)] == []
+
+
+@pytest.mark.parametrize("wanted", ["PT1H", 3600])
+@pytest.mark.parametrize("sent", ["PT60M", "01:00:00", 3600.0])
+def test_a_deny_rule_holds_for_each_way_to_write_a_duration(wanted, sent):
+    assert TypeAdapter(timedelta).validate_python(sent) == timedelta(hours=1)
+
+    assert matches("deny", wanted, sent)
+    assert not matches("deny", wanted, "PT61M")
+    assert not matches("allow", wanted, sent)
+
+
+def test_pydantic_loads_only_for_a_rule_on_an_argument():
+    program = """
+import sys
+from claw_core import Rule, Supervisor, ToolCall
+
+rules = [Rule("ask", "*"), Rule("deny", "pay", {"amount": 7})]
+session = Supervisor(store="memory", rules=rules).session("s")
+for name in ("count", "pay"):
+    session.review(ToolCall(name=name, arguments={"amount": "07"}))
+    print("pydantic" in sys.modules)
+"""
+
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["False", "True"]
 
 
 @pytest.mark.parametrize("sent", [2, "force", [1]])

@@ -1,8 +1,9 @@
 """What an argument may become after claw has judged it.
 
 Frameworks validate a tool's arguments with pydantic, which turns "07" into 7 and "yes" into True. claw does not see
-the parameter's type, so it tries each type that a value could be read as. The core does not depend on pydantic;
-tests compare these readings with it.
+the parameter's type, so it tries each type that a value could be read as. pydantic itself reads booleans,
+timestamps and durations. The other readers are wider than pydantic, because a tool may also pass a text to
+pydantic 1, `Decimal`, the file system or an HTTP client.
 """
 
 import functools
@@ -13,22 +14,26 @@ import stringprep
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime, time, timedelta
 from ipaddress import ip_address
+from typing import Any
 from urllib.parse import unquote, urlsplit
 from uuid import UUID
 
-_TRUE = ("1", "on", "t", "true", "y", "yes")
-_FALSE = ("0", "off", "f", "false", "n", "no")
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21}
-#: pydantic reads a larger timestamp as milliseconds.
-_LARGEST_SECONDS = 2e10
 _LONGEST_HOST = 254
 _DATE_START = re.compile(r"\d{4}-")
 
 #: Gives the value of one type that a text stands for, or raises one of `_UNREADABLE`.
 Reader = Callable[[str], object]
 _UNREADABLE = (ValueError, OverflowError, OSError)
+
+
+@functools.cache
+def _validator(kind: type) -> Callable[[object], Any]:
+    from pydantic import TypeAdapter  # It is slow to import, and only a rule on an argument needs it.
+
+    return TypeAdapter[Any](kind).validate_python
 
 
 def _number(text: str) -> int | float:
@@ -42,21 +47,28 @@ def _number(text: str) -> int | float:
     return int(number) if number.is_integer() else number
 
 
-def _boolean(text: str) -> bool:
-    with suppress(*_UNREADABLE):
-        text = str(_number(text))
-    if text.lower() not in _TRUE + _FALSE:
-        raise ValueError("not a boolean")
-    return text.lower() in _TRUE
+def _number_or_text(text: str) -> int | float | str:
+    try:
+        return _number(text)
+    except ValueError:
+        return text
+
+
+def _boolean(text: str) -> object:
+    return _validator(bool)(_number_or_text(text))
+
+
+def _duration(text: str) -> object:
+    return _validator(timedelta)(_number_or_text(text))
 
 
 def _moment(text: str) -> datetime:
     """A date counts as its midnight, and a time with no zone as UTC."""
     if _DATE_START.match(text):
         moment = datetime.fromisoformat(text.upper())
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    stamp = _number(text)
-    return datetime.fromtimestamp(stamp / 1000 if abs(stamp) > _LARGEST_SECONDS else stamp, UTC)
+    else:
+        moment = _validator(datetime)(_number(text))
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _day(text: str) -> str:
@@ -101,7 +113,7 @@ def _unicode(text: str) -> str:
 
 
 _TEXT_READERS: tuple[Reader, ...] = (_number, _uuid, _path, _url, _unicode)
-_READERS: tuple[Reader, ...] = (*_TEXT_READERS, _boolean, _moment, _day, _ip_address)
+_READERS: tuple[Reader, ...] = (*_TEXT_READERS, _boolean, _moment, _day, _duration, _ip_address)
 
 
 def _read(reader: Reader, text: str) -> object:
