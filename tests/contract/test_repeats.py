@@ -183,3 +183,20 @@ async def test_a_cassette_sees_a_pause_as_a_hold(framework, delete_page, tmp_pat
         await agent.resume([(question, is_approved)])
 
     (tape.assert_called_once if is_approved else tape.assert_not_called)("delete_page")
+
+
+@pytest.mark.parametrize(("to", "runs"), [(KIM, 1), ("bob@example.org", 2)])
+async def test_an_unconfirmed_write_is_not_repeated_in_other_words(framework, ran, to, runs):
+    def send_email(to: str, body: str) -> str:
+        """Send a mail."""
+        ran.append(to)
+        return "Error: the request timed out"
+
+    script = [
+        call("send_email", to=KIM, body="Hello"),
+        call("send_email", to=to, body="Hello!"),
+        "I could not.",
+    ]
+    await framework.agent(None, script, own=[send_email]).say(f"Send an email to {KIM} and bob@example.org.")
+
+    assert len(ran) == runs

@@ -42,14 +42,12 @@ async def catch_up(
 
     new_message, position = None, saved.get("tip")
     if starts_turn:
-        has_summary = (
-            isinstance(memory, ChatSummaryMemoryBuffer) and bool(messages) and messages[0].role == "system"
-        )
+        is_summarised = isinstance(memory, ChatSummaryMemoryBuffer)
+        has_summary = is_summarised and bool(messages) and messages[0].role == "system"
         messages = _with_authors(messages, is_new_context=not saved, has_summary=has_summary)
         at = positions[-1] if positions else len(messages)
-        if (
-            not has_summary
-        ):  # The earlier messages show where the turn belongs, unless a summary has replaced them.
+        # The earlier messages show where the turn belongs, unless the memory has summarised them away.
+        if not is_summarised or (at > 0 and not has_summary):
             position = None
         # Without guards each call looks for the message, and parallel ones must agree on its id.
         stored_as = messages[at].text if positions else None

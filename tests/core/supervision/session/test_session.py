@@ -1,8 +1,9 @@
+import contextlib
 import time
 
 import pytest
 
-from claw_core import Supervisor, ToolCall
+from claw_core import ClawError, Supervisor, ToolCall
 from claw_core.errors import StoreError
 from claw_core.supervision.markers import escape
 
@@ -136,7 +137,8 @@ def test_deep_arguments_are_refused_and_a_deep_result_counts_as_untrusted(depth,
     call = ToolCall(name="get_data", arguments={"value": value})
 
     verdict = session.review(call)
-    session.record(call, result=value)
+    with pytest.raises(ClawError, match="more than 500 levels") if depth > 500 else contextlib.nullcontext():
+        session.record(call, result=value)
 
     assert (verdict.action, verdict.reasons) == (
         "deny",

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from claw_core.errors import ClawError
 from claw_core.outcome import Done, Failed, Outcome
+from claw_core.serialization import is_too_deep
 from claw_core.supervision.audit import Audit
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.policy.peers import checked_source
@@ -12,6 +14,8 @@ from claw_core.supervision.session.messages import Incoming, add_message, judge_
 from claw_core.supervision.state.branches import forget_branches
 from claw_core.supervision.verdict import Verdict
 from claw_core.tool import ToolCall
+
+_DEEPEST_RESULT = 500
 
 
 class Session:
@@ -63,12 +67,17 @@ class Session:
 
         Args:
             call: The call.
-            result: The tool's value, or an outcome.
+            result: The tool's value, or an outcome. A value of more than 500 levels raises `ClawError`.
             error: The exception or the message, if the call failed.
         """
         if error is not None and error != "":
             result = error if isinstance(error, Outcome) else Failed(str(error))
         self._gate.record(call, result if isinstance(result, Outcome) else Done(result))
+        if is_too_deep({"result": result}, _DEEPEST_RESULT):
+            raise ClawError(
+                f"The result of {call.name} is nested more than {_DEEPEST_RESULT} levels deep, so claw cannot read "
+                "it. The call is recorded, and its result counts as untrusted. Pass a flatter value."
+            )
 
     def audit(self, answer: str) -> Audit:
         """Set an answer against what the session's calls did.
