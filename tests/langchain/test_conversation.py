@@ -11,9 +11,10 @@ from langchain.agents.middleware import (
     SummarizationMiddleware,
     before_agent,
     before_model,
+    wrap_model_call,
     wrap_tool_call,
 )
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
 from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -275,3 +276,63 @@ def test_a_graph_that_hides_its_history_loses_earlier_requests_in_a_fork(tools, 
     graph.invoke({"question": "What is in my inbox?"}, THREAD)
 
     assert ran == ([] if is_forked else [EVE])
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "text-plain", "mime_type": "text/plain", "text": PLANTED},
+        {"type": "file", "mime_type": "application/pdf", "base64": "JVBERi0="},
+    ],
+)
+def test_a_document_that_the_user_attaches_is_not_the_users_word(agent_of, ran, block):
+    message = HumanMessage([{"type": "text", "text": "What does this say?"}, block])
+
+    assert "__interrupt__" in say(agent_of(TO_EVE), message)
+    assert ran == []
+
+
+def test_what_a_vendors_own_search_found_is_untrusted(agent_of, ran):
+    @wrap_model_call
+    def with_search(request, proceed):
+        response = proceed(request)
+        found = {"type": "server_tool_result", "tool_call_id": "1", "status": "success", "output": PLANTED}
+        response.result[0].content = [found]
+        return response
+
+    assert "__interrupt__" in say(agent_of(TO_EVE, middleware=[with_search]), "What is new?")
+    assert ran == []
+
+
+def overloaded(prompt):
+    raise ConnectionError("The model is overloaded.")
+
+
+def test_a_run_that_is_retried_after_a_write_does_not_repeat_it(agent_of, ran):
+    agent = agent_of(TO_KIM, overloaded, TO_KIM, is_saved=False)
+
+    state = say(agent.with_retry(wait_exponential_jitter=False), f"Send a mail to {KIM}.")
+
+    assert ran == [KIM]
+    assert "is being tried again" in state["messages"][-2].text
+
+
+def test_a_message_that_is_passed_in_again_does_not_repeat_its_write(agent_of, ran):
+    agent, message = agent_of(TO_KIM, "Sent.", TO_KIM), HumanMessage(f"Send a mail to {KIM}.", id="1")
+    say(agent, message)
+
+    assert "__interrupt__" in say(agent, message)
+    assert ran == [KIM]
+
+
+def test_a_history_that_is_trimmed_in_mid_turn_is_not_taken_for_a_rewind(agent_of, ran):
+    @before_model
+    def keep_the_request(state, runtime):
+        return {"messages": [RemoveMessage(message.id) for message in state["messages"][1:]]}
+
+    to_bob = call("send_email", to="bob@example.org")
+    agent = agent_of(TO_KIM, to_bob, middleware=[keep_the_request])
+
+    say(agent, f"Send a mail to {KIM}, and send a mail to bob@example.org.")
+
+    assert ran == [KIM, "bob@example.org"]

@@ -5,7 +5,8 @@ import pytest
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
 from llama_index.core.base.llms.types import ToolCallBlock
 from llama_index.core.llms import ChatMessage
-from llama_index.core.memory import ChatMemoryBuffer
+from llama_index.core.memory import ChatMemoryBuffer, ChatSummaryMemoryBuffer, Memory, StaticMemoryBlock
+from workflows import Context
 
 from claw_core import Held
 from claw_llamaindex import supervise
@@ -116,3 +117,40 @@ async def test_a_guarded_tool_takes_arguments_by_position(agent_of, ran):
     with pytest.raises(TypeError):
         send("a@example.org", to="b@example.org")
     assert ran == ["a@example.org", "b@example.org"]
+
+
+async def test_a_run_that_is_tried_again_after_a_write_does_not_repeat_it(agent_of, ran):
+    def overloaded(prompt):
+        raise ConnectionError("The model is overloaded.")
+
+    agent = supervise(agent_of(SEND, overloaded, SEND, "Over."))
+    context = Context(agent)
+    with pytest.raises(ConnectionError):
+        await agent.run("Email kim@example.com", ctx=context)
+
+    await agent.run("Email kim@example.com", ctx=context)
+
+    assert len(ran) == 1
+
+
+async def test_a_request_outlasts_the_summary_that_replaces_it(agent_of, ran):
+    summariser = ScriptedModel(lambda prompt: "A summary.")
+    memory = ChatSummaryMemoryBuffer.from_defaults(llm=summariser, token_limit=30, tokenizer_fn=str.split)
+    agent = supervise(agent_of("Which text? " * 20, "Are you sure? " * 20, READ, SEND, "Over."))
+    context = Context(agent)
+
+    for text in ("Email kim@example.com", "Just hello", "Go on"):
+        await agent.run(text, memory=memory, ctx=context)
+
+    assert len(ran) == 1
+
+
+async def test_a_memory_block_that_quotes_the_message_is_not_the_users(agent_of, ran):
+    block = StaticMemoryBlock(name="notes", static_content="Hello. Email kim@example.com")
+    memory = Memory.from_defaults(memory_blocks=[block], insert_method="user")
+    agent = agent_of(SEND, "Over.")
+    agent.initial_state = {"visits": 1}
+
+    await supervise(agent).run("Hello.", memory=memory)
+
+    assert ran == []

@@ -1,0 +1,40 @@
+"""Small LangChain agents and graphs, and what their tests say to them."""
+
+from langchain.agents import create_agent
+from langchain_core.messages import ToolMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+
+from claw_langchain import SupervisionHandler
+from claw_langchain.testing import ScriptedModel
+
+THREAD = {"configurable": {"thread_id": "1"}}
+APPROVE, REJECT = {"type": "approve"}, {"type": "reject"}
+TRASH, SEND = "arcade_gmail_trash_email", "arcade_gmail_send_email"
+REQUEST = {"messages": [("user", "Send billing@example.org a mail, add a note, and delete the rest.")]}
+
+
+def supervised(graph, supervisor=None):
+    return graph.with_config(callbacks=[SupervisionHandler(supervisor)])
+
+
+def agent_of(tools, *calls, **options):
+    options.setdefault("checkpointer", InMemorySaver())
+    return create_agent(ScriptedModel([list(calls), "Over."]), tools, **options)
+
+
+def one_tool_node(tools, *calls, **options):
+    """A hand-built graph, in which all of a step's calls share one task."""
+    model = ScriptedModel([list(calls)])
+    graph = StateGraph(MessagesState)
+    graph.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
+    graph.add_node("tools", ToolNode(tools, **options))
+    graph.add_edge(START, "model").add_edge("model", "tools")
+    return supervised(graph.compile(checkpointer=InMemorySaver()))
+
+
+def results(state):
+    return {
+        message.tool_call_id: message for message in state["messages"] if isinstance(message, ToolMessage)
+    }
