@@ -64,3 +64,14 @@ def test_the_public_names_are_the_documented_ones():
         module = importlib.import_module(name)
         assert set(module.__all__) == set(re.findall(r"`(\w+)`", listed))
         assert all(hasattr(module, public) for public in module.__all__)
+
+
+def test_the_architecture_names_code_where_it_is():
+    page = PAGES["architecture.md"]
+    links = re.findall(r"\[`(\w+)`\]\(([^)]*\.py)\)", page.read_text(encoding="utf-8"))
+
+    assert links
+    for name, path in links:
+        assert re.search(
+            rf"(def|class) {name}\b|\n{name}\b", (page.parent / path).read_text(encoding="utf-8")
+        ), name
