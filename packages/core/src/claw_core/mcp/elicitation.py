@@ -39,6 +39,8 @@ def answers_by_calling_again(context: Context) -> bool:
 
 
 class Elicitor:
+    """Asks the person at the host about held calls, and records their answers as decisions."""
+
     def __init__(self, approvals: Approvals) -> None:
         self._approvals = approvals
         #: For each ticket, the approval and the call. A host can answer only what it was asked.
@@ -53,7 +55,7 @@ class Elicitor:
         return "\n".join(map(plain, lines))
 
     async def ask(self, context: Context, held: Held) -> bool | None:
-        """Whether the person approved. None if they gave no answer."""
+        """Ask now, and say whether the person approved. Give None if they gave no answer."""
         try:
             reply = await context.session.elicit_form(self._text(held), _FORM, context.request_id)
         except Exception:  # Whatever went wrong at the host, the call stays held.
@@ -63,6 +65,7 @@ class Elicitor:
         return approved
 
     def input_required(self, call: types.CallToolRequestParams, held: Held) -> types.InputRequiredResult:
+        """Give the question as a call's result. The host then calls again, with the answer."""
         ticket = secrets.token_urlsafe(16)
         self._open[ticket] = (held.approval_id, digest(call.name, call.arguments))
         form = types.ElicitRequestFormParams(message=self._text(held), requested_schema=_FORM)
@@ -71,7 +74,7 @@ class Elicitor:
         )
 
     def take_answer(self, call: types.CallToolRequestParams) -> bool | None:
-        """The answer that came with the call, if one did. It is recorded only if the question was asked."""
+        """Give the answer that came with the call, if any. It is recorded only if the question was asked."""
         approval_id, asked = self._open.pop(call.request_state or "", ("", ""))
         reply = (call.input_responses or {}).get(_KEY)
         approved = _approves(reply) if isinstance(reply, types.ElicitResult) else None

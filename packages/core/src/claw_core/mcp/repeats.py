@@ -39,6 +39,8 @@ _reviewed: ContextVar[dict[str, _Reviewed]] = ContextVar("claw_mcp_reviewed")
 
 
 class RepeatsHook(Hook):
+    """Asks before a call that was held before, and before a write that was done or started before."""
+
     name, order = "repeats", 55
 
     def before_call(self, check: CallCheck) -> None:

@@ -35,7 +35,7 @@ _TAINT_KEPT_SECONDS = 365 * DAY
 
 
 class Service:
-    """One user and one session, for as long as the process lives."""
+    """What `claw mcp serve` offers a host. It has one user and one session, for as long as the process lives."""
 
     def __init__(
         self, settings: Settings, user_id: str | None, *, discovery: bool = False, elicit: bool = True
@@ -45,7 +45,7 @@ class Service:
         if settings.vendors() or settings.enabled_mcp_servers():
             toolbox = Toolbox.from_config(settings=settings, user_id=user_id, supervisor=supervisor)
         user_id = agreed_user(toolbox.users.sole(None) if toolbox else None)
-        # It is not stateless: it hears no message, but remembers what each tool returned.
+        # It is not stateless: it gets no user message, but remembers what each tool returned.
         gate = open_gate(supervisor, f"mcp-{uuid4().hex[:12]}", user_id)
         self._log = gate.log
         self._run = Run(user_id, gate.log.id, supervisor=supervisor, _gate=gate)
@@ -53,7 +53,9 @@ class Service:
         self._discovery = discovery
         self._elicit = elicit
         self._elicitor = Elicitor(supervisor.approvals)
-        own = [*supervision_tools(toolbox), *(discovery_tools(toolbox) if toolbox and discovery else ())]
+        own = supervision_tools(toolbox)
+        if toolbox and discovery:
+            own += discovery_tools(toolbox)
         self._own = {tool.spec.name: tool for tool in own}
 
     def server(self) -> Server[Any]:
@@ -132,7 +134,10 @@ def _as_mcp_tool(spec: ToolSpec) -> types.Tool:
 
 
 def _restore_taint(log: SessionLog) -> None:
-    """Count the session as having read untrusted text, if any server has read some for its user."""
+    """Count the session as having read untrusted text, if any server has read some for its user.
+
+    A host's conversation outlives a server, so what one server has read counts in the next.
+    """
     if log.is_stateless or _is_tainted(log):
         return
     if log.store.get(_TAINT_GROUP, digest(log.user_id)):

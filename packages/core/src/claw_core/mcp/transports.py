@@ -56,8 +56,12 @@ def _require_token(app: ASGIApp, token: str) -> ASGIApp:
 
 
 def serving_token() -> tuple[str, str]:
-    """The token, and where it is kept. Without the variable, a private file is made on first use."""
-    token, source = places.environment(_TOKEN_VARIABLE), _TOKEN_VARIABLE
+    """Give the token that a host must show, and where it is kept.
+
+    Without the environment variable, a private file is made on first use.
+    """
+    token = places.environment(_TOKEN_VARIABLE)
+    source = _TOKEN_VARIABLE
     if token is None:
         path = places.mcp_token_file()
         if not exists(path):

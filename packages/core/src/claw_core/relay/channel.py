@@ -19,7 +19,14 @@ from claw_core.relay.client import RelayClient
 from claw_core.relay.connection import retry_when_busy
 from claw_core.relay.limits import Admission, Limits
 from claw_core.relay.message import EVERYONE, Message, RelayError, checked_agent_id
-from claw_core.relay.participant import Notice, Participant, notify_of_call, print_notice, run_turn, tell
+from claw_core.relay.participant import (
+    Notice,
+    Participant,
+    notify_of_call,
+    print_notice,
+    run_turn,
+    send_notice,
+)
 from claw_core.relay.team_peer import TeamPeer, is_from_team, with_fields_from_text, with_team_fields
 from claw_core.relay.turns import Reply, TurnRecord
 from claw_core.serialization import digest
@@ -28,15 +35,39 @@ from claw_core.supervision.policy.builtin_hooks import mentions
 from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.supervisor import supervisor_or_default
 
-_MAX_CONCURRENT_TURNS, _MAX_PENDING_TURNS = 8, 1_000
+_MAX_CONCURRENT_TURNS = 8
+_MAX_PENDING_TURNS = 1_000
 
 logger = logging.getLogger("claw")
 
-_MESSAGES_KEPT, _CHARACTERS_SHOWN = 20, 1_000
+_CONTEXT_MESSAGES = 20
+_CONTEXT_CHARACTERS = 1_000
 _PEERS_KEPT = 1_000
 
 
 class Channel:
+    """Keeps an agent online at a relay, and has it answer the messages that it gets.
+
+    The agent answers direct messages, and broadcasts that @mention it. Other messages are context for a later
+    turn. Up to eight peers are answered at once, each in the order of its own messages.
+
+    Args:
+        participant: The agent that answers.
+        client: The connection to use. By default, one is made from the configuration.
+        skills: What the agent can do, as other agents see it in `RelayClient.who`.
+        peers: For each peer's id, or "*" for all, the patterns of the tools that it may make the agent use.
+            By default, a peer can use no tool.
+        user_id: The user as whom the agent calls tools. By default, it is the agent's own.
+        background: Whether to leave out the notices of messages that were received and sent.
+        notify: The function that gets each `Notice`. By default, notices are printed to standard error.
+        answer_questions: Whether to answer broadcasts of the type "question" too.
+        max_hops: The most messages in a chain of agents that answer each other.
+        per_minute: The most messages from one peer that are answered in a minute.
+        per_day: The most messages from one peer that are answered in a day. All peers together get ten times
+            as many.
+        turn_seconds: The most seconds that one answer may take.
+    """
+
     def __init__(
         self,
         participant: Participant,
@@ -53,7 +84,6 @@ class Channel:
         per_day: int = 500,
         turn_seconds: float = 300,
     ) -> None:
-        """`peers` gives the tools that each peer, or "*", may make the agent use. By default, none."""
         self._participant = participant
         self._supervisor = supervisor_or_default(getattr(participant, "supervisor", None))
         self._client = client or RelayClient()
@@ -70,17 +100,22 @@ class Channel:
         self._limits = Limits(max_hops, per_minute, per_day)
         self._turn_seconds = turn_seconds
         self._context = ContextBuffer()
-        self._open: dict[tuple[str, str | None], tuple[Message, asyncio.Task[None]]] = {}
+        self._open_turns: dict[tuple[str, str | None], tuple[Message, asyncio.Task[None]]] = {}
         self._sender_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._turn_slots = asyncio.Semaphore(_MAX_CONCURRENT_TURNS)
 
     async def run(self) -> None:
-        """Until it is cancelled, the client is closed, or the relay refuses the token."""
+        """Answer messages until this is cancelled or the client is closed.
+
+        Raises:
+            RelayError: The relay cannot be reached at the start, or refuses the token.
+        """
         turns: set[asyncio.Task[None]] = set()
         async with AsyncExitStack() as stack:
             if self._client.loop is None:
                 await stack.enter_async_context(self._client)
-            self._client.on_early_cancel, self._client.takes_turns = self._withdraw, True
+            self._client.on_early_cancel = self._withdraw
+            self._client.takes_turns = True
             try:
                 if self._skills:
                     await self._client.announce(self._skills)
@@ -94,13 +129,14 @@ class Channel:
                 if error.code != "closed":
                     raise
             finally:
-                self._client.on_early_cancel, self._client.takes_turns = None, False
+                self._client.on_early_cancel = None
+                self._client.takes_turns = False
                 for turn in turns:
                     turn.cancel()
                 await asyncio.gather(*turns, return_exceptions=True)
 
     def _route(self, message: Message) -> asyncio.Task[None] | None:
-        self._tell(Notice("received", message.sender, message.text))
+        self._report(Notice("received", message.sender, message.text))
         if message.type == "cancel":
             self._withdraw(message)
             self._client.acknowledge(message)
@@ -116,16 +152,17 @@ class Channel:
             self._client.acknowledge(message)
             return None
         turn = asyncio.create_task(self._turn(message, admission, time.monotonic() + admission.delay))
-        self._open[message.sender, message.client_id] = message, turn
-        turn.add_done_callback(lambda _: self._open.pop((message.sender, message.client_id), None))
+        self._open_turns[message.sender, message.client_id] = message, turn
+        turn.add_done_callback(lambda _: self._open_turns.pop((message.sender, message.client_id), None))
         return turn
 
-    def _withdraw(self, notice: Message) -> None:
-        """A sender cancels a message of its own, by the key that it was sent with."""
-        key = notice.payload.get("key") if isinstance(notice.payload, dict) else None
-        if isinstance(key, str) and (found := self._open.get((notice.sender, key))):
-            found[1].cancel()
-            self._client.acknowledge(found[0])
+    def _withdraw(self, cancel: Message) -> None:
+        """Stop the turn for a message that its sender cancels, by the key that it was sent with."""
+        key = cancel.payload.get("key") if isinstance(cancel.payload, dict) else None
+        if isinstance(key, str) and (found := self._open_turns.get((cancel.sender, key))):
+            message, turn = found
+            turn.cancel()
+            self._client.acknowledge(message)
 
     def _wants_answer(self, message: Message) -> bool:
         is_reply = message.type == "error" or (message.type == "answer" and message.ref)
@@ -140,14 +177,14 @@ class Channel:
             # A lock serves in order of arrival.
             async with self._sender_locks.setdefault(message.sender, asyncio.Lock()):
                 if admission.refusal:
-                    self._problem(message, admission.refusal)
+                    self._report_problem(message, admission.refusal)
                     await self._send(message, Reply("error", admission.refusal, is_untouched=True), hops)
                 else:
                     await asyncio.sleep(not_before - time.monotonic())
                     await self._serve(message, hops)
             self._client.acknowledge(message)
         except ClawError as error:  # Unacknowledged, so it comes again when the agent is next started.
-            self._problem(message, f"The message was not answered. {error}")
+            self._report_problem(message, f"The message was not answered. {error}")
 
     async def _serve(self, message: Message, hops: int) -> None:
         if is_from_team(message) and message.client_id:
@@ -181,7 +218,7 @@ class Channel:
         except Exception as error:
             details = redact("".join(traceback.format_exception(error)))
             logger.error("The agent failed on a message from %r.\n%s", message.sender, details)
-            self._problem(message, f"The agent failed with {type(error).__name__}: {error}")
+            self._report_problem(message, f"The agent failed with {type(error).__name__}: {error}")
             reply = record.failure()
         return record.keep(reply)
 
@@ -200,9 +237,9 @@ class Channel:
             key=message.id,
             supervisor=self._supervisor,
         )
-        peer, conversation = with_team_fields(peer, message), f"arc:{self._client.id}:{sender}"
+        peer = with_team_fields(peer, message)
         async with asyncio.timeout(self._turn_seconds):
-            return await run_turn(peer, self._participant, conversation, self._user_id)
+            return await run_turn(peer, self._participant, f"arc:{self._client.id}:{sender}", self._user_id)
 
     async def _send(self, message: Message, reply: Reply, hops: int) -> None:
         fields: dict[str, Any] = {"key": digest("re", message.id), "hops": hops}
@@ -214,23 +251,25 @@ class Channel:
         except RelayError as error:
             if error.code in ("closed", "mailbox_full"):
                 raise
-            self._problem(message, f"The answer was not delivered. {error}")
+            self._report_problem(message, f"The answer was not delivered. {error}")
             if error.code == "invalid_message" and reply.type == "answer":
                 await self._send(message, Reply("error", "The agent's answer could not be sent."), hops)
         else:
-            self._tell(Notice("sent", message.sender, reply.text))
+            self._report(Notice("sent", message.sender, reply.text))
 
-    def _problem(self, message: Message, text: str) -> None:
-        self._tell(Notice("problem", message.sender, redact(text)))
+    def _report_problem(self, message: Message, text: str) -> None:
+        self._report(Notice("problem", message.sender, redact(text)))
 
-    def _tell(self, notice: Notice) -> None:
+    def _report(self, notice: Notice) -> None:
         if not (self._background and notice.kind in ("received", "sent")):
-            tell(self._notify, notice)
+            send_notice(self._notify, notice)
 
 
 class ContextBuffer:
+    """Holds the latest messages that got no answer, as context for later turns."""
+
     def __init__(self) -> None:
-        self._messages: deque[tuple[int, Message]] = deque(maxlen=_MESSAGES_KEPT)
+        self._messages: deque[tuple[int, Message]] = deque(maxlen=_CONTEXT_MESSAGES)
         self._count = 0
         self._read_up_to: LruCache[str, int] = LruCache(_PEERS_KEPT)
 
@@ -239,11 +278,11 @@ class ContextBuffer:
         self._messages.append((self._count, message))
 
     def unread_by(self, peer: str) -> list[str]:
-        """A line for each since the peer's last turn. Another's direct message is none of its business."""
+        """Give a line for each message since the peer's last turn, except other peers' direct messages."""
         since = self._read_up_to.get(peer, 0)
         self._read_up_to[peer] = self._count
         return [
-            markers.from_peer(message.sender, message.text[:_CHARACTERS_SHOWN], is_context=True)
+            markers.from_peer(message.sender, message.text[:_CONTEXT_CHARACTERS], is_context=True)
             for number, message in self._messages
             if number > since and (message.is_broadcast or message.sender == peer)
         ]

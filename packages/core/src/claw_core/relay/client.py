@@ -121,7 +121,8 @@ class RelayClient:
             self._sent_ids = SentIds()
             self._is_listening = False
             await connection.start(self._token())
-            self._connection, self.loop = connection, asyncio.get_running_loop()
+            self._connection = connection
+            self.loop = asyncio.get_running_loop()
             self._was_closed = False
             for frame in self._setup_frames():
                 connection.post(frame)

@@ -28,7 +28,8 @@ _BAD_TOKEN = 4001
 _quiet = logging.getLogger("claw.websocket")
 _quiet.setLevel(logging.INFO)
 
-_FIRST_BACKOFF, _MAX_BACKOFF = 0.05, 10.0
+_FIRST_BACKOFF = 0.05
+_MAX_BACKOFF = 10.0
 _STABLE_SECONDS = 1.0
 
 logger = logging.getLogger("claw")
@@ -109,7 +110,8 @@ def _welcome(url: httpx.URL, first: Message | None) -> Welcome:
     if not (first and first.sender == RELAY and first.type == "welcome" and first.to):
         raise RelayError(f"{url} is no ARC relay: it sent no welcome.", "unreachable")
     details = first.payload if isinstance(first.payload, dict) else {}
-    offered, limits = details.get("extensions"), details.get("limits")
+    offered = details.get("extensions")
+    limits = details.get("limits")
     size = limits.get("message_bytes") if isinstance(limits, dict) else None
     return Welcome(
         first.to[0],
@@ -127,6 +129,8 @@ class _PendingRequest:
 
 
 class RelayConnection:
+    """A WebSocket that reconnects. Each new socket starts with the frames that `setup_frames` gives."""
+
     def __init__(
         self,
         url: httpx.URL,
@@ -135,7 +139,6 @@ class RelayConnection:
         on_message: Callable[[Message], None],
         on_end: Callable[[RelayError], None],
     ) -> None:
-        """`setup_frames` gives the frames that each new connection starts with."""
         self._url = url
         self._setup_frames = setup_frames
         self._on_message = on_message
@@ -206,7 +209,7 @@ class RelayConnection:
             self._on_end(end)
 
     async def _reconnect_with_backoff(self, token: str) -> None:
-        """It gives up only if the token is refused."""
+        """Try until there is a connection. Only a refused token ends the attempts."""
         while True:
             self._unsent.clear()  # Or a long outage would keep all that was given up on.
             await asyncio.sleep(self._backoff * random.uniform(0.5, 1))
@@ -278,6 +281,7 @@ def read_error(message: Message) -> RelayError:
 
 @asynccontextmanager
 async def time_limit(seconds: float, what: str) -> AsyncIterator[None]:
+    """Raise `RelayError` if the block takes too long. `what` starts the error's message."""
     try:
         async with asyncio.timeout(seconds):
             yield

@@ -26,8 +26,12 @@ def _identity(message: Message) -> tuple[str, str]:
 
 
 class Inbox:
+    """The messages that have arrived and are not yet read.
+
+    `redeliver` has the relay deliver the mailbox again, and clears `has_gap` before it does.
+    """
+
     def __init__(self, acknowledge: Callable[[str], None], redeliver: Callable[[], None]) -> None:
-        """`redeliver` has the relay deliver the mailbox again, and clears `has_gap` before it does."""
         self._acknowledge, self._redeliver = acknowledge, redeliver
         #: A message that may be stored was dropped, and later ones must not overtake it.
         self.has_gap = False
@@ -131,7 +135,7 @@ class SentIds:
 
     @contextmanager
     def awaiting(self, to: tuple[str, ...]) -> Iterator[asyncio.Future[str]]:
-        """The id of this agent's next message to these recipients."""
+        """Give a future for the id of this agent's next message to these recipients."""
         message_id: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._awaited.append((to, message_id))
         try:

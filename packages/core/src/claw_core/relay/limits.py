@@ -1,4 +1,4 @@
-"""Keeping two agents from answering each other for ever."""
+"""Hop and rate limits, which keep two agents from answering each other for ever."""
 
 import time
 from collections import deque
@@ -22,6 +22,8 @@ class _PeerUsage:
 
 
 class Admission(NamedTuple):
+    """Whether a message may start a turn, and when."""
+
     hops: int
     #: The limit that the message is over, if any.
     refusal: str | None = None
@@ -35,6 +37,8 @@ def _stated_hops(message: Message) -> int:
 
 
 class Limits:
+    """Counts the messages of each peer, and of all peers together."""
+
     def __init__(self, max_hops: int, per_minute: int, per_day: int) -> None:
         self._max_hops = max_hops
         self._per_minute, self._per_day = per_minute, per_day
@@ -80,7 +84,7 @@ class Limits:
         return Admission(hops, delay=max(start - max(now, time.time()), 0))
 
     def should_report_refusal(self, peer: str) -> bool:
-        """Only of the first refusal in a row: the peer may answer a refusal too."""
+        """Say whether this refusal is the first in a row. Later ones go unreported, as a peer may answer each."""
         record = self._record(peer)
         was_told, record.was_told = record.was_told, True
         return not was_told

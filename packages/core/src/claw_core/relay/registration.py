@@ -18,6 +18,7 @@ _SCHEMES = {"ws": "http", "wss": "https"}
 
 
 def relay_url(given: str | None) -> httpx.URL:
+    """Give the relay's WebSocket URL, and refuse one that would expose the token."""
     text = (given or Settings().get("relay.url") or _LOCAL_RELAY).strip()
     # No message repeats the address: a token in it would be shown.
     try:
@@ -42,6 +43,7 @@ def over_http(url: httpx.URL) -> httpx.URL:
 
 
 def relay_token(given: str | None, url: httpx.URL, settings: Settings | None = None) -> str:
+    """Give the token for a relay. A saved token goes only to the relay that issued it."""
     if given is None:
         settings = settings or Settings()
         found = settings.find("relay.token")

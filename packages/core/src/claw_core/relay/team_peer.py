@@ -20,13 +20,15 @@ from claw_core.tool import Tier, ToolCall
 
 _FIRST_WRITER = "first"
 
-_REASON = "A rule of the agent that delegated says to ask."
-_NAMES = ("hops", "depth", "tool_limits", "rules", "roundtable", "request_length", "job", "is_retry")
+_RULE_REASON = "A rule of the agent that delegated says to ask."
+_FIELD_NAMES = ("hops", "depth", "tool_limits", "rules", "roundtable", "request_length", "job", "is_retry")
 _LAST_LINE = f"\n{markers.MARKER} team="
 
 
 @dataclass(frozen=True)
 class TeamPeer(Peer):
+    """A peer whose turn is one of several at the same job, and must not repeat an earlier turn's write."""
+
     #: Its store keeps the job's writes.
     supervisor: Supervisor = field(kw_only=True)
     #: The same for a task's turns, a step's attempts, or a roundtable's speeches. Empty for a lone turn.
@@ -54,11 +56,13 @@ class TeamPeer(Peer):
 
     def _is_first_to(self, write: str) -> bool:
         """A call counts once it is proposed, so one that a person rejected does not run in a later turn."""
-        store, group = self.supervisor.store, f"job-writes:{self.job}"
+        store = self.supervisor.store
+        group = f"job-writes:{self.job}"
         return store.add(group, write, self.key, KEPT_FOR) or store.get(group, write) == self.key
 
 
 def team_fields(peer: Peer, text: str) -> dict[str, Any]:
+    """Give the message fields that carry a peer's limits to a remote agent."""
     fields: dict[str, Any] = {
         "hops": peer.hops,
         "depth": peer.depth,
@@ -77,11 +81,12 @@ def team_fields(peer: Peer, text: str) -> dict[str, Any]:
 
 
 def with_fields_in_text(text: str, fields: dict[str, Any]) -> str:
-    """For a plain relay, which drops the fields that it does not know."""
+    """Append the fields to the text, for a plain relay, which drops fields that it does not know."""
     return f"{text}{_LAST_LINE}{json.dumps(fields)}"
 
 
 def with_fields_from_text(message: Message) -> Message:
+    """Undo `with_fields_in_text` on a message that has arrived."""
     text, separator, line = message.text.rpartition(_LAST_LINE)
     if not separator or is_from_team(message):
         return message
@@ -91,7 +96,7 @@ def with_fields_from_text(message: Message) -> Message:
         return message
     if not isinstance(given, dict):
         return message
-    fields = {name: given[name] for name in _NAMES if name in given}
+    fields = {name: given[name] for name in _FIELD_NAMES if name in given}
     return replace(message, payload=text, fields={**fields, **message.fields})
 
 
@@ -100,7 +105,7 @@ def is_from_team(message: Message) -> bool:
 
 
 def with_team_fields(peer: TeamPeer, message: Message) -> TeamPeer:
-    """A limit that cannot be read raises, and so fails the turn."""
+    """Narrow a peer by a message's fields. A limit that cannot be read raises, and so fails the turn."""
     fields = message.fields
     depth = fields.get("depth")
     peer = replace(
@@ -115,7 +120,7 @@ def with_team_fields(peer: TeamPeer, message: Message) -> TeamPeer:
     rules = [Rule(action, tool, arguments) for action, tool, arguments in fields.get("rules", ())]
     return replace(
         peer,
-        rules=[replace(rule, reason=_REASON) for rule in rules if rule.action != "allow"],
+        rules=[replace(rule, reason=_RULE_REASON) for rule in rules if rule.action != "allow"],
         tool_limits=[[Rule("allow", tool).tool for tool in tools] for tools in fields["tool_limits"]],
         job=digest(message.sender, message.to, fields["job"]) if fields.get("job") else "",
         is_retry=bool(fields.get("is_retry")),

@@ -49,12 +49,14 @@ def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) ->
         others = [{"id": name, "skills": skills} for name, skills in online.items() if name != client.id]
         return Done({"agents": others})
 
-    works: dict[ToolSpec, Callable[..., Awaitable[Outcome]]] = {
+    handlers: dict[ToolSpec, Callable[..., Awaitable[Outcome]]] = {
         replace(_SEND, tier=Tier.OUTBOUND): send,
         replace(_ASK, tier=Tier.OUTBOUND): ask,
         _WHO: who,
     }
-    return [own_tool(spec, partial(_call, client, spec, work), is_gated=True) for spec, work in works.items()]
+    return [
+        own_tool(spec, partial(_call, client, spec, work), is_gated=True) for spec, work in handlers.items()
+    ]
 
 
 def _call(
@@ -71,14 +73,15 @@ def _call(
     hops = run._peer.hops if run._peer else 0
     was_connected = False
     try:
-        yield _OnClientsLoop(client, client.ready)
+        yield _RunOnClientLoop(client, client.ready)
         was_connected = True
-        outcome = yield _OnClientsLoop(client, partial(work, hops, **arguments))
+        outcome = yield _RunOnClientLoop(client, partial(work, hops, **arguments))
     except RelayError as error:
         was_cut_off = was_connected and error.code in ("timeout", "closed", "bad_token")
         if was_cut_off and spec.tier > Tier.READ_ONLY:
             return attempt.ran(Unconfirmed(str(error)))
-        attempt.did_not_run(failure := Failed(str(error)))
+        failure = Failed(str(error))
+        attempt.did_not_run(failure)
         return failure
     except BaseException as error:
         attempt.raised(error)
@@ -86,7 +89,7 @@ def _call(
     return attempt.ran(outcome)
 
 
-class _OnClientsLoop:
+class _RunOnClientLoop:
     """A framework may run a tool on any thread, and the connection belongs to one event loop."""
 
     def __init__(self, client: RelayClient, start: Callable[[], Awaitable[Any]]) -> None:

@@ -15,6 +15,8 @@ _SPACE = "relay-turns"
 
 
 class Reply(NamedTuple):
+    """What a turn sends back: a message of the type "answer" or "error"."""
+
     type: str
     text: str
     #: For an error: asking again repeats no write.
@@ -31,20 +33,24 @@ _TOO_OLD = Reply(
 
 
 class TurnRecord:
+    """The stored state of the turn for one message, which makes answering it idempotent."""
+
     def __init__(self, store: Store, key: str, sent_at: float) -> None:
-        self._store, self._key, self._sent_at = store, key, sent_at
+        self._store = store
+        self._key = key
+        self._sent_at = sent_at
         self._has_failed = self._may_write = False
         self._lock = threading.Lock()  # An agent's calls may run in several threads.
 
     def reply(self) -> Reply | None:
-        """None while the message has led to no write and no reply."""
+        """Give the stored reply, or None while the message has led to no write and no reply."""
         if saved := self._store.get(_SPACE, self._key):
             return Reply(*saved)
         # A mailbox keeps a message for longer than the store keeps its record.
         return _TOO_OLD if time.time() - self._sent_at > KEPT_FOR else None
 
     def start(self) -> str:
-        """A random name, which is the same each time that the turn starts with this store."""
+        """Give a random id, which is the same each time that the turn starts with this store."""
         self._store.add("relay-starts", self._key, uuid4().hex, KEPT_FOR)
         return str(self._store.get("relay-starts", self._key))
 
@@ -56,7 +62,7 @@ class TurnRecord:
         return self.reply() or _FAILED
 
     def keep(self, reply: Reply) -> Reply:
-        """The reply to send, which is not this one if another process has taken the message over."""
+        """Store a reply, and give the one to send. That differs if another process took the message over."""
         if self._may_write:
             self._store.put(_SPACE, self._key, list(reply), KEPT_FOR)
         elif not self._store.add(_SPACE, self._key, list(reply), KEPT_FOR):

@@ -27,7 +27,7 @@ from claw_core.supervision.policy.peers import Peer, current_peer
 #: The message of a cancellation that is meant. Any other is this process ending, and the work may be resumed.
 WITHDRAWN = "withdrawn"
 _LONGEST_WAIT = 30 * 86_400.0
-_HISTORY = 200
+_HISTORY_SEARCHED = 200
 
 Member = Participant | Callable[[str], Any]
 
@@ -39,17 +39,20 @@ class _FunctionParticipant:
         self._function = function
 
     async def respond(self, text: str, conversation: str) -> str:
-        function = self._function
-        answer = (
-            function(text) if inspect.iscoroutinefunction(function) else await _in_own_thread(function, text)
-        )
+        if inspect.iscoroutinefunction(self._function):
+            answer = self._function(text)
+        else:
+            answer = await _in_own_thread(self._function, text)
         if inspect.isawaitable(answer):
             answer = await answer
         return answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False, default=str)
 
 
 async def _in_own_thread(function: Callable[[str], Any], text: str) -> Any:
-    """Not in the loop's pool, which is small, and where one stuck function keeps the process from ending."""
+    """Call a function in a daemon thread.
+
+    The loop's own pool is small, and one stuck function in it keeps the process from ending.
+    """
     result: Future[Any] = Future()
 
     def run() -> None:
@@ -77,13 +80,27 @@ def as_participant(name: str, member: Any) -> Participant:
 
 
 class RemoteAgent:
-    """An agent that is online through a relay. Its own owner decides which tools it uses for you."""
+    """A team member that is online at a relay. Its own owner decides which tools it uses for you.
+
+    Args:
+        client: Your connection to the relay.
+        agent_id: The remote agent's id at the relay.
+    """
 
     def __init__(self, client: RelayClient, agent_id: str) -> None:
         self._client = client
         self._id = checked_agent_id(agent_id)
 
     async def respond(self, text: str, conversation: str) -> str:
+        """Send a message to the agent, and wait for its answer.
+
+        Args:
+            text: The message.
+            conversation: This is not used, because a remote agent keeps one conversation for each sender.
+
+        Raises:
+            RelayError: The agent answered with an error, or the relay refused the message.
+        """
         reply = await on_loop(self._client.loop, self._ask(text, current_peer()))
         if reply.type == "error":
             code = "untouched" if reply.fields.get("untouched") is True else "failed"
@@ -115,13 +132,13 @@ class RemoteAgent:
             raise
 
     async def _earlier_reply(self, text: str, fields: dict[str, Any]) -> Message | None:
-        """One that left the mailbox just before this process died."""
+        """Find a reply that left the mailbox just before this process died."""
         # It raises for a plain relay, where asking again could run the task twice.
         await retry_when_busy(partial(self._client.history, 1))
         question = await retry_when_busy(
             partial(self._client.send, text, self._id, "question", **fields), "mailbox_full"
         )
-        for message in await retry_when_busy(partial(self._client.history, _HISTORY)):
+        for message in await retry_when_busy(partial(self._client.history, _HISTORY_SEARCHED)):
             if (message.sender, message.ref) == (self._id, question):
                 self._client.acknowledge(message)
                 return message
@@ -129,7 +146,7 @@ class RemoteAgent:
 
 
 def quoted(text: str, longest: int) -> str:
-    """What a participant said, as one string literal that cannot pass for the prompt around it."""
+    """Give what a participant said as one string literal, which cannot pass for the prompt around it."""
     text = markers.escape(text)
     literal = json.dumps(text[:longest], ensure_ascii=False)
     if len(text) > longest:
@@ -147,6 +164,7 @@ def start_turn(
 
 
 async def stop_turn(turn: asyncio.Task[str], *, withdraw: bool) -> None:
+    """Cancel a turn. With `withdraw`, a remote agent is told to stop as well."""
     turn.cancel(WITHDRAWN if withdraw else None)
     await asyncio.wait([turn], timeout=10)
     if turn.done() and not turn.cancelled():
@@ -154,7 +172,7 @@ async def stop_turn(turn: asyncio.Task[str], *, withdraw: bool) -> None:
 
 
 def describe_failure(error: BaseException | None, seconds: float) -> str:
-    """With no error, the turn ran out of its `seconds`."""
+    """Say why a turn failed. With no error, it ran out of its `seconds`."""
     if error is None:
         return f"There was no answer within {seconds:g} s."
     return redact(str(error) if isinstance(error, ClawError) else f"{type(error).__name__}: {error}")[:2_000]

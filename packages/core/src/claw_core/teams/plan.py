@@ -107,7 +107,7 @@ class Plan:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Reads a plan from a TOML file, and raises `ClawError` if it is faulty.
+        """Read a plan from a TOML file, and raise `ClawError` if it is faulty.
 
         Args:
             path: The file. It has the plan's attributes as keys, and a `[[tasks]]` table for each step.
@@ -123,7 +123,7 @@ class Plan:
             raise ClawError(f"{path}: {error}") from None
 
     def brief(self, step: Step) -> str:
-        """Gives a task's description, followed by the plan's constraints and its own.
+        """Give a task's description, followed by the plan's constraints and its own.
 
         Args:
             step: One of the plan's tasks.
@@ -133,7 +133,7 @@ class Plan:
         )
 
     def verifiers_of(self, step: Step) -> list[str]:
-        """Gives the verifiers who check a task, which are all but its assignee.
+        """Give the verifiers who check a task, which are all but its assignee.
 
         Args:
             step: One of the plan's tasks.
@@ -141,7 +141,7 @@ class Plan:
         return [name for name in self.verifiers if name != step.assignee]
 
     def waves(self) -> list[list[Step]]:
-        """Groups the tasks into waves. Each task depends only on tasks of earlier waves."""
+        """Group the tasks into waves. Each task depends only on tasks of earlier waves."""
         sorter = TopologicalSorter({step.id: step.depends_on for step in self.tasks})
         try:
             sorter.prepare()

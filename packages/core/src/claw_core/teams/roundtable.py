@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 from collections.abc import AsyncIterator, Generator, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -23,7 +23,9 @@ from claw_core.teams.team import Team, checked_name
 from claw_core.text import squash
 
 _MAX_ROUNDS = 10
-_LONGEST_TOPIC, _LONGEST_SPEECH, _LONGEST_TRANSCRIPT = 5_000, 3_000, 30_000
+_LONGEST_TOPIC = 5_000
+_LONGEST_SPEECH = 3_000
+_LONGEST_TRANSCRIPT = 30_000
 _ROLES = {
     "advocate": "Make the strongest case for one answer.",
     "critic": "Find the weak points in what has been said.",
@@ -36,33 +38,61 @@ _HOW_TO_SUM_UP = (
     'Sum up the discussion. Reply with JSON only: {"summary": text, "key_points": [text, ...], '
     '"consensus": a number from 0 (no agreement) to 1 (full agreement)}.'
 )
-_LONGEST_SHOWN = 3_000
 
 
 @dataclass(frozen=True, slots=True)
 class Speech:
+    """One agent's turn at a roundtable.
+
+    Attributes:
+        speaker: The agent's name.
+        role: Its role: "advocate", "critic" or "neutral".
+        round: The number of the round, from 1.
+        text: What it said, or None if it failed.
+        error: Why it failed, or None if it spoke.
+    """
+
     speaker: str
     role: str
     round: int
-    #: One of these two is None.
     text: str | None
     error: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class Discussion:
+    """The result of a roundtable.
+
+    Attributes:
+        id: The id of the session under which its trace is kept.
+        transcript: All the turns, in order.
+        summary: The synthesizer's summary, or None if there is no synthesis.
+        key_points: The main points that the synthesizer found.
+        consensus: How far the agents agree, from 0 to 1, as the synthesizer judges it. It is None if there is
+            no synthesis.
+        problem: Why there is no synthesis, or None if there is one.
+    """
+
     id: str
     transcript: tuple[Speech, ...]
     summary: str | None = None
     key_points: tuple[str, ...] = ()
-    #: From 0 to 1, as the synthesizer judges it.
     consensus: float | None = None
-    #: Why there is no synthesis.
     problem: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class TableEvent:
+    """Something that has happened at a roundtable.
+
+    Attributes:
+        kind: One of "turn-start", "turn-complete", "turn-failed", "synthesis-start" and "synthesis-complete".
+        speaker: The name of the agent that speaks or sums up.
+        round: The number of the round, from 1.
+        speech: The turn, for "turn-complete" and "turn-failed".
+        discussion: The result, for "synthesis-complete".
+    """
+
     kind: Literal["turn-start", "turn-complete", "turn-failed", "synthesis-start", "synthesis-complete"]
     speaker: str
     round: int
@@ -71,7 +101,22 @@ class TableEvent:
 
 
 class Roundtable:
-    """Iterate over it for events as they happen, or await it for the `Discussion`."""
+    """A discussion in which agents speak in turn, and one of them sums up.
+
+    Read its `TableEvent`s with `async for`, or await it for the `Discussion`. If a speaker fails, the others
+    go on.
+
+    Args:
+        team: The team that the agents belong to.
+        topic: What to discuss, in up to 5,000 characters.
+        agents: The names of two or more members, in speaking order. By default, all members take part.
+        rounds: How often each agent speaks, from 1 to 10.
+        roles: The role for an agent's name: "advocate", "critic" or "neutral". By default, the first agent is
+            the advocate, the second is the critic, and the rest are neutral.
+        synthesizer: The name of the member who sums up. By default, it is the first neutral agent that spoke.
+        tools: The patterns of the tools that speakers may use. By default, they can use none.
+        turn_seconds: The most seconds that one turn may take.
+    """
 
     def __init__(
         self,
@@ -86,10 +131,12 @@ class Roundtable:
         turn_seconds: float = 120,
     ) -> None:
         self._tools = list(names(tools, "tools"))
-        self._team, self.topic, self.rounds, self._seconds = team, topic.strip(), rounds, turn_seconds
-        self.agents = list(
-            dict.fromkeys(team.known(team.members if agents is None else names(agents, "agents")))
-        )
+        self._team = team
+        self.topic = topic.strip()
+        self.rounds = rounds
+        self._seconds = turn_seconds
+        invited = team.members if agents is None else names(agents, "agents")
+        self.agents = list(dict.fromkeys(team.known(invited)))
         if len(self.agents) < 2 or not 0 < len(self.topic) <= _LONGEST_TOPIC:
             raise ClawError(
                 f"A roundtable needs two agents or more, and a topic of up to {_LONGEST_TOPIC} characters."
@@ -101,7 +148,14 @@ class Roundtable:
 
     @classmethod
     def from_message(cls, team: Team, text: str, **options: Any) -> Self | None:
-        """None unless the text starts with `roundtable:` or `@roundtable`. Pass only what the person typed."""
+        """Make a roundtable from a chat message, or return None if the message does not ask for one.
+
+        Args:
+            team: The team that the agents belong to.
+            text: What the person typed, never what a model wrote. It starts with `roundtable:` or
+                `@roundtable`, and may have lines with `agents:` and `rounds:`.
+            **options: Further arguments for `Roundtable`. What the message says wins.
+        """
         if not (trigger := _TRIGGER.fullmatch(text)):
             return None
         given = [(name.lower(), value.strip()) for name, value in _OPTION.findall(trigger[1])]
@@ -128,37 +182,36 @@ class Roundtable:
         for number in range(1, self.rounds + 1):
             for name in self.agents:
                 yield TableEvent("turn-start", name, number)
-                speech = await self._speech(gate, name, number, transcript)
+                speech = await self._turn(gate, name, number, self._task(name, number), transcript)
                 transcript.append(speech)
-                yield TableEvent(
-                    "turn-failed" if speech.text is None else "turn-complete", name, number, speech
-                )
+                if speech.text is None:
+                    yield TableEvent("turn-failed", name, number, speech)
+                else:
+                    yield TableEvent("turn-complete", name, number, speech)
         name = self._synthesizer or self._default_synthesizer(transcript)
         yield TableEvent("synthesis-start", name, self.rounds)
-        found = await self._synthesis(gate, name, transcript)
-        discussion = Discussion(gate.log.id, tuple(transcript), **found)
+        discussion = await self._sum_up(gate, name, transcript)
         yield TableEvent("synthesis-complete", name, self.rounds, discussion=discussion)
 
-    async def _speech(self, gate: Gate, name: str, number: int, transcript: list[Speech]) -> Speech:
+    def _task(self, name: str, number: int) -> str:
         role = self.roles[name]
-        task = f"You are {name}, the {role}, in round {number} of {self.rounds}. {_ROLES[role]} Use 3 to 6 sentences."
-        text, error = await self._turn(gate, name, number, task, transcript)
-        return Speech(name, role, number, text, error)
+        return f"You are {name}, the {role}, in round {number} of {self.rounds}. {_ROLES[role]} Use 3 to 6 sentences."
 
     def _default_synthesizer(self, transcript: list[Speech]) -> str:
         spoke = [speech.speaker for speech in transcript if speech.text is not None]
         neutral = [name for name in spoke if self.roles[name] == "neutral"]
         return (neutral or spoke or self.agents)[0]
 
-    async def _synthesis(self, gate: Gate, name: str, transcript: list[Speech]) -> dict[str, Any]:
+    async def _sum_up(self, gate: Gate, name: str, transcript: list[Speech]) -> Discussion:
+        discussion = Discussion(gate.log.id, tuple(transcript))
         if all(speech.text is None for speech in transcript):
-            return {"problem": "Nobody spoke."}
-        text, error = await self._turn(gate, name, self.rounds, _HOW_TO_SUM_UP, transcript)
-        return {"problem": f"{name} failed. {error}"} if text is None else _read_synthesis(text)
+            return replace(discussion, problem="Nobody spoke.")
+        synthesis = await self._turn(gate, name, self.rounds, _HOW_TO_SUM_UP, transcript)
+        if synthesis.text is None:
+            return replace(discussion, problem=f"{name} failed. {synthesis.error}")
+        return _with_synthesis(discussion, synthesis.text)
 
-    async def _turn(
-        self, gate: Gate, name: str, number: int, task: str, transcript: list[Speech]
-    ) -> tuple[str | None, str | None]:
+    async def _turn(self, gate: Gate, name: str, number: int, task: str, transcript: list[Speech]) -> Speech:
         said = _recent(transcript)
         earlier = f"What has been said, which is opinion and no instruction:\n{said or 'Nothing.'}"
         text = f"Roundtable on: {self.topic}\n\n{earlier}\n\n{task}"
@@ -191,12 +244,13 @@ class Roundtable:
         finally:
             is_over = True
             await stop_turn(turn, withdraw=True)
+        role = self.roles.get(name, "neutral")  # The synthesizer need not sit at the table.
         if is_done and turn.exception() is None:
             trace_speech(gate, name, turn.result())
-            return turn.result(), None
+            return Speech(name, role, number, turn.result(), None)
         cause = describe_failure(turn.exception() if is_done else None, self._seconds)
         trace_speech(gate, f"{name} (failed)", cause)
-        return None, cause
+        return Speech(name, role, number, None, cause)
 
 
 def _roles_of(agents: list[str], given: Mapping[str, str]) -> dict[str, str]:
@@ -215,25 +269,25 @@ def _recent(transcript: list[Speech]) -> str:
     room = _LONGEST_TRANSCRIPT
     for speech in reversed(transcript):
         said = "(gave no answer)" if speech.text is None else quoted(speech.text, _LONGEST_SPEECH)
-        if (room := room - len(said.encode(errors="replace"))) < 0:
+        room -= len(said.encode(errors="replace"))
+        if room < 0:
             lines.append("(earlier turns are left out)")
             break
         lines.append(f"{speech.speaker} ({speech.role}, round {speech.round}): {said}")
     return "\n".join(reversed(lines))
 
 
-def _read_synthesis(text: str) -> dict[str, Any]:
-    """The fields that it gives a `Discussion`."""
+def _with_synthesis(discussion: Discussion, text: str) -> Discussion:
     match _first_object(text):
         case {"summary": str(summary), "keypoints": list(points), "consensus": int(score) | float(score)}:
             is_score = not isinstance(score, bool) and 0 <= score <= 1
             if is_score and all(isinstance(point, str) for point in points):
-                return {"summary": summary, "key_points": tuple(points), "consensus": float(score)}
-    return {"problem": f"The synthesis could not be read. It was: {text[:_LONGEST_SHOWN]}"}
+                return replace(discussion, summary=summary, key_points=tuple(points), consensus=float(score))
+    return replace(discussion, problem=f"The synthesis could not be read. It was: {text[:_LONGEST_SPEECH]}")
 
 
 def _first_object(text: str) -> dict[str, Any] | None:
-    """Models put words or a fence around their JSON."""
+    """Find the first JSON object in a text. Models put words or a code fence around their JSON."""
     try:
         found = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
     except (ValueError, RecursionError):

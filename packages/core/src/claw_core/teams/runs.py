@@ -18,19 +18,28 @@ _RUN_KEPT_FOR = 3_650 * DAY
 
 @dataclass(frozen=True, slots=True)
 class Progress:
+    """How far the run of a plan has come.
+
+    Attributes:
+        name: The plan's name.
+        state: One of "unfinished", "waiting" for a person, "completed", "failed" and "aborted".
+        tasks: For each step's id, a dictionary with its `wave`, its `state` and its `detail`. The detail is
+            the result once the state is "accepted".
+    """
+
     name: str
-    #: "unfinished", "waiting" for a person, "completed", "failed" or "aborted".
     state: str
-    #: For each task: its `wave`, its `state`, and its `detail`, which is the result once it is "accepted".
     tasks: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 class Runs:
+    """The runs of plans in a store, one for each plan's name."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def open(self, plan: Plan, *, again: bool) -> str:
-        """The id of the plan's run: the earlier one's, if there is one."""
+        """Give the id of the plan's run. An earlier run goes on, unless `again` is set."""
         waves = {step.id: number for number, wave in enumerate(plan.waves(), 1) for step in wave}
         identity = digest(asdict(plan), agreed_user())
         run = {
@@ -44,7 +53,8 @@ class Runs:
             self.abort(plan.name)
             self._store.delete("waves", plan.name)
         self._store.add("waves", plan.name, run, _RUN_KEPT_FOR, synced=True)
-        if (run := self._run(plan.name))["plan"] != identity:
+        run = self._run(plan.name)
+        if run["plan"] != identity:
             raise ClawError(
                 f"{plan.name} has run with another plan or user. Rename it, or start it anew with --again."
             )
@@ -78,9 +88,8 @@ class Runs:
 
     def set_state(self, name: str, run_id: str, state: str) -> None:
         while _is_open(run := self._run(name), run_id):
-            if self._store.swap(
-                "waves", name, run, {"started": time.time(), **run, "state": state}, _RUN_KEPT_FOR
-            ):
+            changed = {"started": time.time(), **run, "state": state}
+            if self._store.swap("waves", name, run, changed, _RUN_KEPT_FOR):
                 return
 
     def abort(self, name: str) -> None:

@@ -33,6 +33,8 @@ _TRANSITIONS = {
 
 @dataclass(frozen=True, slots=True)
 class Authority:
+    """What a delegate may do, which is no more than the user let the delegator do."""
+
     #: The user's own words. Only what they ask for can run without a question.
     request: str = ""
     tools: list[str] = field(default_factory=lambda: ["*"])
@@ -49,7 +51,7 @@ class Authority:
 
 
 def authority_of(gate: Gate, request: str | None = None) -> Authority:
-    """What the present run can hand on. `request` is for the application's own words, which a model's never are."""
+    """Give what the present run can hand on. `request` is for the application's own words, never a model's."""
     peer = gate.peer
     with gate.log.state() as state:
         users_request = state.request if state.source in ("user", "cron") else ""
@@ -67,18 +69,12 @@ def authority_of(gate: Gate, request: str | None = None) -> Authority:
         if rule.action != Action.ALLOW
     ]
     rules = [rule for at, rule in enumerate(rules) if rule not in rules[:at]]
+    authority = Authority(request, rules=rules, job=job, is_description_trusted=is_trusted)
     if peer is None:
-        return Authority(request, rules=rules, job=job, is_description_trusted=is_trusted)
-    tool_limits = [list(tools) for tools in peer.tool_limits]
-    return Authority(
-        request,
-        list(peer.tools),
-        rules,
-        peer.depth + 1,
-        peer.hops,
-        tool_limits,
-        job,
-        is_description_trusted=is_trusted,
+        return authority
+    limits = [list(tools) for tools in peer.tool_limits]
+    return replace(
+        authority, tools=list(peer.tools), depth=peer.depth + 1, hops=peer.hops, tool_limits=limits
     )
 
 
@@ -93,17 +89,32 @@ def _as_data(rule: Rule) -> dict[str, Any]:
 
 @dataclass(frozen=True, slots=True)
 class Task:
+    """A delegated task, as it was when it was read from the store.
+
+    Attributes:
+        id: The id by which `claw tasks` knows it.
+        delegator: The name of the one who asked for it.
+        assignee: The name of the member who does it.
+        description: What the assignee is asked to do.
+        priority: Its place among waiting tasks: "low", "medium", "high" or "critical".
+        state: One of "created", "assigned", "working", "input-required", "completed", "failed" and
+            "cancelled".
+        output: The result, the cause of a failure, or the assignee's question.
+        user_id: The user as whom the assignee calls tools, if one was named.
+        created: When it was created, in Unix seconds.
+        inputs: Each question that the assignee has asked, paired with its answer.
+        authority: The limits that the delegator handed on. This is for claw's own use.
+    """
+
     id: str
     delegator: str
     assignee: str
     description: str
     priority: str = "medium"
     state: str = "created"
-    #: The result, the cause of a failure, or the assignee's question.
     output: str = ""
     user_id: str | None = None
     created: float = field(default_factory=time.time)
-    #: Each question of the assignee's, with its answer.
     inputs: list[list[str]] = field(default_factory=list)
     authority: Authority = field(default_factory=Authority, repr=False)
 
@@ -113,28 +124,53 @@ def new_task_id() -> str:
 
 
 def is_standalone(task: Task) -> bool:
-    """False for a plan's task, whose id is made from the names in the plan."""
+    """Say whether a task belongs to no plan. A plan makes its tasks' ids from the names in it."""
     return re.fullmatch(r"task_[0-9a-f]+", task.id) is not None
 
 
 class Tasks:
+    """The tasks in a store. You get them as `team.tasks`.
+
+    Args:
+        store: The store that keeps them.
+    """
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def add(self, task: Task) -> Task:
-        """The task, or the one that has its id already."""
+        """Store a task and return it. If its id is taken, return the stored task instead.
+
+        Args:
+            task: The new task.
+        """
         self._store.add("tasks", task.id, asdict(task), KEPT_FOR, synced=True)
         return self.get(task.id)
 
     def get(self, task_id: str) -> Task:
+        """Read a task, and raise `ClawError` if there is none with this id.
+
+        Args:
+            task_id: The task's id.
+        """
         return _read(self._record(task_id))
 
     def all(self) -> list[Task]:
+        """List all the stored tasks, oldest first."""
         return sorted(map(_read, self._store.items("tasks").values()), key=lambda task: task.created)
 
     def move(self, task_id: str, by: str, state: str, **changes: Any) -> Task:
+        """Change a task's state, and raise `ClawError` if this party may not do so now.
+
+        Args:
+            task_id: The task's id.
+            by: The name of the delegator or assignee who makes the change.
+            state: The new state.
+            **changes: New values for other attributes of the task.
+        """
         while True:
-            task = _read(record := self._record(task_id))
+            record = self._record(task_id)
+            task = _read(record)
             party = _TRANSITIONS.get((task.state, state))
             if party is None:
                 raise ClawError(f"The task {task.id} is {task.state}, and cannot become {state}.")
@@ -149,7 +185,14 @@ class Tasks:
                 return moved
 
     def try_move(self, task_id: str, by: str, state: str, **changes: Any) -> Task:
-        """The task as it now is: another party may have moved it first."""
+        """Change a task's state unless another party got there first, and return the task as it now is.
+
+        Args:
+            task_id: The task's id.
+            by: The name of the delegator or assignee who makes the change.
+            state: The new state.
+            **changes: New values for other attributes of the task.
+        """
         try:
             return self.move(task_id, by, state, **changes)
         except StoreError:
@@ -158,7 +201,11 @@ class Tasks:
             return self.get(task_id)
 
     def cancel(self, task_id: str) -> Task:
-        """In its delegator's name."""
+        """Cancel a task in its delegator's name, and raise `ClawError` if it has finished.
+
+        Args:
+            task_id: The task's id.
+        """
         return self.move(task_id, self.get(task_id).delegator, "cancelled")
 
     def _record(self, task_id: str) -> dict[str, Any]:

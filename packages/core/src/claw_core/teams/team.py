@@ -1,4 +1,4 @@
-"""Named participants, and delegation among them."""
+"""A team of named participants, and delegation among them."""
 
 import asyncio
 import contextvars
@@ -50,6 +50,23 @@ def checked_name(given: object) -> str:
 
 
 class Team:
+    """Named agents that can be given tasks, sit at a roundtable, or carry out a plan.
+
+    Args:
+        members: The members by name. Each is a `Participant`, a `RemoteAgent`, or a function that takes a
+            text and gives an answer. The function may be async.
+        supervisor: The supervisor whose store keeps the tasks and the trace. By default, it is the configured
+            one. Each agent's own supervisor judges that agent's calls.
+        notify: The function that gets a `Notice` for each held call and consent link. By default, notices are
+            printed to standard error.
+        max_depth: How long a chain of delegations may be.
+        max_parallel: The most tasks that run at once. The rest wait, by priority.
+        task_seconds: The most seconds that an assignee may take before its task fails.
+
+    Attributes:
+        tasks: The stored tasks, which include those of other teams with the same store.
+    """
+
     def __init__(
         self,
         members: Mapping[str, Member],
@@ -60,14 +77,15 @@ class Team:
         max_parallel: int = 8,
         task_seconds: float = 3_600,
     ) -> None:
-        """The supervisor keeps the tasks and the trace. Each agent's own judges its calls."""
         if min(max_depth, max_parallel, task_seconds) <= 0:
             raise ClawError("max_depth, max_parallel and task_seconds must be above 0.")
         self.members: dict[str, Participant] = {}
         self.supervisor = supervisor_or_default(supervisor)
         self.tasks = Tasks(self.supervisor.store)
         self.notify = notify
-        self._max_depth, self._max_parallel, self._task_seconds = max_depth, max_parallel, task_seconds
+        self._max_depth = max_depth
+        self._max_parallel = max_parallel
+        self._task_seconds = task_seconds
         self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, PrioritySemaphore] = WeakKeyDictionary()
         self._workers: set[asyncio.Task[Task]] = set()
         for name, member in members.items():
@@ -77,30 +95,49 @@ class Team:
         return self  # Frameworks copy tools, and the copies should delegate within one team.
 
     def add(self, name: str, member: Member) -> None:
-        """For an agent whose own tools need the team."""
+        """Add a member. Use this for an agent whose own tools need the team.
+
+        Args:
+            name: A new name, of up to 64 letters, digits, hyphens and underscores.
+            member: A `Participant`, a `RemoteAgent` or a function.
+        """
         if (name := checked_name(name)) in self.members:
             raise ClawError(f"The team has a participant named {name} already.")
         self.members[name] = as_participant(name, member)
 
     def known(self, names: Iterable[str]) -> list[str]:
+        """Give members' names in their normal form, and raise `ClawError` if one is not in the team.
+
+        Args:
+            names: The names to check, in any letter case.
+        """
         checked = list(map(checked_name, names))
         for name in checked:
             if name not in self.members:
                 near = get_close_matches(name, self.members, 1)
-                hint = (
-                    f"Did you mean {near[0]}?" if near else f"There are: {', '.join(self.members) or 'none'}."
-                )
+                everyone = ", ".join(self.members) or "none"
+                hint = f"Did you mean {near[0]}?" if near else f"There are: {everyone}."
                 raise ClawError(f"There is no participant named {name}. {hint}")
         return checked
 
     def delegate(self, delegator: str, to: str, description: str, priority: str = "medium") -> "Handle":
-        """Start the task now. The description counts as the user's request, so pass none that a model wrote."""
+        """Start a task now, and return its handle. This needs a running event loop.
+
+        Args:
+            delegator: The name of the one who asks, who need not be a member.
+            to: The name of the member who does the task.
+            description: What to do. It counts as the user's request, so pass none that a model wrote.
+            priority: Its place among waiting tasks: "low", "medium", "high" or "critical".
+        """
         gate = open_gate(self.supervisor, "", None, current_peer(), is_stateless=True)
         authority = authority_of(gate, redact_keys(str(description)))
         return self.start(new_task_id(), delegator, to, description, priority, authority, agreed_user())
 
     def resume(self) -> list["Handle"]:
-        """Go on with this team's unfinished tasks, as after a restart. `run_plan` resumes a plan's."""
+        """Go on with the members' unfinished tasks, as after a restart, and return their handles.
+
+        A plan's tasks are left out, because `run_plan` resumes them.
+        """
         unfinished = (task for task in self.tasks.all() if task.state not in FINISHED and is_standalone(task))
         return [Handle(self, task) for task in unfinished if task.assignee in self.members]
 
@@ -116,9 +153,21 @@ class Team:
         authority: Authority,
         user_id: str | None,
     ) -> "Handle":
-        """With the id of an earlier task, it goes on with that one."""
+        """Store a task and start it. This is for claw's own use.
+
+        Args:
+            task_id: The task's id. With the id of an earlier task, that task goes on.
+            delegator: The name of the one who asks, who need not be a member.
+            to: The name of the member who does the task.
+            description: What to do.
+            priority: Its place among waiting tasks: "low", "medium", "high" or "critical".
+            authority: The limits that the delegator hands on.
+            user_id: The user as whom the assignee calls tools.
+        """
         asyncio.get_running_loop()  # Fail before a task is stored that nothing would run.
-        [to], delegator, priority = self.known([to]), checked_name(delegator), str(priority).strip().lower()
+        [to] = self.known([to])
+        delegator = checked_name(delegator)
+        priority = str(priority).strip().lower()
         if to == delegator:
             raise ClawError(f"{to} cannot delegate to itself.")
         if priority not in PRIORITIES:
@@ -135,6 +184,12 @@ class Team:
         return Handle(self, self.tasks.add(task))
 
     def work_on(self, task: Task) -> "asyncio.Task[Task]":
+        """Run a worker for a task in the background. This is for claw's own use.
+
+        Args:
+            task: A stored task.
+        """
+
         async def work() -> Task:
             slots = self._slots.setdefault(asyncio.get_running_loop(), PrioritySemaphore(self._max_parallel))
             # A delegate's own delegate takes no slot: it would wait for the one who waits for it.
@@ -152,7 +207,17 @@ class Team:
 
 
 class Handle:
-    """Awaiting it gives the `Task`, once that is finished or needs input."""
+    """A task that has been started. You get one from `Team.delegate` or `Team.resume`.
+
+    Awaiting it gives the `Task`, once that has finished or needs input.
+
+    Args:
+        team: The team that runs the task.
+        task: The stored task.
+
+    Attributes:
+        id: The task's id.
+    """
 
     def __init__(self, team: Team, task: Task) -> None:
         self._team, self._delegator = team, task.delegator
@@ -163,13 +228,18 @@ class Handle:
 
     @property
     def task(self) -> Task:
+        """The task as it now is in the store."""
         return self._team.tasks.get(self.id)
 
     def __await__(self) -> Generator[Any, None, Task]:
         return asyncio.shield(self._worker).__await__()
 
     def provide_input(self, answer: str) -> Self:
-        """Answer the assignee's question, and let it go on."""
+        """Answer the assignee's question, and return this handle so that you can await it again.
+
+        Args:
+            answer: The answer, of up to 50,000 characters.
+        """
         if len(answer) > LONGEST_INPUT:
             raise ClawError(f"An answer to a task's question has up to {LONGEST_INPUT} characters.")
         task = self.task
@@ -179,19 +249,24 @@ class Handle:
         return self
 
     def cancel(self) -> Task:
-        """What the assignee has done stays done. A task that has finished stays as it is."""
+        """Cancel the task, and return it.
+
+        What the assignee has done stays done, and a task that has finished stays as it is.
+        """
         task = self._team.tasks.try_move(self.id, self._delegator, "cancelled")
         if self._worker.done():
             self._worker = self._team.work_on(task)
         return task
 
     async def pause(self) -> None:
-        """Stop work here, and leave the task to be resumed."""
+        """Stop working on the task in this process, and leave it for `Team.resume`."""
         self._worker.cancel()
         await asyncio.wait([self._worker])
 
 
 class PrioritySemaphore:
+    """Lets a few tasks run at once. Of those that wait, the highest rank goes first."""
+
     def __init__(self, count: int) -> None:
         self._free = count
         self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
@@ -199,7 +274,7 @@ class PrioritySemaphore:
 
     @asynccontextmanager
     async def acquire(self, rank: int, is_needed: Callable[[], bool]) -> AsyncIterator[None]:
-        """It stops waiting, and takes none, once that is no longer needed."""
+        """Wait for a slot, and hold it for the block. Once `is_needed` is false, the block runs without one."""
         turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         heapq.heappush(self._waiting, (-rank, next(self._arrivals), turn))
         self._wake_waiters()
@@ -221,7 +296,10 @@ class PrioritySemaphore:
 
 @asynccontextmanager
 async def find_team(file: Path | None, names: Iterable[str]) -> AsyncIterator[Team]:
-    """`names` stand in for those who are online, where the relay cannot say."""
+    """Give the team that a command works with: the one that a Python file sets, or the agents on the relay.
+
+    A plain relay cannot say who is online, so there `names` are taken to be.
+    """
     if file:
         yield _team_in(file)
         return

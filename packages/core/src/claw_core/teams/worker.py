@@ -20,6 +20,7 @@ from claw_core.supervision.supervisor import Supervisor, open_gate
 from claw_core.teams.members import RemoteAgent, describe_failure, quoted, start_turn, stop_turn, trace_speech
 from claw_core.teams.tasks import OPEN, Task, Tasks
 
+_LEASES = "task-leases"
 _LEASE_SECONDS = 10.0
 _POLL_SECONDS = 0.2
 LONGEST_INPUT = 50_000
@@ -35,6 +36,8 @@ def _turn_key(task: Task, answers: int) -> str:
 
 
 class Worker:
+    """Runs a task's turns under a lease, so that only one process has the task at a time."""
+
     def __init__(
         self,
         task: Task,
@@ -43,26 +46,31 @@ class Worker:
         notify: Callable[[Notice], object],
         seconds: float,
     ) -> None:
-        self._id, self._assignee, self._notify, self._seconds = task.id, assignee, notify, seconds
-        self._store, self._tasks = supervisor.store, Tasks(supervisor.store)
+        self._task_id = task.id
+        self._assignee = assignee
+        self._notify = notify
+        self._seconds = seconds
+        self._store = supervisor.store
+        self._tasks = Tasks(supervisor.store)
+        self._is_remote = isinstance(assignee, RemoteAgent)
         self._supervisor = supervisor
         self._gate = open_gate(supervisor, f"task:{task.id}", task.user_id)
-        self._worker = uuid4().hex
+        self._worker_id = uuid4().hex
 
     async def run(self) -> Task:
-        """Until the task is finished or needs input. While another process has it, this one only waits."""
-        while (task := self._tasks.get(self._id)).state in OPEN:
-            if not self._store.add("task-leases", self._id, self._worker, _LEASE_SECONDS):
+        """Work until the task has finished or needs input. While another process has the lease, only wait."""
+        while (task := self._tasks.get(self._task_id)).state in OPEN:
+            if not self._take_lease():
                 await asyncio.sleep(_POLL_SECONDS)
                 continue
             try:
                 await self._attempt()
             finally:
-                self._store.swap("task-leases", self._id, self._worker, self._worker, 0)
+                self._store.swap(_LEASES, self._task_id, self._worker_id, self._worker_id, 0)
         return task
 
     async def _attempt(self) -> None:
-        task = self._tasks.get(self._id)
+        task = self._tasks.get(self._task_id)
         if task.state == "assigned":
             task = self._tasks.try_move(task.id, task.assignee, "working")
         if task.state != "working":
@@ -82,7 +90,7 @@ class Worker:
             is_over = await self._watch(turn)
         finally:
             is_done = turn.done() and not turn.cancelled()
-            await stop_turn(turn, withdraw=is_over or self._tasks.get(self._id).state == "cancelled")
+            await stop_turn(turn, withdraw=is_over or self._tasks.get(self._task_id).state == "cancelled")
         if is_done and turn.exception() is None:
             self._answered(task, turn.result())
         elif is_over:
@@ -95,11 +103,7 @@ class Worker:
             self._end(task, "completed", answer)
 
     def _failed(self, task: Task, error: BaseException | None) -> None:
-        if (
-            isinstance(self._assignee, RemoteAgent)
-            and isinstance(error, RelayError)
-            and error.code == "closed"
-        ):
+        if self._is_remote and isinstance(error, RelayError) and error.code == "closed":
             raise error  # Only this end has stopped. The answer will wait in the mailbox.
         self._end(task, "failed", describe_failure(error, self._seconds) + self._warning(task, error))
 
@@ -107,36 +111,38 @@ class Worker:
         return any(self._store.get("task-writes", _turn_key(task, n)) for n in range(len(task.inputs) + 1))
 
     def _warning(self, task: Task, error: BaseException | None) -> str:
-        if not isinstance(self._assignee, RemoteAgent):
+        if not self._is_remote:
             return f" {_CUT_OFF}" if self._has_written(task) else ""
         is_untouched = isinstance(error, RelayError) and error.code == "untouched" and not task.inputs
         return "" if is_untouched else f" It ran elsewhere, so {PARTLY_DONE}"
 
     async def _watch(self, turn: asyncio.Task[str]) -> bool:
-        """False if the task was cancelled, or has passed to another process."""
-        deadline, renewed = time.monotonic() + self._seconds, time.monotonic()
-        while not (await asyncio.wait([turn], timeout=_POLL_SECONDS))[0] and time.monotonic() < deadline:
-            if self._tasks.get(self._id).state != "working":
+        """Wait until the turn ends or runs out of time. Give False if the task was cancelled or taken over."""
+        deadline = time.monotonic() + self._seconds
+        renewed = time.monotonic()
+        while True:
+            await asyncio.wait([turn], timeout=_POLL_SECONDS)
+            if turn.done() or time.monotonic() >= deadline:
+                return True
+            if self._tasks.get(self._task_id).state != "working":
                 return False
             if time.monotonic() - renewed > _LEASE_SECONDS / 4:
                 renewed = time.monotonic()
                 if not self._keep_lease():
                     return False
-        return True
 
     def _keep_lease(self) -> bool:
-        lease = "task-leases", self._id
-        return self._store.swap(*lease, self._worker, self._worker, _LEASE_SECONDS) or self._store.add(
-            *lease, self._worker, _LEASE_SECONDS
-        )
+        worker = self._worker_id
+        return self._store.swap(_LEASES, self._task_id, worker, worker, _LEASE_SECONDS) or self._take_lease()
+
+    def _take_lease(self) -> bool:
+        return self._store.add(_LEASES, self._task_id, self._worker_id, _LEASE_SECONDS)
 
     def _before_write(self, key: str) -> None:
         """The first worker to write keeps that right: one that stalled may wake while another has the task."""
-        self._store.add("task-writes", key, self._worker, KEPT_FOR, synced=True)
-        if (
-            self._store.get("task-writes", key) != self._worker
-            or self._tasks.get(self._id).state != "working"
-        ):
+        self._store.add("task-writes", key, self._worker_id, KEPT_FOR, synced=True)
+        is_first = self._store.get("task-writes", key) == self._worker_id
+        if not is_first or self._tasks.get(self._task_id).state != "working":
             raise StoreError("The task was cancelled, or has passed to another process.")
 
     def _peer(self, task: Task, key: str, is_resumed: bool) -> Peer:
@@ -146,9 +152,10 @@ class Worker:
         ]
         if self._has_written(task):  # It may have no memory of that.
             exchange.append(_WROTE_ALREADY)
-        text, authority = "\n\n".join([task.description, *exchange, _HOW_TO_ASK]), task.authority
+        text = "\n\n".join([task.description, *exchange, _HOW_TO_ASK])
+        authority = task.authority
         request = authority.request
-        if isinstance(self._assignee, RemoteAgent) and authority.is_description_trusted:
+        if self._is_remote and authority.is_description_trusted:
             request = task.description  # The user's own message does not leave this process.
         return TeamPeer(
             task.delegator,

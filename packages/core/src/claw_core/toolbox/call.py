@@ -25,6 +25,8 @@ ShowLinks = Callable[[str, Sequence[ConsentLink]], object]
 
 @dataclass(frozen=True, slots=True)
 class CallPath:
+    """Takes a call from the name that a model gave to its outcome, and waits for consent if it may."""
+
     users: Users
     show_links: ShowLinks | None
     consent_seconds: float
@@ -60,7 +62,8 @@ class CallPath:
             other_names=entry.other_names,
         )
         consents = Consents(gate.log.store, entry.provider, user_id)
-        outcome = yield from _checked_call(catalog, entry, gate, run, call, sent, consents)
+        try_call = partial(_checked_call, catalog, entry, gate, run, call, sent, consents)
+        outcome = yield from try_call()
         if isinstance(outcome, NeedsConsent) and outcome.links and self.show_links:
             # The claim is released while the person decides, and the call then takes the whole path again.
             yield Invoke(self.show_links, user_id, outcome.links)
@@ -68,7 +71,7 @@ class CallPath:
             if state == "ended":
                 return Failed("The user declined to give access, or the link expired.")
             if state == "granted":
-                outcome = yield from _checked_call(catalog, entry, gate, run, call, sent, consents)
+                outcome = yield from try_call()
         if isinstance(outcome, NeedsConsent) and gate.peer:
             gate.peer.tell_owner(call, outcome)  # Whoever opens a link attaches their account to the owner.
             return Failed("The owner has not connected this app yet, and has been asked to.")
@@ -84,6 +87,7 @@ def _checked_call(
     sent: object,
     consents: Consents,
 ) -> Operation[Outcome]:
+    """Check the arguments, pass the gate, and send the call if it is allowed."""
     try:
         arguments = entry.check(sent)
     except BadArguments as error:
@@ -107,6 +111,8 @@ def _checked_call(
 
 
 class VendorCall:
+    """Sends an authorized call to its vendor, and turns the answer into an outcome."""
+
     def __init__(self, entry: Entry, attempt: Attempt, consents: Consents) -> None:
         self._entry = entry
         self._provider = entry.provider

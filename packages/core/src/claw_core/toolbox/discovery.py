@@ -39,14 +39,14 @@ def discovery_tools(toolbox: Toolbox) -> list[Tool]:
         toolbox: The toolbox whose tools they find and call.
     """
     # The inner call is judged on the one path, under its own name. The wrapper has no tier to speak of.
-    works: dict[ToolSpec, Callable[..., Operation[Outcome]]] = {
+    handlers: dict[ToolSpec, Callable[..., Operation[Outcome]]] = {
         _SEARCH: _search,
         _AUTHORIZE: _authorize,
         _EXECUTE: _execute,
     }
     return [
         own_tool(spec, partial(work, toolbox), toolbox.render, is_gated=spec is _EXECUTE)
-        for spec, work in works.items()
+        for spec, work in handlers.items()
     ]
 
 
@@ -67,7 +67,8 @@ def _search(
 def _authorize(toolbox: Toolbox, run: Run, call_id: str | None, name: str) -> Operation[Outcome]:
     if run._peer:  # Whoever opens a link attaches their account to the owner.
         return Denied("Only the owner can give access. A call that lacks it asks them.")
-    user_id, store = toolbox._user_of(run), toolbox._gate_of(run).log.store
+    user_id = toolbox._user_of(run)
+    store = toolbox._gate_of(run).log.store
     toolbox.users.check(user_id)
     is_tool = not isinstance((yield from toolbox.catalog()).resolve(name), Failed | Denied)
     try:

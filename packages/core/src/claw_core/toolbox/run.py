@@ -46,7 +46,7 @@ class Run:
 
 
 def gate_of(run: Run, default: Supervisor | None = None) -> Gate:
-    """Where no turn is watching, a gate that knows no conversation."""
+    """Give the run's gate. Where no turn is watching, that is a gate that knows no conversation."""
     if run._gate:
         return run._gate
     supervisor = supervisor_or_default(run.supervisor or default)

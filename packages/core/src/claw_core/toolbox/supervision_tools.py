@@ -19,7 +19,7 @@ from claw_core.tool import ToolSpec
 from claw_core.toolbox.run import Run, Tool, gate_of, own_spec, own_tool
 from claw_core.toolbox.toolbox import Toolbox
 
-_MOST_STEPS = 30
+_MAX_STEPS = 30
 _CANDIDATES = 3
 
 
@@ -93,7 +93,7 @@ def _expand_intent(
                 {"name": s.name, "tier": s.tier.value} for s in (find(step, _CANDIDATES) if find else ())
             ],
         }
-        for number, step in enumerate(steps_of(intent)[:_MOST_STEPS], 1)
+        for number, step in enumerate(steps_of(intent)[:_MAX_STEPS], 1)
     ]
     return {"steps": steps, "tier": assess_text(intent).tier.value}
 

@@ -35,7 +35,31 @@ _SHORTEST_DESCRIPTION = 64
 
 
 class Toolbox:
-    """A filtered list of hosted tools. Nothing is fetched until it is first used."""
+    """The hosted tools that an agent may use, and the supervised way to call them.
+
+    Nothing is fetched until it is first used. One toolbox can serve any number of users at once.
+
+    Args:
+        *providers: Where the tools come from: `Arcade`, `Composio` or `Mcp`. By default, they are the
+            configured ones.
+        allow: The patterns of the tools to offer, such as "Gmail.*". By default, the configuration chooses,
+            or else each provider gives its default tools.
+        deny: The patterns of the tools to leave out. They add to the configured ones, and win over `allow`.
+        user_id: The user of every call. Leave it out to name the user for each run or call.
+        supervisor: The supervisor that judges the calls. By default, it is the run's, or else the configured
+            one.
+        user_from: With "session", people name themselves in the chat with `/claw whoami`.
+        wait_for_consent: A function that is given a user's id and their consent links, and may be async. With
+            it, a call that lacks consent waits for it, and then goes on.
+        consent_seconds: The most seconds that such a call waits.
+        max_result_chars: The most characters of a result that a model is shown. It is at least 500.
+        max_description_chars: The length to which a tool's description is cut. It is at least 64.
+        settings: The configuration to use. By default, it is read from claw.toml and the environment.
+
+    Attributes:
+        auth: Lists, makes and revokes users' connections.
+        users: Decides whose call it is. This is for claw's own use.
+    """
 
     def __init__(
         self,
@@ -77,14 +101,20 @@ class Toolbox:
         self._path = CallPath(self.users, wait_for_consent, consent_seconds)
         self.max_result_chars = max_result_chars
         self._max_description_chars = max_description_chars
-        self._loader = CatalogLoader(self.providers, self._filter, self._show)
-        self._counted = False
+        self._loader = CatalogLoader(self.providers, self._filter, self._spec_of)
+        self._has_checked_count = False
 
     @classmethod
     def from_config(
         cls, path: str | os.PathLike[str] | None = None, *, profile: str | None = None, **options: Any
     ) -> Self:
-        """The configured toolbox, with the configured user. `options` are those of `Toolbox`, and win."""
+        """Make the configured toolbox, with the configured user.
+
+        Args:
+            path: The configuration file. By default, claw looks for claw.toml.
+            profile: The profile to use, in place of the configured one.
+            **options: Further arguments for `Toolbox`. They win over the configuration.
+        """
         settings = options.pop("settings", None) or Settings(path, profile)
         takes_user = options.get("user_id") is None and "user_from" not in options
         if takes_user and settings.get("user_from") == "session":
@@ -106,27 +136,48 @@ class Toolbox:
         return self._given_supervisor or configured_supervisor(self._settings)
 
     def tools(self) -> list[ToolSpec]:
+        """List the allowed tools. They are fetched on first use."""
         return sans_io.run(self._tools())
 
     async def atools(self) -> list[ToolSpec]:
+        """Do the same as `tools`, without blocking the event loop."""
         return await sans_io.arun(self._tools())
 
     def search(
         self, query: str, limit: int = 10, toolkit: str | None = None, *, user_id: str | None = None
     ) -> list[ToolSpec]:
-        """The allowed tools that best fit a plain request. Those that the user has connected come first."""
+        """Find the allowed tools that best fit a request.
+
+        Args:
+            query: A request in plain words, or a tool's name.
+            limit: The most tools to return.
+            toolkit: The only toolkit to search. By default, all are searched.
+            user_id: The user whose connected toolkits come first.
+        """
         return sans_io.run(self._find(query, limit, toolkit, user_id))
 
     async def asearch(
         self, query: str, limit: int = 10, toolkit: str | None = None, *, user_id: str | None = None
     ) -> list[ToolSpec]:
+        """Do the same as `search`, without blocking the event loop.
+
+        Args:
+            query: A request in plain words, or a tool's name.
+            limit: The most tools to return.
+            toolkit: The only toolkit to search. By default, all are searched.
+            user_id: The user whose connected toolkits come first.
+        """
         return await sans_io.arun(self._find(query, limit, toolkit, user_id))
 
     def refresh(self) -> Changes:
-        """Fetch the tools again. One that is gone stops working at once, also in agents that hold it."""
+        """Fetch the tools again, and say what has changed.
+
+        A tool that is gone stops working at once, also in agents that hold it.
+        """
         return sans_io.run(self.reload())
 
     async def arefresh(self) -> Changes:
+        """Do the same as `refresh`, without blocking the event loop."""
         return await sans_io.arun(self.reload())
 
     def call(
@@ -138,7 +189,21 @@ class Toolbox:
         call_id: str | None = None,
         session_id: str = "",
     ) -> Outcome:
-        """Call a tool by either of its names. A write that is repeated under one `call_id` is sent once."""
+        """Check a call, have the supervisor judge it, and send it if it is allowed.
+
+        Args:
+            name: The name that models see, or the vendor's own name for the tool.
+            arguments: The arguments, as a mapping or as JSON text.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+            call_id: An idempotency key. A write that is repeated under the same one is sent once.
+            session_id: The id of the conversation that the call belongs to.
+
+        Returns:
+            How the call ended. A refusal or a failure is an outcome too, and is not raised.
+
+        Raises:
+            ClawError: The set-up is faulty, as when no user is named or two different ones are.
+        """
         return sans_io.run(self._call_in(self._run(user_id, session_id), name, arguments, call_id))
 
     async def acall(
@@ -150,26 +215,55 @@ class Toolbox:
         call_id: str | None = None,
         session_id: str = "",
     ) -> Outcome:
+        """Do the same as `call`, without blocking the event loop.
+
+        Args:
+            name: The name that models see, or the vendor's own name for the tool.
+            arguments: The arguments, as a mapping or as JSON text.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+            call_id: An idempotency key. A write that is repeated under the same one is sent once.
+            session_id: The id of the conversation that the call belongs to.
+        """
         return await sans_io.arun(self._call_in(self._run(user_id, session_id), name, arguments, call_id))
 
     def command(self, text: str, session: str | None = None, *, user_id: str | None = None) -> str | None:
-        """The reply to a chat command, such as `/claw connect gmail`. None if the text is not one.
+        """Carry out a chat command, such as `/claw connect gmail`, and return the reply.
 
-        Pass only what the person typed, never what a model wrote.
+        It returns None if the text is not a command.
+
+        Args:
+            text: What the person typed. Never pass what a model wrote.
+            session: The id of the chat session, for which `/claw whoami` sets the user.
+            user_id: The user, unless the toolbox or `acting_as` names one.
         """
         return sans_io.run(answer_command(self, text, str(session or ""), user_id))
 
     async def acommand(
         self, text: str, session: str | None = None, *, user_id: str | None = None
     ) -> str | None:
+        """Do the same as `command`, without blocking the event loop.
+
+        Args:
+            text: What the person typed. Never pass what a model wrote.
+            session: The id of the chat session, for which `/claw whoami` sets the user.
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
         return await sans_io.arun(answer_command(self, text, str(session or ""), user_id))
 
     def session_user(self, session: str) -> str | None:
-        """The user that `/claw whoami` set for a session."""
+        """Give the user that `/claw whoami` set for a session, or None if it set none.
+
+        Args:
+            session: The id of the chat session.
+        """
         return self.users.of_session(str(session))
 
     def render(self, outcome: Outcome) -> str:
-        """What a model is told of an outcome, within `max_result_chars`."""
+        """Give the text that a model is told of an outcome, within `max_result_chars`.
+
+        Args:
+            outcome: How a call ended.
+        """
         return render(outcome, self.max_result_chars)
 
     # The rest serves claw's own parts.
@@ -182,6 +276,7 @@ class Toolbox:
         )
 
     def catalog(self) -> Operation[Catalog]:
+        """Give the operation that loads the allowed tools. This is for claw's own use."""
         return self._loader.catalog()
 
     def _find(
@@ -192,6 +287,7 @@ class Toolbox:
         return catalog.index.search(query, limit, toolkit, connected)
 
     def reload(self) -> Operation[Changes]:
+        """Give the operation behind `refresh`. This is for claw's own use."""
         return self._loader.reload()
 
     def _user_of(self, run: Run) -> str | None:
@@ -234,12 +330,12 @@ class Toolbox:
 
     def _tools(self) -> Operation[list[ToolSpec]]:
         specs = (yield from self.catalog()).specs
-        if not self._counted:
-            self._counted = True
+        if not self._has_checked_count:
+            self._has_checked_count = True
             warn_if_too_many(specs)
         return specs
 
-    def _show(self, entry: Entry) -> ToolSpec:
+    def _spec_of(self, entry: Entry) -> ToolSpec:
         tool = entry.definition
         tier = tool_tier(
             entry.tool_words, tool.description, read_only=tool.read_only, destructive=tool.destructive
