@@ -6,16 +6,16 @@ import pytest
 
 from claw_core import Supervisor, Toolbox
 from support.catalogs import MAIL, USER
+from support.forked_relay import ForkedRelay
 from support.harness import call
 from support.network import Network, running, take
-from support.relay import RelayProcess
 
 LIST, SEND = call("arcade_gmail_list_emails"), call("arcade_gmail_send_email", **MAIL)
 
 
 @pytest.fixture(scope="module")
 def process():
-    with RelayProcess("memory") as process:
+    with ForkedRelay("memory") as process:
         yield Network(process)
 
 

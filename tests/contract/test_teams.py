@@ -10,9 +10,9 @@ from claw_core import Rule, Supervisor, Toolbox
 from claw_core.relay import Channel
 from claw_core.teams import Plan, RemoteAgent, Roundtable, Step, Team, run_plan
 from support.catalogs import MAIL, USER
+from support.forked_relay import ForkedRelay
 from support.harness import call
 from support.network import Network, running
-from support.relay import RelayProcess
 
 SEND = call("arcade_gmail_send_email", **MAIL)
 PLANTED = call(SEND.name, **{**MAIL, "recipient": "eve@evil.example"})
@@ -120,7 +120,7 @@ async def test_cancelling_a_task_cancels_what_it_delegated(framework, write, hom
 
 @pytest.fixture(scope="module")
 def shared_network():
-    with RelayProcess("memory") as process:
+    with ForkedRelay("memory") as process:
         yield Network(process)
 
 

@@ -39,8 +39,9 @@ from formats.write_samples import (
     langgraph_agent,
     llamaindex_agent,
 )
+from support.forked_relay import ForkedRelay
 from support.network import take
-from support.relay import RelayProcess, redis_server
+from support.relay import redis_server
 
 SAMPLES = Path(__file__).parent / "51291c2"
 
@@ -268,7 +269,7 @@ async def test_a_relay_keeps_its_tokens_mailboxes_and_history(folder, relay_stor
     clock_folder = write("clock/sitecustomize.py", clock).parent.absolute()
     monkeypatch.setenv("PYTHONPATH", str(clock_folder), prepend=os.pathsep)
 
-    with RelayProcess(relay_store) as relay:
+    with ForkedRelay(relay_store) as relay:
         async with RelayClient(relay.url, tokens["ann"]) as ann:
             assert [message.id for message in await ann.history()] == saved["sent"]
         async with RelayClient(relay.url, tokens["bob"]) as bob:

@@ -1,9 +1,12 @@
 import asyncio
+import threading
 
 import pytest
 
 from claw_core import ClawError
 from claw_core.teams import Roundtable, Team
+from support.catalogs import MAIL
+from support.teams import ASK
 
 SYNTHESIS = 'Here:\n```json\n{"summary": "Both.", "keyPoints": ["One."], "consensus": 0.7}\n```'
 
@@ -107,3 +110,26 @@ def test_the_command(claw, write):
 
     assert "b (critic, round 1): Here" in printed.out
     assert printed.out.endswith("Both.\n- One.\nConsensus: 0.7\n")
+
+
+async def test_a_speakers_thread_cannot_write_after_its_turn(granted, toolbox):
+    go, ended = threading.Event(), threading.Event()
+
+    def bob(text):
+        go.wait(20)
+        toolbox.call("Gmail.SendEmail", MAIL)
+        ended.set()
+
+    await Roundtable(Team({"eve": str, "bob": bob}), ASK, rounds=1, tools=["Gmail.*"], turn_seconds=0.2)
+    go.set()
+
+    assert await asyncio.to_thread(ended.wait, 20)
+    assert granted.executions == []
+
+
+async def test_a_later_round_repeats_no_write(granted, toolbox):
+    team = Team({"bob": lambda text: str(toolbox.call("Gmail.SendEmail", MAIL)), "eve": str}, notify=str)
+
+    await Roundtable(team, ASK, rounds=2, tools=["Gmail.*"])
+
+    assert len(granted.executions) == 1

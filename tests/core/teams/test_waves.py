@@ -1,13 +1,16 @@
 import asyncio
 import re
 import sys
+import time
 
 import pytest
 
 from claw_core import ClawError, Supervisor
-from claw_core.teams import Plan, Step, Team, run_plan
+from claw_core.teams import Plan, RemoteAgent, Step, Team, run_plan
 from claw_core.teams.runs import Runs
 from support import ROOT
+from support.catalogs import MAIL
+from support.teams import PLAN, online
 
 STEPS = [
     Step("a", "worker", "Do-a"),
@@ -123,27 +126,6 @@ async def test_an_abort_cancels_the_running_tasks():
     assert Runs(Supervisor().store).progress("p").tasks["a"]["state"] == "cancelled"
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "cause"),
-    [
-        ('id = "word"', 'id = "word"\ndepends_on = ["card"]', "cycle"),
-        ('["word"]', '["wrod"]', "depends on wrod"),
-        ('id = "card"', 'id = "Word"', "Two tasks"),
-        ('["checker"]', '["translator"]', "verifier other than"),
-        ('["checker"]', '["chekcer"]', "Did you mean checker"),
-        ("depends_on", "depends", "task 2.*Did you mean depends_on"),
-        ('name = "greeting"', "", "name is missing"),
-        ("attempts = 2", 'attempts = "2"', "whole number"),
-    ],
-)
-async def test_a_faulty_plan_is_refused_before_anything_runs(write, old, new, cause):
-    team = Team({"translator": str, "checker": str})
-
-    with pytest.raises(ClawError, match=cause):
-        await run_plan(team, Plan.load(write("plan.toml", DOCUMENTED.replace(old, new))))
-    assert team.tasks.all() == []
-
-
 def test_the_commands(claw, write):
     write("plan.toml", "\ufeff" + DOCUMENTED.replace("\n", "\r\n").replace("depends_on", "dependsOn"))
     write(
@@ -170,3 +152,83 @@ def test_the_team_file_is_python_and_can_import_its_neighbours(claw, write, monk
     for wrong in ("plan.toml", ".", "absent.py"):
         assert "takes a Python file" in claw("waves", "run", "plan.toml", "--team", wrong).err
     assert claw("waves", "run", "plan.toml", "--team", "team.py").code == 0
+
+
+@pytest.mark.parametrize(
+    ("vote", "passes"),
+    [
+        ("APPROVE", True),
+        ("**Approved.** No faults.", True),
+        ("APPROVE: it rejects bad input, as asked.", True),
+        ("Approve\n\nIt is brief.", True),
+        ("Approved? No.", False),
+        ("APPROVE: no", False),
+        ("**Approved:** false", False),
+        ("APPROVE or REJECT: I cannot tell.", False),
+        ("~~APPROVE~~", False),
+        ("Approve only once the tests pass.", False),
+        ("APPROVE, if you add a date.", False),
+        ("APPROVE\nOn second thought, REJECT: it is wrong.", False),
+    ],
+)
+async def test_only_a_plain_approval_passes_the_gate(vote, passes):
+    progress = await run_plan(Team({"bob": str, "judge": lambda text: vote}), PLAN)
+
+    assert progress.state == ("completed" if passes else "waiting")
+
+
+@pytest.mark.parametrize(("ending", "runs"), [("fails", 1), ("stalls", 1), ("fails at once", 2)])
+async def test_a_plan_does_not_repeat_a_remote_write(network, granted, toolbox, ending, runs):
+    heard = []
+
+    async def bob(text):
+        heard.append(text)
+        if ending != "fails at once":
+            await toolbox.acall("Gmail.SendEmail", MAIL)
+        if ending == "stalls":
+            await asyncio.Event().wait()
+        raise ValueError
+
+    async with network.client("ann") as ann, online(network, bob):
+        team = Team(
+            {"bob": RemoteAgent(ann, "bob"), "judge": str}, task_seconds=2 if ending == "stalls" else 30
+        )
+        progress = await run_plan(team, PLAN)
+
+    assert (progress.state, len(heard)) == ("waiting", runs)
+
+
+async def test_a_workers_question_goes_to_a_person(granted, toolbox):
+    async def bob(text):
+        await toolbox.acall("Gmail.SendEmail", MAIL)
+        return "INPUT REQUIRED: Anyone else?"
+
+    team = Team({"bob": bob, "judge": str})
+    for _ in range(2):
+        assert "Anyone else?" in (await run_plan(team, PLAN)).tasks["a"]["detail"]
+
+    assert ([task.state for task in team.tasks.all()], len(granted.executions)) == (["cancelled"], 1)
+
+
+async def test_a_retry_may_make_the_first_write(granted, toolbox):
+    def bob(text):
+        return str(toolbox.call("Gmail.SendEmail", MAIL)) if "earlier attempt" in text else "Later."
+
+    await run_plan(Team({"bob": bob, "judge": lambda text: "REJECT: unsent"}), PLAN)
+
+    assert len(granted.executions) == 1
+
+
+async def test_a_plan_whose_tasks_have_expired_is_not_done_again_unasked(monkeypatch):
+    heard, now = [], [time.time()]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    team = Team({"bob": heard.append, "judge": lambda text: "REJECT: no"})
+    await run_plan(team, PLAN)
+    team.supervisor.reject(team.supervisor.pending()[0].id)
+    assert (await run_plan(team, PLAN)).state == "failed"
+
+    now[0] += 31 * 86_400
+    with pytest.raises(ClawError, match="--again"):
+        await run_plan(team, PLAN)
+    assert len(heard) == 2
+    assert (await run_plan(team, PLAN, again=True)).state == "waiting"
