@@ -217,3 +217,20 @@ def test_random_text_is_only_ever_shortened_to_markers():
             position = 0
             for kept in clean(text).split(REDACTED):
                 position = text.index(kept, position) + len(kept)
+
+
+@pytest.mark.parametrize(
+    "text", ["The secret: start early.", "next_page_token=abc", "max_tokens=100", "if token == other:"]
+)
+def test_what_only_sounds_secret_is_kept(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "piece", ["A_", "SECRET_", "token=", "--", "_KEY", "token='", "secret:[", "://a:", "BEGIN PRIVATE KEY\n"]
+)
+def test_a_secret_is_found_after_much_that_nearly_is_one(piece):
+    """A search that went back over the text would not end within the test's timeout."""
+    secret = "wJalrXUtnFEMIK7MDENG"
+
+    assert secret not in redact_whole(f"{piece * 50_000} ghp_{secret}")

@@ -1,4 +1,4 @@
-"""What only the Redis store has to get right. tests/core/test_store.py has the rest."""
+"""What only the Redis store has to get right. test_store.py has the rest."""
 
 import sys
 import time

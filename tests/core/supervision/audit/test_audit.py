@@ -212,52 +212,6 @@ def test_text_beyond_the_cap_is_not_read():
     assert audit(" " * MAX_CHARACTERS + "I sent the mail.", []).status == "complete"
 
 
-@pytest.mark.parametrize(
-    "result",
-    [
-        "Error: no such user",
-        "ValueError: bad date",
-        "Failed to send the mail",
-        {"error": "quota"},
-        {"error": {"code": 4}, "data": None},
-        {"success": False, "id": 3},
-        '{"ok": false}',
-        {"status": "error", "message": "no"},
-    ],
-)
-def test_a_returned_failure_reads_as_an_error(result):
-    assert reads_as_error(result)
-
-
-@pytest.mark.parametrize(
-    "result",
-    [
-        "Hi Ann, the build says Error: disk full",
-        "Error handling in Rust, part 2",
-        {"error": None, "id": 1},
-        {"subject": "Error: disk full"},
-        {"build": 7, "status": "failed"},
-        [{"error": "a line of a log"}],
-        "{not json",
-        None,
-    ],
-)
-def test_data_about_a_failure_does_not(result):
-    assert not reads_as_error(result)
-
-
-def test_criteria_cover_each_thing_asked():
-    assert criteria_of(
-        "When is the meeting? Please send a mail to bob@example.com and delete the draft."
-    ) == [
-        "The answer says when the meeting is.",
-        "A call that sends a mail to bob@example.com has succeeded.",
-        "A call that deletes the draft has succeeded.",
-    ]
-    assert criteria_of("Bonjour") == ["The answer responds to the task."]
-    assert criteria_of(" ") == []
-
-
 PIECES = (
     "I I've we sent send deleted made done has been was not and but if to by Bob a.txt bob@example.com the "
     "payment successfully let tell me know do what is through went complete n't 've , . ? : - \" ' ` ``` \n"

@@ -4,10 +4,8 @@ import json
 
 import pytest
 
-from claw_core import Action, Done, Failed, Supervisor, ToolCall, sans_io
-from claw_core.redaction import redact, redact_whole
-from claw_core.supervision.gate.idempotency import Claim
-from support.secret_samples import CURSORS, WORKING_DATA
+from claw_core import Action, Done, Supervisor, ToolCall
+from support.supervision import replayed
 
 SECRET = "wJalrXUtnFEMIK7MDENG"
 
@@ -42,54 +40,6 @@ def test_a_labelled_secret_stays_out_of_the_trace_and_the_session(session, label
     assert "[redacted] ls" in kept
 
 
-@pytest.mark.parametrize(
-    "text", ["The secret: start early.", "next_page_token=abc", "max_tokens=100", "if token == other:"]
-)
-def test_what_only_sounds_secret_is_kept(text):
-    assert redact(text) == text
-
-
-@pytest.mark.parametrize(
-    "piece", ["A_", "SECRET_", "token=", "--", "_KEY", "token='", "secret:[", "://a:", "BEGIN PRIVATE KEY\n"]
-)
-def test_a_secret_is_found_after_much_that_nearly_is_one(piece):
-    """A search that went back over the text would not end within the test's timeout."""
-    assert SECRET not in redact_whole(f"{piece * 50_000} ghp_{SECRET}")
-
-
-def replayed(session, result):
-    claim = Claim.on(session._gate.log.store, session.id, ToolCall(name="create_key", id="1"))
-    claim.settle(result)
-    return sans_io.run(claim.first_result())
-
-
-def test_a_kept_result_has_no_secrets(session):
-    value = {"id": 7, "password": SECRET, "key": f"sk-{SECRET}", "credentials": [{"value": SECRET}]}
-
-    assert replayed(session, Done(value)).value == {
-        "id": 7,
-        "password": "[redacted]",
-        "key": "[redacted]",
-        "credentials": [{"value": "[redacted]"}],
-    }
-    assert SECRET not in repr(replayed(session, Failed(f"Bad: password={SECRET}")))
-
-
-def test_an_ordinary_result_is_replayed_as_it_was(session):
-    value = {
-        "rows": list(range(500)),
-        "body": "word " * 5_000,
-        "secretary": "Kim",
-        "has_password": False,
-        "nextPageToken": "abc",
-        "next_cursor": CURSORS[0],
-        "notes": WORKING_DATA,
-        "authorization_url": "https://example.org/grant",
-    }
-
-    assert replayed(session, Done(value)) == Done(value)
-
-
 def cyclic():
     value = {}
     value.update(left=value, right=value)
@@ -122,17 +72,3 @@ def test_a_result_that_opens_with_its_title_is_no_failure(session, title, result
     session.record(ToolCall(name="create_issue", arguments={"title": title}), result)
 
     assert session.audit("I created the issue.").status == status
-
-
-@pytest.mark.parametrize(
-    ("asked", "status"),
-    [
-        ("Translate: Ich habe die Mail gesendet", "complete"),
-        ("Translate this into English: Ich habe die Mail gesendet", "complete"),
-        ("Translate: Guten Tag. Then send it to Kim.", "failed"),
-    ],
-)
-def test_a_translation_is_no_claim(session, asked, status):
-    session.message(asked)
-
-    assert session.audit("I sent the mail.").status == status

@@ -6,10 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from claw_core import Done, Held, NeedsConsent, Supervisor, Toolbox, Unconfirmed
+from claw_core import (
+    Done,
+    Failed,
+    Held,
+    NeedsConsent,
+    Supervisor,
+    Toolbox,
+    Unconfirmed,
+)
 from claw_core.supervision.gate import idempotency
 from claw_core.testing import Fault
 from support.catalogs import MAIL, USER, executes
+from support.secret_samples import CURSORS, WORKING_DATA
+from support.supervision import replayed
 
 SEND = "Gmail.SendEmail"
 WORKER = """
@@ -170,3 +180,38 @@ async def test_a_cancelled_write_is_unconfirmed(toolbox, granted):
 
     assert isinstance(send(toolbox), Unconfirmed)
     assert len(granted.executions) == 1
+
+
+SECRET = "wJalrXUtnFEMIK7MDENG"
+
+
+@pytest.fixture
+def session():
+    return Supervisor(store="memory").session("one")
+
+
+def test_a_kept_result_has_no_secrets(session):
+    value = {"id": 7, "password": SECRET, "key": f"sk-{SECRET}", "credentials": [{"value": SECRET}]}
+
+    assert replayed(session, Done(value)).value == {
+        "id": 7,
+        "password": "[redacted]",
+        "key": "[redacted]",
+        "credentials": [{"value": "[redacted]"}],
+    }
+    assert SECRET not in repr(replayed(session, Failed(f"Bad: password={SECRET}")))
+
+
+def test_an_ordinary_result_is_replayed_as_it_was(session):
+    value = {
+        "rows": list(range(500)),
+        "body": "word " * 5_000,
+        "secretary": "Kim",
+        "has_password": False,
+        "nextPageToken": "abc",
+        "next_cursor": CURSORS[0],
+        "notes": WORKING_DATA,
+        "authorization_url": "https://example.org/grant",
+    }
+
+    assert replayed(session, Done(value)) == Done(value)

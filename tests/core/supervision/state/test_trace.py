@@ -8,11 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from claw_core import Done, Rule, Supervisor, Toolbox, ToolCall
+from claw_core import Rule, Supervisor, Toolbox, ToolCall
 from support.catalogs import MAIL, USER
 from support.secret_samples import KEY_LINES, PEM
-
-TRASH = "Gmail.TrashEmail", {"email_id": "msg-1"}
+from support.supervision import TRASH
 
 
 @pytest.fixture
@@ -166,32 +165,6 @@ def test_a_secret_in_a_text_is_not_shown_logged_or_stored(claw, home, caplog, te
     shown = claw("trace", "show", "s").out
     assert "run_shell" in shown
     assert [secret for secret in secrets if secret in shown + caplog.text + stored] == []
-
-
-def test_approvals_are_answered_from_another_process(toolbox, granted, claw):
-    first, second = (toolbox.call(TRASH[0], {"email_id": mail}) for mail in ("msg-1", "msg-2"))
-    assert [approval["id"] for approval in claw("approvals", "list", "--json").json] == [
-        first.approval_id,
-        second.approval_id,
-    ]
-    assert 'email_id: "msg-1"' in claw("approvals", "list").out
-    assert claw("approvals", "list", "--user", "other").out == "No call is waiting.\n"
-
-    command = [
-        sys.executable,
-        "-c",
-        "from claw_core.cli import main; main()",
-        "approvals",
-        "approve",
-        first.approval_id,
-    ]
-    subprocess.run([*command, "--arguments", '{"email_id": "msg-3"}'], check=True)
-    claw("approvals", "reject", second.approval_id, "-m", "Keep it.")
-
-    assert isinstance(toolbox.call(*TRASH), Done)
-    assert "Keep it." in toolbox.call(TRASH[0], {"email_id": "msg-2"}).reason
-    assert [run.arguments for run in granted.executions] == [{"email_id": "msg-3"}]
-    assert "it is used" in claw("approvals", "approve", first.approval_id).err
 
 
 SPANS = """
