@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from claw_core.auth.consent import Consents
 from claw_core.redaction import redactors
-from claw_core.supervision.gate.asking import Asker
+from claw_core.supervision.gate.approval_flow import ApprovalFlow
 from claw_core.supervision.gate.idempotency import Claim
 from claw_core.toolbox.call import VendorCall
 
@@ -34,7 +34,7 @@ def users() -> None:
 
 def holds() -> None:
     """A call that asks is taken to need no answer."""
-    patch.object(Asker, "permission", _no_objection).start()
+    patch.object(ApprovalFlow, "permission", _no_objection).start()
 
 
 def secrets() -> None:

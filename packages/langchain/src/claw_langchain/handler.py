@@ -190,7 +190,7 @@ class SupervisionHandler(BaseCallbackHandler):
             permit.failed(error, before_it_began=_compat.is_about_arguments(error))
 
 
-def _authorize(watched: runs.Watched, shown: ToolCall) -> None:
+def _authorize(watched: runs.WatchedRun, shown: ToolCall) -> None:
     """Raises unless one of the application's own tools may run. `shown` is the call as a callback is shown it."""
     task = Task(ensure_config(), shown.id)
     turn = watched.turn(task)

@@ -56,7 +56,7 @@ class ApprovalNeeded(GraphInterrupt):
         return "ApprovalNeeded()"  # LangChain logs a handler's exceptions, and the arguments may be private.
 
 
-class Interrupter(Pause):
+class InterruptPause(Pause):
     """LangGraph hands answers out in order of arrival, and the calls of one ToolNode arrive in any order.
 
     So the store records which call each of a task's interrupts showed, and an answer goes to that call.

@@ -20,7 +20,7 @@ GATES_ITSELF = "claw_tool"
 
 
 @dataclass
-class Watched:
+class WatchedRun:
     """One chain or tool run under a handler."""
 
     conversation: Conversation
@@ -44,7 +44,7 @@ class Watched:
 
 
 # Shared by all handlers: a run may have the same supervisor's handler twice, bound and passed.
-_watched: dict[UUID, Watched] = {}
+_watched: dict[UUID, WatchedRun] = {}
 _lock = threading.Lock()
 
 
@@ -55,7 +55,7 @@ def join(
     start: Callable[[], Conversation],
     *,
     is_tool: bool = False,
-) -> Watched | None:
+) -> WatchedRun | None:
     """None if another handler has the run already."""
     with _lock:
         taken, parent = _watched.get(run_id), find(parent_run_id)
@@ -65,7 +65,7 @@ def join(
             return None
         conversation = parent.conversation if parent else start()
         is_nested = parent is not None and (parent.is_nested or parent.is_tool)
-        watched = _watched[run_id] = Watched(conversation, is_nested, parent is None, is_tool)
+        watched = _watched[run_id] = WatchedRun(conversation, is_nested, parent is None, is_tool)
         return watched
 
 
@@ -76,15 +76,15 @@ def check_same(first: Supervisor, second: Supervisor) -> None:
         )
 
 
-def find(run_id: UUID | None) -> Watched | None:
+def find(run_id: UUID | None) -> WatchedRun | None:
     return _watched.get(run_id) if run_id else None
 
 
-def leave(run_id: UUID) -> Watched | None:
+def leave(run_id: UUID) -> WatchedRun | None:
     return _watched.pop(run_id, None)
 
 
-def enclosing(config: RunnableConfig) -> Watched | None:
+def enclosing(config: RunnableConfig) -> WatchedRun | None:
     """From inside a tool or a node, whose config names its run as the parent."""
     callbacks = config.get("callbacks")
     return find(callbacks.parent_run_id) if isinstance(callbacks, BaseCallbackManager) else None
@@ -93,10 +93,10 @@ def enclosing(config: RunnableConfig) -> Watched | None:
 def pause_of(task: Task, *, may_pause: bool = True) -> Pause | None:
     if not task.can_pause:
         return None
-    from claw_langchain.interrupts import Interrupter  # It imports LangGraph, which is slow.
+    from claw_langchain.interrupts import InterruptPause  # It imports LangGraph, which is slow.
 
     require_recent()
-    return Interrupter(task, may_pause=may_pause)
+    return InterruptPause(task, may_pause=may_pause)
 
 
 def require_recent() -> None:

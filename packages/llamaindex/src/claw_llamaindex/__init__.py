@@ -2,8 +2,8 @@
 
 from claw_llamaindex.handler import SupervisionHandler
 from claw_llamaindex.participant import AgentParticipant, relay_tools, stay_online
-from claw_llamaindex.pausing import ApprovalRequiredEvent
-from claw_llamaindex.supervising import supervise
+from claw_llamaindex.pause import ApprovalRequiredEvent
+from claw_llamaindex.supervision import supervise
 from claw_llamaindex.tool_spec import ClawToolSpec, delegation_tool, supervision_tools
 
 __all__ = [

@@ -15,7 +15,7 @@ from workflows import Context
 from claw_core import Failed, Outcome, ToolCall, Unconfirmed
 from claw_core.adapter import Permit, render_outcome
 from claw_llamaindex._compat import WaitingForEvent
-from claw_llamaindex.pausing import WAITING_KEY, EventPause
+from claw_llamaindex.pause import WAITING_KEY, EventPause
 from claw_llamaindex.runs import (
     ServedCall,
     Supervision,
@@ -28,6 +28,8 @@ from claw_llamaindex.tool import HostedTool
 
 
 class Guard(AsyncBaseTool):
+    """Looks like its tool to the agent, and gets a permit before it calls it."""
+
     def __init__(self, tool: BaseTool, supervision: Supervision) -> None:
         self.tool = tool
         self.supervision = supervision
@@ -153,7 +155,8 @@ class Guard(AsyncBaseTool):
             given[self.tool.ctx_param_name] = None
         try:
             signature = inspect.signature(self.tool.real_fn)
-            signature.bind_partial(**given) if in_part else signature.bind(**given)
+            bind = signature.bind_partial if in_part else signature.bind
+            bind(**given)
         except TypeError:
             return True
         except ValueError:  # Some built-in functions have no signature.

@@ -10,7 +10,7 @@ from workflows import Context
 
 from claw_core import Supervisor, adapter
 from claw_core.adapter import Histories, LruCache, supervisor_or_default
-from claw_llamaindex.supervising import supervise, supervision_of
+from claw_llamaindex.supervision import supervise, supervision_of
 from claw_llamaindex.tool import HostedTool
 
 if TYPE_CHECKING:

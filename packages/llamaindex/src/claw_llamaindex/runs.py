@@ -13,7 +13,7 @@ from claw_core.adapter import Run, Turn, outcome_as_data
 from claw_llamaindex._compat import running_call
 from claw_llamaindex.conversation import catch_up
 from claw_llamaindex.messages import escaped_blocks
-from claw_llamaindex.pausing import Disarm, EventPause, was_paused
+from claw_llamaindex.pause import Disarm, EventPause, was_paused
 
 _SESSION_KEY = "claw_session"
 _STEP_KEY = "claw_step"

@@ -20,7 +20,7 @@ from claw_core.sans_io import arun as arun_operation
 from claw_core.sans_io import run as run_operation
 from claw_core.serialization import digest
 from claw_core.supervision.gate.authorize import Permit
-from claw_core.supervision.gate.pausing import EarlierPause, Pause, PauseRecords, Question
+from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question
 from claw_core.supervision.session.history import History, HistoryMessage
 from claw_core.supervision.session.messages import Ruling
 from claw_core.supervision.supervisor import supervisor_or_default

@@ -14,7 +14,7 @@ from claw_core.serialization import digest
 from claw_core.supervision import markers
 from claw_core.supervision.audit import audit
 from claw_core.supervision.gate.authorize import Attempt, Permit, Revise, authorize
-from claw_core.supervision.gate.pausing import Pause
+from claw_core.supervision.gate.pause import Pause
 from claw_core.supervision.policy.peers import checked_source, current_source
 from claw_core.supervision.session.history import History, expect_result, expect_text, reconcile
 from claw_core.supervision.session.messages import Ruling, add_untrusted, judge_answer

@@ -8,7 +8,7 @@ from dataclasses import replace
 from claw_core import sans_io
 from claw_core.auth.identity import agreed_user
 from claw_core.outcome import Denied, Held
-from claw_core.supervision.gate.asking import Asker
+from claw_core.supervision.gate.approval_flow import Asker
 from claw_core.supervision.policy.peers import current_peer
 from claw_core.supervision.supervisor import open_gate
 from claw_core.supervision.verdict import Action, Verdict

@@ -12,7 +12,7 @@ from claw_core.outcome import Failed, Outcome
 from claw_core.sans_io import Operation
 from claw_core.supervision.gate.authorize import Attempt, authorize
 from claw_core.supervision.gate.gate import Gate
-from claw_core.supervision.gate.pausing import Pause
+from claw_core.supervision.gate.pause import Pause
 from claw_core.supervision.policy.peers import Peer, current_peer
 from claw_core.supervision.supervisor import Supervisor, open_gate, supervisor_or_default
 from claw_core.tool import Tier, ToolCall, ToolSpec

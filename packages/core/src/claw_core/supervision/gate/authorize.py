@@ -13,12 +13,12 @@ from claw_core.redaction import redact
 from claw_core.sans_io import Operation
 from claw_core.serialization import TOO_DEEP, is_too_deep
 from claw_core.supervision.audit import reads_as_error
+from claw_core.supervision.gate.approval_flow import ApprovalFlow
 from claw_core.supervision.gate.approvals import Approval
-from claw_core.supervision.gate.asking import Asker
 from claw_core.supervision.gate.failures import proves_nothing_ran, reports_cut_off
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, wait_for_same_write
-from claw_core.supervision.gate.pausing import Pause
+from claw_core.supervision.gate.pause import Pause
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
 
@@ -244,8 +244,8 @@ def _refusal(
     gate, verdict = attempt.gate, attempt.verdict
     if verdict.action is Action.DENY:
         return Denied(" ".join(verdict.reasons))
-    asker = Asker(gate, attempt.call, claim_key, is_editable=revise is not None)
-    permission = yield from asker.permission(verdict, pause)
+    flow = ApprovalFlow(gate, attempt.call, claim_key, is_editable=revise is not None)
+    permission = yield from flow.permission(verdict, pause)
     if not isinstance(permission, Approval):
         return permission
     attempt.approval = permission

@@ -131,6 +131,8 @@ def reconcile(gate: Gate, history: History, source: str) -> Verdict | None:
 
 
 class _Comparison:
+    """One pass over a history, which takes into the session each message that it does not know."""
+
     def __init__(self, gate: Gate, history: History, source: str) -> None:
         self._gate = gate
         self._log = gate.log
@@ -274,8 +276,9 @@ def _locate(state: SessionState, history: History, last_tip: str | None) -> tupl
     """The turn that a history continues, and the position from which it shows other turns than claw knows."""
     turns = state.turns
     earlier = [message for message in history.messages if message is not history.new_message]
-    anchored = (turns.anchors.get(message._anchor or "") for message in reversed(earlier))
-    found = [tip for tip in (next(filter(None, anchored), None), last_tip) if tip is not None]
+    anchored_turns = (turns.anchors.get(message._anchor or "") for message in reversed(earlier))
+    latest_anchored = next(filter(None, anchored_turns), None)
+    found = [tip for tip in (latest_anchored, last_tip) if tip is not None]
     if found:
         return turns.newest(found), None
     if not history.is_whole:

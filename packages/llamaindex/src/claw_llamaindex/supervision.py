@@ -15,8 +15,8 @@ from claw_core import ClawError, Supervisor
 from claw_core.adapter import supervisor_or_default
 from claw_llamaindex._compat import LAST_ANSWER_METHOD, workflow_of
 from claw_llamaindex.guard import Guard
+from claw_llamaindex.model_step import ModelStep, audit_last_answer
 from claw_llamaindex.runs import Supervision
-from claw_llamaindex.stepping import Stepper, audit_last_answer
 
 Agent = TypeVar("Agent", bound=BaseWorkflowAgent | AgentWorkflow)
 
@@ -94,7 +94,7 @@ class _SupervisedStep(_Replacement):
         self, ctx: Context, llm_input: list[ChatMessage], tools: Sequence[BaseTool], memory: BaseMemory
     ) -> AgentOutput:
         agent, take_step = await self._original(ctx)
-        output = await Stepper(agent, take_step, self.supervision.supervisor).step(
+        output = await ModelStep(agent, take_step, self.supervision.supervisor).run(
             ctx, llm_input, tools, memory
         )
         _guard_tools(agent, self.supervision)  # The application may have added some since.

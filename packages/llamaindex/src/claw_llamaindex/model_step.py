@@ -20,20 +20,22 @@ from claw_llamaindex.runs import parent_turn, run_of, start_step
 TakeStep = Callable[[Context, list[ChatMessage], Sequence[BaseTool], BaseMemory], Awaitable[AgentOutput]]
 
 
-class Stepper:
+class ModelStep:
+    """Stands round an agent's own `take_step`."""
+
     def __init__(self, agent: BaseWorkflowAgent, take_step: TakeStep, supervisor: Supervisor) -> None:
         self._take_step = take_step
         self._agent = agent
         self._supervisor = supervisor
 
-    async def step(
+    async def run(
         self, context: Context, prompt: list[ChatMessage], tools: Sequence[BaseTool], memory: BaseMemory
     ) -> AgentOutput:
         if parent := parent_turn(
             self._supervisor
         ):  # The outer agent's message and answer are the ones judged.
             await start_step(context)
-            return await self._take_step(context, self._briefed(prompt, parent), tools, memory)
+            return await self._take_step(context, self._instructed(prompt, parent), tools, memory)
         from_memory = prompt[1:] if self._agent.system_prompt else prompt
         turn, verdict = await catch_up(context, await run_of(context, self._supervisor), prompt=from_memory)
         if verdict and verdict.action is Action.DENY:
@@ -56,7 +58,7 @@ class Stepper:
         tools: Sequence[BaseTool],
         memory: BaseMemory,
     ) -> AgentOutput:
-        output = await self._take_step(context, self._briefed(prompt, turn), tools, memory)
+        output = await self._take_step(context, self._instructed(prompt, turn), tools, memory)
         failures: list[Any] = []
         while not (output.tool_calls or output.retry_messages):
             ruling = await turn.afinish(self._answer(output), can_retry=True)
@@ -65,7 +67,9 @@ class Stepper:
             if not ruling.feedback:
                 break
             async with self._trying_again(context, output, ruling.feedback, failures) as more:
-                output = await self._take_step(context, [*self._briefed(prompt, turn), *more], tools, memory)
+                output = await self._take_step(
+                    context, [*self._instructed(prompt, turn), *more], tools, memory
+                )
         return output
 
     @asynccontextmanager
@@ -114,15 +118,15 @@ class Stepper:
             current_agent_name=self._agent.name,
         )
 
-    def _briefed(self, prompt: list[ChatMessage], turn: Turn) -> list[ChatMessage]:
-        if not (briefing := turn.instructions()):
+    def _instructed(self, prompt: list[ChatMessage], turn: Turn) -> list[ChatMessage]:
+        if not (instructions := turn.instructions()):
             return prompt
         prompt = [_escaped(message, turn) for message in prompt]
         if isinstance(self._agent, ReActAgent):  # It discards a system message.
-            return [*prompt[:-1], _extend(prompt[-1].model_copy(), f"\n\n{briefing}")]
+            return [*prompt[:-1], _extend(prompt[-1].model_copy(), f"\n\n{instructions}")]
         if prompt and prompt[0].role == "system":
-            return [_extend(prompt[0].model_copy(), f"\n\n{briefing}"), *prompt[1:]]
-        return [ChatMessage(briefing, role="system"), *prompt]
+            return [_extend(prompt[0].model_copy(), f"\n\n{instructions}"), *prompt[1:]]
+        return [ChatMessage(instructions, role="system"), *prompt]
 
     def _answer(self, output: AgentOutput) -> str:
         text = output.response.content or ""

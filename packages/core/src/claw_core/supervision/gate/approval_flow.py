@@ -8,14 +8,16 @@ from claw_core.redaction import redacted_traceback
 from claw_core.sans_io import Invoke, Operation, Twins
 from claw_core.supervision.gate.approvals import NO_USER, Approval
 from claw_core.supervision.gate.gate import Approver, Gate
-from claw_core.supervision.gate.pausing import EarlierPause, Pause, PauseRecords, Question
+from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question
 from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.tool import Tier, ToolCall
 
 logger = logging.getLogger("claw")
 
 
-class Asker:
+class ApprovalFlow:
+    """Takes one call from a verdict to an answer: an approval that it spends, a rejection, or a hold."""
+
     def __init__(self, gate: Gate, call: ToolCall, claim_key: str, *, is_editable: bool) -> None:
         self._gate = gate
         self._log = gate.log
