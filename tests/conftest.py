@@ -30,6 +30,7 @@ LONG_TESTS = (
     "tests/test_examples.py",
     "tests/core/relay/test_connection.py",
     "tests/core/mcp/",
+    "tests/core/providers/mcp/",
 )
 
 

@@ -8,7 +8,7 @@ from workflows import Context
 from workflows.events import HumanResponseEvent, InputRequiredEvent
 
 from claw_core import Supervisor
-from claw_llamaindex import pausing, supervise
+from claw_llamaindex import supervise
 from claw_llamaindex.testing import ScriptedModel
 from support.harness import call
 from support.llamaindex_agents import DELETE, TRASH, agent_of, outputs, question_of
@@ -16,7 +16,7 @@ from support.llamaindex_agents import DELETE, TRASH, agent_of, outputs, question
 
 @pytest.mark.parametrize("pause", [False, True])
 async def test_a_run_that_nobody_listens_to_does_not_hang(delete_page, deleted, monkeypatch, pause):
-    monkeypatch.setattr(pausing, "_WAIT_FOR_LISTENER", 0.05)
+    monkeypatch.setattr("claw_llamaindex.pause._WAIT_FOR_LISTENER", 0.05)
 
     answer = await asyncio.wait_for(
         supervise(agent_of(DELETE, tools=[delete_page]), pause=pause).run("Delete."), 60

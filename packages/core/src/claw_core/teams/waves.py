@@ -8,7 +8,7 @@ from dataclasses import replace
 from claw_core import sans_io
 from claw_core.auth.identity import agreed_user
 from claw_core.outcome import Denied, Held
-from claw_core.supervision.gate.approval_flow import Asker
+from claw_core.supervision.gate.approval_flow import ApprovalFlow
 from claw_core.supervision.policy.peers import current_peer
 from claw_core.supervision.supervisor import open_gate
 from claw_core.supervision.verdict import Action, Verdict
@@ -167,8 +167,8 @@ class _PlanRun:
         arguments = {"plan": self._plan.name, "task": step.id, "result": result[:5_000]}
         call = self._gate.log.as_users(ToolCall(id=step.id, name="accept_rejected_task", arguments=arguments))
         verdict = Verdict(Action.ASK, Tier.HIGH_IMPACT, (findings,))
-        asker = Asker(self._gate, call, f"{self._id}.{step.id}", is_editable=False)
-        answer = await sans_io.arun(asker.approval(verdict, None))
+        flow = ApprovalFlow(self._gate, call, f"{self._id}.{step.id}", is_editable=False)
+        answer = await sans_io.arun(flow.approval(verdict, None))
         if isinstance(answer, Held):
             how = f"To accept it anyway: claw approvals approve {answer.approval_id}"
             return self._note(step, "waiting", f"{findings} {how}")
