@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import warnings
 
 from claw_core import Toolbox
 
@@ -63,3 +64,14 @@ def whole_catalog(sandbox, items, supervisor):
     else:
         provider, named = sandbox.arcade(api_toolkits=True), ["ArcadeEngineApi.*"]
     return Toolbox(provider, allow=["*", *named], user_id=USER, supervisor=supervisor)
+
+
+def provider_names(*providers, **options):
+    with warnings.catch_warnings(action="error"):
+        return {spec.provider_name for spec in Toolbox(*providers, **options).tools()}
+
+
+def listings(sandbox):
+    return sorted(
+        r.query.get("toolkit") or r.query.get("toolkit_slug") or "everything" for r in sandbox.requests
+    )
