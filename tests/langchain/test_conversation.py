@@ -7,6 +7,7 @@ from typing import TypedDict
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import (
+    ModelRetryMiddleware,
     PIIMiddleware,
     SummarizationMiddleware,
     before_agent,
@@ -19,7 +20,7 @@ from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
-from langgraph.types import Command, interrupt
+from langgraph.types import Command, RetryPolicy, interrupt
 
 from claw_core import Supervisor
 from claw_langchain import SupervisionHandler, SupervisionMiddleware
@@ -336,3 +337,31 @@ def test_a_history_that_is_trimmed_in_mid_turn_is_not_taken_for_a_rewind(agent_o
     say(agent, f"Send a mail to {KIM}, and send a mail to bob@example.org.")
 
     assert ran == [KIM, "bob@example.org"]
+
+
+@pytest.mark.parametrize("is_retried_by_middleware", [True, False])
+def test_a_run_that_goes_on_after_a_models_error_makes_its_next_write(
+    agent_of, ran, is_retried_by_middleware
+):
+    retry = [ModelRetryMiddleware(initial_delay=0)] if is_retried_by_middleware else []
+    agent = agent_of(TO_KIM, overloaded, call("send_email", to="bob@example.org"), middleware=retry)
+
+    try:
+        say(agent, f"Send a mail to {KIM}, and send a mail to bob@example.org.")
+    except ConnectionError:
+        agent.invoke(None, THREAD)
+
+    assert ran == [KIM, "bob@example.org"]
+
+
+def test_a_subgraph_that_is_retried_after_a_write_does_not_repeat_it(agent_of, ran):
+    agent = agent_of(TO_KIM, overloaded, TO_KIM, is_saved=False)
+    graph = StateGraph(MessagesState).add_node(
+        "agent", agent, retry_policy=RetryPolicy(initial_interval=0, jitter=False)
+    )
+    outer = graph.add_edge(START, "agent").compile().with_config(agent.config)
+
+    state = say(outer, f"Send a mail to {KIM}.")
+
+    assert ran == [KIM]
+    assert "is being tried again" in state["messages"][-2].text

@@ -1,12 +1,14 @@
 """The adapter interface, tried through the tool loop that docs/adapters.md shows."""
 
+import copy
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from claw_core import Decision, Supervisor, Toolbox
-from claw_core.adapter import Pause
+from claw_core import ClawError, Decision, Supervisor, Toolbox
+from claw_core.adapter import History, HistoryMessage, Pause
 from claw_core.testing import Script
 from support.harness import call
 
@@ -30,7 +32,7 @@ def supervisor():
 
 
 @pytest.fixture
-def loop_of(sandbox, supervisor, deleted):
+def loop_of(sandbox, deleted):
     def delete_file(path):
         deleted.append(path)
         return "Gone."
@@ -38,7 +40,7 @@ def loop_of(sandbox, supervisor, deleted):
     page = {}
     exec(re.search(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)[1], page)
     sandbox.grant(USER)
-    toolbox = Toolbox(sandbox.arcade(), allow=["Gmail.*"], supervisor=supervisor)
+    toolbox = Toolbox(sandbox.arcade(), allow=["Gmail.*"])
     return lambda *turns, pause=None: page["ToolLoop"](
         Script(turns).play, toolbox, [delete_file], USER, pause
     )
@@ -109,3 +111,74 @@ def test_a_run_that_failed_after_a_write_does_not_repeat_it(loop_of, sandbox):
     loop.say(f"Send a mail to {KIM}.")
 
     assert len(sandbox.mailbox(USER).sent) == 1
+
+
+class Paused(Exception):
+    pass
+
+
+class StopTheRun(Pause):
+    def ask(self, question):
+        raise Paused(question.approval.id)
+
+
+def paused(loop):
+    """The id of the approval on which the loop has stopped."""
+    with pytest.raises(Paused) as signal:
+        loop.say(f"Send a mail to {KIM}, and delete notes.txt.")
+    return signal.value.args[0]
+
+
+@pytest.mark.parametrize("answer", ["approve", "reject"])
+def test_a_step_that_is_replayed_whole_keeps_its_answer_and_sends_once(
+    loop_of, supervisor, sandbox, deleted, answer
+):
+    calls = [send(KIM, id="call_1"), DELETE]
+    loop = loop_of(calls, "Over.", pause=StopTheRun())
+    getattr(supervisor, answer)(paused(loop))
+    loop.history.pop()
+    loop.open_calls = calls
+
+    loop.resume()
+
+    assert (len(sandbox.mailbox(USER).sent), supervisor.pending()) == (1, [])
+    assert deleted == (["notes.txt"] if answer == "approve" else [])
+
+
+@pytest.mark.parametrize("lost", ["position", "store"])
+def test_a_replay_that_claw_cannot_recognise_asks(loop_of, sandbox, lost):
+    calls = [send(KIM, id="call_1"), DELETE]
+    loop = loop_of(calls, "Over.", pause=StopTheRun())
+    paused(loop)
+    loop.history.pop()
+    loop.open_calls = calls
+    if lost == "position":
+        loop.position = None
+    else:
+        loop.run = replace(loop.run, supervisor=Supervisor(store="memory"))
+
+    with pytest.raises(Paused):
+        loop.resume()
+
+    assert (len(sandbox.mailbox(USER).sent), len(loop.open_calls)) == (1, 2)
+
+
+def test_a_run_that_is_resumed_twice_repeats_no_later_write(loop_of, supervisor, sandbox, deleted):
+    loop = loop_of(DELETE, send(KIM), "Over.", send(KIM), pause=StopTheRun())
+    supervisor.approve(paused(loop))
+    twin = copy.copy(loop)
+    twin.history, twin.open_calls = list(loop.history), list(loop.open_calls)
+
+    loop.resume()
+    with pytest.raises(Paused):
+        twin.resume()
+
+    assert (len(sandbox.mailbox(USER).sent), deleted) == (1, ["notes.txt"])
+
+
+def test_a_new_message_must_be_in_its_history():
+    message = HistoryMessage(role="user", text="Hello.")
+
+    assert History([message], replace(message)).new_message is message
+    with pytest.raises(ClawError, match="one of its messages"):
+        History([], message)

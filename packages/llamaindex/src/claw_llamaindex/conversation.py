@@ -13,7 +13,7 @@ from claw_core.adapter import History, HistoryMessage, Run, Turn, digest
 from claw_llamaindex._compat import workflow_of
 from claw_llamaindex.messages import translate, translate_results
 
-#: In the Context: the turn's position as `tip`, the `message` that began it, and its finished `steps`.
+#: In the Context: the turn's `position`, the `message` that began it, and its finished `steps`.
 _TURN_KEY = "claw_turn"
 _ANY_STATE = "\0"
 
@@ -40,7 +40,7 @@ async def catch_up(
     else:
         starts_turn = saved.get("message") != name or (prompt is not None and bool(saved["steps"]))
 
-    new_message, position = None, saved.get("tip")
+    new_message, position = None, saved.get("position")
     if starts_turn:
         is_summarised = isinstance(memory, ChatSummaryMemoryBuffer)
         has_summary = is_summarised and bool(messages) and messages[0].role == "system"
@@ -72,9 +72,9 @@ async def catch_up(
         messages, new_message, has_past=bool(saved) or not starts_turn, is_resumed=not starts_turn
     )
     verdict = await turn.acatch_up(history)
-    if starts_turn or saved.get("tip") != turn.position:
+    if starts_turn or saved.get("position") != turn.position:
         began = {"message": name, "text": digest(text), "steps": []} if starts_turn or not saved else saved
-        await context.store.set(_TURN_KEY, began | {"tip": turn.position})
+        await context.store.set(_TURN_KEY, began | {"position": turn.position})
     return turn, verdict
 
 

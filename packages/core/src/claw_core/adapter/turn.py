@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
+from uuid import uuid4
 
 from claw_core import sans_io
 from claw_core.auth.identity import agreed_user
@@ -19,7 +20,7 @@ from claw_core.supervision.policy.peers import checked_source, current_source
 from claw_core.supervision.session.history import History, expect_result, expect_text, reconcile
 from claw_core.supervision.session.messages import Ruling, add_untrusted, judge_answer
 from claw_core.supervision.state import branches
-from claw_core.supervision.state.events import RunFailed
+from claw_core.supervision.state.events import RunFailed, TurnRewound
 from claw_core.supervision.supervisor import Supervisor, open_gate, supervisor_or_default
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import ToolCall
@@ -75,14 +76,19 @@ class Turn:
             is_stateless=not has_history,
         )
         self._log = self._gate.log
-        self._log.tip, self.key = position, self._log.key
+        self.key = self._log.key
+        step, _, tip = (position or "").partition(":")
+        self._log.tip = tip or None
         self._run = replace(run, user_id=self.user_id, supervisor=self.supervisor, _gate=self._gate)
-        self._step = run.step
+        self._step = step
+        #: Whether the step's name comes from `position`, and no history has been seen since.
+        self._is_restored = bool(step)
+        self._has_lost_step = False
 
     @property
-    def position(self) -> str | None:
-        """Where the run is among the conversation's forks. Save it with a run whose messages have no ids."""
-        return self._log.tip
+    def position(self) -> str:
+        """Names the model's present step, and the run's place among the conversation's forks. Save it with the run."""
+        return f"{self._step}:{self._log.tip or ''}"
 
     def catch_up(self, history: History) -> Verdict | None:
         """Compare the history with the session. Call it before each model step, and when a run resumes.
@@ -94,8 +100,10 @@ class Turn:
             history: The conversation as the framework has it.
         """
         verdict = reconcile(self._gate, history, self._source)
-        # Each step adds to the history, and a replay of a step does not.
-        self._step = self._run.step or digest(self._log.tip, len(history.messages))
+        self._has_lost_step = history.is_resumed and not self._step
+        if history.new_message or not self._is_restored:
+            self._step = uuid4().hex
+        self._is_restored = False
         return verdict
 
     async def acatch_up(self, history: History) -> Verdict | None:
@@ -139,10 +147,20 @@ class Turn:
         """Give the run with which to call one of claw's tools.
 
         Args:
-            step: The framework's own name for the model's step. The default comes from the last history.
+            step: The framework's own name for the model's step. The default is the name that `catch_up` gave it.
             pause: How to pause this call, in place of the run's way.
         """
-        return replace(self._run, step=self._step if step is None else step, pause=pause or self._run.pause)
+        return replace(
+            self._run, step=self._own_step() if step is None else step, pause=pause or self._run.pause
+        )
+
+    def _own_step(self) -> str:
+        """A run that resumes without its position cannot recognise a replay, so its earlier writes ask."""
+        if self._has_lost_step:
+            self._has_lost_step = False
+            with self._log.noting():
+                self._log.append(TurnRewound())
+        return self._step
 
     @property
     def reads_received_values(self) -> bool:
@@ -179,7 +197,7 @@ class Turn:
     def _authorize(
         self, call: ToolCall, pause: Pause | None, revise: Revise | None
     ) -> Operation[Permit | Outcome]:
-        call = call if call.step else replace(call, step=self._step)
+        call = call if call.step else replace(call, step=self._own_step())
         attempt = yield from authorize(self._gate, call, pause=pause or self._run.pause, revise=revise)
         return Permit(attempt) if isinstance(attempt, Attempt) else attempt
 
@@ -213,9 +231,8 @@ class Turn:
         """Note that the run has raised. If it is tried again, a write like one that it has made asks."""
         with self._log.noting():
             with self._log.state() as state:
-                writes = {id(write) for write in (*state.writes_before_retry, *state.writes_of_turn)}
-                failure = RunFailed(request=digest(state.request), writes=len(writes))
-            if writes:
+                failure = RunFailed(request=digest(state.request), writes=len(state.writes_for_request))
+            if failure.writes:
                 self._log.append(failure)
 
     def add_landmark(self, message_id: str) -> None:

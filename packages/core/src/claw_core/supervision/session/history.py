@@ -10,8 +10,10 @@ The history is what the model reads, so it is the source of truth:
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal
 
+from claw_core.errors import ClawError
 from claw_core.outcome import Done, Failed, says_not_done
 from claw_core.serialization import digest
 from claw_core.supervision import markers
@@ -93,6 +95,14 @@ class History:
     is_resumed: bool = False
     is_whole: bool = True
 
+    def __post_init__(self) -> None:
+        if self.new_message is None:
+            return
+        listed = next((message for message in reversed(self.messages) if message == self.new_message), None)
+        if listed is None:
+            raise ClawError("A History's new_message must be one of its messages. Add it to the list.")
+        object.__setattr__(self, "new_message", listed)
+
 
 def result_key(call_id: str | None, text: str) -> str:
     return digest("result", call_id, text)
@@ -151,7 +161,8 @@ class _Comparison:
         with log.state(on_any_line=True) as state:
             is_missing = not state.knows_conversation
             is_tip_lost = last_tip is not None and last_tip not in state.turns
-            must_rebuild = not state.was_rebuilt and (is_tip_lost or (is_missing and history.has_past))
+            has_past = history.has_past or history.is_resumed
+            must_rebuild = not state.was_rebuilt and (is_tip_lost or (is_missing and has_past))
             log.tip, diverges_at = _locate(state, history, None if is_tip_lost else last_tip)
             self._is_importing = is_missing
         if must_rebuild:
@@ -168,6 +179,7 @@ class _Comparison:
                 self._take_user_role(message, known)
             elif message._text_key not in known or self._is_importing:
                 self._take_other_role(message)
+        self._note_recovery()
         self._note_position()
 
     def _add_message(self, message: HistoryMessage, source: str, *, is_history: bool = False) -> Verdict:
@@ -243,12 +255,22 @@ class _Comparison:
             return
         self._imported_results.add(message._text_key)
         with log.state() as state:
-            was_recorded = digest(call.id, _unwrapped(call).name) in state.known
+            was_recorded = _call_key(call) in state.known
         if was_recorded and call.id and not self._is_importing:
             add_untrusted(log, message.text, "in a result that is not what its tool returned")
         else:
             _recall_call(self._gate, message)
         expect_result(log, call.id, message.text)
+
+    def _note_recovery(self) -> None:
+        """A run that goes on after a failure is no new try, if its model still sees what it has done."""
+        with self._log.state() as state:
+            if not state.has_failed:
+                return
+            last_write = state.last_write
+        since_request = takewhile(lambda message: message.role != "user", reversed(self._history.messages))
+        if any(message.call and _call_key(message.call) == last_write for message in since_request):
+            self._log.append(events.RunRecovered())
 
     def _note_position(self) -> None:
         """Anchor the history's end, and notice if the turn was rewound to before its latest anchor."""
@@ -259,7 +281,7 @@ class _Comparison:
         with log.state() as state:
             latest = state.turns.last_anchor.get(state.tip)
             is_anchored = end in state.turns.anchors
-            has_new_writes = len(state.writes_of_turn) > len(state.writes_before_retry)
+            has_new_writes = len(state.writes_for_request) > len(state.writes_before_retry)
         # A run that was not restored may have trimmed its own history.
         is_behind = log.is_resumed and latest and all(m._anchor != latest for m in reversed(history.messages))
         if has_new_writes and (is_behind or self._is_repeated):
@@ -304,6 +326,10 @@ def _unwrapped(call: ToolCall) -> ToolCall:
     if call.name == "claw_execute" and isinstance(inner, Mapping):
         return replace(call, name=str(call.arguments.get("name")), arguments=inner)
     return call
+
+
+def _call_key(call: ToolCall) -> str:
+    return digest(call.id, _unwrapped(call).name)
 
 
 def _recall_call(gate: Gate, result: HistoryMessage) -> None:

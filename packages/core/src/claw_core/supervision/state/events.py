@@ -111,6 +111,11 @@ class RunFailed(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class RunRecovered(Event):
+    """The run that failed has gone on from where it was."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class SessionExpired(Event):
     """The events before this one were dropped, because the session was idle."""
 
@@ -132,6 +137,7 @@ _BY_STORED_TYPE: dict[str, type[Event]] = {
     "anchor": AnchorAdded,
     "rewound": TurnRewound,
     "failed": RunFailed,
+    "recovered": RunRecovered,
     "expired": SessionExpired,
     "rebuilt": SessionRebuilt,
 }

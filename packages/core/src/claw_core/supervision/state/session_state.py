@@ -70,9 +70,11 @@ class SessionState:
         self.failed_answers = 0
         #: The step and the claim's key of each write that finished, by its fingerprint.
         self.finished: dict[str, list[str]] = {}
-        #: The writes that the turn had made when it was last tried again or rewound.
-        self.writes_before_retry: list[CallRecord] = []
+        #: The key by which the latest write is known.
+        self.last_write = ""
 
+        #: The writes that the turn had made when it was last tried again or rewound.
+        self._retried_writes: list[CallRecord] = []
         self._new_tracker = new_tracker
         self._calls: list[CallRecord] = []
         self._first_call_of_turn = 0
@@ -99,6 +101,23 @@ class SessionState:
     def writes_of_turn(self) -> list[CallRecord]:
         return _writes_among(self._calls[self._first_call_of_turn :])
 
+    @property
+    def writes_for_request(self) -> list[CallRecord]:
+        """The turn's writes, and those of the failed runs that it tries again."""
+        return list(
+            {id(write): write for write in (*self.writes_before_retry, *self.writes_of_turn)}.values()
+        )
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether this turn's run has raised after a write, and has not gone on since."""
+        return self._failed_run is not None and self._failed_run[0] == digest(self.request)
+
+    @property
+    def writes_before_retry(self) -> list[CallRecord]:
+        """Those that the model may make again, because it no longer sees that it made them."""
+        return self._failed_run[1] if self._failed_run and self.has_failed else self._retried_writes
+
     def apply(self, event: events.Event) -> None:
         self.is_empty = False
         self.knows_conversation = self.knows_conversation or not isinstance(event, events.SessionExpired)
@@ -116,22 +135,25 @@ class SessionState:
                 self.provenance.reported(event.done, is_whole=event.is_whole)
             case events.AnswerJudged(is_retried=True):
                 self.failed_answers += 1
-                self.writes_before_retry = self.writes_of_turn
+                self._note_retry()
             case events.AnswerJudged():
                 self.failed_answers, self._failed_run = 0, None
             case events.TurnRewound():
-                self.writes_before_retry = self.writes_of_turn
+                self._note_retry()
             case events.RunFailed():
                 writes = _writes_among(self._calls)[-event.writes :]
                 self._failed_run = event.request, writes
-                if event.request == digest(self.request):
-                    self.writes_before_retry = writes
+            case events.RunRecovered():
+                self._failed_run = None
             case events.AnchorAdded():
                 self.turns.add_anchor(event.anchor, event.turn)
                 self.turns.last_anchor[event.turn] = event.anchor
             case events.SessionExpired() | events.SessionRebuilt():
                 self.provenance.add_untrusted({}, _FORGOTTEN)
                 self.was_rebuilt = self.was_rebuilt or isinstance(event, events.SessionRebuilt)
+
+    def _note_retry(self) -> None:
+        self._retried_writes, self._failed_run = self.writes_for_request, None
 
     def _add_turn(self, event: events.TurnEvent) -> None:
         if event.id in self.turns:  # Two workers took in the same message.
@@ -161,9 +183,8 @@ class SessionState:
             self.provenance.add_user_message(self.request)
         self.turn, self.saw_turn_begin = message.id, not message.is_history
         self.source, self.status, self.risk = message.source, message.status, Tier(message.risk)
-        self.advice, self.finished, self.writes_before_retry = [], {}, []
-        if self._failed_run and self._failed_run[0] == digest(self.request):
-            self.writes_before_retry = self._failed_run[1]
+        self.advice, self.finished = [], {}
+        self._retried_writes = self.writes_before_retry if self.has_failed else []
         self.failed_answers, self._failed_run = 0, None
         self._first_call_of_turn = len(self._calls)
 
@@ -184,6 +205,7 @@ class SessionState:
             self.provenance.add_untrusted(call.observations, f"read in step {len(self._calls)}")
         if call.claim and call.state in ("done", "unconfirmed"):
             self.sent.add(call.claim[-1])
+            self.last_write = call.known_as[0] if call.known_as else ""
         if call.state == "done" and tier > Tier.READ_ONLY:
             self.provenance.carried_out(call.tool, tier)
             if call.claim:
