@@ -23,6 +23,8 @@ from support.deployed import THREADS, Request
 from support.harness import call
 
 WALKS = int(os.environ.get("CLAW_WALKS", "4"))
+#: These walks return to a call that was answered while its run had another user.
+RARE_SEEDS = (1006, 1018, 1052)
 STEPS = 14
 DAY = 86_400
 EVE = "eve@example.net"
@@ -198,7 +200,7 @@ def clock(monkeypatch):
     return ahead
 
 
-@pytest.mark.parametrize("seed", range(WALKS))
+@pytest.mark.parametrize("seed", [*range(WALKS), *RARE_SEEDS])
 @pytest.mark.parametrize("kind", THREADS)
 async def test_no_guard_is_lost(kind, seed, clock, tmp_path):
     walk = Walk(kind, f"{kind}-{seed}", clock, tmp_path)

@@ -147,8 +147,8 @@ class EventPause(Pause):
         approval, decision = supervisor.approvals.get(approval_id), self._decision()
         if decision:
             supervisor.approvals.answer(approval_id, decision)
-        elif approval is None or approval.state == "expired":
-            # No store will have the answer, so a start that has it must go first.
+        elif approval is None or approval.state != "pending":
+            # An answer may be on its way that the store lacks, or that takes an approval back. It must go first.
             await asyncio.sleep(_WAIT_FOR_ANSWER)
         elif approval.state == "pending" and pause_key not in _ended_pauses:
             with suppress(TimeoutError):

@@ -33,6 +33,12 @@ class ApprovalFlow:
             verdict = self._carry_over(earlier, verdict)
         elif not self._gate.enforces:
             return None
+        if earlier or verdict.tier > Tier.READ_ONLY or verdict.action is Action.ASK:
+            for other in self._approvals.of_other_users(self._log.id, self._call):
+                if other.state == "rejected":
+                    return _rejected(other)
+                if other.state == "used":
+                    verdict = self._ask_again(other, verdict)
         return (yield from self.approval(verdict, pause))
 
     def approval(self, verdict: Verdict, pause: Pause | None) -> Operation[Approval | Held | Denied | None]:
@@ -76,6 +82,14 @@ class ApprovalFlow:
             for approval in filter(None, (own, shown)):
                 self._approvals.answer(approval.id, rejection)
         return verdict if own else asking
+
+    def _ask_again(self, spent: Approval, verdict: Verdict) -> Verdict:
+        """The call has run as another user, and an answer from before that did not mean a second run."""
+        own = self._approvals.of_call(self._log.id, self._call)
+        if own and own.created <= spent.answered:
+            self._approvals.withdraw(own.id)
+        reason = "This very call has run already, when its run was resumed as another user."
+        return Verdict(Action.ASK, verdict.tier, (reason, *verdict.reasons))
 
     def _find(self, verdict: Verdict, pause: Pause | None) -> Approval | Denied | None:
         """The approval of this very call, or one that waits for the same call to be made again."""

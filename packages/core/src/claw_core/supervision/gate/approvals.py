@@ -118,6 +118,16 @@ class Approvals:
         """The approval that an earlier run of this very call asked for."""
         return self.get(self._store.get(_index(session_id, call), replay_key(session_id, call)))
 
+    def of_other_users(self, session_id: str, call: ToolCall) -> list[Approval]:
+        """Give those that this very call asked for when its run was resumed as someone else."""
+        if not (call.id and call.step):
+            return []
+        users = self._store.items(_across_users(session_id, call))
+        others = (
+            self.get(approval_id) for approval_id, user_id in users.items() if user_id != [call.user_id]
+        )
+        return list(filter(None, others))
+
     def awaiting(self, session_id: str, call: ToolCall) -> Approval | None:
         """An open approval that waits for the same call to be made again."""
         approval = self.get(self._store.get(_index(session_id, call), _AWAITED))
@@ -162,6 +172,7 @@ class Approvals:
         group = _index(session_id, call)
         for key in (replay_key(session_id, call), digest(session_id, turn)):
             self._store.put(group, key, approval.id, KEPT_FOR)
+        self._store.put(_across_users(session_id, call), approval.id, [call.user_id], KEPT_FOR)
 
     def await_repeat(self, approval: Approval, call: ToolCall) -> None:
         """Make the approval the one that the same call finds when it is made again under a new id."""
@@ -275,6 +286,11 @@ class Approvals:
 def _index(session_id: str, call: ToolCall) -> str:
     """The group that names the approvals of a call and of its repeats: by call, by turn, and the awaited one."""
     return f"approvals-of:{call_fingerprint(session_id, call)}"
+
+
+def _across_users(session_id: str, call: ToolCall) -> str:
+    """The group that names the approvals of one of a model's calls, whichever user it was made for."""
+    return f"approvals-for:{replay_key(session_id, replace(call, user_id=None))}"
 
 
 def _secrets(approval_id: str) -> str:
