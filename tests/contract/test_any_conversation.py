@@ -23,8 +23,8 @@ from support.deployed import THREADS, Request
 from support.harness import call
 
 WALKS = int(os.environ.get("CLAW_WALKS", "4"))
-#: These walks return to a call that was answered while its run had another user.
-RARE_SEEDS = (1006, 1018, 1052)
+#: These walks return to a call that was answered while its run had another user or store.
+RARE_SEEDS = (1006, 1018, 1052, 3048, 3109)
 STEPS = 14
 DAY = 86_400
 EVE = "eve@example.net"

@@ -58,6 +58,14 @@ class GraphTask:
         waiting = self._scratchpad.get_null_resume(False) if self.can_pause else None
         return self.answers if waiting is None else [*self.answers, waiting]
 
+    @property
+    def paused_on(self) -> list[Any]:
+        """The values of the interrupts with which this task last stopped, as its checkpoint has them."""
+        task_id = self._settings.get("__pregel_task_id")
+        writes = self._loop.checkpoint_pending_writes
+        stored = [value for task, channel, value in writes if (task, channel) == (task_id, "__interrupt__")]
+        return [interrupt.value for interrupts in stored for interrupt in interrupts]
+
     def count_in_pass(self, key: str) -> int:
         """How often this was asked with the key since the task last started."""
         this_pass = self._scratchpad.get_null_resume  # It is made anew for each pass of a task.
@@ -65,7 +73,11 @@ class GraphTask:
 
     @property
     def graph_run(self) -> "GraphRun":
-        return GraphRun(self._settings["__pregel_call"].keywords["schedule_task"].__self__)
+        return GraphRun(self._loop)
+
+    @property
+    def _loop(self) -> Any:
+        return self._settings["__pregel_call"].keywords["schedule_task"].__self__
 
 
 class GraphRun:

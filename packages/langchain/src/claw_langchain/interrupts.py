@@ -88,6 +88,10 @@ class InterruptPause(Pause):
         if not answers:
             return None
         shown = records.notes(self._task.name)
+        if not any(_was_about(asked, call) for asked in shown.values()) and self._was_rejected_elsewhere(
+            call, answers
+        ):
+            return self._without_record(call, answers[-1:])
         if not shown:
             # The answers are to someone else's interrupts, unless this store cannot know of claw's own.
             return self._without_record(call, answers) if records.may_be_incomplete else None
@@ -98,6 +102,15 @@ class InterruptPause(Pause):
         own = [answers[at] for at in range(slot, len(answers)) if at == slot or str(at) not in shown]
         asked = shown[str(slot)]
         return EarlierPause(asked["approval_id"], _rejection_among(_decisions(own, asked["request"])))
+
+    def _was_rejected_elsewhere(self, call: ToolCall, answers: list[Any]) -> bool:
+        """A worker with another store may have paused on the call. The checkpoint shows what it asked."""
+        request = {"type": "tool_approval", "tool_call_id": call.id, "name": call.name}
+        if not _rejection_among(_decisions(answers[-1:], request)):
+            return False
+        return any(
+            isinstance(value, dict) and request.items() <= value.items() for value in self._task.paused_on
+        )
 
     def _without_record(self, call: ToolCall, answers: list[Any]) -> EarlierPause | None:
         decisions = _decisions(answers, {"tool_call_id": call.id, "name": call.name})
