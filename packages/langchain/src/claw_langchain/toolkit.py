@@ -33,8 +33,7 @@ class ClawToolkit(BaseToolkit):
         Args:
             defer_loading: Whether ToolSearchMiddleware hides each tool until a search finds it.
         """
-        tools = adapter.tools_of(self.toolbox, are_hidden=defer_loading)
-        return [HostedTool.of(tool, deferred=defer_loading) for tool in tools]
+        return _wrapped(adapter.tools_of(self.toolbox, are_hidden=defer_loading), deferred=defer_loading)
 
     async def aget_tools(self, *, defer_loading: bool = False) -> list[BaseTool]:
         """Do the same without blocking the event loop.
@@ -42,8 +41,9 @@ class ClawToolkit(BaseToolkit):
         Args:
             defer_loading: Whether ToolSearchMiddleware hides each tool until a search finds it.
         """
-        tools = await adapter.atools_of(self.toolbox, are_hidden=defer_loading)
-        return [HostedTool.of(tool, deferred=defer_loading) for tool in tools]
+        return _wrapped(
+            await adapter.atools_of(self.toolbox, are_hidden=defer_loading), deferred=defer_loading
+        )
 
     def get_discovery_tools(self) -> list[BaseTool]:
         """Give claw_list_tools, claw_authorize and claw_execute, in place of the tools themselves."""
@@ -58,6 +58,11 @@ class ClawToolkit(BaseToolkit):
         from claw_langchain.retriever import ToolRetriever  # It imports LangChain's agents.
 
         return ToolRetriever(self.toolbox, limit)
+
+
+def _wrapped(tools: list[adapter.Tool], *, deferred: bool) -> list[BaseTool]:
+    with adapter.gc_paused():
+        return [HostedTool.of(tool, deferred=deferred) for tool in tools]
 
 
 def supervision_tools(toolbox: Toolbox | None = None) -> list[BaseTool]:

@@ -13,6 +13,7 @@ from claw_core.adapter.support import (
     tools_of,
 )
 from claw_core.adapter.turn import Turn, boldest_claim, without_blocking
+from claw_core.gc_pause import gc_paused
 from claw_core.lru import LruCache
 from claw_core.outcome import outcome_as_data
 from claw_core.sans_io import Operation, Twins, note_running_loop
@@ -52,6 +53,7 @@ __all__ = [
     "delegation_tool",
     "digest",
     "discovery_tools",
+    "gc_paused",
     "note_running_loop",
     "outcome_as_data",
     "relay_tools",

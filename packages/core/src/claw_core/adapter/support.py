@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from claw_core import sans_io
 from claw_core.catalog.results import fit
 from claw_core.errors import ClawError
+from claw_core.gc_pause import gc_paused
 from claw_core.lru import LruCache
 from claw_core.outcome import Done, says_not_done
 from claw_core.sans_io import Operation
@@ -36,7 +37,8 @@ def tools_of(toolbox: Toolbox, *, are_hidden: bool = False) -> list[Tool]:
         are_hidden: Whether the model is shown only those that it searches for, so that any number will do.
     """
     specs = sans_io.run(toolbox.catalog()).specs if are_hidden else toolbox.tools()
-    return list(map(toolbox._tool, specs))
+    with gc_paused():
+        return list(map(toolbox._tool, specs))
 
 
 async def atools_of(toolbox: Toolbox, *, are_hidden: bool = False) -> list[Tool]:
