@@ -136,7 +136,9 @@ def lint(session):
     install(session, "lint", packages=["core"])
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
-    session.run("lint-imports")
+    # It only reads the source, so the adapters' frameworks need not be installed.
+    sources = os.pathsep.join(f"packages/{name}/src" for name in PACKAGES)
+    session.run("lint-imports", env={"PYTHONPATH": sources})
 
 
 @nox.session
