@@ -4,7 +4,7 @@ Errors are known by their classes' names, so that no HTTP client has to be impor
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from claw_core.text import word_set
 
@@ -28,11 +28,11 @@ _LONGEST_CHAIN = 20
 
 def proves_nothing_ran(error: BaseException) -> bool:
     """Whether the request never left, or the service answered that it refused it."""
-    for link in _causes(error):
-        names = {kind.__name__ for kind in type(link).__mro__}
+    for link in _chain(error, _wrapped_by):
+        names = _class_names(link)
         if names & _NEVER_CONNECTED or _is_refusal(link):
             # A second try may be refused after the first was cut off.
-            return not any(_was_cut_off(earlier) for earlier in _before(link))
+            return not any(map(_was_cut_off, _chain(_led_to(link), _led_to)))
         if names & _CUT_OFF:
             return False
     return False
@@ -43,30 +43,34 @@ def reports_cut_off(message: str) -> bool:
     return _REPORTS_CUT_OFF.search(message[:1_000]) is not None
 
 
-def _causes(error: BaseException) -> Iterator[BaseException]:
-    """The error, and each that it wraps. One that was merely handled first may be another request's."""
-    link: BaseException | None = error
+def _chain(
+    link: BaseException | None, earlier: Callable[[BaseException], BaseException | None]
+) -> Iterator[BaseException]:
     for _ in range(_LONGEST_CHAIN):
         if link is None:
             return
         yield link
-        # requests and urllib3 wrap an error without naming it as the cause.
-        is_wrapper = isinstance(link, OSError) or type(link).__name__ == "MaxRetryError"
-        link = link.__cause__ or (link.__context__ if is_wrapper else None)
+        link = earlier(link)
 
 
-def _before(error: BaseException) -> Iterator[BaseException]:
-    """Every error that led to this one, wrapped or not."""
-    link: BaseException | None = error
-    for _ in range(_LONGEST_CHAIN):
-        if link is None or (link := link.__cause__ or link.__context__) is None:
-            return
-        yield link
+def _led_to(error: BaseException) -> BaseException | None:
+    return error.__cause__ or error.__context__
+
+
+def _wrapped_by(error: BaseException) -> BaseException | None:
+    """An error that was merely handled first may be another request's."""
+    # requests and urllib3 wrap an error without naming it as the cause.
+    is_wrapper = isinstance(error, OSError) or type(error).__name__ == "MaxRetryError"
+    return _led_to(error) if is_wrapper else error.__cause__
+
+
+def _class_names(error: BaseException) -> set[str]:
+    return {kind.__name__ for kind in type(error).__mro__}
 
 
 def _was_cut_off(error: BaseException) -> bool:
     # A bare TimeoutError is also what a timeout in connecting wraps.
-    return any(kind.__name__ in _CUT_OFF - {"TimeoutError"} for kind in type(error).__mro__)
+    return bool((_class_names(error) - {"TimeoutError"}) & _CUT_OFF)
 
 
 def _is_refusal(error: BaseException) -> bool:

@@ -10,7 +10,7 @@ from claw_core.errors import StoreError
 from claw_core.outcome import Denied, Done, Failed, Outcome, Unconfirmed, outcome_as_data
 from claw_core.redaction import redact, redact_value
 from claw_core.sans_io import Invoke, Operation
-from claw_core.serialization import TOO_DEEP, digest, encodable, is_too_deep
+from claw_core.serialization import TOO_DEEP, encodable, is_too_deep
 from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.gate.approvals import Approvals
 from claw_core.supervision.gate.idempotency import Claim, call_fingerprint
@@ -19,7 +19,7 @@ from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.policy.rules import Policy
 from claw_core.supervision.provenance import destinations_of, observations_of
 from claw_core.supervision.risk import assess
-from claw_core.supervision.state.events import CallEnded
+from claw_core.supervision.state.events import CallEnded, call_key
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.state.records import Observations
 from claw_core.supervision.verdict import Action, Decision, Verdict
@@ -143,7 +143,7 @@ class Gate:
             advice = verdict.reasons if verdict and self.guardrails.mode == "advise" else ()
             log.append(
                 CallEnded(
-                    known_as=[digest(call.id, call.name)],
+                    known_as=[call_key(call)],
                     tool=call.provider_name or call.name,
                     description=call.description[:200],
                     arguments=redact_value(call.arguments, 300),

@@ -329,7 +329,7 @@ def _unwrapped(call: ToolCall) -> ToolCall:
 
 
 def _call_key(call: ToolCall) -> str:
-    return digest(call.id, _unwrapped(call).name)
+    return events.call_key(_unwrapped(call))
 
 
 def _recall_call(gate: Gate, result: HistoryMessage) -> None:

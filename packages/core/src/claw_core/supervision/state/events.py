@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from claw_core.serialization import digest
 from claw_core.supervision.state.records import CallState, Observations
+from claw_core.tool import ToolCall
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +76,11 @@ class CallEnded(Event):
     #: For a write: its fingerprint, its model step and the key of its claim.
     claim: list[str] | None
     observations: Observations
+
+
+def call_key(call: ToolCall) -> str:
+    """The key as which a call that has ended is known, and by which a history's result is matched to it."""
+    return digest(call.id, call.name)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -34,18 +34,7 @@ def _choice(given: str, option: str, *choices: str) -> str:
 
 
 class Cassette(CallAssertions):
-    """The context manager that `cassette` returns.
-
-    Args:
-        path: The cassette's YAML file.
-        record: With "once", the file is replayed, or recorded if it is missing and `CI` is not set. With
-            "none" it is only replayed, and with "all" it is recorded anew.
-        ignore: Names of arguments, and compiled patterns of text, that do not count when a request is
-            matched.
-        redact: Texts and compiled patterns to keep out of the file, besides the secrets that claw finds.
-        model: With "record", all other HTTP goes into the cassette too, such as a model's. With "pass" it
-            passes through.
-    """
+    """The context manager that `cassette` returns. That function describes the arguments."""
 
     def __init__(
         self, path: str | os.PathLike[str], record: str, *, ignore: _Texts, redact: _Texts, model: str
