@@ -59,13 +59,13 @@ class Conversation:
     def _open(self, task: Task) -> Turn:
         session_id = self._run_name if task.thread_id is None else task.thread_id
         run = Run(task.user_id, session_id, supervisor=self.supervisor, source=task.source)
-        turn = Turn(run)
         if task.thread_id is None:
-            return turn
+            return Turn(run)
         if task.can_pause:
             messages = self.opening.messages if self.opening and self.opening.messages else task.messages
             return Turn(run, landmarks=[message.id for message in messages if message.id])
         # A handler cannot see a Toolbox's own user. With no history to go by, each handler has its own branch.
+        turn = Turn(run)
         return turn if turn.user_id else Turn(run, landmarks=[self._watcher])
 
     def note_model_start(self) -> None:

@@ -88,16 +88,12 @@ class InterruptPause(Pause):
         if not answers:
             return None
         shown = records.notes(self._task.name)
-        if not any(_was_about(asked, call) for asked in shown.values()) and self._was_rejected_elsewhere(
-            call, answers
-        ):
-            return self._without_record(call, answers[-1:])
-        if not shown:
-            # The answers are to someone else's interrupts, unless this store cannot know of claw's own.
-            return self._without_record(call, answers) if records.may_be_incomplete else None
         slot = max((int(slot) for slot, asked in shown.items() if _was_about(asked, call)), default=None)
         if slot is None:
-            return None
+            if self._was_rejected_elsewhere(call, answers):
+                return self._without_record(call, answers[-1:])
+            # The answers are to someone else's interrupts, unless this store cannot know of claw's own.
+            return self._without_record(call, answers) if not shown and records.may_be_incomplete else None
         # A worker with another store may have asked about the call again, in a later slot.
         own = [answers[at] for at in range(slot, len(answers)) if at == slot or str(at) not in shown]
         asked = shown[str(slot)]
@@ -105,7 +101,7 @@ class InterruptPause(Pause):
 
     def _was_rejected_elsewhere(self, call: ToolCall, answers: list[Any]) -> bool:
         """A worker with another store may have paused on the call. The checkpoint shows what it asked."""
-        request = {"type": "tool_approval", "tool_call_id": call.id, "name": call.name}
+        request = _request_for(call)
         if not _rejection_among(_decisions(answers[-1:], request)):
             return False
         return any(
@@ -113,7 +109,7 @@ class InterruptPause(Pause):
         )
 
     def _without_record(self, call: ToolCall, answers: list[Any]) -> EarlierPause | None:
-        decisions = _decisions(answers, {"tool_call_id": call.id, "name": call.name})
+        decisions = _decisions(answers, _request_for(call))
         rejection = _rejection_among(decisions)
         if rejection and self._task.is_models_call:
             self._has_stray_rejection = True
@@ -151,7 +147,7 @@ class InterruptPause(Pause):
         # Without the arguments and reasons, which may hold a secret. The approval has them while it needs them.
         shown: dict[str, Any] = {
             "approval_id": question.approval.id,
-            "request": {"type": "tool_approval", "tool_call_id": call.id, "name": call.name},
+            "request": _request_for(call),
             "arguments_key": digest(dict(call.arguments)),
         }
         slot = str(len(self._task.answers))
@@ -170,6 +166,10 @@ class InterruptPause(Pause):
             asked = shown.get(str(slot))
             if asked and (decision := _decision(given, asked["request"])):
                 records.answer(asked["approval_id"], decision)
+
+
+def _request_for(call: ToolCall) -> dict[str, Any]:
+    return {"type": "tool_approval", "tool_call_id": call.id, "name": call.name}
 
 
 def _decisions(answers: list[Any], request: dict[str, Any]) -> list[Decision]:
