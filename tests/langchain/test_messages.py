@@ -9,30 +9,16 @@ from langgraph.types import Command
 from claw_core import Arcade, Supervisor, Toolbox, ToolCall
 from claw_core.config.places import default_store
 from claw_core.supervision.session.history import INWARD_TOOLS, History, HistoryMessage, reconcile
-from claw_langchain import ClawToolkit, SupervisionHandler, SupervisionMiddleware, supervision_tools
+from claw_langchain import ClawToolkit, SupervisionHandler, supervision_tools
 from claw_langchain.testing import ScriptedModel
 from support.harness import call
+from support.langchain_agents import mail_agent
 
 READ, SEND = call("list_emails"), call("send_email", to="kim@example.com")
 
 
-def list_emails() -> str:
-    """List mails."""
-    return "Lunch is at noon."
-
-
-def send_email(to: str) -> str:
-    """Send a mail."""
-    return "Sent."
-
-
-def agent_of(*turns, **options):
-    tools = [list_emails, send_email]
-    return create_agent(ScriptedModel(turns), tools, middleware=[SupervisionMiddleware()], **options)
-
-
 def test_a_request_that_a_history_shows_carried_out_is_spent():
-    agent = agent_of(SEND, "Over.", READ, SEND, "Over.")
+    agent = mail_agent(SEND, "Over.", READ, SEND, "Over.")
     history = agent.invoke({"messages": "Email kim@example.com"})["messages"]
 
     messages = agent.invoke({"messages": [*history, ("user", "What is in my inbox?")]})["messages"]
@@ -53,7 +39,7 @@ def test_a_request_that_a_history_shows_carried_out_is_spent():
 def test_a_history_of_words_alone_spends_the_requests_that_it_reports_as_done(answer, is_open):
     history = [("user", "Email kim@example.com"), ("assistant", answer), ("user", "Go on.")]
 
-    messages = agent_of(READ, SEND, "Over.").invoke({"messages": history})["messages"]
+    messages = mail_agent(READ, SEND, "Over.").invoke({"messages": history})["messages"]
 
     assert ("Sent." in [message.text for message in messages]) == is_open
 

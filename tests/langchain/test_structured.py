@@ -7,9 +7,10 @@ from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from pydantic import BaseModel
 
 from claw_core import Supervisor
-from claw_langchain import SupervisionHandler, SupervisionMiddleware
+from claw_langchain import SupervisionHandler
 from claw_langchain.testing import ScriptedModel
 from support.harness import call
+from support.langchain_agents import mail_agent, send_email
 
 FALSE_CLAIM = "I sent the mail to Kim."
 TITLE = "A report on the state of the mail that was asked for"
@@ -24,21 +25,6 @@ class Report(BaseModel):
 class Record:
     title: str
     notes: list[str]
-
-
-def list_emails() -> str:
-    """List mails."""
-    return "Lunch is at noon."
-
-
-def send_email(to: str) -> str:
-    """Send a mail."""
-    return "Sent."
-
-
-def agent_of(*turns, **options):
-    tools = [list_emails, send_email]
-    return create_agent(ScriptedModel(turns), tools, middleware=[SupervisionMiddleware()], **options)
 
 
 def test_the_handler_alone_audits_a_structured_answer():
@@ -57,7 +43,7 @@ def test_a_structured_answer_is_tried_again_and_then_marked(strategy, schema):
     def notes_after(*said):
         answers = [{"title": TITLE, "notes": [note]} for note in said]
         turns = [call(schema.__name__, **a) if strategy is ToolStrategy else json.dumps(a) for a in answers]
-        state = agent_of(*turns, response_format=strategy(schema)).invoke({"messages": "Email Kim."})
+        state = mail_agent(*turns, response_format=strategy(schema)).invoke({"messages": "Email Kim."})
         assert (type(state["structured_response"]), state["structured_response"].title) == (schema, TITLE)
         return state["structured_response"].notes
 

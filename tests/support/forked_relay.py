@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -25,21 +24,18 @@ class ForkedRelay(RelayProcess):
 
     def start(self):
         self._errors = tempfile.NamedTemporaryFile()  # noqa: SIM115
-        serve = ["serve", "--port", str(self.port), "--rate-limit", "0", "--store", self.store, *self.options]
         reader, writer = FORKS.Pipe(duplex=False)
         self._output = reader
         self.process = FORKS.Process(
-            target=run_command, args=(serve, dict(os.environ), writer, self._errors.name), daemon=True
+            target=run_command,
+            args=(self.arguments, dict(os.environ), writer, self._errors.name),
+            daemon=True,
         )
         with writer:
             self.process.start()
         with os.fdopen(reader.fileno(), "rb", closefd=False) as output:
-            address = re.search(rb"ws://\S+:(\d+)/arc", output.readline())
-        if not address:
-            self.kill()
-            raise RuntimeError(f"The relay did not start: {self.log}")
-        self.port = int(address[1])
-        return self
+            first_line = output.readline()
+        return self._listening(first_line)
 
     def kill(self):
         if self.process:

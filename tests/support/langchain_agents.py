@@ -6,7 +6,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
-from claw_langchain import SupervisionHandler
+from claw_langchain import SupervisionHandler, SupervisionMiddleware
 from claw_langchain.testing import ScriptedModel
 
 THREAD = {"configurable": {"thread_id": "1"}}
@@ -38,3 +38,18 @@ def results(state):
     return {
         message.tool_call_id: message for message in state["messages"] if isinstance(message, ToolMessage)
     }
+
+
+def list_emails() -> str:
+    """List mails."""
+    return "Lunch is at noon."
+
+
+def send_email(to: str) -> str:
+    """Send a mail."""
+    return "Sent."
+
+
+def mail_agent(*turns, **options):
+    tools = [list_emails, send_email]
+    return create_agent(ScriptedModel(turns), tools, middleware=[SupervisionMiddleware()], **options)

@@ -35,16 +35,23 @@ class RelayProcess:
     def http(self):
         return f"http://127.0.0.1:{self.port}"
 
+    @property
+    def arguments(self):
+        return ["serve", "--port", str(self.port), "--rate-limit", "0", "--store", self.store, *self.options]
+
     def start(self):
         """Start, on the same port as before, and return once it listens."""
-        serve = ["serve", "--port", str(self.port), "--rate-limit", "0", "--store", self.store]
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "claw_relay", *serve, *self.options],
+            [sys.executable, "-m", "claw_relay", *self.arguments],
             stdout=subprocess.PIPE,
             stderr=self._errors,
         )
-        address = re.search(rb"ws://\S+:(\d+)/arc", self.process.stdout.readline())
+        return self._listening(self.process.stdout.readline())
+
+    def _listening(self, first_line):
+        """Take the port from the first line that the relay printed."""
+        address = re.search(rb"ws://\S+:(\d+)/arc", first_line)
         if not address:
             self.kill()
             raise RuntimeError(f"The relay did not start: {self.log}")
