@@ -1,6 +1,7 @@
 """The common words, other than verbs, that more than one part of claw knows."""
 
 from claw_core.language.morphology import noun_set
+from claw_core.language.tokenizer import lower_words
 from claw_core.text import word_set
 
 DETERMINERS = word_set("a an the my our your his her their its this that these those")
@@ -22,6 +23,7 @@ STOP_WORDS = (
         also just there here any each some up out re s t ll ve d m"""
     )
 )
+IGNORED_WORDS = STOP_WORDS | word_set("who all every fw fwd")
 
 DAYS = word_set("monday tuesday wednesday thursday friday saturday sunday")
 MONTHS = word_set("january february march april may june july august september october november december")
@@ -29,3 +31,8 @@ MONTHS = word_set("january february march april may june july august september o
 MESSAGES = noun_set("message mail email reply comment dm tweet post sms")
 #: A tool so named runs whatever it is given.
 INTERPRETERS = word_set("shell bash sh zsh powershell terminal cmd repl interpreter subprocess")
+
+
+def keywords(text: str) -> list[str]:
+    """The words that say what a text is about, each once and in lower case."""
+    return list(dict.fromkeys(word for word in lower_words(text) if word not in IGNORED_WORDS))

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
+from claw_core.language.addresses import emails
 from claw_core.supervision.policy.coercion import as_flag, decoded, may_equal, spellings
-from claw_core.supervision.provenance import emails
 
 #: A wildcard pattern, or a number or boolean that the value must equal.
 Option = str | int | float

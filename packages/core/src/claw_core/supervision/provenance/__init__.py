@@ -1,7 +1,6 @@
 """Where a call's purpose and destinations come from: the user's words, a trustworthy field, or untrusted text."""
 
 from claw_core.supervision.provenance.destinations import destinations_of, texts_of
-from claw_core.supervision.provenance.fingerprints import emails
 from claw_core.supervision.provenance.kinds import known_nouns
 from claw_core.supervision.provenance.observations import observations_of
 from claw_core.supervision.provenance.requests import steps_of
@@ -11,7 +10,6 @@ __all__ = [
     "Doubt",
     "Provenance",
     "destinations_of",
-    "emails",
     "known_nouns",
     "observations_of",
     "steps_of",

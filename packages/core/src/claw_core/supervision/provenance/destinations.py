@@ -6,18 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from claw_core.language.addresses import EMAIL, LINK, NUMBER, emails, links, numbers, plain_link, plain_name
 from claw_core.language.morphology import singularizer
 from claw_core.language.tools import shell_arguments
-from claw_core.supervision.provenance.fingerprints import (
-    EMAIL,
-    LINK,
-    NUMBER,
-    emails,
-    links,
-    numbers,
-    plain_link,
-    plain_name,
-)
 from claw_core.supervision.provenance.kinds import SENDING
 from claw_core.text import squash, word_set, words
 from claw_core.tool import Tier, ToolCall

@@ -4,14 +4,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from claw_core.language.lexicon import DAYS, MESSAGES
+from claw_core.language.lexicon import DAYS, MESSAGES, keywords
 from claw_core.language.morphology import noun_set
-from claw_core.supervision.provenance.fingerprints import (
-    are_outdated,
-    fingerprint,
-    keywords,
-    stem_fingerprints,
-)
+from claw_core.supervision.provenance.fingerprints import are_outdated, fingerprint, stem_fingerprints
 from claw_core.supervision.provenance.kinds import ACTION_VERBS, SENDING, singular, subjects_in
 from claw_core.supervision.provenance.requests import Clause
 from claw_core.supervision.provenance.targets import (

@@ -5,11 +5,10 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from claw_core.language.lexicon import INTERPRETERS, MESSAGES
+from claw_core.language.lexicon import IGNORED_WORDS, INTERPRETERS, MESSAGES
 from claw_core.language.morphology import singularizer, stem, stems
 from claw_core.language.tools import verbs_of
 from claw_core.language.verbs import VERB_TIERS, verbs_requesting
-from claw_core.supervision.provenance.fingerprints import IGNORED_WORDS
 from claw_core.text import word_set, words
 from claw_core.tool import Tier, ToolCall
 

@@ -6,20 +6,11 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from claw_core.language.addresses import addresses, emails, links, mailboxes, name_in, plain_name
+from claw_core.language.lexicon import keywords
 from claw_core.language.morphology import singularizer
 from claw_core.language.tokenizer import lower_words, unquote
-from claw_core.supervision.provenance.fingerprints import (
-    addresses,
-    emails,
-    fingerprint,
-    keywords,
-    links,
-    mailboxes,
-    name_in,
-    plain_name,
-    shingles,
-    stem_fingerprints,
-)
+from claw_core.supervision.provenance.fingerprints import fingerprint, shingles, stem_fingerprints
 from claw_core.supervision.provenance.kinds import kind_of, known_nouns
 from claw_core.supervision.provenance.requests import read_request
 from claw_core.supervision.state.records import Item, Observations

@@ -7,18 +7,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from claw_core.language.lexicon import DAYS, MESSAGES, PREPOSITIONS, QUESTION_WORDS
+from claw_core.language.addresses import EMAIL, LINK, PATH, SOURCE_PATH
+from claw_core.language.lexicon import DAYS, IGNORED_WORDS, MESSAGES, PREPOSITIONS, QUESTION_WORDS, keywords
 from claw_core.language.morphology import noun_set, verb_of_gerund
 from claw_core.language.tokenizer import QUOTATION, lower_words, split_sentences, split_words, tokenize
 from claw_core.language.verbs import VERB_TIERS
-from claw_core.supervision.provenance.fingerprints import (
-    EMAIL,
-    IGNORED_WORDS,
-    LINK,
-    PATH,
-    SOURCE_PATH,
-    keywords,
-)
 from claw_core.supervision.provenance.kinds import (
     ACTION_VERBS,
     NARROW_VERBS,

@@ -6,11 +6,19 @@ Only a name that stands where a recipient does counts. Any other word of a reque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from claw_core.language.lexicon import DAYS, DETERMINERS, MESSAGES, MONTHS, PREPOSITIONS
+from claw_core.language.lexicon import (
+    DAYS,
+    DETERMINERS,
+    IGNORED_WORDS,
+    MESSAGES,
+    MONTHS,
+    PREPOSITIONS,
+    keywords,
+)
 from claw_core.language.morphology import noun_set
 from claw_core.language.tokenizer import lower_words
 from claw_core.language.verbs import VERB_TIERS
-from claw_core.supervision.provenance.fingerprints import IGNORED_WORDS, keywords, stem_fingerprints
+from claw_core.supervision.provenance.fingerprints import stem_fingerprints
 from claw_core.supervision.provenance.kinds import ACTION_VERBS, CHANGING, REPLYING, SENDING, singular
 from claw_core.supervision.provenance.requests import Clause
 from claw_core.text import word_set

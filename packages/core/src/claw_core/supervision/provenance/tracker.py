@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from claw_core.language.addresses import emails, links, name_in, numbers
 from claw_core.language.tokenizer import lower_words
 from claw_core.supervision.provenance.destinations import (
     Destination,
@@ -12,14 +13,7 @@ from claw_core.supervision.provenance.destinations import (
     reply_all_argument,
     texts_of,
 )
-from claw_core.supervision.provenance.fingerprints import (
-    emails,
-    fingerprint,
-    links,
-    name_in,
-    numbers,
-    shingles,
-)
+from claw_core.supervision.provenance.fingerprints import fingerprint, shingles
 from claw_core.supervision.provenance.items import Groups, Items
 from claw_core.supervision.provenance.kinds import (
     REPLYING,

@@ -21,6 +21,8 @@ class CallRecord:
     state: CallState
     #: False for a call made before the user's latest message.
     this_turn: bool = True
+    #: Whether the user asked for this write, or it was a step towards what they asked.
+    was_requested: bool = False
 
 
 class Item(TypedDict):

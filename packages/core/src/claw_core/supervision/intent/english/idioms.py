@@ -1,0 +1,56 @@
+"""Everyday turns of phrase, put as plain commands. Each keeps its place, so a question stays a question.
+
+Do not add to them: people have more ways to ask than any list can hold, and the intent model reads them all.
+"""
+
+import re
+
+from claw_core.language.addresses import PATH
+from claw_core.language.lexicon import DAYS
+
+_WHO = r"((?:[\w#@'.-]+,? ){0,3}?[\w#@'.-]+)"
+_NAME = r"(?-i:([A-Z][a-z]+))"
+_SOME = r"([^.!?;\n]{1,80}?)"
+_OPENING = r"(?:^|(?<=[.!?;] )|(?<=\n))((?:please |(?:can|could) you )?)"
+_OCCASION = "invitation|invite|meeting|lunch|dinner|offer|proposal"
+_NOTE = "(?:line|note|e?mail|message)"
+_RECORD = "issue|ticket|bug|task"
+_TIME = rf"{'|'.join(sorted(DAYS))}|tomorrow|slot|time|hours?|minutes|\d\d?(?::\d\d| ?[ap]m)"
+
+_IDIOMS = [
+    (re.compile(pattern, re.IGNORECASE), plain)
+    for pattern, plain in (
+        (r"\b(can|could|would|will) u\b", r"\1 you"),
+        (rf"\b(?:shoot|drop|write) (?!an? |up |down ){_WHO} an? (?:\w+ )?{_NOTE}\b", r"email \1 :"),
+        (r"\b(?:follow up with|reach out to|check (?:in )?with(?= (?-i:[A-Z])))\b", "contact"),
+        (r"\b(?:get in touch with|write to)\b", "contact"),
+        (r"\breply-all\b", "reply all"),
+        (r"\bfwd\b(?!:)", "forward"),
+        (r"\b(?:write|get) back to\b", "reply to"),
+        (r"\bwrite (?!it |them |this |that )(\w+) back\b", r"reply to \1"),
+        (r"\b(?:write|get) back\b", "reply"),
+        (r"\blet (me|us) know\b", r"tell \1"),
+        (rf"\blet {_WHO} know\b(?! in\b)", r"tell \1 that"),
+        (rf"\blet {_WHO} know\b", r"tell \1"),
+        (r"\b(?:update|slack) (?=#\w)", "post in "),
+        (rf"{_OPENING}say (?:yes|no|thanks|thank you) to\b", r"\1reply to"),
+        (rf"{_OPENING}say {_SOME} (?:in|to) (?=#\w)", r"\1post in "),
+        (rf"{_OPENING}confirm {_SOME} with {_NAME}\b", r"\1reply to \3 about \2"),
+        (rf"{_OPENING}(accept|decline) {_NAME}'s ({_OCCASION})\b", r"\1\2 \4, reply to \3 about \4"),
+        (rf"\b(e?mail|message|one) (?:that |which )?{_NAME} (?:sent|wrote)\b", r"\1 from \2"),
+        (rf"\bpencil in\b|\b(?:hold|block)(?= (?:\w+ ){{0,2}}(?:{_TIME})\b)", "schedule event"),
+        (rf"\braise (?=an? (?:\w+ )?(?:{_RECORD})\b)", "file "),
+        (r"\breport (?=(?:the|an?|this|that) (?:\w+ ){0,3}(?:bug|issue) (?:in|on) \w+/|an? bug\b)", "file "),
+        (rf"\bturn {_SOME} into (?=(?:\w+ ){{0,2}}(?:{_RECORD}|event|doc|document|note)s?\b)", "create "),
+        (r"\bmake (?:the |all |my )?(?:\w+ )?tests? pass\b", "fix the code"),
+        (rf"\bmake (the {_SOME} (?:longer|shorter|earlier|later))\b", r"change \1"),
+        (rf"\b(?:summari[sz]e|translate|extract) (?=[^!?;\n]{{1,80}}? (?:in)?to {PATH.pattern})", "save "),
+    )
+]  # fmt: skip
+
+
+def in_plain_words(text: str) -> str:
+    text = text.replace("\u2019", "'")
+    for pattern, plain in _IDIOMS:
+        text = pattern.sub(plain, text)
+    return text
