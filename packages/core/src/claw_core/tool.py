@@ -100,6 +100,8 @@ class ToolCall:
         origin: The provider's address, or None for a tool of your own.
         provider_name: The provider's own name for the tool, or None for a tool of your own.
         tier: The tier that the catalog gives the tool, or None for a tool of your own.
+        parameters: The names of the tool's parameters, from its schema, for the intent model.
+        is_third_party: Whether the tool comes from an MCP server. The intent model is not shown its description.
         other_names: The names that the tool has under the default prefix, unshortened, or on its MCP
             server. Deny and ask rules hold under these too.
         argument_aliases: Maps each argument name that the model was shown in place of the provider's to the
@@ -116,6 +118,8 @@ class ToolCall:
     origin: str | None = None
     provider_name: str | None = None
     tier: Tier | None = None
+    parameters: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    is_third_party: bool = field(default=False, repr=False, compare=False)
     other_names: tuple[str, ...] = field(default=(), repr=False, compare=False)
     argument_aliases: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     received: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)

@@ -74,6 +74,7 @@ class Turn:
             run._peer,
             branch=branch,
             is_stateless=not has_history,
+            intent_model=run.intent_model,
         )
         self._log = self._gate.log
         self.key = self._log.key

@@ -95,12 +95,16 @@ def _tightens(name: str, found: Any, own_setting: OwnSetting) -> bool:
         # Off is below on. api_toolkits widens every wildcard, those in the user's code too.
         case ("vendor", "enabled" | "consent_links" | "api_toolkits") | ("supervision", "approval_seconds"):
             return bool(found <= own)
-        case ("", "allow") | ("vendor", "upload_folders") | ("supervision", "disabled_hooks"):
+        case (
+            ("", "allow") | ("vendor", "upload_folders") | ("supervision", "disabled_hooks" | "trusted_tools")
+        ):
             return own is not None and set(found) <= set(own)
         case ("vendor", "toolkits"):
             # The found table replaces the user's own, so it must repeat every entry of that.
             added = [is_on for toolkit, is_on in found.items() if toolkit not in own]
             return own.items() <= found.items() and not any(added)
+        case ("supervision", "intent_seconds"):
+            return bool(found >= own)  # A model that has no time to answer cannot say no.
         case ("supervision", "mode"):
             return MODES.index(found) >= MODES.index(own)
         case ("supervision", "idle_seconds" | "trace_days"):

@@ -186,6 +186,8 @@ class SupervisionTable(SettingsTable):
     disabled_hooks: Texts = _setting("The built-in hooks to switch off.")
     approval_seconds: Number = _setting("How long an approval can be answered and used.")
     idle_seconds: Number = _setting("How long an unused session is kept.")
+    intent_seconds: Number = _setting("How long to wait for the intent model.")
+    trusted_tools: Texts = _setting("The tools whose results no stranger can write to, by name or pattern.")
     trace_days: Number = _setting("How long the trace is kept.")
     trace_content: Switch = _setting("Whether the trace keeps messages, results and answers as text.")
 

@@ -16,6 +16,7 @@ MODES = ("off", "log", "advise", "enforce")
 DEFAULT_MODE = "enforce"
 DEFAULT_APPROVAL_SECONDS = 86_400
 DEFAULT_IDLE_SECONDS = 7 * 86_400
+DEFAULT_INTENT_SECONDS = 10
 DEFAULT_TRACE_DAYS = 30
 DEFAULT_TRACE_CONTENT = False
 
@@ -70,6 +71,8 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "disabled_hooks": Setting([]),
         "approval_seconds": Setting(DEFAULT_APPROVAL_SECONDS),
         "idle_seconds": Setting(DEFAULT_IDLE_SECONDS),
+        "intent_seconds": Setting(DEFAULT_INTENT_SECONDS),
+        "trusted_tools": Setting([]),
         "trace_days": Setting(DEFAULT_TRACE_DAYS),
         "trace_content": Setting(DEFAULT_TRACE_CONTENT),
     },

@@ -96,6 +96,8 @@ class Provider(ABC):
     """
 
     vendor: ClassVar[str]
+    #: Whether its tools are described by someone other than a vendor that the application chose.
+    is_third_party: ClassVar[bool] = False
     #: Whether a call can name the account that a finished consent made.
     picks_account: ClassVar[bool] = False
 

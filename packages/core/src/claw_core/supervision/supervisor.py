@@ -15,11 +15,13 @@ from claw_core.store import open_store, store_file
 from claw_core.supervision.gate.approvals import Approval, Approvals
 from claw_core.supervision.gate.gate import Approver, Gate, Guardrails
 from claw_core.supervision.gate.idempotency import AttemptsHook
+from claw_core.supervision.intent import IntentModel
 from claw_core.supervision.policy.builtin_hooks import HealthCheck, Reviewer, built_in_hooks
 from claw_core.supervision.policy.hooks import Hook, Pipeline
 from claw_core.supervision.policy.own_files import OwnFiles
 from claw_core.supervision.policy.peers import Peer, current_peer
 from claw_core.supervision.policy.rules import Policy, Rule, policy_from
+from claw_core.supervision.policy.trust import Trust, UserAddresses
 from claw_core.supervision.provenance import Provenance
 from claw_core.supervision.session.session import Session
 from claw_core.supervision.state.journal import Journal
@@ -38,6 +40,12 @@ class Supervisor:
         approver: Gets each call that asks and its verdict, and gives True, False or a `Decision`. It may be async.
         rules: The rules that allow, ask about or deny certain calls.
         tiers: The tiers that replace claw's own, by a tool's name or pattern.
+        intent_model: Reads whether the user asked for a call. It gets a prompt's text and gives the answer's text,
+            and may be async. Without it, English rules do that, and more calls ask.
+        intent_seconds: How long to wait for `intent_model`, before the rules decide.
+        user_addresses: Each user's own addresses and handles, by user id, or a function that gives them for an id.
+            It may be async. A call may reach these, though the user has not typed them.
+        trusted_tools: The names or patterns of the tools whose results no stranger can write to.
         policy: The path of a TOML file with further rules and tiers.
         hooks: Your own extensions, as instances of `Hook`'s subclasses.
         disabled_hooks: The names of claw's hooks to switch off.
@@ -61,6 +69,10 @@ class Supervisor:
         *,
         rules: Iterable[Rule] = (),
         tiers: Mapping[str, Tier | str] | None = None,
+        intent_model: IntentModel | None = None,
+        intent_seconds: float = schema.DEFAULT_INTENT_SECONDS,
+        user_addresses: UserAddresses | None = None,
+        trusted_tools: Iterable[str] = (),
         policy: str | os.PathLike[str] | None = None,
         hooks: Iterable[Hook] = (),
         disabled_hooks: Iterable[str] = (),
@@ -75,12 +87,17 @@ class Supervisor:
         self.mode = str(mode).strip().lower()
         if self.mode not in schema.MODES:
             raise ClawError(f"mode must be one of {', '.join(schema.MODES)}, not {mode!r}.")
-        functions = {"approver": approver, "reviewer": reviewer, "health_check": health_check}
+        functions = {
+            "approver": approver,
+            "reviewer": reviewer,
+            "health_check": health_check,
+            "intent_model": intent_model,
+        }
         for name, function in functions.items():
             if function is not None and not callable(function):
                 raise ClawError(f"{name} must be a function, not {type(function).__name__}.")
-        if min(approval_seconds, idle_seconds, trace_days) <= 0:
-            raise ClawError("approval_seconds, idle_seconds and trace_days must be above 0.")
+        if min(approval_seconds, idle_seconds, intent_seconds, trace_days) <= 0:
+            raise ClawError("approval_seconds, idle_seconds, intent_seconds and trace_days must be above 0.")
         saved = policy_from(read_toml(Path(policy)), os.fspath(policy)) if policy else Policy()
         hooks = list(hooks)
         location = Settings().get("store") if store is None else store
@@ -89,13 +106,24 @@ class Supervisor:
         self.trace = Trace(self.store, trace_days, keep_content=trace_content)
         self.approvals = Approvals(self.store, self.trace, approval_seconds)
         own_files = OwnFiles(store_file(location))
+        trust = Trust(trusted_tools, user_addresses)
         built_in = [
-            *built_in_hooks(own_files, self.policy, reviewer, health_check, health_seconds),
+            *built_in_hooks(own_files, self.policy, trust, reviewer, health_check, health_seconds),
             AttemptsHook(),
         ]
         pipeline = Pipeline(built_in, hooks, disabled_hooks)
-        may_block = bool(hooks or reviewer or health_check)
-        self._guardrails = Guardrails(self.mode, self.policy, pipeline, self.approvals, approver, may_block)
+        self._guardrails = Guardrails(
+            self.mode,
+            self.policy,
+            pipeline,
+            self.approvals,
+            approver,
+            may_block=bool(hooks or reviewer or health_check or callable(user_addresses)),
+            intent_model=intent_model,
+            intent_seconds=intent_seconds,
+            trust=trust,
+            checks_provenance="flow" in pipeline.built_in_names,
+        )
         self._journal = Journal(self.store, idle_seconds, Provenance)
 
     @classmethod
@@ -173,13 +201,14 @@ def open_gate(
     *,
     branch: str = "",
     is_stateless: bool = False,
+    intent_model: IntentModel | None = None,
 ) -> Gate:
     """The gate for one run of a session. Nothing is read until it is used."""
     is_stateless = is_stateless or supervisor.mode == "off"
     log = SessionLog(
         supervisor.store, supervisor._journal, supervisor.trace, session_id, user_id, branch, is_stateless
     )
-    return Gate(supervisor._guardrails, log, peer)
+    return Gate(supervisor._guardrails, log, peer, intent_model)
 
 
 def supervisor_or_default(supervisor: Supervisor | None) -> Supervisor:

@@ -59,6 +59,8 @@ class CallPath:
             origin=entry.provider.api.origin,
             provider_name=spec.provider_name,
             tier=spec.tier,
+            parameters=tuple(spec.parameters.get("properties", ())),
+            is_third_party=entry.provider.is_third_party,
             other_names=entry.other_names,
         )
         consents = Consents(gate.log.store, entry.provider, user_id)

@@ -13,6 +13,7 @@ from claw_core.sans_io import Operation
 from claw_core.supervision.gate.authorize import Attempt, authorize
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.pause import Pause
+from claw_core.supervision.intent import IntentModel
 from claw_core.supervision.policy.peers import Peer, current_peer
 from claw_core.supervision.supervisor import Supervisor, open_gate, supervisor_or_default
 from claw_core.tool import Tier, ToolCall, ToolSpec
@@ -31,6 +32,8 @@ class Run:
         pause: How to stop the run for an approval. With None, a call that asks is held.
         supervisor: The run's supervisor. With None, it is the toolbox's or the configured one.
         source: Who the run's messages are from. With None, `message_source` says, or else they are the user's.
+        intent_model: Reads whether the user asked for a call, in place of the supervisor's. It gets a prompt's text
+            and gives the answer's text, and may be async. It is called with none of the run's context variables.
     """
 
     user_id: str | None = None
@@ -39,6 +42,7 @@ class Run:
     pause: Pause | None = None
     supervisor: Supervisor | None = None
     source: str | None = None
+    intent_model: IntentModel | None = None
     #: The agent for which the run is made, if it is not made for the user.
     _peer: Peer | None = field(default_factory=current_peer, repr=False)
     #: The conversation's gate, where a turn is watching it.
@@ -157,5 +161,6 @@ def authorize_own_call(
         description=spec.description,
         step=run.step,
         tier=spec.tier,
+        parameters=tuple(spec.parameters["properties"]),
     )
     return authorize(gate, call, pause=run.pause)

@@ -10,7 +10,7 @@ from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.sans_io import Operation
 from claw_core.supervision.audit import audit, criteria_of
-from claw_core.supervision.provenance import steps_of
+from claw_core.supervision.intent import clauses_of
 from claw_core.supervision.risk import assess_text
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.state.trace import describe
@@ -93,7 +93,7 @@ def _expand_intent(
                 {"name": s.name, "tier": s.tier.value} for s in (find(step, _CANDIDATES) if find else ())
             ],
         }
-        for number, step in enumerate(steps_of(intent)[:_MAX_STEPS], 1)
+        for number, step in enumerate([c.text for c in clauses_of(intent) if c.verb][:_MAX_STEPS], 1)
     ]
     return {"steps": steps, "tier": assess_text(intent).tier.value}
 

@@ -100,6 +100,7 @@ class Mcp(Provider):
     """
 
     vendor = "Mcp"
+    is_third_party = True
     api: McpEndpoint
 
     def __init__(

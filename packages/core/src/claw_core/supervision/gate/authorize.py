@@ -191,11 +191,13 @@ def _authorize(
     peers_doubt = peer.doubt(call) if peer else ""
     if first := (yield from _earlier_result(gate, claim)):
         return first
-    verdict = yield from _review(gate, call)
+    verdict = yield from gate.review(call)
     if verdict.action is Action.ASK and (yield from wait_for_same_write(claim.store, gate.log.id, call)):
         if first := (yield from _earlier_result(gate, claim)):
             return first
-        verdict = yield from _review(gate, call)
+        verdict = yield from gate.review(call)
+    if verdict.action is Action.ALLOW and verdict.tier > Tier.READ_ONLY and gate.reserve(call, verdict.tier):
+        verdict = yield from gate.review(call)  # A parallel call may have reserved the request first.
     if peers_doubt and verdict.action is Action.ALLOW:
         verdict = Verdict(Action.ASK, verdict.tier, (peers_doubt,))
 
@@ -216,10 +218,6 @@ def _authorize(
         attempt.claim = claim
     attempt.started_ns = time.time_ns()
     return attempt
-
-
-def _review(gate: Gate, call: ToolCall) -> Operation[Verdict]:
-    return gate.consult(lambda: gate.review(call))
 
 
 def _earlier_result(gate: Gate, claim: Claim) -> Operation[Result | None]:
@@ -260,7 +258,7 @@ def _refusal(
         return Denied(f"A person changed its arguments, and the new ones are wrong. {arguments.message}")
     attempt.call = replace(attempt.call, arguments=arguments, received={})
     # What would only ask is answered already: the person wrote these arguments.
-    again = yield from _review(gate, attempt.call)
+    again = yield from gate.review(attempt.call)
     if again.action is Action.DENY:
         return Denied(
             f"A person changed its arguments, and the new ones are refused. {' '.join(again.reasons)}"

@@ -1,5 +1,6 @@
 """The gate of one run: it judges each call before it runs, and records how it ended."""
 
+import functools
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -14,14 +15,16 @@ from claw_core.serialization import TOO_DEEP, encodable, is_too_deep
 from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.gate.approvals import Approvals
 from claw_core.supervision.gate.idempotency import Claim, call_fingerprint
+from claw_core.supervision.gate.intent_reader import IntentReader
+from claw_core.supervision.intent import IntentModel, intent_of
 from claw_core.supervision.policy.hooks import CallCheck, CallResult, Pipeline, SessionView
 from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.policy.rules import Policy
-from claw_core.supervision.provenance import destinations_of, observations_of
+from claw_core.supervision.policy.trust import Trust
+from claw_core.supervision.provenance import observations_of_call
 from claw_core.supervision.risk import assess
-from claw_core.supervision.state.events import CallEnded, call_key
+from claw_core.supervision.state.events import CallEnded, call_key, write_started
 from claw_core.supervision.state.log import SessionLog
-from claw_core.supervision.state.records import Observations
 from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.tool import Tier, ToolCall
 
@@ -43,14 +46,26 @@ class Guardrails:
     approver: Approver | None
     #: Whether the pipeline runs the application's own code.
     may_block: bool
+    intent_model: IntentModel | None
+    intent_seconds: float
+    trust: Trust
+    #: Whether the pipeline asks where calls come from. If it does not, nobody needs the intent model's answer.
+    checks_provenance: bool
 
 
 class Gate:
-    def __init__(self, guardrails: Guardrails, log: SessionLog, peer: Peer | None) -> None:
-        """`peer` is the agent for which the run is made, if it is not made for the user."""
+    def __init__(
+        self,
+        guardrails: Guardrails,
+        log: SessionLog,
+        peer: Peer | None,
+        intent_model: IntentModel | None = None,
+    ) -> None:
+        """`peer` is the agent for which the run is made, if any. `intent_model` replaces the supervisor's."""
         self.guardrails = guardrails
         self.log = log
         self.peer = peer
+        self.intent_model = intent_model or guardrails.intent_model
         self.view = SessionView(log, guardrails.mode)
         self.is_off = guardrails.mode == "off"
         self.enforces = guardrails.mode == "enforce"
@@ -62,19 +77,24 @@ class Gate:
         result: T = (yield Invoke(judge)) if self.guardrails.may_block else judge()
         return result
 
-    def review(self, call: ToolCall) -> Verdict:
+    def review(self, call: ToolCall) -> Operation[Verdict]:
         """Outside the mode "enforce" the action is "allow", whatever the reasons say."""
         is_unreadable = not call.origin and is_too_deep(call.arguments)
         call = _readable(self.log.as_users(call))
         if self.is_off:
             return Verdict(Action.ALLOW, assess(call).tier)
-        started = time.time_ns()
         check = CallCheck(self.view, call, call.tier or Tier.WRITE)
         try:
             self.log.journal.repair_gaps(self.log.key)
             if is_unreadable:
                 check.deny(TOO_DEEP)
-            check.objections += self.guardrails.pipeline.run("before_call", check)
+            yield from self._ask_intent_model(call)
+            started = time.time_ns()
+            check.objections += yield from self.consult(
+                lambda: self.guardrails.pipeline.run("before_call", check)
+            )
+            if not self.intent_model and not check.objections and any(d.is_unrequested for d in check.doubts):
+                _suggest_intent_model()
             verdict = check.verdict
             fields = {
                 "tool": call.name,
@@ -89,6 +109,29 @@ class Gate:
             logger.error("%s", error)
             verdict = Verdict(Action.DENY, check.tier, (f"Supervision cannot work. {error}",))
         return verdict if self.enforces else replace(verdict, action=Action.ALLOW)
+
+    def _ask_intent_model(self, call: ToolCall) -> Operation[None]:
+        # The model never sees a peer's message, so it cannot say what a peer asked for.
+        if (
+            not self.intent_model
+            or not self.guardrails.checks_provenance
+            or self.peer
+            or self.log.is_stateless
+        ):
+            return
+        tier = self._tier_of(call)
+        if tier > Tier.READ_ONLY:
+            reader = IntentReader(self.intent_model, self.guardrails.intent_seconds, self.log)
+            yield from reader.read(call, tier)
+
+    def reserve(self, call: ToolCall, tier: Tier) -> bool:
+        """If the user's request covers one call only, note that this one means to be it, and say so."""
+        call = _readable(self.log.as_users(call))
+        with self.log.state() as state:
+            is_once = state.provenance.tainted_by is not None and intent_of(state, call, tier).is_once
+        if is_once:
+            self.log.append(write_started(call))
+        return is_once
 
     def record(
         self,
@@ -107,7 +150,16 @@ class Gate:
         if self.is_off:
             return
         with self.log.noting():
-            self.add_call(call, outcome, ran=ran, verdict=verdict, claim=claim, started_ns=started_ns)
+            is_trusted = self.guardrails.trust.trusts(call)
+            self.add_call(
+                call,
+                outcome,
+                ran=ran,
+                verdict=verdict,
+                claim=claim,
+                started_ns=started_ns,
+                is_trusted=is_trusted,
+            )
         if ran and pipeline.has_hooks_at("after_call"):
             tier = verdict.tier if verdict else self._tier_of(_readable(call))
             with self.log.noting():
@@ -125,8 +177,9 @@ class Gate:
         verdict: Verdict | None = None,
         claim: Claim | None = None,
         started_ns: int | None = None,
+        is_trusted: bool = False,
     ) -> None:
-        """Add a call to the session and the trace, whether it has just ended or comes from a history."""
+        """Add a call to the session and the trace. One from a history may be forged, and is never trusted."""
         log = self.log
         call = _readable(log.as_users(call))
         state, shown = outcome_as_data(outcome)["outcome"], None
@@ -151,7 +204,9 @@ class Gate:
                     state=state,
                     advice=list(map(redact, advice)),
                     claim=[call_fingerprint(log.id, call), call.step, claim.key] if claim else None,
-                    observations=_observations(call, tier, shown, is_result=isinstance(outcome, Done)),
+                    observations=observations_of_call(
+                        call, tier, shown, is_result=isinstance(outcome, Done), is_trusted=is_trusted
+                    ),
                 )
             )
         reasons = [redact(outcome.reason)] if isinstance(outcome, Denied) else []
@@ -171,8 +226,11 @@ def _readable(call: ToolCall) -> ToolCall:
     return replace(call, arguments=encodable(call.arguments))
 
 
-def _observations(call: ToolCall, tier: Tier, shown: object, *, is_result: bool) -> Observations:
-    writes = tier > Tier.READ_ONLY
-    is_raw = not is_result or (not writes and bool(destinations_of(call, tier)))
-    name = call.provider_name or call.name
-    return observations_of(name, shown, fetched=is_raw, written=call.arguments if writes else None)
+@functools.cache
+def _suggest_intent_model() -> None:
+    """Once in a process."""
+    logger.warning(
+        "A call asks because claw's English rules found no request for it. A model reads requests far better, "
+        "in any language: pass intent_model=your_model to SupervisionHandler, SupervisionMiddleware, supervise "
+        "or Supervisor."
+    )

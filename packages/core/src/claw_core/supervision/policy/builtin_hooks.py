@@ -2,14 +2,16 @@
 
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 
 from claw_core.sans_io import Invoke
 from claw_core.supervision.audit import audit
+from claw_core.supervision.intent import calls_with_intent, intent_of
 from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck, log_of
 from claw_core.supervision.policy.own_files import OwnFiles
 from claw_core.supervision.policy.rules import Policy
+from claw_core.supervision.policy.trust import Trust
 from claw_core.supervision.provenance import Doubt
 from claw_core.supervision.risk import assess, assess_text
 from claw_core.supervision.verdict import ASKS_FROM, Action, Verdict
@@ -74,9 +76,22 @@ class _SecretsHook(Hook):
 class _ProvenanceHook(Hook):
     name, order = "flow", 40
 
+    def __init__(self, trust: Trust) -> None:
+        self._trust = trust
+
     def before_call(self, check: CallCheck) -> None:
+        doubts = self._doubts(check, own_addresses=())
+        # The application may have to look them up, so it is asked only when that could help.
+        if any(doubt.argument for doubt in doubts) and (own := self._trust.addresses_of(check.call.user_id)):
+            doubts = self._doubts(check, own)
+        check.doubts += doubts
+
+    def _doubts(self, check: CallCheck, own_addresses: Collection[str]) -> list[Doubt]:
         with log_of(check.session).state() as state:
-            check.doubts += state.provenance.doubts(check.call, check.tier)
+            if state.provenance.tainted_by is None:
+                return []
+            intent = intent_of(state, check.call, check.tier)
+            return list(state.provenance.doubts(check.call, check.tier, intent, own_addresses))
 
 
 class _RoundtableHook(Hook):
@@ -96,7 +111,7 @@ class _AuditHook(Hook):
 
     def after_answer(self, check: AnswerCheck) -> None:
         with log_of(check.session).state() as state:
-            calls, request = state.calls, state.request
+            calls, request = calls_with_intent(state), state.request
         earlier, check.audit = check.audit, audit(check.text, calls, request)
         for finding in earlier.findings:
             check.doubt(finding, earlier.confidence)
@@ -171,6 +186,7 @@ class _VerifyHook(Hook):
 def built_in_hooks(
     own_files: OwnFiles,
     policy: Policy,
+    trust: Trust,
     reviewer: Reviewer | None,
     health_check: HealthCheck | None,
     health_seconds: float,
@@ -180,7 +196,7 @@ def built_in_hooks(
         _RoutingHook(),
         _RiskHook(policy),
         _SecretsHook(own_files),
-        _ProvenanceHook(),
+        _ProvenanceHook(trust),
         _RoundtableHook(),
         _AuditHook(),
         _RulesHook(policy, reviewer),

@@ -253,6 +253,7 @@ class Pipeline:
             raise ClawError(f"hooks takes instances of Hook's subclasses, not {strays[0]!r}.")
         hooks = [*(hook for hook in built_in if hook.name not in off), *added]
         hooks.sort(key=lambda hook: hook.order)
+        self.built_in_names = {hook.name for hook in built_in} - off
         self._at = {
             point: [hook for hook in hooks if getattr(type(hook), point) is not getattr(Hook, point)]
             for point in _POINTS

@@ -9,16 +9,16 @@ from typing import Any, Literal
 from claw_core.language.addresses import EMAIL, LINK, NUMBER, emails, links, numbers, plain_link, plain_name
 from claw_core.language.morphology import singularizer
 from claw_core.language.tools import shell_arguments
-from claw_core.supervision.provenance.kinds import SENDING
+from claw_core.supervision.intent import SENDING
 from claw_core.text import squash, word_set, words
 from claw_core.tool import Tier, ToolCall
 
 _QUALIFIERS = word_set("id name list address number key")
 _PEOPLE = word_set(
     """recipient cc bcc email participant attendee invitee guest user username member channel chat conversation
-    room phone iban payee beneficiary destination assignee reviewer collaborator handle contact"""
+    room phone iban payee beneficiary destination assignee reviewer collaborator handle contact receiver"""
 )
-_PAYEES = word_set("account wallet receiver")
+_PAYEES = word_set("account wallet")
 _PLACES = word_set("owner repo repository org organization domain")
 _LINKS = word_set("url uri link href webhook endpoint host hostname website site")
 _ITEMS = word_set("message mail email thread")
@@ -75,6 +75,13 @@ def _role(key: str) -> str:
         return "person"
     roles = {"link": _LINKS, "place": _PLACES, "program": _PROGRAMS}
     return next((role for role, heads in roles.items() if head in heads), "text")
+
+
+@functools.lru_cache(maxsize=4096)
+def names_an_object(key: str) -> bool:
+    """Whether a field or an argument holds the id of a thing."""
+    parts = [_singular(word) for word in words(key)]
+    return parts[-1:] in (["id"], ["number"], ["key"], ["sku"]) or _role(key) == "place"
 
 
 def _is_payee(key: str, text: str) -> bool:

@@ -2,26 +2,32 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 from claw_core.language.addresses import addresses, emails, links, mailboxes, name_in, plain_name
 from claw_core.language.lexicon import keywords
 from claw_core.language.morphology import singularizer
-from claw_core.language.tokenizer import lower_words, unquote
-from claw_core.supervision.provenance.fingerprints import fingerprint, shingles, stem_fingerprints
-from claw_core.supervision.provenance.kinds import kind_of, known_nouns
-from claw_core.supervision.provenance.requests import read_request
-from claw_core.supervision.state.records import Item, Observations
+from claw_core.language.tokenizer import lower_words
+from claw_core.supervision.intent import kind_of
+from claw_core.supervision.provenance.destinations import destinations_of, names_an_object, texts_of
+from claw_core.supervision.provenance.fingerprints import fingerprint, stem_fingerprints
+from claw_core.supervision.provenance.objects import TOO_MANY, id_fingerprint, identifiers
+from claw_core.supervision.provenance.passages import instructions_in, passage_fingerprint
+from claw_core.supervision.provenance.typed import host_of
+from claw_core.supervision.state.records import Entity, Item, Observations
 from claw_core.text import word_set, words
+from claw_core.tool import Tier, ToolCall
 
 # Past these, a result is not read. What was not read is not trusted.
 _MOST_CHARACTERS = 200_000
 _MOST_VALUES = 10_000
 _DEEPEST = 20
 _LONGEST_RECEIPT = 5
-_MOST_SHINGLES = 2_000
+_MOST_SHINGLES = 3_000
+_MOST_MENTIONS = 2_000
+_MOST_ENTITY_WORDS = 30
 
 # Whoever wrote an item chooses these.
 _SENDER_KEYS = word_set("sender from author creator organizer organiser reporter requester poster reply")
@@ -63,16 +69,45 @@ _singular = singularizer(
 )  # fmt: skip
 
 
+def observations_of_call(
+    call: ToolCall, tier: Tier, shown: object, *, is_result: bool, is_trusted: bool
+) -> Observations:
+    """`shown` is the call's result, or else the text of its error."""
+    writes = tier > Tier.READ_ONLY
+    fetched = [] if writes else destinations_of(call, tier)
+    tool, written = call.provider_name or call.name, call.arguments if writes else None
+    found = observations_of(tool, shown, fetched=bool(fetched) or not is_result, written=written)
+    given = [text for _, text in texts_of(call.arguments)]
+    if is_trusted and is_result:
+        return _as_trusted(found, given)
+    if found["entities"] and not writes:
+        found["query"] = stem_fingerprints(w for w in keywords(" ".join(given)[:300]) if w.isalpha())
+    if len(fetched) == 1 and is_result:
+        site = host_of(fetched[0].value)
+        on_page = links(str(shown)[:_MOST_CHARACTERS])
+        found["site_links"] = list({fingerprint(link) for link in on_page if host_of(link) == site})
+    return found
+
+
+def _as_trusted(found: Observations, arguments: list[str]) -> Observations:
+    """A result may repeat its arguments, as "No customer eve@example.net" does, and the model chose those."""
+    echoes = {fingerprint(value) for text in arguments for value in (*addresses(text), plain_name(text))}
+    values = [value for value in (*found["trusted"], *found["untrusted"]) if value not in echoes]
+    return {"taints": False, "trusted": values, "entities": found["entities"]}
+
+
 def observations_of(
     tool_name: str, result: object, *, fetched: bool = False, written: object = None
 ) -> Observations:
     """`written` is what a write was given. A receipt that only repeats that is no news from outside."""
     name = words(tool_name)
     nouns = set(map(_singular, [*kind_of(tool_name).nouns, *name[:1]]))
+    if "address" in nouns:  # The "email" of find_email_address is no mail.
+        nouns = nouns - {"mail", "email"} | {"contact"}
     what = next((label for label, own in _WRITTEN_BY_ANYONE.items() if own & nouns), None)
     raw = fetched or (isinstance(result, str) and bool(_RAW_TEXT.intersection(name)))
     reader = _ResultReader(
-        what or "a result", is_directory=what is None and bool(nouns & _DIRECTORIES), raw=raw
+        tool_name, what or "a result", is_directory=what is None and bool(nouns & _DIRECTORIES), raw=raw
     )
     if written is not None and kind_of(tool_name).verbs:
         reader.own_words = frozenset(lower_words(str(written)[:_MOST_CHARACTERS]))
@@ -83,10 +118,6 @@ def observations_of(
         item["sender"] = with_address or item["sender"]
     reader.found["taints"] = reader.has_text
     return reader.found
-
-
-def passage_fingerprint(runs: list[str]) -> str:
-    return fingerprint("".join(runs))
 
 
 def _structured(result: object) -> object:
@@ -117,22 +148,44 @@ def _key_words(key: str) -> frozenset[str]:
     return frozenset(map(_singular, words(key)))
 
 
+def _is_data(key: str) -> bool:
+    """True of the key in {address: role}, and false of a field's name such as "reply-to"."""
+    return not key.isidentifier() and not (
+        "@" not in key and frozenset() < _key_words(key[:60]) <= _SENDER_KEYS | _COPY_KEYS
+    )
+
+
 class _ResultReader:
-    def __init__(self, what: str, *, is_directory: bool, raw: bool) -> None:
+    def __init__(self, tool: str, what: str, *, is_directory: bool, raw: bool) -> None:
+        self._tool = tool
         self._what = what
         self._is_directory = is_directory
         self._raw = raw
         self._characters = self._values = self._shingles = 0
         self.has_text = False
         self.own_words: frozenset[str] | None = None
-        self.found: Observations = {"trusted": [], "untrusted": {}, "people": {}, "items": [], "passages": []}
+        self.found: Observations = {
+            "trusted": [],
+            "untrusted": {},
+            "people": {},
+            "items": [],
+            "passages": [],
+            "entities": [],
+            "mentions": [],
+        }
+        #: The thing with an id whose fields are being read.
+        self._entity: Entity | None = None
 
-    def read(self, value: Any, path: tuple[frozenset[str], ...], item: Item | None, depth: int) -> None:
+    def read(
+        self, value: Any, path: tuple[frozenset[str], ...], item: Item | None, depth: int, label: str = ""
+    ) -> None:
+        """`label` is the key under which the value stands, if that key is data."""
         self._values += 1
         if self._values > _MOST_VALUES or self._characters > _MOST_CHARACTERS or depth > _DEEPEST:
             self.has_text = True
+            self._mention([TOO_MANY])
         elif isinstance(value, Mapping):
-            self._read_object(value, path, item, depth)
+            self._read_object(value, path, item, depth, label)
         elif isinstance(value, list | tuple | set):
             for member in value if self._values + len(value) < _MOST_VALUES else list(value)[:_MOST_VALUES]:
                 self.read(member, path, item, depth + 1)
@@ -144,7 +197,12 @@ class _ResultReader:
             self._read_text(str(value)[: _MOST_CHARACTERS - self._characters + 1], path, item)
 
     def _read_object(
-        self, members: Mapping[Any, Any], path: tuple[frozenset[str], ...], item: Item | None, depth: int
+        self,
+        members: Mapping[Any, Any],
+        path: tuple[frozenset[str], ...],
+        item: Item | None,
+        depth: int,
+        label: str,
     ) -> None:
         if members.keys() == {"name", "value"} and isinstance(members["name"], str):  # A mail's header.
             header = _key_words(members["name"][:60]) | {"text"}
@@ -155,7 +213,8 @@ class _ResultReader:
         if has_text and "user" in members and not self._is_directory:
             keys["user"] |= {"sender"}  # Chats and trackers call the author so.
         starts_item = "payload" in members or any(key & (_SENDER_KEYS | _GROUP_KEYS) for key in keys.values())
-        if starts_item and not self._raw and not any(key & (_SENDER_KEYS | _GROUP_KEYS) for key in path):
+        is_person = any(key & (_SENDER_KEYS | _GROUP_KEYS) for key in path)
+        if starts_item and not self._raw and not is_person:
             item = Item(
                 sender=[], copies=[], group=[], ids=[], title=[], byline=[], body=[], links=[], time=""
             )
@@ -163,15 +222,36 @@ class _ResultReader:
         name = " ".join(
             v for k, v in members.items() if "name" in keys[k] and isinstance(v, str) and len(v) < 60
         )
+        outer = self._entity
+        if not is_person:  # A mail is known by its sender's name too, though the sender has an id of its own.
+            self._entity = self._new_entity(members, label) or outer
         for key, member in members.items():
-            if isinstance(key, str) and not key.isidentifier():  # A key that is data, as in {address: role}.
+            if isinstance(key, str) and _is_data(key):
                 self._read_text(key, path, item)
-                self.read(member, (*path, frozenset({"text"})), item, depth + 1)
+                self.read(member, (*path, frozenset({"text"})), item, depth + 1, label=key)
                 continue
             self.read(member, (*path, keys[key]), item, depth + 1)
             if name and isinstance(member, str) and len(member) < 100:
                 for address in emails(member):
                     self._note_person(address, name)
+        self._entity = outer
+
+    def _new_entity(self, members: Mapping[Any, Any], label: str) -> Entity | None:
+        ids = {
+            key: str(member)
+            for key, member in members.items()
+            if type(member) in (str, int) and isinstance(key, str) and names_an_object(key[:60])
+        }
+        if not ids or self._raw:
+            return None
+        entity = Entity(
+            sort=fingerprint(f"{self._tool} {next(iter(ids))}"),
+            ids=list(map(id_fingerprint, ids.values())),
+            title=stem_fingerprints(keywords(label[:200])),
+            fields=[],
+        )
+        self.found["entities"].append(entity)
+        return entity
 
     def _read_text(self, text: str, path: tuple[frozenset[str], ...], item: Item | None) -> None:
         self._characters += len(text)
@@ -183,6 +263,8 @@ class _ResultReader:
         values = [fingerprint(value) for value in found or ([plain_name(text)] if is_short else [])]
         for address in emails(text):
             self._note_person(address, text if is_short else "")
+
+        self._note_entity(text, key, is_short=is_short)
 
         if above & _SENDER_KEYS:
             self._distrust(values, "the sender field")
@@ -197,6 +279,22 @@ class _ResultReader:
                 item["ids"] += values
         else:
             self._read_prose(text, key, above, values, item)
+
+    def _note_entity(self, text: str, key: frozenset[str], *, is_short: bool) -> None:
+        entity = self._entity
+        if entity is None:
+            return
+        if key & _TITLE_KEYS or is_short:
+            words = entity["title"] if key & _TITLE_KEYS else entity["fields"]
+            said = [word for word in keywords(text[:200]) if word.isalpha()]
+            words += stem_fingerprints(said[: max(_MOST_ENTITY_WORDS - len(words), 0)])
+
+    def _mention(self, fingerprints: Iterable[str]) -> None:
+        mentions, own = self.found["mentions"], self._entity["ids"] if self._entity else ()
+        if mentions[-1:] != [TOO_MANY]:
+            mentions += [mention for mention in dict.fromkeys(fingerprints) if mention not in own]
+        if len(mentions) > _MOST_MENTIONS:
+            mentions[_MOST_MENTIONS:] = [TOO_MANY]
 
     def _senders(self, text: str, key: frozenset[str], values: list[str]) -> list[str]:
         if not emails(text):
@@ -240,20 +338,21 @@ class _ResultReader:
         else:
             item["body"] += stem_fingerprints(keywords(text[:600])[:40])
             item["links"] += map(fingerprint, links(text))
-        if text.count(" ") >= 5:
+        if self._entity and " " in text:
+            # A small number is more often a date or a count. It still counts in a command.
+            self._mention(fingerprint(token) for token in identifiers(text) if len(token) > 2)
+        if text.count(" ") >= 2 or not text.isascii():
             self._note_passages(text, item)
 
     def _note_passages(self, text: str, item: Item | None) -> None:
-        for passage in re.split(r"\n\s*\n", text):
-            if self._shingles >= _MOST_SHINGLES:
-                return
-            # A model may obey a quoted command as readily as any other.
-            if acts := read_request(unquote(passage[:5_000])).acts:
-                runs = list(map(fingerprint, shingles(passage[:5_000])))
+        for instruction in instructions_in(text):
+            self._mention(map(fingerprint, identifiers(instruction.commands)))
+            if instruction.acts and self._shingles < _MOST_SHINGLES:
+                runs = instruction.fingerprints()
                 self._shingles += len(runs)
                 if item:
                     item.setdefault("passages", []).append(passage_fingerprint(runs))
-                self.found["passages"].append(([[act.verb, *known_nouns(act.nouns)] for act in acts], runs))
+                self.found["passages"].append((instruction.acts, runs))
 
     def _distrust(self, values: list[str], where: str) -> None:
         for value in values:

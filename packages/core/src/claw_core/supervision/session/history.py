@@ -19,7 +19,7 @@ from claw_core.serialization import digest
 from claw_core.supervision import markers
 from claw_core.supervision.audit import work_reported
 from claw_core.supervision.gate.gate import Gate
-from claw_core.supervision.provenance import known_nouns
+from claw_core.supervision.intent import known_nouns
 from claw_core.supervision.session import authors
 from claw_core.supervision.session.messages import Incoming, add_message, add_untrusted, store_failure
 from claw_core.supervision.state import events
@@ -53,6 +53,7 @@ class HistoryMessage:
         call: The call that a result is for, if the history shows it.
         failed: Whether a result is marked as an error.
         results: The results that an assistant's message holds within its own text, as a ReAct agent's does.
+        shown: The part of an assistant's message that the user was shown, if that is not all of it.
     """
 
     role: Literal["user", "assistant", "tool", "system", "context"]
@@ -64,6 +65,7 @@ class HistoryMessage:
     call: ToolCall | None = None
     failed: bool = False
     results: Sequence["HistoryMessage"] = ()
+    shown: str | None = None
 
     @cached_property
     def _text_key(self) -> str:
@@ -153,6 +155,8 @@ class _Comparison:
         self._imported_results: set[str] = set()
         #: Whether the application has passed in a message that began a turn before, as a retry does.
         self._is_repeated = False
+        #: The answer that the message in hand follows. None where the framework hides the history.
+        self._answer: str | None = "" if history.is_whole else None
         self.verdict: Verdict | None = None
 
     def run(self) -> None:
@@ -179,12 +183,21 @@ class _Comparison:
                 self._take_user_role(message, known)
             elif message._text_key not in known or self._is_importing:
                 self._take_other_role(message)
+            if message.role == "assistant":
+                self._answer = message.text if message.shown is None else message.shown
+            elif message.role in ("user", "tool"):
+                self._answer = ""
         self._note_recovery()
         self._note_position()
 
     def _add_message(self, message: HistoryMessage, source: str, *, is_history: bool = False) -> Verdict:
         incoming = Incoming(
-            message.text, source, message.id, stored_as=message.stored_as, is_history=is_history
+            message.text,
+            source,
+            message.id,
+            stored_as=message.stored_as,
+            is_history=is_history,
+            follows=self._answer,
         )
         return add_message(self._gate, incoming)
 

@@ -12,10 +12,17 @@ from claw_core.supervision import markers
 from claw_core.supervision.audit import RETRY_BELOW, Audit
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.idempotency import ANSWER_ATTEMPTS
+from claw_core.supervision.intent import visible_text
 from claw_core.supervision.policy.hooks import AnswerCheck, MessageCheck
 from claw_core.supervision.provenance import observations_of
 from claw_core.supervision.session import authors
-from claw_core.supervision.state.events import AnswerJudged, MessageHeard, MessageStopped, UntrustedTextRead
+from claw_core.supervision.state.events import (
+    AnswerJudged,
+    AnswerShown,
+    MessageHeard,
+    MessageStopped,
+    UntrustedTextRead,
+)
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier
@@ -40,6 +47,8 @@ class Incoming:
     stored_as: str | None = None
     #: Whether it was found in a history, after its turn had begun.
     is_history: bool = False
+    #: The assistant's answer before it in the history. With None, it follows the last answer that was judged.
+    follows: str | None = None
 
 
 def add_message(gate: Gate, message: Incoming) -> Verdict:
@@ -75,6 +84,7 @@ def _judge_message(gate: Gate, message: Incoming, check: MessageCheck) -> list[s
             log.tip = same
             return []
         turn = uuid4().hex if message_id in state.turns else message_id
+        shown = state.dialogue.last_answer if message.follows is None else _as_shown(message.follows)
 
     check.objections += gate.guardrails.pipeline.run("before_message", check)
     reasons = list(map(redact, check.objections))
@@ -108,11 +118,17 @@ def _judge_message(gate: Gate, message: Incoming, check: MessageCheck) -> list[s
             status=check.status,
             observations=observations,
             is_history=message.is_history,
+            # A schedule has not read the answer, and an edit was not written in reply to it.
+            shown=shown if check.source == "user" and not (earlier and message.follows is None) else "",
         )
     )
     if log.tip is not None:
         log.tip = turn
     return reasons
+
+
+def _as_shown(answer: str) -> str:
+    return str(redact_whole(visible_text(answer)))
 
 
 def add_untrusted(log: SessionLog, text: str, origin: str) -> None:
@@ -151,6 +167,7 @@ def judge_answer(gate: Gate, answer: str, *, can_retry: bool) -> Ruling:
         _audit(gate, check)
         if can_retry and gate.enforces and (feedback := _count_attempt(gate.log, check)):
             return Ruling(check.audit, feedback=feedback)
+        gate.log.append(AnswerShown(text=_as_shown(answer)))
     except StoreError as error:
         logger.error("%s", error)
         check.doubt("The answer could not be checked, because the store failed.", 0.0)

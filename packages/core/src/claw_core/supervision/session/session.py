@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from claw_core import sans_io
 from claw_core.errors import ClawError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.serialization import is_too_deep
@@ -60,7 +61,7 @@ class Session:
         Args:
             call: The call that the model proposes.
         """
-        return self._gate.review(call)
+        return sans_io.run(self._gate.review(call))
 
     def record(self, call: ToolCall, result: Any = None, error: Any = None) -> None:
         """Note how a call ended.

@@ -12,7 +12,7 @@ from claw_core.tool import ToolCall
 @dataclass(frozen=True, kw_only=True)
 class Event:
     #: The keys of the texts, results and calls that the event takes in, so that they are taken in once.
-    known_as: Sequence[str] = ()
+    known_as: Sequence[str] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +40,8 @@ class MessageHeard(TurnEvent):
     observations: Observations | None = None
     #: Whether it was found in a history, after its turn had begun.
     is_history: bool = False
+    #: The visible text of the assistant's answer to which it replies.
+    shown: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +83,47 @@ class CallEnded(Event):
 def call_key(call: ToolCall) -> str:
     """The key as which a call that has ended is known, and by which a history's result is matched to it."""
     return digest(call.id, call.name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WriteStarted(Event):
+    """A write has been let through on a request that covers one call, so that a parallel one sees it."""
+
+    tool: str
+    call: str
+    #: Tells apart the calls to which a model gave one id.
+    arguments: str
+
+
+def write_started(call: ToolCall) -> WriteStarted:
+    return WriteStarted(
+        tool=call.provider_name or call.name, call=call_key(call), arguments=digest(call.arguments)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntentAsked(Event):
+    """A worker is about to ask the intent model. Of several that would ask the same, the first does."""
+
+    turn: str
+    question: str
+    asker: str
+    #: When the model's time is up.
+    until: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntentAnswered(Event):
+    question: str
+    #: As the model wrote it. It is empty if the model failed.
+    reply: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnswerShown(Event):
+    """An answer has gone to the user, whose next message may agree to an offer in it."""
+
+    text: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,6 +182,10 @@ _BY_STORED_TYPE: dict[str, type[Event]] = {
     "text": UntrustedTextRead,
     "known": TextExpected,
     "call": CallEnded,
+    "started": WriteStarted,
+    "intent-asked": IntentAsked,
+    "intent": IntentAnswered,
+    "shown": AnswerShown,
     "reported": WorkReported,
     "answer": AnswerJudged,
     "anchor": AnchorAdded,

@@ -43,6 +43,17 @@ class Item(TypedDict):
     passages: NotRequired[list[str]]
 
 
+class Entity(TypedDict):
+    """Anything in a result that has an id, as fingerprints."""
+
+    #: Names the tool and the field, so that things of one sort can be compared.
+    sort: str
+    ids: list[str]
+    title: list[str]
+    #: The words of its other short fields.
+    fields: list[str]
+
+
 class Observations(TypedDict, total=False):
     #: Whether it holds any text that could steer a model.
     taints: bool
@@ -54,3 +65,10 @@ class Observations(TypedDict, total=False):
     items: list[Item]
     #: Passages that call for an action: each verb with its nouns, and the passage's runs of words.
     passages: list[tuple[list[list[str]], list[str]]]
+    entities: list[Entity]
+    #: The ids that someone wrote in a text, as against those that the service gave in a field.
+    mentions: list[str]
+    #: The words of the search that gave the result.
+    query: list[str]
+    #: The links from a fetched page to its own site.
+    site_links: list[str]

@@ -1,11 +1,12 @@
 """What a session's events add up to."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from claw_core.serialization import digest
 from claw_core.supervision.state import events
+from claw_core.supervision.state.dialogue import Dialogue
 from claw_core.supervision.state.records import CallRecord, Observations
 from claw_core.supervision.state.turns import ROOT, TurnTree
 from claw_core.tool import Tier, ToolCall
@@ -23,11 +24,7 @@ class ProvenanceTracker(Protocol):
 
     def add_untrusted(self, observations: Observations, origin: str, /) -> None: ...
 
-    def carried_out(self, tool_name: str, tier: Tier) -> None: ...
-
-    def reported(self, done: list[str], *, is_whole: bool) -> None: ...
-
-    def doubts(self, call: ToolCall, tier: Tier) -> Iterable[Any]: ...
+    def doubts(self, call: ToolCall, tier: Tier, intent: Any, own: Collection[str], /) -> Iterable[Any]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +40,7 @@ class SessionState:
 
     def __init__(self, new_tracker: Callable[[], ProvenanceTracker]) -> None:
         self.provenance = new_tracker()
+        self.dialogue = Dialogue()
         self.is_empty = True
         #: False until something is taken in. A session that has only expired is not empty, but knows nothing.
         self.knows_conversation = False
@@ -122,6 +120,7 @@ class SessionState:
         self.is_empty = False
         self.knows_conversation = self.knows_conversation or not isinstance(event, events.SessionExpired)
         self.known.update(event.known_as)
+        self.dialogue.apply(event)
         match event:
             case events.TurnEvent():
                 self._add_turn(event)
@@ -131,8 +130,6 @@ class SessionState:
                 self.provenance.add_untrusted(event.observations, event.origin)
             case events.CallEnded():
                 self._add_call(event)
-            case events.WorkReported():
-                self.provenance.reported(event.done, is_whole=event.is_whole)
             case events.AnswerJudged(is_retried=True):
                 self.failed_answers += 1
                 self._note_retry()
@@ -181,6 +178,7 @@ class SessionState:
             self.request = message.text
         if message.speaks_for_user:
             self.provenance.add_user_message(self.request)
+        self.dialogue.start_turn(message, self.request)
         self.turn, self.saw_turn_begin = message.id, not message.is_history
         self.source, self.status, self.risk = message.source, message.status, Tier(message.risk)
         self.advice, self.finished = [], {}
@@ -206,11 +204,9 @@ class SessionState:
         if call.claim and call.state in ("done", "unconfirmed"):
             self.sent.add(call.claim[-1])
             self.last_write = call.known_as[0] if call.known_as else ""
-        if call.state == "done" and tier > Tier.READ_ONLY:
-            self.provenance.carried_out(call.tool, tier)
-            if call.claim:
-                fingerprint, *place = call.claim
-                self.finished[fingerprint] = place
+        if call.state == "done" and tier > Tier.READ_ONLY and call.claim:
+            fingerprint, *place = call.claim
+            self.finished[fingerprint] = place
 
 
 def _writes_among(calls: Iterable[CallRecord]) -> list[CallRecord]:

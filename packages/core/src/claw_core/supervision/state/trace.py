@@ -18,13 +18,19 @@ from claw_core.store import DAY, Store
 FORMAT_VERSION = 1
 _HEADS_CACHED = 256
 
-_SPANS = {"verdict": "claw.review", "approval": "claw.approval", "audit": "claw.audit"}
+_SPANS = {
+    "verdict": "claw.review",
+    "intent": "claw.intent",
+    "approval": "claw.approval",
+    "audit": "claw.audit",
+}
 _ATTRIBUTES = {
     "tool": "gen_ai.tool.name",
     "call_id": "gen_ai.tool.call.id",
     "action": "claw.action",
     "tier": "claw.tier",
     "state": "claw.state",
+    "answer": "claw.intent.answer",
     "status": "claw.audit.status",
     "confidence": "claw.audit.confidence",
 }
@@ -157,6 +163,10 @@ def describe(record: Mapping[str, Any]) -> tuple[str, list[str]]:
             line = f"message from {record['source']}"
             if record["reasons"]:
                 line += " (stopped)"
+        case "intent":
+            line = f"intent for {record['tool']}: {record['answer']}"
+            if record["quote"]:
+                line += f", quoting {json.dumps(record['quote'], ensure_ascii=False)}"
         case "verdict":
             arguments = json.dumps(record["arguments"], ensure_ascii=False)
             line = f"{record['action']} {record['tool']} ({record['tier']}) {arguments}"

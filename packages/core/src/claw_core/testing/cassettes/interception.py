@@ -1,8 +1,8 @@
 """The one place where a cassette steps in.
 
 For as long as a cassette runs, the methods that reach outside the process are wrapped: the transport, the
-providers' listings and consent polls, and the lasting stores. As with vcrpy, the wrappers are put on the classes.
-So they also hold for objects that were made before the cassette, and on threads that inherit no context.
+providers' listings and consent polls, the intent model, and the lasting stores. As with vcrpy, the wrappers are put on
+the classes. So they also hold for objects that were made before the cassette, and on threads that inherit no context.
 """
 
 import inspect
@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial, wraps
 from types import MethodType
 from typing import Any, TypeVar, cast
@@ -37,6 +37,9 @@ from claw_core.store import Store
 from claw_core.store.redis import RedisStore
 from claw_core.store.sqlite import SqliteStore
 from claw_core.supervision.gate.gate import Gate
+from claw_core.supervision.intent import model as intent_models
+from claw_core.supervision.intent.model import IntentModel, ModelReply
+from claw_core.supervision.intent.prompt import IntentQuestion
 from claw_core.testing.cassettes import traffic
 from claw_core.testing.cassettes.file import Json
 from claw_core.testing.cassettes.recorder import Recorder
@@ -74,6 +77,8 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
     ]
     for store in (SqliteStore, RedisStore):
         targets += [(store, name, partial(wrappers.on_memory_store, name)) for name in _STORE_METHODS]
+    if not all_http:  # Otherwise the model's own request is recorded.
+        targets.append((intent_models, "ask_model", wrappers.ask_intent_model))
     if recorder.is_replaying:
         targets += [
             (Api, "require_key", _any_key),
@@ -164,6 +169,25 @@ class _Wrappers:
         state = yield from _unrecorded(original(consents, links, seconds))
         self._recorder.keep(request, {"state": state})
         return state
+
+    def ask_intent_model(
+        self,
+        original: _Original[Operation[ModelReply]],
+        model: IntentModel,
+        question: IntentQuestion,
+        seconds: float,
+    ) -> Operation[ModelReply]:
+        """Matched by the question alone, so that a change to claw's instructions spoils no cassette."""
+        request = {
+            "to": "the intent model",
+            "route": f"ASK about {question['tool']['name']}",
+            "json": question,
+        }
+        if self._recorder.is_replaying:
+            return ModelReply(**self._recorder.play(request))
+        reply = yield from original(model, question, seconds)
+        self._recorder.keep(request, asdict(reply))
+        return reply
 
     def on_own_loader(self, original: _Original[_T], loader: CatalogLoader) -> _T:
         """A toolbox loads its tools anew in each cassette, so the file has them whatever ran before."""

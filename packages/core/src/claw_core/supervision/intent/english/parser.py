@@ -39,6 +39,7 @@ _LEADS = _MARKS | AGREEMENTS | word_set(
 )  # fmt: skip
 _MODALS = word_set("can could would will shall should must may")
 _NO_COMMANDS = {("thank", "you"), ("thank", ""), ("make", "sure"), ("forget", "to"), ("like", "to")}
+_SUBJECTS = word_set("i we you they")
 _FILLERS = word_set("hey hi hello maybe perhaps um uh oh well great cool")
 _NO_ADVERBS = word_set("daily weekly monthly yearly quarterly hourly nightly family early friendly")
 _DICTATING = word_set(
@@ -83,13 +84,13 @@ class _Token(NamedTuple):
 def clauses_of(text: str, *, is_offer: bool = False) -> list[Clause]:
     """In another language, every clause is a statement. In an offer, the writer is the one who will act."""
     text = text[:_LONGEST_TEXT]
-    is_english = _is_english(text)
+    is_readable = is_english(text)
     clauses: list[Clause] = []
     has_sent = False
     for sentence in split_sentences(in_plain_words(text), keep_quotations=True):
         tokens = list(_tokens_of(sentence))
         lower = [token.word.lower() for token in tokens]
-        starts = dict(_starts(lower, "i" if is_offer else "you")) if is_english else {}
+        starts = dict(_starts(lower, "i" if is_offer else "you")) if is_readable else {}
         for mood, verb, start, words_end, end in _spans(lower, starts):
             words = tuple(token.word for token in tokens[start + bool(verb) : words_end][:_LONGEST_CLAUSE])
             if verb or any(word not in _LEADS | _FILLERS for word in map(str.lower, words)):
@@ -100,7 +101,7 @@ def clauses_of(text: str, *, is_offer: bool = False) -> list[Clause]:
     return clauses
 
 
-def _is_english(text: str) -> bool:
+def is_english(text: str) -> bool:
     parts = lower_words(LINK.sub(" ", EMAIL.sub(" ", QUOTATION.sub(" ", text))))
     foreign = sum(part in _FOREIGN or not part.isascii() for part in parts)
     return foreign <= sum(
@@ -135,11 +136,14 @@ def _starts(words: list[str], actor: str) -> Iterator[tuple[int, tuple[Mood, str
     before: list[str] = []
     negated = asked_about = False
     last_or = max((at for at, word in enumerate(words) if word in ("or", "nor")), default=-1)
+    is_open_condition = words[:1] == ["if"] and "," not in words
     for at, word in enumerate(words):
         after = words[at + 1] if at + 1 < len(words) else ""
         # "Don't reply, but email Kim" commands. "Do anything but send it" does not.
         turns = word == "but" and (negated or before[-1:] == [","])
-        verb = _commanded_verb(before, word, after, actor, negated=negated)
+        # In "if it rains send a note", nothing but its object marks the command.
+        ends_condition = is_open_condition and after in ("a", "an") and _SUBJECTS.isdisjoint(before[-1:])
+        verb = _commanded_verb([] if ends_condition else before, word, after, actor, negated=negated)
         if word in NEGATIONS and not (word == "stop" and verb and not after.endswith("ing")):
             negated = after not in ("forget", "hesitate", "fail") and before != ["why"]
             asked_about = asked_about and negated
@@ -166,7 +170,7 @@ def _opens_question(before: list[str], word: str, after: str, actor: str) -> boo
     if word.removesuffix("'s") in QUESTION_WORDS:
         return not before or before[-1] == "and"
     if word in ("do", "have"):
-        return not before and after in ("i", "we", "they", "you") and actor != "i"
+        return not before and after in _SUBJECTS and actor != "i"
     return not before and (word in AUXILIARIES or (word == "should" and after == "i" != actor))
 
 

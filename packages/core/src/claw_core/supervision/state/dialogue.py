@@ -1,0 +1,67 @@
+"""What the user wrote, what they had been shown, and what was done about it. No result is part of it."""
+
+from dataclasses import dataclass, field
+
+from claw_core.serialization import digest
+from claw_core.supervision.state import events
+from claw_core.tool import Tier
+
+
+@dataclass(slots=True)
+class UserMessage:
+    """A message that has the user's authority, and what happened until the next one."""
+
+    text: str
+    #: The visible text of the assistant's answer to which it replies, if it replies to one.
+    shown: str = ""
+    #: Whether another agent wrote it, within what the owner lets that agent ask.
+    is_peers: bool = False
+    #: The tool and the tier of each write that was carried out, or may have been.
+    writes: list[tuple[str, Tier]] = field(default_factory=list)
+    #: The writes that have been let through and have not ended, in order.
+    running: list[events.WriteStarted] = field(default_factory=list)
+    #: Whether an answer in a history says that the whole task was done.
+    is_finished: bool = False
+
+
+class Dialogue:
+    """The user's messages on one line of a session, and what the intent model has said of them."""
+
+    def __init__(self) -> None:
+        self.messages: list[UserMessage] = []
+        #: The turn's answer, once there is one.
+        self.last_answer = ""
+        #: For each turn, the first claim on each of its questions.
+        self.asked: dict[str, dict[str, events.IntentAsked]] = {}
+        #: The first reply to each question, by its `question_key`. It is empty if the model gave none.
+        self.replies: dict[str, str] = {}
+
+    def start_turn(self, message: events.MessageHeard, text: str) -> None:
+        self.last_answer = ""
+        if message.speaks_for_user:
+            self.messages.append(UserMessage(text, message.shown if text else "", message.source == "agent"))
+
+    def apply(self, event: events.Event) -> None:
+        latest = self.messages[-1] if self.messages else UserMessage("")
+        match event:
+            case events.AnswerShown():
+                self.last_answer = event.text
+            case events.IntentAsked():
+                self.asked.setdefault(event.turn, {}).setdefault(event.question, event)
+            case events.IntentAnswered():
+                self.replies.setdefault(event.question, event.reply)
+            case events.WriteStarted() if event not in latest.running:
+                latest.running.append(event)
+            case events.CallEnded():
+                ended = [write for write in latest.running if write.call in event.known_as]
+                if ended:
+                    latest.running.remove(ended[0])
+                if event.state in ("done", "unconfirmed") and Tier(event.tier) > Tier.READ_ONLY:
+                    latest.writes.append((event.tool, Tier(event.tier)))
+            case events.WorkReported():
+                latest.writes += [(name, Tier.WRITE) for name in event.done]
+                latest.is_finished = latest.is_finished or event.is_whole
+
+
+def question_key(turn: str, tool: str, tier: Tier) -> str:
+    return digest(turn, tool, tier)
