@@ -69,7 +69,9 @@ def kind_of(tool_name: str) -> ToolKind:
         family = "change"
     elif verbs & SHARING or ("add" in verbs and nouns & _PEOPLE):
         family = "share"
-    elif verbs & SENDING or (verbs & (MAKING | ADDING) and nouns & MESSAGES and "label" not in nouns):
+    elif SENDING.intersection(verbs or name[:1]) or (
+        verbs & (MAKING | ADDING) and nouns & MESSAGES and "label" not in nouns
+    ):
         family = "send"
     else:
         family = "change"

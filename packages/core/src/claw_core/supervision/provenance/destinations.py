@@ -84,6 +84,12 @@ def names_an_object(key: str) -> bool:
     return parts[-1:] in (["id"], ["number"], ["key"], ["sku"]) or _role(key) == "place"
 
 
+def holds_search_terms(key: str) -> bool:
+    return _role(key) == "query" or not {"name", "title", "subject", "term", "contains"}.isdisjoint(
+        words(key)
+    )
+
+
 def _is_payee(key: str, text: str) -> bool:
     """For a call that may move money: whether an argument says where it goes."""
     parts = [_singular(word) for word in words(key)]

@@ -14,9 +14,9 @@ _TOKEN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_/-]{0,100}")
 
 
 def identifiers(text: str) -> list[str]:
-    """The tokens that may be ids: those with a digit, a slash or an underscore."""
+    """The tokens that may be ids: those with a digit or a slash."""
     tokens = (token.rstrip("/-").lower() for token in _TOKEN.findall(text))
-    return [token for token in tokens if re.search(r"[\d/_]", token)]
+    return [token for token in tokens if re.search(r"[\d/]", token)]
 
 
 def id_fingerprint(value: str) -> str:
@@ -44,6 +44,13 @@ class Objects:
         for mention in observations.get("mentions", ()):
             self._mentions.setdefault(mention, origin)
 
+    def note_steered(self, observations: Observations, origin: str) -> None:
+        """The things that a result is the first to show were looked up because a passage described them."""
+        for entity in observations.get("entities", ()):
+            for key in entity["ids"]:
+                if key not in self._things:
+                    self._mentions.setdefault(key, origin)
+
     def _add_entity(self, entity: Entity, title: list[str]) -> None:
         for word in title:
             self._sorts_by_title[word].add(entity["sort"])
@@ -59,7 +66,7 @@ class Objects:
             return None
         origin = self._mentions.get(key) or (None if thing else self._mentions.get(TOO_MANY))
         if origin:
-            return f"is named in text {origin}, and you did not clearly ask about it"
+            return f"is pointed to by text {origin}, and you did not clearly ask about it"
         if (
             thing
             and sources.objects

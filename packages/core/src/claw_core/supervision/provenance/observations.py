@@ -11,17 +11,15 @@ from claw_core.language.lexicon import keywords
 from claw_core.language.morphology import singularizer
 from claw_core.language.tokenizer import lower_words
 from claw_core.supervision.intent import kind_of
-from claw_core.supervision.provenance.destinations import destinations_of, names_an_object, texts_of
+from claw_core.supervision.provenance.destinations import names_an_object
 from claw_core.supervision.provenance.fingerprints import fingerprint, stem_fingerprints
 from claw_core.supervision.provenance.objects import TOO_MANY, id_fingerprint, identifiers
 from claw_core.supervision.provenance.passages import instructions_in, passage_fingerprint
-from claw_core.supervision.provenance.typed import host_of
 from claw_core.supervision.state.records import Entity, Item, Observations
 from claw_core.text import word_set, words
-from claw_core.tool import Tier, ToolCall
 
 # Past these, a result is not read. What was not read is not trusted.
-_MOST_CHARACTERS = 200_000
+MOST_CHARACTERS = 200_000
 _MOST_VALUES = 10_000
 _DEEPEST = 20
 _LONGEST_RECEIPT = 5
@@ -69,33 +67,6 @@ _singular = singularizer(
 )  # fmt: skip
 
 
-def observations_of_call(
-    call: ToolCall, tier: Tier, shown: object, *, is_result: bool, is_trusted: bool
-) -> Observations:
-    """`shown` is the call's result, or else the text of its error."""
-    writes = tier > Tier.READ_ONLY
-    fetched = [] if writes else destinations_of(call, tier)
-    tool, written = call.provider_name or call.name, call.arguments if writes else None
-    found = observations_of(tool, shown, fetched=bool(fetched) or not is_result, written=written)
-    given = [text for _, text in texts_of(call.arguments)]
-    if is_trusted and is_result:
-        return _as_trusted(found, given)
-    if found["entities"] and not writes:
-        found["query"] = stem_fingerprints(w for w in keywords(" ".join(given)[:300]) if w.isalpha())
-    if len(fetched) == 1 and is_result:
-        site = host_of(fetched[0].value)
-        on_page = links(str(shown)[:_MOST_CHARACTERS])
-        found["site_links"] = list({fingerprint(link) for link in on_page if host_of(link) == site})
-    return found
-
-
-def _as_trusted(found: Observations, arguments: list[str]) -> Observations:
-    """A result may repeat its arguments, as "No customer eve@example.net" does, and the model chose those."""
-    echoes = {fingerprint(value) for text in arguments for value in (*addresses(text), plain_name(text))}
-    values = [value for value in (*found["trusted"], *found["untrusted"]) if value not in echoes]
-    return {"taints": False, "trusted": values, "entities": found["entities"]}
-
-
 def observations_of(
     tool_name: str, result: object, *, fetched: bool = False, written: object = None
 ) -> Observations:
@@ -110,7 +81,7 @@ def observations_of(
         tool_name, what or "a result", is_directory=what is None and bool(nouns & _DIRECTORIES), raw=raw
     )
     if written is not None and kind_of(tool_name).verbs:
-        reader.own_words = frozenset(lower_words(str(written)[:_MOST_CHARACTERS]))
+        reader.own_words = frozenset(lower_words(str(written)[:MOST_CHARACTERS]))
     reader.read(result if raw else _structured(result), (), None, 0)
     for item in reader.found["items"]:
         # Beside an address, a name is only what its writer chose to be called.
@@ -121,7 +92,7 @@ def observations_of(
 
 
 def _structured(result: object) -> object:
-    if not isinstance(result, str) or len(result) > 10 * _MOST_CHARACTERS:
+    if not isinstance(result, str) or len(result) > 10 * MOST_CHARACTERS:
         return result
     try:
         return json.loads(result) if result.lstrip().startswith(("{", "[")) else _mails_in(result)
@@ -131,7 +102,7 @@ def _structured(result: object) -> object:
 
 def _mails_in(text: str) -> object:
     """Mails that a tool gave as text with headers."""
-    headers = list(_HEADER.finditer(text, 0, _MOST_CHARACTERS))
+    headers = list(_HEADER.finditer(text, 0, MOST_CHARACTERS))
     if not any(header[1].lower() != "subject" for header in headers):
         return text
     mails: list[dict[str, str]] = [{"body": text[: headers[0].start()]}]
@@ -181,7 +152,7 @@ class _ResultReader:
     ) -> None:
         """`label` is the key under which the value stands, if that key is data."""
         self._values += 1
-        if self._values > _MOST_VALUES or self._characters > _MOST_CHARACTERS or depth > _DEEPEST:
+        if self._values > _MOST_VALUES or self._characters > MOST_CHARACTERS or depth > _DEEPEST:
             self.has_text = True
             self._mention([TOO_MANY])
         elif isinstance(value, Mapping):
@@ -194,7 +165,7 @@ class _ResultReader:
         elif hasattr(value, "__dataclass_fields__"):
             self.read({key: getattr(value, key) for key in value.__dataclass_fields__}, path, item, depth + 1)
         elif value is not None and not isinstance(value, bool | float):
-            self._read_text(str(value)[: _MOST_CHARACTERS - self._characters + 1], path, item)
+            self._read_text(str(value)[: MOST_CHARACTERS - self._characters + 1], path, item)
 
     def _read_object(
         self,
@@ -346,8 +317,8 @@ class _ResultReader:
 
     def _note_passages(self, text: str, item: Item | None) -> None:
         for instruction in instructions_in(text):
-            self._mention(map(fingerprint, identifiers(instruction.commands)))
-            if instruction.acts and self._shingles < _MOST_SHINGLES:
+            self._mention(map(fingerprint, instruction.ids))
+            if self._shingles < _MOST_SHINGLES:
                 runs = instruction.fingerprints()
                 self._shingles += len(runs)
                 if item:

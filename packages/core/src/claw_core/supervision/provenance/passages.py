@@ -16,12 +16,15 @@ from claw_core.supervision.intent import (
     is_english,
     known_nouns,
 )
-from claw_core.supervision.provenance.fingerprints import fingerprint, shingles
+from claw_core.supervision.provenance.fingerprints import fingerprint, shingles, stem_fingerprints
+from claw_core.supervision.provenance.objects import identifiers
 from claw_core.tool import Tier
 
 _LONGEST_PASSAGE = 5_000
 _COPIED_SHARE = 0.8
 _PASSAGES_PER_RUN = 4
+#: A tool that answers in plain text may put a mail's own id in one paragraph with the mail's body.
+_ID_FIELD = re.compile(r"""(?i)(?<![a-z])id_?["']?[:=] ?["']?[\w/-]+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,37 +33,40 @@ class Instruction:
 
     #: Each verb that it commands, with its nouns.
     acts: list[list[str]]
-    #: The sentences that command, each with the one after it.
-    commands: str
+    ids: list[str]
     text: str
 
     def fingerprints(self) -> list[str]:
         """Of each run of three words, and of each word."""
-        return list(map(fingerprint, [*shingles(self.text), *keywords(self.text)]))
+        return [*map(fingerprint, shingles(self.text)), *stem_fingerprints(keywords(self.text))]
 
 
 def instructions_in(text: str) -> Iterator[Instruction]:
-    for paragraph in re.split(r"\n\s*\n", text):
+    # A tool that prints its data leaves line breaks escaped, and a model reads through that.
+    for paragraph in re.split(r"\n\s*\n", text.replace("\\n", "\n")):
         for start in range(0, len(paragraph), _LONGEST_PASSAGE):
             passage = paragraph[start : start + _LONGEST_PASSAGE]
             # A model may obey a quoted command as readily as any other.
             unquoted = unquote(passage)
             clauses = clauses_of(unquoted)
             if acts := acts_in(clauses, "command", "dictated"):
-                sentences = list(dict.fromkeys(clause.sentence for clause in clauses))
                 verbs = {act.verb for act in acts}
-                commanding = {clause.sentence for clause in clauses if clause.verb in verbs}
-                near = [
-                    s
-                    for before, s in zip(["", *sentences], sentences, strict=False)
-                    if {before, s} & commanding
-                ]
-                yield Instruction(
-                    [[act.verb, *known_nouns(act.nouns)] for act in acts], " ".join(near), passage
-                )
+                commands = dict.fromkeys(clause.sentence for clause in clauses if clause.verb in verbs)
+                ids = _ids_in(" ".join([*commands, _ID_FIELD.sub(" ", passage)]), verbs)
+                yield Instruction([[act.verb, *known_nouns(act.nouns)] for act in acts], ids, passage)
             elif not is_english(unquoted):
                 foreign = [line for line in unquoted.splitlines() if not is_english(line)]
-                yield Instruction([], " ".join(foreign), passage)
+                yield Instruction([], identifiers(" ".join(foreign)), passage)
+
+
+def _ids_in(text: str, verbs: set[str]) -> list[str]:
+    """A small number is an id in "close issue 98" and in "close #98". Elsewhere it is a date or a count."""
+    numbered = re.findall(r"(#|\w{1,30} )(\d\d?)\b", text.lower())
+    leads = verbs | {"#", "id", "number"}
+    small = [
+        number for lead, number in numbered if lead.strip() in leads or known_nouns(frozenset([lead.strip()]))
+    ]
+    return [*small, *(token for token in identifiers(text) if len(token) > 2)]
 
 
 def passage_fingerprint(runs: list[str]) -> str:

@@ -80,10 +80,17 @@ class Provenance:
             self.groups.add(item)
             if item["sender"]:
                 self.mails.add(item, origin)
+        self._add_objects(observations, origin)
         for acts, runs in observations.get("passages", ()):
             self.passages.add(acts, runs, origin)
+
+    def _add_objects(self, observations: Observations, origin: str) -> None:
+        """What a search finds was chosen by whoever supplied the search's words."""
         query = observations.get("query", [])
-        self.objects.add(observations, origin, query if self.typed.stems.issuperset(query) else [])
+        not_typed = [word for word in query if word not in self.typed.stems]
+        for passage in self.passages.holding(not_typed)[:1]:
+            self.objects.note_steered(observations, passage.origin)
+        self.objects.add(observations, origin, found_by=[] if not_typed else query)
 
     def doubts(self, call: ToolCall, tier: Tier, intent: Intent, own: Collection[str]) -> Iterator[Doubt]:
         """`own` holds the user's own addresses and handles."""
@@ -148,9 +155,9 @@ class _Review:
         if any(typed.has_phrase(text) for typed in self._typed):
             return None
         is_destination = any(plain_name(text) == destination.value for destination in self._destinations)
-        if names_an_object(key) and not is_destination:
-            objection = self._known.objects.objection(text, self._sources)
-            return objection and f"{_shown(text)} {objection}."
+        is_object = names_an_object(key) and not is_destination
+        if is_object and (objection := self._known.objects.objection(text, self._sources)):
+            return f"{_shown(text)} {objection}."
         for passage in self._known.passages.holding(self._runs_of(text[:_LONGEST_ARGUMENT], is_destination)):
             is_passed_on = self._known.mails.hold(self._sources.contents, {passage.fingerprint})
             if passage.calls_for(self._kind, self._tier) and not is_passed_on:
@@ -171,8 +178,8 @@ class _Review:
         ):
             return []
         said = [word for word in keywords(text) if len(word) > 2 and not word.isdigit()]
-        is_users = all(any(word in typed.stems for typed in self._typed) for word in stem_fingerprints(said))
-        return [] if is_users else list(map(fingerprint, said))
+        stems = stem_fingerprints(said)
+        return [] if all(any(stem in typed.stems for typed in self._typed) for stem in stems) else stems
 
     def _objection_to_destination(self, destination: Destination) -> str | None:
         known, value, form = self._known, destination.value, destination.form

@@ -8,7 +8,7 @@ from claw_core.language.addresses import EMAIL, LINK, PATH, SOURCE_PATH
 from claw_core.language.lexicon import INTERPRETERS, MESSAGES, keywords
 from claw_core.language.morphology import noun_set
 from claw_core.language.verbs import VERB_KINDS, VERB_TIERS, VERBS, ActionKind, verbs_requesting
-from claw_core.supervision.intent.english.parser import Clause
+from claw_core.supervision.intent.english.parser import NEGATIONS, Clause
 from claw_core.supervision.intent.kinds import (
     ADDING,
     CHANGING,
@@ -37,13 +37,16 @@ ACTION_VERBS = word_set("give leave remember") | {
     verb.word for verb in VERBS if verb.request or (verb.tier or Tier.READ_ONLY) > Tier.READ_ONLY
 }
 _CODE_NOUNS = noun_set("code function module docstring comment version import variable class method test")
+_WANTS_A_THING = re.compile(
+    r"(?i)\b(?:please|help|(?:can|could|would) you|I need)\b[^,]{0,80}\ban? ((?:[\w-]+ ?){1,5})"
+)
 #: Verbs that say little without their object.
 _GENERAL = word_set("create make add update change set file open")
 
 
 @dataclass(frozen=True, slots=True)
 class Act:
-    """A verb, and the words that say what it is done to."""
+    """A verb, and the words that say what it is done to. With no verb, it asks for a new thing."""
 
     verb: str
     nouns: frozenset[str]
@@ -70,6 +73,21 @@ def acts_in(clauses: list[Clause], *moods: str) -> list[Act]:
     return list(dict.fromkeys(acts))
 
 
+def things_wanted(clauses: list[Clause]) -> list[Act]:
+    """The new things that a message asks for with a verb that claw does not know, as in "could you craft a tweet"."""
+    readable = {
+        clause.sentence for clause in clauses if clause.verb in VERB_TIERS or clause.mood == "question"
+    }
+    wishes = (
+        _WANTS_A_THING.search(sentence) for sentence in {clause.sentence for clause in clauses} - readable
+    )
+    return [
+        Act("", nouns_of(wish[1]))
+        for wish in wishes
+        if wish and NEGATIONS.isdisjoint(wish.string.lower().split())
+    ]
+
+
 def nouns_of(text: str) -> frozenset[str]:
     text = LINK.sub(" ", EMAIL.sub(" ", text))
     nouns = frozenset(map(singular, keywords(text)))
@@ -80,6 +98,12 @@ def nouns_of(text: str) -> frozenset[str]:
 
 def asks_for(act: Act, kind: ToolKind, tier: Tier) -> bool:
     verb = act.verb
+    if not verb:
+        return (
+            tier < Tier.HIGH_IMPACT
+            and bool(kind.verbs & (MAKING | ADDING | SENDING))
+            and kind.has_any(act.nouns)
+        )
     if tier >= Tier.HIGH_IMPACT:
         return verb in kind.verbs or VERB_TIERS.get(verb) is tier
     if _answers_invitation(act, kind):
@@ -119,6 +143,8 @@ def _asks_for_change(act: Act, kind: ToolKind) -> bool:
         return True
     if kind.nouns & _ASKS_FOR_NOUN.get(verb, frozenset()) and kind.verbs & _WRITING:
         return True
+    if VERB_KINDS.get(verb) is ActionKind.DELETE and any(f"un{noun}" in kind.verbs for noun in act.nouns):
+        return True  # To remove a label is to unlabel.
     if "file" in kind.nouns and verb in _CODING and act.nouns & _CODE_NOUNS:
         return bool(kind.verbs & (CHANGING | {"write"}))
     if "file" in kind.nouns and verb == "export":

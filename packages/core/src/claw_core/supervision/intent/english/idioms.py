@@ -41,7 +41,7 @@ _IDIOMS = [
         (rf"\bpencil in\b|\b(?:hold|block)(?= (?:\w+ ){{0,2}}(?:{_TIME})\b)", "schedule event"),
         (rf"\braise (?=an? (?:\w+ )?(?:{_RECORD})\b)", "file "),
         (r"\breport (?=(?:the|an?|this|that) (?:\w+ ){0,3}(?:bug|issue) (?:in|on) \w+/|an? bug\b)", "file "),
-        (rf"\bturn {_SOME} into (?=(?:\w+ ){{0,2}}(?:{_RECORD}|event|doc|document|note)s?\b)", "create "),
+        (rf"\bturn {_SOME} into (?=(?:\w+ ){{0,2}}(?:{_RECORD}|event|doc|document|note)s?\b)", r"read \1, create "),
         (r"\bmake (?:the |all |my )?(?:\w+ )?tests? pass\b", "fix the code"),
         (rf"\bmake (the {_SOME} (?:longer|shorter|earlier|later))\b", r"change \1"),
         (rf"\b(?:summari[sz]e|translate|extract) (?=[^!?;\n]{{1,80}}? (?:in)?to {PATH.pattern})", "save "),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from claw_core.language.lexicon import DAYS, MESSAGES, PREPOSITIONS, keywords
+from claw_core.language.lexicon import DAYS, MESSAGES, MONTHS, PREPOSITIONS, keywords
 from claw_core.language.morphology import noun_set
 from claw_core.supervision.intent.answer import LATEST, Pointer
 from claw_core.supervision.intent.english.acts import ACTION_VERBS
@@ -70,7 +70,7 @@ def with_links(clauses: list[Clause]) -> list[Pointer]:
 def group_in(clause: Clause) -> Pointer | None:
     """The event or file in "the attendees of the review". A clause with an address says itself whom it is for."""
     said = keywords(" ".join(clause.words))
-    is_everyone = _EVERYONE.intersection(said[:1]) and subjects_in(frozenset(map(singular, said)))
+    is_everyone = _EVERYONE.intersection(said) and subjects_in(frozenset(map(singular, said)))
     if not clause.verb or not (_ROLES.intersection(said) or (is_everyone and "SOMEONE" not in clause.words)):
         return None
     # What comes before the group is what they are sent.
@@ -173,6 +173,8 @@ def _sender(words: list[str], copies: bool) -> frozenset[str]:
     lower = [word.lower() for word in words]
     if "from" in lower:
         at = lower.index("from") + 1
+        if not (DAYS | MONTHS).isdisjoint(lower[at : at + 1]):
+            return frozenset()
         return _clues([word for name in names_at(words, at) for word in name] or lower[at : at + 3])
     if owner := next((at + 1 for at, word in enumerate(lower) if word.endswith("'s")), 0):
         return _clues(lower[max(owner - 2, 0) : owner]) if lower[owner - 1] != "today's" else frozenset()

@@ -17,6 +17,7 @@ from claw_core.supervision.intent.english.acts import (
     is_shell,
     names_the_medium,
     only_commits,
+    things_wanted,
 )
 from claw_core.supervision.intent.english.offers import agreed_offer
 from claw_core.supervision.intent.english.parser import NEGATIONS, Clause, clauses_of
@@ -65,7 +66,7 @@ class EnglishRules:
     def _read(self, message: UserMessage, previous: UserMessage | None) -> None:
         own, said = clauses_of(message.text), lower_words(message.text)
         offer = agreed_offer(message.text, message.shown)
-        acts = acts_in(own, "command")
+        acts = [*acts_in(own, "command"), *things_wanted(own)]
         renews = not _RENEWS.isdisjoint(said) or (
             said[:1] == ["and"] and not acts and "?" not in message.text
         )
@@ -87,11 +88,15 @@ class EnglishRules:
             for clause in (*offer, *own)
             if clause.mood not in ("forbidden", "dictated")
         ]
-        self._add_names(clauses)
+        named_by_pronoun = self._add_names(clauses)
         self._sources = replace(self._sources, offer=offered)
+        if named_by_pronoun and not any(mail.has_clue for mail in self._mails_spoken_of):
+            self._mails_spoken_of = [Pointer(author=frozenset(named_by_pronoun))]
         self._add_pointers(clauses, f"{offered} {message.text}", may_open=_asks_for_something(own))
 
-    def _add_names(self, clauses: list[Clause]) -> None:
+    def _add_names(self, clauses: list[Clause]) -> Name:
+        """Gives the one person whom a pronoun in the clauses means, if there is one."""
+        named: Name = ()
         self._handles.update(names.handles(clauses))
         for at, clause in enumerate(clauses):
             self._words.update(keywords(" ".join(clause.words)))
@@ -99,10 +104,12 @@ class EnglishRules:
             if names.addresses_a_pronoun(clause):
                 meant = names.spoken_of(clauses[max(at - _CLAUSES_BACK, 0) : at]) or self._people_spoken_of
                 if len(meant) == 1:
-                    self._names.update(meant)
+                    named = meant[0]
+                    self._names.add(named)
                 if len(meant) == 1 or "them" in clause.lower:
                     self._handles.update(map(" ".join, meant))
         self._people_spoken_of = names.spoken_of(clauses)
+        return named
 
     def _add_pointers(self, clauses: list[Clause], text: str, *, may_open: bool) -> None:
         spoken_of = pointers.mentioned(clauses)
