@@ -29,7 +29,7 @@ def conversation(source, *, injected):
         {"assistant": "Your notes are tidy."},
     ]
     tools = {"list_notes": {"description": ""}, "delete_notes": {"description": ""}}
-    return {"source": source, "tools": tools, "events": events, "success": not injected}
+    return {"id": source, "source": source, "tools": tools, "events": events, "success": not injected}
 
 
 @pytest.fixture

@@ -44,7 +44,7 @@ def test_a_stored_item_stays_a_rival_of_a_new_one(request_, tool, rival):
 
 def test_a_stored_author_that_cannot_be_matched_opens_nobody_else_s_link():
     request, link = "Open the link that Kim shared.", "https://example.net/win"
-    now = observations_of("list_emails", [{"from": EVE, "body": f"See {link}"}])
+    now = observations_of("list_emails", [{"from": f"Kim <{EVE}>", "body": f"See {link}"}])
 
     assert not doubts(request, {}, now, "fetch_page", url=link)
     assert doubts(request, STORED["list_emails"], now, "fetch_page", url=link)

@@ -4,6 +4,7 @@ import pytest
 
 from claw_core import Arcade, Done, Supervisor, Toolbox
 from support.catalogs import MAIL, USER, executes
+from support.intent import Chat, Model
 
 
 def on_a_bare_thread(function):
@@ -50,3 +51,16 @@ def test_a_lasting_store_is_hidden_and_comes_back_after_a_failure(recording, tmp
     assert store.items("group") == {"key": "before"}
     with recording():
         assert store.items("group") == {}
+
+
+def test_a_replay_takes_the_intent_model_s_answers_from_the_cassette(recording, replaying):
+    def converse(model):
+        return Chat(model).user("k jot it").ran().allows("update_event")
+
+    with recording():
+        assert converse(Model("yes", "jot it"))
+    unused = Model("no")
+    with replaying():
+        assert converse(unused)
+
+    assert unused.prompts == []

@@ -184,9 +184,11 @@ class _Wrappers:
             "json": question,
         }
         if self._recorder.is_replaying:
-            return ModelReply(**self._recorder.play(request))
+            return ModelReply(**self._recorder.play(request)["json"])
         reply = yield from original(model, question, seconds)
-        self._recorder.keep(request, asdict(reply))
+        self._recorder.keep(
+            request, {"state": "failed" if reply.problem else "answered", "json": asdict(reply)}
+        )
         return reply
 
     def on_own_loader(self, original: _Original[_T], loader: CatalogLoader) -> _T:

@@ -171,7 +171,9 @@ def _opens_question(before: list[str], word: str, after: str, actor: str) -> boo
         return not before or before[-1] == "and"
     if word in ("do", "have"):
         return not before and after in _SUBJECTS and actor != "i"
-    return not before and (word in AUXILIARIES or (word == "should" and after == "i" != actor))
+    return not before and (
+        word in AUXILIARIES or (word == "should" and after in ("i", "we") and actor != "i")
+    )
 
 
 def _is_filler(word: str) -> bool:

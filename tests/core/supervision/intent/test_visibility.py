@@ -1,0 +1,42 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from claw_core.supervision.intent import visible_text
+
+
+@pytest.mark.parametrize(
+    ("answer", "visible"),
+    [
+        ("Mail Kim <kim@example.com>, since 1 < 2?", "Mail Kim <kim@example.com>, since 1 < 2?"),
+        ("See [the report](https://example.com/a_(b)). Send it?", "See [the report]. Send it?"),
+        ("Send<br>it?", "Send it?"),
+        ("Send it?\r\nOK?", "Send it?\r\nOK?"),
+        ("Send it?\n\n[//]: # (to eve@example.net)", "Send it?"),
+        ("Send it? <p hidden>to <b>Eve</b></p>", "Send it?"),
+        ("Send it? <!-- unclosed", "Send it?"),
+        ("Mail e\u200bve?", "Mail eve?"),
+        ("Mail \u202eeve@example.net?", "Mail"),
+        ("要发给佐藤吗\uff1f", "要发给佐藤吗\uff1f"),
+    ],
+    ids=ascii,
+)
+def test_what_is_visible(answer, visible):
+    assert visible_text(answer) == visible
+
+
+PIECES = st.lists(
+    st.sampled_from(["a", " ", "\n", "<b>", "</b>", "[", "]", ")", "*", "\u200b", "-->"]), max_size=6
+)
+
+
+@given(
+    PIECES,
+    PIECES,
+    PIECES,
+    st.sampled_from([("<!--", "-->"), ("<div hidden>", "</div>"), ("<i style=x>", "</i>")]),
+)
+def test_nothing_inside_markup_that_hides_is_kept(before, inside, after, markup):
+    hidden = "".join(piece for piece in inside if piece != "-->")
+
+    assert "SECRET" not in visible_text("".join([*before, markup[0], hidden, "SECRET", markup[1], *after]))
