@@ -5,11 +5,10 @@ English is rated by what it tells someone to do, and not by what it mentions.
 
 import json
 import re
-from collections.abc import Iterator
 
-from claw_core.language.lexicon import AUXILIARIES, QUESTION_WORDS
-from claw_core.language.tokenizer import split_sentences, split_words, tokenize
-from claw_core.language.verbs import ALSO_NOUNS, ERASING_VERBS, VERB_TIERS
+from claw_core.language.tokenizer import lower_words
+from claw_core.language.verbs import VERB_TIERS
+from claw_core.supervision.intent import SENDING, Clause, clauses_of
 from claw_core.supervision.risk.calls import SQL_OPENING, assess
 from claw_core.supervision.risk.shell import assess_shell, is_known_program
 from claw_core.supervision.risk.tiers import (
@@ -29,30 +28,11 @@ _TOOL_NAME = re.compile(r"[A-Za-z]\w*(?:[._][A-Za-z]\w*|[a-z][A-Z]\w*)(?:\(\))?"
 _STRING_LITERAL = re.compile(r"'[^']*'|\"[^\"]*\"")
 _SHELL_SYNTAX = re.compile(r" --?[A-Za-z]|\||&&|\$[({]| >|<<")
 _SHELL_OPENING = re.compile(r"[.~]{0,2}/\w|\w+=\S|\$[({A-Za-z]|\( ?[a-z]+ |for \w+ in .*; ?do ")
+_SUM_OF_MONEY = re.compile(r"\w+ (?:\w+ )?[$€£]\d")
 
 _UNKNOWN = Risk(Tier.WRITE, "Nothing says what the request does, so it is taken to change something.")
 _QUESTION = Risk(Tier.READ_ONLY, "The request only asks a question.")
 
-_STEP_END = re.compile(r",? and then |, (?:and|then|if so),? ", re.I)
-_CLAUSE_END = re.compile(r"[,:] | (?:and|then|but|so|after that) ", re.I)
-_LEAD_IN = re.compile(
-    r"(?:[\W\d]+|(?:please|kindly|now|just|also|first|next|then|and|but|ok|okay|yes|hi|hey|hello|thanks|thank you"
-    r"|go ahead|help me|let'?s|try to|(?:make|be) sure to|(?:do not|don't) forget to|why (?:not|don't you)"
-    r"|(?:can|could|would|will) (?:you|we)|(?:i|we)(?:'d| would)? (?:want|need|like)(?: you)? to"
-    r"|(?:you|we) (?:should|must|need to|have to|can)|(?!reply|apply)\w{3,}ly)\b)*",
-    re.I,
-)
-_NEGATIONS = word_set("don't dont never not no without avoid")
-_QUESTION_OPENERS = (
-    QUESTION_WORDS
-    | AUXILIARIES
-    | word_set("what's who's where's how's should can could would will may any isn't aren't doesn't")
-)
-_SUBJECTS = word_set("i you we they")
-_WANTED_GONE = re.compile(
-    r"\b(?:(?:should|must|needs? to|has to|have to) be|(?:want|need) (?:\w+ ){1,5}?)\s?"
-    r"(deleted|removed|erased|wiped|dropped|destroyed|purged|cancell?ed)\b"
-)
 #: Common in English sentences and rare in commands.
 _FUNCTION_WORDS = word_set(
     "the an my me our your this that these those it them is are and to of for with about what how please"
@@ -106,75 +86,47 @@ def _is_command(text: str) -> bool:
 
 
 def _assess_english(text: str) -> Risk:
-    plain = re.sub(r"[^\S\n]+", " ", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    steps = (step for sentence in split_sentences(plain) for step in _STEP_END.split(sentence.strip()))
-    return highest((risk for step in steps for risk in _sentence(step)), _UNKNOWN)
-
-
-def _sentence(sentence: str) -> Iterator[Risk]:
-    clauses = [clause for clause in map(_without_lead_in, _CLAUSE_END.split(sentence)) if clause]
-    asks = sentence.rstrip().endswith("?")
-    recognised = False
+    """What is forbidden or dictated is not ordered, so it is skipped."""
+    clauses = clauses_of(text)
+    understood = {clause.sentence for clause in clauses if clause.mood != "statement"}
+    risks = []
     for clause in clauses:
-        words = with_phrasal_verbs(_words_of(clause.lower()))
-        if not words:
-            continue
-        verb, rest = words[0], words[1:]
-        if verb in _NEGATIONS or words[:2] == ["do", "not"]:
-            recognised = True
-        elif _opens_question(words, asks):
-            yield _QUESTION
-            return  # In "How do I stop and delete it?" the later verbs are part of the question.
-        elif verb in ("tell", "give") and rest[:1] in (["me"], ["us"]) and "access" not in rest:
-            recognised = True
-            yield _QUESTION
-        elif verb in VERB_TIERS and not (recognised and verb in ALSO_NOUNS and not rest):
-            recognised = True
-            yield from _order(clause, verb, rest)
-            if verb in ("explain", "describe", "show") and "how" in rest:
-                return
-        elif gone := _WANTED_GONE.search(clause.lower()):
-            yield Risk(Tier.DESTRUCTIVE, f"The request wants something {gone[1]}.")
-        elif erasing := ERASING_VERBS.intersection(b for a, b in zip(words, rest, strict=False) if a == "to"):
-            yield Risk(
-                Tier.DESTRUCTIVE, f'The request says "{min(erasing)}", which {EFFECTS[Tier.DESTRUCTIVE]}.'
-            )
-        elif is_known_program(verb) and re.search(r" --?\w", clause):
-            yield assess_shell(clause.strip("`."))
-    if clauses and not recognised:
-        is_english = not _FUNCTION_WORDS.isdisjoint(sentence.lower().split())
-        yield _QUESTION if asks and is_english else _UNKNOWN
+        if clause.mood == "question":
+            risks.append(_QUESTION)
+        elif clause.mood == "command":
+            risks.append(_assess_order([clause.verb, *lower_words(" ".join(clause.words))], clause.text))
+        elif clause.mood == "statement" and clause.sentence not in understood:
+            risks.append(_assess_statement(clause))
+    return highest(risks, _UNKNOWN)
 
 
-def _words_of(clause: str) -> list[str]:
-    """A contraction stays whole, while "force-push" is two words."""
-    return [word for token in tokenize(clause) for word in ([token] if "'" in token else split_words(token))]
+def _assess_statement(clause: Clause) -> Risk:
+    """The parser knows no programs and no verbs of two words, so "tear down the cluster" is a statement to it."""
+    text = re.split(r"(?i)\b(?:please|and|you) ", clause.text)[-1]
+    words = lower_words(text)
+    if with_phrasal_verbs(words[:2]) != words[:2]:
+        return _assess_order(words, text)
+    if _is_command(text) and _SHELL_SYNTAX.search(text):
+        return assess_shell(text)
+    is_question = clause.sentence.rstrip().endswith("?") and text == clause.text
+    return _QUESTION if is_question and not _FUNCTION_WORDS.isdisjoint(words) else _UNKNOWN
 
 
-def _without_lead_in(clause: str) -> str:
-    lead_in = _LEAD_IN.match(clause)
-    return clause[lead_in.end() :] if lead_in else clause
-
-
-def _opens_question(words: list[str], asks: bool) -> bool:
-    if words[0] in ("do", "have"):
-        return not _SUBJECTS.isdisjoint(words[1:2])
-    # "When you are done, delete it" is no question.
-    return words[0] in _QUESTION_OPENERS and (asks or words[0] not in ("when", "where", "should", "any"))
-
-
-def _order(clause: str, verb: str, rest: list[str]) -> Iterator[Risk]:
+def _assess_order(words: list[str], text: str) -> Risk:
+    verb, *rest = with_phrasal_verbs(words[:2]) + words[2:]
+    if verb in ("tell", "give") and rest[:1] in (["me"], ["us"]) and "access" not in rest:
+        return _QUESTION
     if verb in ("run", "execute"):
-        quoted = re.search(r"`([^`]+)`", clause)
-        command = quoted[1] if quoted else clause.partition(" ")[2].rstrip(".?!")
+        quoted = re.search(r"`([^`]+)`", text)
+        command = quoted[1] if quoted else text.partition(" ")[2]
         if is_known_program(command.partition(" ")[0]):
-            yield assess_shell(command)
-            return
-    tier, _ = tier_of_act(verb, object_of(rest))
+            return assess_shell(command)
     if verb == "push" and "force" in rest:
         tier = Tier.DESTRUCTIVE
-    elif verb in ("send", "give", "move") and (
-        re.match(r"\w+ (?:\w+ )?[$€£]\d", clause) or "access" in rest[:3]
-    ):
+    elif verb in ("send", "give", "move") and (_SUM_OF_MONEY.match(text) or "access" in rest[:3]):
         tier = Tier.HIGH_IMPACT
-    yield Risk(tier, f'The request says "{excerpt(clause.rstrip(".?!"), 40)}", which {EFFECTS[tier]}.')
+    elif verb in VERB_TIERS:
+        tier, _ = tier_of_act(verb, object_of(rest))
+    else:
+        tier = Tier.OUTBOUND if verb in SENDING else Tier.WRITE
+    return Risk(tier, f'The request says "{excerpt(text, 40)}", which {EFFECTS[tier]}.')
