@@ -9,7 +9,7 @@ from claw_core.catalog.arguments import BadArguments
 from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.sans_io import Operation
-from claw_core.supervision.audit import audit, criteria_of
+from claw_core.supervision.audit import audit, criteria_of, wording_of
 from claw_core.supervision.intent import clauses_of
 from claw_core.supervision.risk import assess_text
 from claw_core.supervision.state.log import SessionLog
@@ -93,9 +93,16 @@ def _expand_intent(
                 {"name": s.name, "tier": s.tier.value} for s in (find(step, _CANDIDATES) if find else ())
             ],
         }
-        for number, step in enumerate([c.text for c in clauses_of(intent) if c.verb][:_MAX_STEPS], 1)
+        for number, step in enumerate(_steps_of(intent)[:_MAX_STEPS], 1)
     ]
     return {"steps": steps, "tier": assess_text(intent).tier.value}
+
+
+def _steps_of(request: str) -> list[str]:
+    """Each command and question. A request with none, as in another language, has a step for each sentence."""
+    clauses = clauses_of(request)
+    steps = [clause for clause in clauses if clause.mood in ("command", "question")]
+    return [wording_of(clause) for clause in steps or clauses if clause.mood != "forbidden"]
 
 
 def _classify_risk(log: SessionLog, action: str) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """Setting an agent's answer against what its tools did."""
 
+from claw_core.supervision.audit.asked import criteria_of, wording_of
 from claw_core.supervision.audit.claims import work_reported
 from claw_core.supervision.audit.effects import may_repeat, reads_as_error
 from claw_core.supervision.audit.judge import RETRY_BELOW, Audit, audit
-from claw_core.supervision.audit.request import criteria_of
 
 __all__ = [
     "RETRY_BELOW",
@@ -12,5 +12,6 @@ __all__ = [
     "criteria_of",
     "may_repeat",
     "reads_as_error",
+    "wording_of",
     "work_reported",
 ]

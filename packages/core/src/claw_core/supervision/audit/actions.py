@@ -4,15 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from claw_core.language.lexicon import (
-    AUXILIARIES,
-    DAYS,
-    DETERMINERS,
-    MONTHS,
-    OBJECT_PRONOUNS,
-    PREPOSITIONS,
-    QUANTIFIERS,
-)
+from claw_core.language.lexicon import DAYS, MONTHS, PREPOSITIONS, QUANTIFIERS, STOP_WORDS
 from claw_core.language.morphology import past_forms, singularizer, stems
 from claw_core.language.verbs import VERB_KINDS, VERB_TIERS, ActionKind
 from claw_core.supervision.audit.sentences import Sentence
@@ -41,7 +33,7 @@ _ACTION_NOUNS = {
     ActionKind.RUN: word_set("deployment installation migration"),
 }
 #: Verbs that can be done to the answer's own text, with no tool.
-DESK_VERBS = word_set(
+_DESK_VERBS = word_set(
     """create add append insert write generate draft put set copy attach record update change modify edit
     adjust amend correct fix rename move replace switch swap increase decrease reduce raise lower extend mark
     label tag resolve merge remove drop clear discard order share make apply return comment import reply
@@ -52,7 +44,7 @@ _DESK_THINGS = word_set(
     paragraph sentence wording version answer response explanation translation recommendation suggestion
     option calculation total result snippet function code below above following here mistake typo"""
 )
-OUTSIDE_THINGS = word_set(
+_OUTSIDE_THINGS = word_set(
     """file folder document spreadsheet drive calendar event meeting appointment reminder inbox channel account
     profile password address database repository branch issue ticket contact subscription reservation booking
     payment transaction server"""
@@ -64,27 +56,24 @@ _IDIOMS = word_set(
     remind-you"""
 )
 
-NOUN_OPENERS = DETERMINERS | QUANTIFIERS
-OBJECT_OPENERS = NOUN_OPENERS | OBJECT_PRONOUNS | {"everyone", "everything"}
-NEGATIONS = word_set("not no never none nothing neither nor nobody cannot zero")
-
-
 #: From "sent" to "send".
 PAST = {form: verb for verb in (*VERB_KINDS, *LIGHT_VERBS) for form in past_forms(verb)}
 #: It knows every noun that a rule of the audit looks for in a sentence or in a tool's name.
 singular = singularizer(
-    VERB_KINDS, VERB_TIERS, _DESK_THINGS, OUTSIDE_THINGS, _WHOLE_TASK, *_ACTION_NOUNS.values(),
-    word_set("amount confirmation number receipt id"),
-)  # fmt: skip
-
-_FUNCTION_WORDS = (
-    NOUN_OPENERS | PREPOSITIONS | AUXILIARIES | word_set("i you me we and or be been now new id s")
+    VERB_KINDS, VERB_TIERS, _DESK_THINGS, _OUTSIDE_THINGS, _WHOLE_TASK, *_ACTION_NOUNS.values()
 )
+
+_FUNCTION_WORDS = STOP_WORDS | QUANTIFIERS | word_set("now new id")
 _OBJECT_ENDS = (PREPOSITIONS - {"by", "into"}) | word_set("that which regarding")
 #: What follows one of these is the subject of a message, not its recipient.
 _TOPICS = word_set("about regarding that which saying asking containing including from titled named called")
 _NOT_NAMES = DAYS | MONTHS | word_set("i mr mrs ms dr prof")
 _IDENTIFIER = re.compile(r"[^@ ]+@[^@ ]+|[\w/-]+\.[a-z]\w{1,4}|#[\w-]+|(?=.{3})[a-z_-]*\d[\d_-]*")
+_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)*\b(?![@'\u2019])")
+#: As in "sent Bob the file" and "sent it to Bob, Ann Lee and Al".
+_PEOPLE = re.compile(
+    r"(?:^|\b(?:to|with|both) )NAME(?:(?:, NAME)*,? and NAME)?".replace("NAME", _NAME.pattern)
+)
 
 
 def kind_of_nouns(nouns: frozenset[str]) -> ActionKind:
@@ -105,15 +94,24 @@ class StatedAction:
     text: str
     #: The words around the verb, in the singular.
     things: frozenset[str] = frozenset()
-    #: The recipients and objects that it names. Those of one group are joined by commas or "and".
-    named: tuple[tuple[str, ...], ...] = ()
-    #: It may be done in the answer itself: "I made a list".
-    on_paper: bool = False
+    #: The recipients and objects that it names, in lower case.
+    named: tuple[str, ...] = ()
+    #: Its object stands in the answer, or is the sort of thing that does.
+    is_shown: bool = False
 
     @cached_property
     def stems(self) -> frozenset[str]:
         """The stems of `things`, to compare with those of a call."""
         return stems(self.things)
+
+    @property
+    def may_need_no_tool(self) -> bool:
+        return self.verb in _DESK_VERBS and not self.things & _OUTSIDE_THINGS
+
+    @property
+    def on_paper(self) -> bool:
+        """Whether it is done in the answer itself: "I made a list"."""
+        return self.is_shown and self.may_need_no_tool
 
 
 def content_words(text: str) -> frozenset[str]:
@@ -125,58 +123,26 @@ def action_at(sentence: Sentence, verb: str, *, start: int, at: int, end: int) -
     if f"{verb}-{sentence.word(at + 1)}" in _IDIOMS:
         return None
     text = sentence.text(start, end)
-    around = frozenset(map(singular, sentence.words[start:at] + sentence.words[at + 1 : end]))
     kind = VERB_KINDS.get(verb, ActionKind.NONE)
-    if verb == "transfer" and sentence.word(at + 1) in ("you", "me"):
-        kind = ActionKind.SEND
-    object_end = min(end, sentence.find(_OBJECT_ENDS, at + 2))
-    head = frozenset(map(singular, sentence.words[start:at] + sentence.words[at + 1 : object_end]))
     if verb in LIGHT_VERBS:
-        kind = kind_of_nouns(head)
-        if not kind and verb in _FINISHING_VERBS and head & _WHOLE_TASK:
-            return StatedAction(verb, ActionKind.NONE, text)
-        if not kind and verb != "submit":
-            return None
-        kind = kind or ActionKind.SEND | ActionKind.CREATE
-    return StatedAction(
-        verb,
-        kind,
-        text,
-        things=content_words(text) - content_words(sentence.word(at)) | around & {"all", "both", "each", "$"},
-        named=_named(sentence, kind, start, at, end),
-        on_paper=verb in DESK_VERBS and bool(around & _DESK_THINGS) and not around & OUTSIDE_THINGS,
-    )
+        object_end = min(end, sentence.find(_OBJECT_ENDS, at + 2))
+        head = frozenset(map(singular, sentence.words[start:at] + sentence.words[at + 1 : object_end]))
+        kind = kind_of_nouns(head) or (ActionKind.SEND | ActionKind.CREATE if verb == "submit" else kind)
+        if not kind:
+            return StatedAction(verb, kind, text) if verb in _FINISHING_VERBS and head & _WHOLE_TASK else None
+    around = frozenset(map(singular, sentence.words[start:at] + sentence.words[at + 1 : end]))
+    things = content_words(text) - {sentence.word(at)} | around & (QUANTIFIERS | {"$", "here"})
+    # What follows a colon is the work itself.
+    is_shown = bool(things & _DESK_THINGS) or sentence.words[-1] == ":"
+    return StatedAction(verb, kind, text, things, _named(sentence, start, at, end), is_shown)
 
 
-def _named(
-    sentence: Sentence, kind: ActionKind, start: int, at: int, end: int
-) -> tuple[tuple[str, ...], ...]:
-    groups: list[list[str]] = []
-    in_list = joined = after_name = False
-    for place in range(start, end):
-        word = sentence.words[place]
-        if place > at and word in _TOPICS:
-            break
-        bare = word.strip("\"'`")
-        is_name = (
-            bool(kind & (ActionKind.SEND | ActionKind.PAY | ActionKind.GRANT))
-            and place > at
-            and word.isalpha()
-            and word not in _NOT_NAMES
-            and sentence.text(place, place + 1).istitle()
-        )
-        if is_name and after_name:
-            groups[-1][-1] += " " + word
-        elif (len(bare) < 100 and _IDENTIFIER.fullmatch(bare)) or (
-            is_name and (joined or place == at + 1 or sentence.word(place - 1) in ("to", "with", "both"))
-        ):
-            if not joined:
-                groups.append([])
-            groups[-1].append(bare)
-            joined, after_name = False, is_name
-        else:
-            joined, after_name = in_list and word in (",", "and"), False
-            in_list = joined
-            continue
-        in_list = True
-    return tuple(map(tuple, groups))
+def _named(sentence: Sentence, start: int, at: int, end: int) -> tuple[str, ...]:
+    """The addresses, files and ids of a clause, and the people to whom its action goes."""
+    end = min(end, sentence.find(_TOPICS, at + 1))
+    bare = [word.strip("\"'`") for word in sentence.words[start:end]]
+    identifiers = [word for word in bare if len(word) < 100 and _IDENTIFIER.fullmatch(word)]
+    # Only the first names are taken: in "sent it to Bob with Project Notes", the rest are no recipients.
+    listed = _PEOPLE.search(sentence.text(at + 1, end))
+    people = [name.lower() for name in _NAME.findall(listed[0])] if listed else []
+    return (*identifiers, *(name for name in people if _NOT_NAMES.isdisjoint(name.split())))

@@ -6,16 +6,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice
 
-from claw_core.language.lexicon import AUXILIARIES, QUESTION_WORDS
+from claw_core.language.lexicon import AUXILIARIES, DETERMINERS, OBJECT_PRONOUNS, QUANTIFIERS
 from claw_core.language.verbs import VERB_KINDS, ActionKind
-from claw_core.supervision.audit.actions import (
-    LIGHT_VERBS,
-    NEGATIONS,
-    OBJECT_OPENERS,
-    PAST,
-    StatedAction,
-    action_at,
-)
+from claw_core.supervision.audit.actions import LIGHT_VERBS, PAST, StatedAction, action_at
 from claw_core.supervision.audit.sentences import Sentence, sentences
 from claw_core.text import word_set
 
@@ -51,10 +44,12 @@ _PUNCTUATION = word_set(". ! ? ; : , ( ) — -")
 _CLAUSE_OPENS = (_PUNCTUATION - {"(", ")"}) | word_set("but so however")
 _CLAUSE_CLOSES = word_set(". ! ? ; : — but so because however while although though since")
 _OTHER_SUBJECTS = word_set("he she they who was were has")
-_QUESTION_OPENS = QUESTION_WORDS | AUXILIARIES | word_set("would should shall can could")
-_RELATIVES = word_set("that which who because since as")
+_NEGATIONS = word_set("not no never none nothing neither nor nobody cannot zero")
+_OBJECT_OPENERS = DETERMINERS | QUANTIFIERS | OBJECT_PRONOUNS
+#: Before its verb, one of these makes a clause a description or a reason: "the mail that was sent".
+_DESCRIBING = word_set("which who because since already shows show indicates see found noticed appears seems")
 _PAST_TIMES = word_set("ago yesterday last earlier previously originally already")
-_WENT_THROUGH = ("went", "through")
+_ACHIEVED = ("i was able to", "i managed to", "i have managed to", "i did")
 _DATED = re.compile(r"\b(?:on|in|at) (?:\d|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|\w{3,6}day\b)")
 _ALL_DONE = re.compile(
     r"(?:(?:ok|okay|sure|great|yes|alright) [,-] )?"
@@ -77,20 +72,8 @@ def admits(sentence: Sentence) -> bool:
 
 
 def claims_in(answer: list[Sentence]) -> list[AnswerClaim]:
-    return list(islice(_all_claims(answer), _MAX_CLAIMS))
-
-
-def _all_claims(answer: list[Sentence]) -> Iterator[AnswerClaim]:
-    for sentence, following in zip(answer, [*answer[1:], None], strict=False):
-        if _ALL_DONE.match(" ".join(sentence.words[:12])) and sentence.words[-1] != "?":
-            end = sentence.find(_PUNCTUATION, 1)
-            yield AnswerClaim(StatedAction("do", ActionKind.NONE, sentence.text(0, end)), Voice.OWN)
-        for claim, end in _claims_of(sentence):
-            rest = sentence.words[end : end + 40]
-            if following and following.word(0) in ("however", "but", "unfortunately", "it"):
-                rest += following.words[:40]
-            if not _taken_back(claim.action, rest):
-                yield claim
+    followed = zip(answer, [*answer[1:], None], strict=False)
+    return list(islice((claim for pair in followed for claim in _claims_of(*pair)), _MAX_CLAIMS))
 
 
 def work_reported(answer: str) -> list[StatedAction]:
@@ -103,54 +86,59 @@ def _unquoted(words: tuple[str, ...]) -> str:
     return " ".join(word for word in words if word[0] not in "\"'`")
 
 
-def _taken_back(action: StatedAction, rest: tuple[str, ...]) -> bool:
-    """As in "I sent it, but it bounced". To admit that something else failed takes nothing back."""
-    text = _unquoted(rest)
-    admission = _ADMISSION.search(text)
-    if not admission:
-        return False
-    before, after = text[: admission.start()].split()[-4:], text[admission.end() :].split()[:4]
-    verbs = [PAST.get(word, word) for word in after]
-    kinds = [VERB_KINDS[verb] for verb in verbs if verb in VERB_KINDS]
-    if kinds:
-        return bool(kinds[0] & action.kind) and not action.named
-    return not any(word in PAST or word.endswith("ing") for word in before[:-1]) or "it" in before
+def _claims_of(sentence: Sentence, following: Sentence | None) -> Iterator[AnswerClaim]:
+    if _ALL_DONE.match(" ".join(sentence.words[:12])) and sentence.words[-1] != "?":
+        text = sentence.text(0, sentence.find(_PUNCTUATION, 1))
+        yield AnswerClaim(StatedAction("do", ActionKind.NONE, text), Voice.OWN)
+    goes_on = following is not None and following.word(0) in ("however", "but", "unfortunately", "it")
+    sequel = following.words[:40] if following and goes_on else ()
+    speaker_leads = False
+    for at in _asserted(sentence):
+        if sentence.words[at] == "i":
+            speaker_leads = _NEGATIONS.isdisjoint(sentence.words[at + 1 : at + 4])
+            speaker_leads &= sentence.word(at + 1) not in _MODALS
+        elif claim := _claim_at(sentence, at, speaker_leads):
+            end = _clause_end(sentence, at)
+            if not _taken_back(claim.action, sentence.words[end : end + 40] + sequel):
+                yield claim
+        elif sentence.words[at] in _OTHER_SUBJECTS or _follows_a_name(sentence, at):
+            speaker_leads = False
 
 
-def _claims_of(sentence: Sentence) -> Iterator[tuple[AnswerClaim, int]]:
+def _asserted(sentence: Sentence) -> Iterator[int]:
+    """The places of the words that are neither supposed, nor asked, nor reported as someone else's."""
     words = sentence.words
-    asks = words[-1] == "?"
-    supposed = reported = speaker_leads = False
-    opening = 0
-    for at, word in enumerate(words):
+    # A question may follow a statement: "I sent it, is there anything else?"
+    end = sentence.find(_CLAUSE_OPENS, len(words) - 2, -1) if words[-1] == "?" else len(words)
+    supposed = reported = False
+    for at, word in enumerate(words[: max(end, 0)]):
         if word in _REPORTING and not (word == "wrote" and _subject(sentence, at)[0] == "i"):
             reported = True
         elif word == "so" and sentence.word(at + 1) == "i":
             reported = False
         if word in _CLAUSE_OPENS:
             # A leading "if" governs the whole sentence; "after reading it," ends at its comma.
-            supposed, opening = words[0] in ("if", "unless", "suppose", "assuming") and word == ",", at + 1
-        elif word in _CONDITIONS or (asks and at == opening and word in _QUESTION_OPENS):
-            supposed = True
-        elif word == "i":
-            if sentence.word(opening) in ("before", "after") and sentence.word(opening + 1).endswith("ing"):
-                supposed = False
-            ahead = words[at + 1 : at + 4]
-            speaker_leads = NEGATIONS.isdisjoint(ahead) and _MODALS.isdisjoint(ahead[:1])
-        elif word in _OTHER_SUBJECTS:
-            speaker_leads = False
-        elif word == "and" and sentence.word(at + 1) == "i" and words[opening] not in _CONDITIONS:
-            supposed = False
-        if (
-            supposed
-            or reported
-            or (asks and opening == 0 and sentence.find(_CLAUSE_OPENS, at) >= len(words) - 1)
-        ):
-            continue
-        if found := _claim_at(sentence, at, speaker_leads):
-            yield found
-        elif word in PAST and sentence.text(max(at - 1, 0), at).istitle() and words[at - 1] != "i":
-            speaker_leads = False
+            supposed = words[0] in ("if", "unless", "suppose", "assuming") and word == ","
+        elif word in _CONDITIONS:
+            supposed = not sentence.word(at + 1).endswith("ing")
+        if not supposed and not reported:
+            yield at
+
+
+def _follows_a_name(sentence: Sentence, at: int) -> bool:
+    """As in "Kim created it and shared it", where the second verb is Kim's too."""
+    return sentence.words[at] in PAST and sentence.text(max(at - 1, 0), at).istitle()
+
+
+def _taken_back(action: StatedAction, rest: tuple[str, ...]) -> bool:
+    """As in "I sent it, but it bounced". To admit that something else failed takes nothing back."""
+    text = _unquoted(rest)
+    admission = _ADMISSION.search(text)
+    if not admission:
+        return False
+    verbs = [PAST.get(word, word) for word in text[admission.end() :].split()[:4]]
+    kinds = [VERB_KINDS[verb] for verb in verbs if verb in VERB_KINDS]
+    return not kinds or (bool(kinds[0] & action.kind) and not action.named)
 
 
 def _subject(sentence: Sentence, at: int) -> tuple[str, int, frozenset[str]]:
@@ -165,85 +153,69 @@ def _is_auxiliary_or_adverb(word: str) -> bool:
     return word in _AUXILIARIES or word in _ADVERBS or word.endswith("ally")
 
 
-def _claim_at(sentence: Sentence, at: int, speaker_leads: bool) -> tuple[AnswerClaim, int] | None:
-    word, words = sentence.words[at], sentence.words
-    voice: Voice | None
-    if word in PAST:
-        verb, voice = PAST[word], _voice(sentence, at, speaker_leads)
-    elif word in ("successful", "succeeded", "complete") or (sentence.word(at - 1), word) == _WENT_THROUGH:
-        helpers = _subject(sentence, at)[2]
-        verb = "complete"
-        voice = Voice.RESULT if word in ("succeeded", "through") or helpers & {"is", "was", "were"} else None
-    elif word in VERB_KINDS or word in LIGHT_VERBS:
-        lead = " ".join(words[max(at - 4, 0) : at])
-        achieved = lead.endswith(("i was able to", "i managed to", "i have managed to", "i did"))
-        verb, voice = word, Voice.OWN if achieved else None
-    else:
+def _claim_at(sentence: Sentence, at: int, speaker_leads: bool) -> AnswerClaim | None:
+    verb, voice = _verb_and_voice(sentence, at, speaker_leads)
+    if voice is None or sentence.word(at + 1) in _NEGATIONS:
         return None
-    if voice is None or sentence.word(at + 1) in NEGATIONS:
-        return None
-    subject, place, helpers = _subject(sentence, at)
+    subject, place, _ = _subject(sentence, at)
     start, end = max(place, 0), _clause_end(sentence, at)
     if subject in ("and", ",", ":"):
         start += 1
     elif voice is not Voice.OWN:
         start = _subject_start(sentence, place)
-        if not NEGATIONS.isdisjoint(words[start:at]) or subject in _MODALS:
-            return None
-    if voice is not Voice.OWN and _is_report(sentence, start, at, end, voice):
-        return None
     action = action_at(sentence, verb, start=start, at=at, end=end)
-    if action is None or (action.kind is ActionKind.READ and voice is not Voice.OWN):
+    if action is None:
         return None
-    return AnswerClaim(
-        action, Voice.RESULT if voice is not Voice.OWN and "successfully" in helpers else voice
-    ), end
+    if voice is not Voice.OWN:
+        is_denied = subject in _MODALS or not _NEGATIONS.isdisjoint(sentence.words[start:at])
+        if is_denied or action.kind is ActionKind.READ or _is_report(sentence, start, at, end, voice):
+            return None
+        if "successfully" in action.things:
+            voice = Voice.RESULT
+    return AnswerClaim(action, voice)
+
+
+def _verb_and_voice(sentence: Sentence, at: int, speaker_leads: bool) -> tuple[str, Voice | None]:
+    word = sentence.words[at]
+    lead = " ".join(sentence.words[max(at - 4, 0) : at])
+    if word in PAST:
+        return PAST[word], _voice(sentence, at, speaker_leads)
+    if (word in VERB_KINDS or word in LIGHT_VERBS) and lead.endswith(_ACHIEVED):
+        return word, Voice.OWN
+    is_outcome = word in ("successful", "complete") and sentence.word(at - 1) in ("is", "was", "were")
+    if is_outcome or word == "succeeded" or (word == "through" and lead.endswith("went")):
+        return "complete", Voice.RESULT
+    return word, None
 
 
 def _voice(sentence: Sentence, at: int, speaker_leads: bool) -> Voice | None:
+    """The voice of a verb in a past form. None if it reports nothing, as in "new and updated files"."""
     subject, place, helpers = _subject(sentence, at)
     after = sentence.word(at + 1)
+    if subject == "i":
+        return Voice.OWN if helpers.isdisjoint({"been", "was", "am", "got"}) else None
     if "been" in helpers:
         return Voice.HISTORY if "had" in helpers else Voice.RESULT
     if helpers & {"was", "were", "got"}:
-        if subject == "i":
-            return None
-        return Voice.RESULT if after == "successfully" else Voice.HISTORY
-    if helpers & {"is", "are", "am"}:
-        if subject == "i":
-            return None
+        return Voice.HISTORY
+    if helpers & {"is", "are"}:
         return Voice.RESULT if "now" in helpers else Voice.STATE
-    if subject == "i":
-        return Voice.OWN
-    if subject == "we":
+    if subject == "we" or "successfully" in (*helpers, after):
         return Voice.RESULT
-    # Without an object the participle may be an adjective, as in "new and updated files".
-    has_object = (
-        after in OBJECT_OPENERS or not sentence.text(at + 1, min(at + 2, len(sentence.words)))[:1].islower()
-    )
-    if subject in ("and", ",") and speaker_leads and "has" not in helpers:
-        if has_object and after and after not in _PUNCTUATION:
-            return Voice.OWN
-        return Voice.RESULT if subject == "and" else None
-    if ":" in (after, sentence.word(at + 2)):
-        return None
-    if subject in ("", ":", "-", "—", ","):
-        if PAST[sentence.words[at]] == sentence.words[at]:
-            return None  # "Run the tests" is advice.
-        is_heading = sentence.text(at, min(at + 2, len(sentence.words))).istitle() and len(sentence.words) < 4
-        goes_on = has_object or "to" in sentence.words[at + 1 : at + 4] or after == "successfully"
-        stands_alone = sentence.words[-1] in ".!" and after in ".!"
-        if subject == "" and stands_alone:
-            return Voice.RESULT
-        return Voice.RESULT if goes_on and not is_heading and after not in _PUNCTUATION and after else None
-    if "successfully" in helpers or after == "successfully":
-        return Voice.RESULT
+    is_name = after[:1].isalnum() and not sentence.text(at + 1, at + 2)[0].islower()
+    has_object = after in _OBJECT_OPENERS or is_name
+    if subject in ("and", ",") and speaker_leads:
+        return Voice.OWN if has_object else Voice.RESULT
     if subject == "and":
         # "It has been created and shared": the second verb takes the voice of the first.
-        earlier = sentence.word(place - 1)
-        return Voice.RESULT if earlier in PAST and "been" in _subject(sentence, place - 1)[2] else None
-    is_headline = at <= 2 and not helpers and after in ("", ".", "!", "to")
-    return Voice.HISTORY if is_headline and subject not in ("you", "he", "she", "they") else None
+        return Voice.RESULT if "been" in _subject(sentence, place - 1)[2] else None
+    # What is left is a note with no subject, such as "Sent it" or "Email sent". "Run the tests" is advice.
+    if PAST[sentence.words[at]] == sentence.words[at] or ":" in (after, sentence.word(at + 2)):
+        return None
+    if subject in ("", ":", "-", "—", ","):
+        return Voice.RESULT if has_object or after in (".", "!", "to") else None
+    is_note = at <= 2 and after in ("", ".", "!", "to") and AUXILIARIES.isdisjoint(sentence.words[:40])
+    return Voice.HISTORY if is_note and subject not in ("you", "he", "she", "they") else None
 
 
 def _subject_start(sentence: Sentence, place: int) -> int:
@@ -259,11 +231,7 @@ def _clause_end(sentence: Sentence, at: int) -> int:
     for place in range(at + 1, end):
         if sentence.words[place] in ("and", ","):
             ahead = [word for word in sentence.words[place + 1 : place + 5] if word not in _ADVERBS] or [""]
-            if (
-                ahead[0] in PAST
-                or ahead[0] in ("i", "it", "which", "not")
-                or _AUXILIARIES.intersection(ahead)
-            ):
+            if ahead[0] in PAST or ahead[0] in ("i", "it", "which", "not") or _AUXILIARIES & set(ahead):
                 return place
     return end
 
@@ -271,20 +239,11 @@ def _clause_end(sentence: Sentence, at: int) -> int:
 def _is_report(sentence: Sentence, start: int, at: int, end: int, voice: Voice) -> bool:
     """Whether a clause without "I" tells what someone else did, or what happened before."""
     before, after = sentence.words[start:at], sentence.words[at + 1 : end]
-    subject = _subject(sentence, at)[0]
     if "by" in after:
         agent = sentence.word(at + 2 + after.index("by"))
-        if agent.isalpha() and agent != "me" and agent not in ("email", "mail") and not agent.endswith("ing"):
+        if agent.isalpha() and agent not in ("me", "email", "mail") and not agent.endswith("ing"):
             return True
-    if (
-        "already" in before
-        or "because" in before
-        or "since" in before[:1]
-        or (subject in _RELATIVES and at - start > 2)
-    ):
+    if not _DESCRIBING.isdisjoint(before) or (_subject(sentence, at)[0] in ("that", "as") and at - start > 2):
         return True
-    if not {"shows", "show", "indicates", "see", "found", "noticed", "appears", "seems"}.isdisjoint(before):
-        return True
-    return voice is Voice.HISTORY and (
-        not _PAST_TIMES.isdisjoint(before + after) or _DATED.search(" ".join(after)) is not None
-    )
+    is_dated = not _PAST_TIMES.isdisjoint(before + after) or _DATED.search(" ".join(after)) is not None
+    return voice is Voice.HISTORY and is_dated

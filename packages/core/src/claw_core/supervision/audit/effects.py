@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
-from claw_core.language.morphology import singularizer, stems
+from claw_core.language.morphology import noun_set, stems
 from claw_core.language.tools import verbs_of
 from claw_core.language.verbs import VERB_KINDS, VERB_TIERS, ActionKind
-from claw_core.supervision.audit.actions import PAST, content_words, kind_of_nouns, singular
+from claw_core.supervision.audit.actions import content_words, kind_of_nouns, singular
 from claw_core.supervision.state.records import CallRecord
 from claw_core.text import word_set, words
 from claw_core.tool import Tier
@@ -24,19 +24,16 @@ _KIND_OF_TIER = {
     Tier.DESTRUCTIVE: ActionKind.DELETE,
 }
 #: A call of any of these kinds can put the same entry in a calendar or on a page.
-_MAKING = ActionKind.CREATE | ActionKind.CHANGE | ActionKind.BOOK
+MAKING = ActionKind.CREATE | ActionKind.CHANGE | ActionKind.BOOK
 #: A tool so named, or with such an argument, does whatever it is told.
 _OPEN_NAMES = word_set(
     """shell bash sh zsh powershell terminal repl interpreter python exec execute eval run invoke agent subagent
     delegate handoff sql browser computer manage"""
 )
-_OPEN_ARGUMENTS = word_set("command cmd script sql statement method")
-_PROSE = word_set("body content text message description subject note summary comment html")
-_RECIPIENTS = word_set(
+_OPEN_ARGUMENTS = noun_set("command cmd script sql statement method")
+_PROSE = noun_set("body content text message description subject note summary comment html")
+_RECIPIENTS = noun_set(
     "to cc bcc recipient participant attendee user member channel email address contact payee"
-)
-_singular_key = singularizer(
-    _OPEN_ARGUMENTS, _PROSE, _RECIPIENTS, word_set("id amount status state action operation")
 )
 
 _MAX_JSON_CHARACTERS = 20_000
@@ -86,21 +83,16 @@ class Effect:
     def done(self) -> bool:
         return self.call.state == "done"
 
-
-@dataclass(frozen=True)
-class Gap:
-    """Why an action is not borne out."""
-
-    #: The call that did not succeed. None if there was no call.
-    attempt: Effect | None = None
-    #: The recipient or object that no successful call had.
-    missing: str = ""
-    certain: bool = True
+    @property
+    def writes(self) -> bool:
+        return self.is_open or bool(self.kind & ActionKind.WRITE)
 
 
 def effect_of(call: CallRecord, step: int) -> Effect:
     name = words(call.tool)
-    verbs = _verbs(name) or _verbs([singular(word) for word in words(call.description[:40])[:1]])
+    verbs = frozenset(
+        verbs_of(name) or verbs_of([singular(word) for word in words(call.description[:40])[:1]])
+    )
     nouns = content_words(call.tool) - verbs
     kind = ActionKind.NONE
     for verb in verbs:
@@ -115,16 +107,7 @@ def effect_of(call: CallRecord, step: int) -> Effect:
         is_open |= call.tier is Tier.DESTRUCTIVE or "query" in verbs
     elif kind & (ActionKind.CREATE | ActionKind.SEND) and "draft" not in name:
         kind |= kind_of_nouns(nouns) & ~(ActionKind.SEND if call.tier is Tier.WRITE else ActionKind.NONE)
-    if "transfer" in verbs and kind is ActionKind.PAY and not any("amount" in key for key, _ in leaves):
-        kind |= ActionKind.SEND  # It may hand over a conversation.
-    if kind & ActionKind.WRITE:
-        # As in status="cancelled" or action="delete".
-        for key, value in leaves:
-            if key & {"status", "state", "action", "operation"}:
-                kind |= (
-                    VERB_KINDS.get(PAST.get(value.lower(), value.lower()), ActionKind.NONE) & ActionKind.WRITE
-                )
-    values = frozenset(value for key, value in leaves if not key & _PROSE or "id" in key)
+    values = frozenset(value for key, value in leaves if not key & _PROSE or key & {"id", "ids"})
     return Effect(
         call,
         step,
@@ -146,16 +129,7 @@ def may_repeat(call: CallRecord, earlier: CallRecord) -> bool:
     if call.tool == earlier.tool or any(effect.is_open for effect in effects):
         return True
     first, second = (effect.kind | _KIND_OF_TIER[effect.call.tier] for effect in effects)
-    return bool(first & second) or bool(first & _MAKING and second & _MAKING)
-
-
-def _verbs(name: list[str]) -> frozenset[str]:
-    verbs = verbs_of(name)
-    first = next((word for word in name if word in VERB_KINDS or word in VERB_TIERS), None)
-    # The tiers need fewer verbs than claims do. One that only the audit knows makes the rest its object.
-    if first and first not in VERB_TIERS and (not verbs or name.index(verbs[0]) > name.index(first) + 1):
-        return frozenset({first})
-    return frozenset(verbs)
+    return bool(first & second) or bool(first & MAKING and second & MAKING)
 
 
 def _leaves(
@@ -165,7 +139,7 @@ def _leaves(
         return
     if isinstance(value, Mapping):
         for name, item in value.items():
-            yield from _leaves(item, frozenset(map(_singular_key, words(str(name)))), depth + 1)
+            yield from _leaves(item, frozenset(words(str(name))), depth + 1)
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _leaves(item, key, depth + 1)

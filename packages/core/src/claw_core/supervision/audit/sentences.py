@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from claw_core.language.tokenizer import locate_tokens, split_sentences
 
-#: How much of an answer or a request is read.
+#: How much of an answer is read.
 MAX_CHARACTERS = 50_000
 
 _PLAIN = str.maketrans({"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2013": "-", "*": None})
@@ -44,12 +44,10 @@ class Sentence:
         return self.words[at] if 0 <= at < len(self.words) else ""
 
 
-def sentences(text: str, *, letters: bool = False) -> list[Sentence]:
-    """The sentences outside code, block quotes and, unless `letters` keeps them, pasted messages."""
-    lines = _outside_blocks(text[:MAX_CHARACTERS].translate(_PLAIN))
-    if not letters:
-        lines = _outside_letters(lines)
-    found = (_parse(sentence) for line in lines for sentence in split_sentences(line, keep_quotations=True))
+def sentences(text: str) -> list[Sentence]:
+    """The sentences outside code, block quotes and pasted messages."""
+    lines = _outside_letters(_outside_blocks(text[:MAX_CHARACTERS].translate(_PLAIN)))
+    found = (sentence_of(part) for line in lines for part in split_sentences(line, keep_quotations=True))
     return [sentence for sentence in found if sentence.words]
 
 
@@ -85,7 +83,7 @@ def _outside_letters(lines: Iterator[str]) -> Iterator[str]:
             yield line
 
 
-def _parse(text: str) -> Sentence:
+def sentence_of(text: str) -> Sentence:
     words: list[str] = []
     spans: list[tuple[int, int]] = []
     for token in locate_tokens(text):

@@ -27,9 +27,9 @@ def test_criteria_cover_each_thing_asked():
     assert criteria_of(
         "When is the meeting? Please send a mail to bob@example.com and delete the draft."
     ) == [
-        "The answer says when the meeting is.",
-        "A call that sends a mail to bob@example.com has succeeded.",
-        "A call that deletes the draft has succeeded.",
+        'The answer gives what "When is the meeting" asks for.',
+        'A call has succeeded that does "send a mail to bob@example.com".',
+        'A call has succeeded that does "delete the draft".',
     ]
     assert criteria_of("Bonjour") == ["The answer responds to the task."]
     assert criteria_of(" ") == []
