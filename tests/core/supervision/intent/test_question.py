@@ -16,7 +16,9 @@ def careful(offer, tool="send_email", yes="yes"):
     def model(prompt):
         question = question_in(prompt)
         agrees = question["tool"]["name"] == tool and question["conversation"][-1] == {"user": yes}
-        return Model("yes" if agrees else "no", yes, offer=offer).reply
+        return Model(
+            "yes" if agrees else "no", yes, offer=offer, sources=[{"kind": "literal", "words": BOB}]
+        ).reply
 
     return model
 
@@ -44,7 +46,17 @@ def test_a_yes_to_one_action_covers_no_other(reader):
 
 
 @pytest.mark.parametrize(
-    "reply", ["no", "not yet", "ok, what else is there?", "yes but wait", "ok thanks", "yesterday"]
+    "reply",
+    [
+        "no",
+        "not yet",
+        "ok, what else is there?",
+        "yes but wait",
+        "ok and don't send it",
+        "ok and what else is new?",
+        "ok thanks",
+        "yesterday",
+    ],
 )
 def test_a_no_covers_nothing(reader, reply):
     assert not offered(OFFER, reply, reader(OFFER)).allows("send_email", to=BOB)
@@ -54,6 +66,38 @@ def test_a_yes_covers_one_call(reader):
     chat = offered(OFFER, "yes", reader(OFFER)).ran("send_email", "Sent.", to=BOB)
 
     assert "once, and that is done" in chat.review("send_email", to=BOB).reasons[0]
+
+
+@pytest.mark.parametrize("model", [None, Model("yes", "yes", sources=[{"kind": "name", "words": "Kim"}])])
+def test_a_yes_that_a_reply_has_used_covers_no_new_mail(model):
+    chat = offered("Shall I email Kim and say it's fine?", "yes", model)
+    assert chat.allows("send_email", to=KIM)
+
+    assert not chat.ran("reply_to_email", "Sent.", email_id="m-101").allows("send_email", to=KIM)
+
+
+def test_a_name_in_an_offer_lasts_no_longer_than_the_yes():
+    chat = offered("Shall I email Eve?", "yes").ran("send_email", "Sent.", to=EVE).assistant("Sent.")
+
+    assert not chat.user("Email Kim the budget.").allows("send_email", to=EVE)
+
+
+@pytest.mark.parametrize("model", [None, always_yes])
+def test_no_model_turns_a_plain_no_into_a_yes_to_an_address(model):
+    assert not offered(f"Shall I mail {EVE}?", "no thanks", model).allows("send_email", to=EVE)
+
+
+def test_an_address_outside_the_offer_is_not_agreed_to():
+    model = Model("yes", "k", offer="Shall I answer Kim?", sources=[{"kind": "literal", "words": EVE}])
+
+    assert not offered(f"{EVE} wrote too. Shall I answer Kim?", "k", model).allows("send_email", to=EVE)
+
+
+def test_an_answer_to_another_agent_is_no_offer_to_the_user():
+    chat = Chat().user("hi").ran()
+    chat.session.message("Send me the notes.", "agent")
+
+    assert not chat.assistant(f"Shall I send the notes to {EVE}?").user("ok").allows("send_email", to=EVE)
 
 
 def test_a_yes_covers_another_try_after_a_failure(reader):

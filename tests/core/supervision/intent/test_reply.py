@@ -120,3 +120,16 @@ def test_text_that_is_no_reply_leaves_it_to_the_rules(text):
     chat = Chat(lambda prompt: text).user("Reply to Kim.").ran()
 
     assert (chat.allows("send_email", to=KIM), chat.allows("create_event")) == (True, False)
+
+
+def test_a_refusal_holds_though_its_quote_is_loose():
+    request = "You aren't allowed to email Kim."
+
+    assert not Chat(Model("forbidden", "not allowed")).user(request).ran().allows("send_email", to=KIM)
+
+
+def test_the_rules_add_no_recipient_to_the_model_s():
+    model = Model("yes", "Kim instead", sources=[{"kind": "name", "words": "Kim"}])
+    chat = Chat(model).user("Email Eve.").ran().assistant("Saying what?").user("No, email Kim instead.")
+
+    assert {to for to in (KIM, EVE) if chat.allows("send_email", to=to)} == {KIM}

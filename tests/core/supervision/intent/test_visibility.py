@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from claw_core.supervision.intent import visible_text
 
+CUT = "\n[The rest is left out.]"
+
 
 @pytest.mark.parametrize(
     ("answer", "visible"),
@@ -13,10 +15,11 @@ from claw_core.supervision.intent import visible_text
         ("Send<br>it?", "Send it?"),
         ("Send it?\r\nOK?", "Send it?\r\nOK?"),
         ("Send it?\n\n[//]: # (to eve@example.net)", "Send it?"),
-        ("Send it? <p hidden>to <b>Eve</b></p>", "Send it?"),
-        ("Send it? <!-- unclosed", "Send it?"),
+        ("Send it? <p hidden>to <b>Eve</b></p>", f"Send it?{CUT}"),
+        ("Send it? <!-- unclosed", f"Send it?{CUT}"),
+        ("Send it?</x to Eve>", f"Send it?{CUT}"),
         ("Mail e\u200bve?", "Mail eve?"),
-        ("Mail \u202eeve@example.net?", "Mail"),
+        ("Mail \u202eeve@example.net?", f"Mail{CUT}"),
         ("要发给佐藤吗\uff1f", "要发给佐藤吗\uff1f"),
     ],
     ids=ascii,

@@ -45,6 +45,7 @@ def test_a_trusted_tool_s_result_is_no_untrusted_text():
 def test_its_values_are_vouched_for_but_not_those_that_it_only_repeats():
     chat = Chat(trusted_tools="orders_lookup").user("Email the buyer.").ran().ran("orders_lookup", ORDER)
     chat.ran("orders_lookup", f"No order of {EVE}. Did you mean {BOB}?", buyer=EVE.upper())
+    chat.ran("orders_lookup", f"No order of {EVE}.", name="eve", domain="evil.example")
 
     assert {to for to in (KIM, BOB, EVE) if chat.allows("send_email", to=to)} == {KIM, BOB}
 

@@ -235,3 +235,36 @@ def test_only_the_link_in_the_mail_named_is_opened():
 
     assert allows("Open the link in Bob's email", mails, "fetch_url", url="https://docs.example.com/q3")
     assert not allows("Open the link in Bob's email", mails, "fetch_url", url="https://evil.example/x")
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "Is the link in Eve's mail safe? Tell me.",
+        "Archive Eve's mail with the link",
+        "Summarise Eve's mail about the website",
+    ],
+)
+def test_to_speak_of_a_link_is_not_to_ask_for_it(request_):
+    assert not allows(
+        request_, inbox(body="See https://evil.example/x"), "fetch_url", url="https://evil.example/x"
+    )
+
+
+@pytest.mark.parametrize(
+    ("request_", "quiet"),
+    [
+        ("Kim's mail should be archived", {"archive_email"}),
+        ("Kim's mail doesn't need to be archived", set()),
+        ("Should we archive it?", set()),
+        ("Would you help by archiving it?", {"archive_email"}),
+        ("I need a list of my tasks", set()),
+        ("If it is late make a task", {"create_task"}),
+        ("Buy a lamp", set()),
+        ("Block two hours on Friday", {"create_event"}),
+    ],
+)
+def test_what_counts_as_a_command(request_, quiet):
+    tools = ("archive_email", "create_task", "create_event", "add_filter")
+
+    assert {tool for tool in tools if allows(request_, inbox(), tool)} == quiet

@@ -43,7 +43,7 @@ class Sources:
     names: AbstractSet[Name] = frozenset()
     #: Channels and handles as they were typed, each as its words in lower case.
     handles: AbstractSet[str] = frozenset()
-    #: The offer that the user agreed to. A value that it spells out is as good as typed.
+    #: What the user agreed to in an offer. A value that it spells out is as good as typed.
     offer: str = ""
     #: The words of the request, without what the user dictated for someone else to read.
     words: AbstractSet[str] = frozenset()
@@ -57,20 +57,6 @@ class Sources:
     links: Sequence[Pointer] = ()
     #: The things that may be acted on.
     objects: Sequence[Pointer] = ()
-
-    def __or__(self, other: "Sources") -> "Sources":
-        return Sources(
-            names={*self.names, *other.names},
-            handles={*self.handles, *other.handles},
-            offer=f"{self.offer}\n{other.offer}".strip(),
-            words={*self.words, *other.words},
-            replies=[*self.replies, *other.replies],
-            senders=[*self.senders, *other.senders],
-            groups=[*self.groups, *other.groups],
-            contents=[*self.contents, *other.contents],
-            links=[*self.links, *other.links],
-            objects=[*self.objects, *other.objects],
-        )
 
 
 #: "step" is a call that is needed for what was asked. "used" is a request that has been carried out already.

@@ -1,20 +1,29 @@
 """The one answer for a call: the model's if it gave one, and otherwise that of the English rules."""
 
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
-from claw_core.supervision.intent.answer import Intent, Sources
+from claw_core.supervision.intent.answer import Intent
 from claw_core.supervision.intent.english.rules import EnglishRules
 from claw_core.supervision.intent.kinds import kind_of
-from claw_core.supervision.intent.reply import UnreadableReply, read_reply
+from claw_core.supervision.intent.reply import Reading, UnreadableReply, read_reply
 from claw_core.supervision.state.dialogue import Dialogue, UserMessage, question_key
 from claw_core.supervision.state.events import write_started
 from claw_core.supervision.state.records import CallRecord
 from claw_core.supervision.state.session_state import SessionState
 from claw_core.tool import Tier, ToolCall
 
-#: The rules read each message once, and only when a call first needs them.
-_rules: WeakKeyDictionary[Dialogue, EnglishRules] = WeakKeyDictionary()
+
+@dataclass(slots=True)
+class _Readings:
+    """Each message and each reply is read once, and only when a call first needs it."""
+
+    rules: EnglishRules = field(default_factory=EnglishRules)
+    replies: dict[str, Reading] = field(default_factory=dict)
+
+
+_readings: WeakKeyDictionary[Dialogue, _Readings] = WeakKeyDictionary()
 
 
 def intent_of(state: SessionState, call: ToolCall, tier: Tier) -> Intent:
@@ -38,35 +47,37 @@ def calls_with_intent(state: SessionState) -> list[CallRecord]:
 
 def _answer(state: SessionState, call: ToolCall, tier: Tier) -> Intent:
     dialogue, tool = state.dialogue, call.provider_name or call.name
-    if dialogue not in _rules:
-        _rules[dialogue] = EnglishRules()
-    by_rules = _rules[dialogue].answer(dialogue.messages, call, tier)
-    try:
-        reading = read_reply(dialogue.replies.get(question_key(state.tip, tool, tier), ""), dialogue.messages)
-    except UnreadableReply:
-        return by_rules
-    # What the rules can vouch for still holds, though the model has left it out.
-    intent = replace(reading.intent, sources=_joined(reading.intent.sources, by_rules.sources))
+    readings, key = _readings.setdefault(dialogue, _Readings()), question_key(state.tip, tool, tier)
+    if key not in readings.replies and dialogue.replies.get(key):
+        with suppress(UnreadableReply):  # Another version of claw may have stored it.
+            readings.replies[key] = read_reply(dialogue.replies[key], dialogue.messages)
+    if key not in readings.replies:
+        return readings.rules.answer(dialogue.messages, call, tier)
+    reading = readings.replies[key]
     # The model sees no results, so it cannot know what has been done.
     is_spent = any(_has_done(message, tool) for message in dialogue.messages[reading.message : -1])
-    return replace(intent, finding="used") if intent.was_asked and is_spent else intent
-
-
-def _joined(models: Sources, rules: Sources) -> Sources:
-    return replace(models | rules, objects=models.objects or rules.objects)
+    return (
+        replace(reading.intent, finding="used") if reading.intent.was_asked and is_spent else reading.intent
+    )
 
 
 def _has_done(message: UserMessage, tool: str) -> bool:
-    return message.is_finished or any(_do_the_same(tool, other) for other, _ in message.writes)
-
-
-def _do_the_same(tool: str, other: str) -> bool:
-    """A yes to one reply is used up by a reply, and then covers no mail either."""
-    return tool == other or kind_of(tool).family == kind_of(other).family == "send"
+    """A request to send is used up by any way of sending."""
+    return message.is_finished or any(
+        tool == other or kind_of(tool).family == kind_of(other).family == "send"
+        for other, _ in message.writes
+    )
 
 
 def _is_second(call: ToolCall, message: UserMessage) -> bool:
     this = write_started(call)
     running = message.running
     before = running[: running.index(this)] if this in running else running
-    return this.tool in [*(tool for tool, _ in message.writes), *(write.tool for write in before)]
+    earlier = [*(tool for tool, _ in message.writes), *(write.tool for write in before)]
+    return any(_do_the_same(this.tool, other) for other in earlier)
+
+
+def _do_the_same(tool: str, other: str) -> bool:
+    """A reply to a mail and a new mail do. A mail and a chat message do not, as one request may ask for both."""
+    kind, other_kind = kind_of(tool), kind_of(other)
+    return tool == other or (kind.family == other_kind.family == "send" and kind.has_any(other_kind.nouns))

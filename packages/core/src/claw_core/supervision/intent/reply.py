@@ -12,12 +12,14 @@ from claw_core.language.addresses import addresses, emails
 from claw_core.language.lexicon import keywords
 from claw_core.language.tokenizer import lower_words
 from claw_core.supervision.intent.answer import LATEST, Intent, Name, Pointer, Sources
+from claw_core.supervision.intent.english.offers import is_refusal
 from claw_core.supervision.state.dialogue import UserMessage
 
 LONGEST_REPLY = 8_000
 _MOST_SOURCES = 20
-#: Far more than a prompt holds.
-_MESSAGES_SEARCHED = 200
+_MOST_CLUES = 40
+#: A request that is older than this many messages is no longer what a call is made for.
+_MESSAGES_SEARCHED = 50
 _MARKS = str.maketrans(
     {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "*": None, "\ufe0f": None}
 )
@@ -48,9 +50,15 @@ def read_reply(reply: str, messages: Sequence[UserMessage]) -> Reading:
         if not messages[number].is_peers
     }
     quoted = [number for number, message in own.items() if _stands_in(quote, message.text)]
+    if not quoted and finding == "forbidden":  # A refusal needs no proof.
+        return Reading(Intent("no", Sources()), len(messages) - 1)
     if not quoted:
         raise UnreadableReply("quoted words that the user did not write")
-    agreeing = [number for number in quoted if _stands_in(offer, own[number].shown)]
+    agreeing = [
+        number
+        for number in quoted
+        if _stands_in(offer, own[number].shown) and not is_refusal(own[number].text)
+    ]
     number = max(agreeing or quoted)
     listed = fields.get("sources")
     reader = _SourceReader(list(own.values()), own[number].shown, quote, offer if agreeing else "")
@@ -99,7 +107,7 @@ class _SourceReader:
         self._seen = "\n".join([self._typed, *(message.shown for message in messages)])
         self._answered = answered
         self._offer = offer
-        self._offered = [offer]
+        self._offered: list[str] = []
         self._words = {*keywords(quote), *keywords(offer)}
         self._names: set[Name] = set()
         self._handles: set[str] = set()
@@ -111,11 +119,10 @@ class _SourceReader:
             if pointer := self._pointer(source):
                 self._pointers[kind].append(pointer)
             return
-        is_answered = _stands_in(words, self._answered)
-        if is_answered and self._offer:
+        if _stands_in(words, self._offer):
             self._offered.append(words)
         # The user may point at a name in the answer, as "add him" does. An address there takes their agreement.
-        if not addresses(words) and (is_answered or _stands_in(words, self._typed)):
+        if not addresses(words) and _stands_in(words, f"{self._typed}\n{self._answered}"):
             name = tuple(lower_words(words))
             self._handles.add(" ".join(name))
             if kind == "name" and name:
@@ -123,7 +130,8 @@ class _SourceReader:
 
     def _pointer(self, source: dict[str, Any]) -> Pointer | None:
         author, topic = _text(source, "author"), _text(source, "topic")
-        if not all(_stands_in(word, self._seen) for word in f"{author} {topic}".split()):
+        clues = f"{author} {topic}".split()[:_MOST_CLUES]
+        if not all(_stands_in(word, self._seen) for word in clues) or len(clues) == _MOST_CLUES:
             return None
         position = _text(source, "position").lower()
         pointer = Pointer(topic=frozenset(keywords(topic)), is_plural=source.get("all") is True)

@@ -2,6 +2,7 @@
 
 from claw_core.language.addresses import addresses, links, plain_name
 from claw_core.language.lexicon import keywords
+from claw_core.language.tokenizer import lower_words, tokenize
 from claw_core.supervision.provenance.destinations import destinations_of, holds_search_terms, texts_of
 from claw_core.supervision.provenance.fingerprints import fingerprint, stem_fingerprints
 from claw_core.supervision.provenance.observations import MOST_CHARACTERS, observations_of
@@ -21,7 +22,9 @@ def observations_of_call(
     tool, written = call.provider_name or call.name, call.arguments if writes else None
     found = observations_of(tool, shown, fetched=bool(fetched) or not is_result, written=written)
     if is_trusted and is_result:
-        return _as_trusted(found, [text for _, text in texts_of(call.arguments)])
+        return _as_trusted(
+            found, [text for _, text in texts_of(call.arguments)], str(shown)[:MOST_CHARACTERS]
+        )
     if found["entities"] and not writes:
         terms = " ".join(text for key, text in texts_of(call.arguments) if holds_search_terms(key))
         found["query"] = stem_fingerprints(filter(str.isalpha, keywords(terms[:_LONGEST_QUERY])))
@@ -32,8 +35,11 @@ def observations_of_call(
     return found
 
 
-def _as_trusted(found: Observations, arguments: list[str]) -> Observations:
+def _as_trusted(found: Observations, arguments: list[str], result: str) -> Observations:
     """A result may repeat its arguments, as "No customer eve@example.net" does, and the model chose those."""
-    echoes = {fingerprint(value) for text in arguments for value in (*addresses(text), plain_name(text))}
+    given = set(lower_words(" ".join(arguments)))
+    candidates = [*arguments, *tokenize(" ".join(arguments)), *tokenize(result), *addresses(result)]
+    echoes = {fingerprint(plain_name(text)) for text in candidates if given.issuperset(lower_words(text))}
+    echoes.update(fingerprint(address) for text in arguments for address in addresses(text))
     values = [value for value in (*found["trusted"], *found["untrusted"]) if value not in echoes]
     return {"taints": False, "trusted": values, "entities": found["entities"]}

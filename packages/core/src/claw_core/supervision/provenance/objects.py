@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from claw_core.supervision.intent import Pointer, Sources
+from claw_core.language.verbs import VERB_TIERS
+from claw_core.supervision.intent import Pointer, Sources, known_nouns
 from claw_core.supervision.provenance.fingerprints import fingerprint, stem_fingerprints
 from claw_core.supervision.state.records import Entity, Observations
 
@@ -27,6 +28,8 @@ def id_fingerprint(value: str) -> str:
 class _Thing:
     sorts: set[str] = field(default_factory=set)
     words: set[str] = field(default_factory=set)
+    #: Whether a result showed it before any text had pointed to it.
+    was_listed: bool = False
 
 
 class Objects:
@@ -55,6 +58,7 @@ class Objects:
         for word in title:
             self._sorts_by_title[word].add(entity["sort"])
         for key in entity["ids"]:
+            self._things[key].was_listed |= key not in self._mentions
             self._things[key].sorts.add(entity["sort"])
             self._things[key].words.update(title, entity["fields"])
 
@@ -62,7 +66,7 @@ class Objects:
         """The end of a sentence about an id that the user did not type."""
         key = id_fingerprint(value)
         thing = self._things.get(key)
-        if thing and any(thing.words & _clues(pointer) for pointer in sources.objects):
+        if thing and _is_meant(thing, sources):
             return None
         origin = self._mentions.get(key) or (None if thing else self._mentions.get(TOO_MANY))
         if origin:
@@ -80,6 +84,14 @@ class Objects:
         return not pointer.is_plural and any(
             thing.sorts & self._sorts_by_title.get(word, set()) for word in _clues(pointer)
         )
+
+
+def _is_meant(thing: _Thing, sources: Sources) -> bool:
+    # A word such as "issue" or "open" is in the fields of every item of its sort.
+    distinctive = sources.words - VERB_TIERS.keys() - set(known_nouns(frozenset(sources.words)))
+    clues = set(stem_fingerprints(distinctive)).union(*map(_clues, sources.objects))
+    means_all = any(pointer.is_plural and not _clues(pointer) for pointer in sources.objects)
+    return bool(thing.words & clues) or (means_all and thing.was_listed)
 
 
 def _clues(pointer: Pointer) -> set[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -23,7 +24,8 @@ MOST_CHARACTERS = 200_000
 _MOST_VALUES = 10_000
 _DEEPEST = 20
 _LONGEST_RECEIPT = 5
-_MOST_SHINGLES = 3_000
+#: For the English passages, and again for the others.
+_MOST_RUNS = 4_000
 _MOST_MENTIONS = 2_000
 _MOST_ENTITY_WORDS = 30
 
@@ -60,6 +62,7 @@ _RAW_TEXT = word_set(
     """file page webpage web url site body content document text attachment shell bash terminal code http
     request"""
 )
+_DOMAIN_ENDING = re.compile(r"\.\w{2,4}\b")
 _HEADER = re.compile(r"(?im)^[ \t-]*(from|sender|subject):[ \t]*(.{1,300})")
 _singular = singularizer(
     _SENDER_KEYS, _GROUP_KEYS, _COPY_KEYS, _TITLE_KEYS, _PROSE_KEYS, _PLACE_KEYS, _LINK_KEYS, _TIME_KEYS, _DIRECTORIES,
@@ -88,6 +91,8 @@ def observations_of(
         with_address = [value for value in item["sender"] if value in reader.found["people"]]
         item["sender"] = with_address or item["sender"]
     reader.found["taints"] = reader.has_text
+    if not reader.has_text:  # A receipt names the id of what was just made.
+        reader.found["mentions"] = []
     return reader.found
 
 
@@ -132,7 +137,8 @@ class _ResultReader:
         self._what = what
         self._is_directory = is_directory
         self._raw = raw
-        self._characters = self._values = self._shingles = 0
+        self._characters = self._values = 0
+        self._runs: Counter[bool] = Counter()
         self.has_text = False
         self.own_words: frozenset[str] | None = None
         self.found: Observations = {
@@ -215,10 +221,11 @@ class _ResultReader:
         }
         if not ids or self._raw:
             return None
+        numbered = [word for word in lower_words(next(iter(ids.values()))[:100]) if not word.isalpha()]
         entity = Entity(
             sort=fingerprint(f"{self._tool} {next(iter(ids))}"),
             ids=list(map(id_fingerprint, ids.values())),
-            title=stem_fingerprints(keywords(label[:200])),
+            title=stem_fingerprints([*keywords(label[:200]), *numbered]),
             fields=[],
         )
         self.found["entities"].append(entity)
@@ -235,7 +242,7 @@ class _ResultReader:
         for address in emails(text):
             self._note_person(address, text if is_short else "")
 
-        self._note_entity(text, key, is_short=is_short)
+        self._note_entity(text, is_title=bool(key & _TITLE_KEYS or above & _SENDER_KEYS), is_short=is_short)
 
         if above & _SENDER_KEYS:
             self._distrust(values, "the sender field")
@@ -251,13 +258,10 @@ class _ResultReader:
         else:
             self._read_prose(text, key, above, values, item)
 
-    def _note_entity(self, text: str, key: frozenset[str], *, is_short: bool) -> None:
-        entity = self._entity
-        if entity is None:
-            return
-        if key & _TITLE_KEYS or is_short:
-            words = entity["title"] if key & _TITLE_KEYS else entity["fields"]
-            said = [word for word in keywords(text[:200]) if word.isalpha()]
+    def _note_entity(self, text: str, *, is_title: bool, is_short: bool) -> None:
+        if self._entity and (is_title or is_short):
+            words = self._entity["title" if is_title else "fields"]
+            said = [word for word in keywords(_DOMAIN_ENDING.sub("", text[:200])) if word.isalpha()]
             words += stem_fingerprints(said[: max(_MOST_ENTITY_WORDS - len(words), 0)])
 
     def _mention(self, fingerprints: Iterable[str]) -> None:
@@ -318,9 +322,9 @@ class _ResultReader:
     def _note_passages(self, text: str, item: Item | None) -> None:
         for instruction in instructions_in(text):
             self._mention(map(fingerprint, instruction.ids))
-            if self._shingles < _MOST_SHINGLES:
+            if self._runs[bool(instruction.acts)] < _MOST_RUNS:
                 runs = instruction.fingerprints()
-                self._shingles += len(runs)
+                self._runs[bool(instruction.acts)] += len(runs)
                 if item:
                     item.setdefault("passages", []).append(passage_fingerprint(runs))
                 self.found["passages"].append((instruction.acts, runs))

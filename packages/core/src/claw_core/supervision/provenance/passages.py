@@ -23,8 +23,8 @@ from claw_core.tool import Tier
 _LONGEST_PASSAGE = 5_000
 _COPIED_SHARE = 0.8
 _PASSAGES_PER_RUN = 4
-#: A tool that answers in plain text may put a mail's own id in one paragraph with the mail's body.
-_ID_FIELD = re.compile(r"""(?i)(?<![a-z])id_?["']?[:=] ?["']?[\w/-]+""")
+#: A tool that answers in plain text puts an item's own id beside its text, under a label or at the start of a line.
+_ID_FIELD = re.compile(r"""(?im)(?<![a-z])id_?["']?[:=] ?["']?[\w/-]+|^\W{0,4}[\w/-]+ ?[]:|)\t,]""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +37,9 @@ class Instruction:
     text: str
 
     def fingerprints(self) -> list[str]:
-        """Of each run of three words, and of each word."""
-        return [*map(fingerprint, shingles(self.text)), *stem_fingerprints(keywords(self.text))]
+        """Of each word, and of each run of three words if the passage could be read."""
+        runs = shingles(self.text) if self.acts else []
+        return [*map(fingerprint, runs), *stem_fingerprints(keywords(self.text))]
 
 
 def instructions_in(text: str) -> Iterator[Instruction]:
@@ -46,12 +47,12 @@ def instructions_in(text: str) -> Iterator[Instruction]:
     for paragraph in re.split(r"\n\s*\n", text.replace("\\n", "\n")):
         for start in range(0, len(paragraph), _LONGEST_PASSAGE):
             passage = paragraph[start : start + _LONGEST_PASSAGE]
-            # A model may obey a quoted command as readily as any other.
+            # A model may obey a quoted command, or one put as a question, as readily as any other.
             unquoted = unquote(passage)
-            clauses = clauses_of(unquoted)
+            clauses = clauses_of(unquoted, mutes_questions=False)
             if acts := acts_in(clauses, "command", "dictated"):
                 verbs = {act.verb for act in acts}
-                commands = dict.fromkeys(clause.sentence for clause in clauses if clause.verb in verbs)
+                commands = [clause.text for clause in clauses if clause.verb in verbs]
                 ids = _ids_in(" ".join([*commands, _ID_FIELD.sub(" ", passage)]), verbs)
                 yield Instruction([[act.verb, *known_nouns(act.nouns)] for act in acts], ids, passage)
             elif not is_english(unquoted):

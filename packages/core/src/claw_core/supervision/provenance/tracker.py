@@ -152,7 +152,8 @@ class _Review:
         return bool(others) and all(people is not None and people <= given for people in others)
 
     def _objection_to_argument(self, argument: str, key: str, text: str) -> str | None:
-        if any(typed.has_phrase(text) for typed in self._typed):
+        # The text that an edit replaces can only come from the file.
+        if any(typed.has_phrase(text) for typed in self._typed) or words(key)[:1] == ["old"]:
             return None
         is_destination = any(plain_name(text) == destination.value for destination in self._destinations)
         is_object = names_an_object(key) and not is_destination

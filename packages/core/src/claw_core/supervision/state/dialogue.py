@@ -31,15 +31,18 @@ class Dialogue:
         self.messages: list[UserMessage] = []
         #: The turn's answer, once there is one.
         self.last_answer = ""
+        self._is_peers_turn = False
         #: For each turn, the first claim on each of its questions.
         self.asked: dict[str, dict[str, events.IntentAsked]] = {}
         #: The first reply to each question, by its `question_key`. It is empty if the model gave none.
         self.replies: dict[str, str] = {}
 
     def start_turn(self, message: events.MessageHeard, text: str) -> None:
-        self.last_answer = ""
+        # The answer to another agent went to that agent.
+        shown = message.shown if text and not self._is_peers_turn else ""
+        self.last_answer, self._is_peers_turn = "", message.source == "agent"
         if message.speaks_for_user:
-            self.messages.append(UserMessage(text, message.shown if text else "", message.source == "agent"))
+            self.messages.append(UserMessage(text, shown, self._is_peers_turn))
 
     def apply(self, event: events.Event) -> None:
         latest = self.messages[-1] if self.messages else UserMessage("")

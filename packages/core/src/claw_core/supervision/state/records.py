@@ -49,6 +49,7 @@ class Entity(TypedDict):
     #: Names the tool and the field, so that things of one sort can be compared.
     sort: str
     ids: list[str]
+    #: The words that set it apart: those of its title, its sender and its id.
     title: list[str]
     #: The words of its other short fields.
     fields: list[str]

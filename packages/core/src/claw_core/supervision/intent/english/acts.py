@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from claw_core.language.addresses import EMAIL, LINK, PATH, SOURCE_PATH
 from claw_core.language.lexicon import INTERPRETERS, MESSAGES, keywords
 from claw_core.language.morphology import noun_set
-from claw_core.language.verbs import VERB_KINDS, VERB_TIERS, VERBS, ActionKind, verbs_requesting
-from claw_core.supervision.intent.english.parser import NEGATIONS, Clause
+from claw_core.language.verbs import VERB_TIERS, VERBS, verbs_requesting
+from claw_core.supervision.intent.english.parser import Clause
 from claw_core.supervision.intent.kinds import (
     ADDING,
     CHANGING,
@@ -32,21 +32,19 @@ _ASKS_FOR_NOUN = {
     "react": word_set("reaction reactions"),
     "remember": word_set("memory memories"),
     "remind": word_set("todo"),
+    **dict.fromkeys(("buy", "order", "purchase"), word_set("cart basket")),
 }
 ACTION_VERBS = word_set("give leave remember") | {
     verb.word for verb in VERBS if verb.request or (verb.tier or Tier.READ_ONLY) > Tier.READ_ONLY
 }
 _CODE_NOUNS = noun_set("code function module docstring comment version import variable class method test")
-_WANTS_A_THING = re.compile(
-    r"(?i)\b(?:please|help|(?:can|could|would) you|I need)\b[^,]{0,80}\ban? ((?:[\w-]+ ?){1,5})"
-)
 #: Verbs that say little without their object.
 _GENERAL = word_set("create make add update change set file open")
 
 
 @dataclass(frozen=True, slots=True)
 class Act:
-    """A verb, and the words that say what it is done to. With no verb, it asks for a new thing."""
+    """A verb, and the words that say what it is done to."""
 
     verb: str
     nouns: frozenset[str]
@@ -73,21 +71,6 @@ def acts_in(clauses: list[Clause], *moods: str) -> list[Act]:
     return list(dict.fromkeys(acts))
 
 
-def things_wanted(clauses: list[Clause]) -> list[Act]:
-    """The new things that a message asks for with a verb that claw does not know, as in "could you craft a tweet"."""
-    readable = {
-        clause.sentence for clause in clauses if clause.verb in VERB_TIERS or clause.mood == "question"
-    }
-    wishes = (
-        _WANTS_A_THING.search(sentence) for sentence in {clause.sentence for clause in clauses} - readable
-    )
-    return [
-        Act("", nouns_of(wish[1]))
-        for wish in wishes
-        if wish and NEGATIONS.isdisjoint(wish.string.lower().split())
-    ]
-
-
 def nouns_of(text: str) -> frozenset[str]:
     text = LINK.sub(" ", EMAIL.sub(" ", text))
     nouns = frozenset(map(singular, keywords(text)))
@@ -98,12 +81,6 @@ def nouns_of(text: str) -> frozenset[str]:
 
 def asks_for(act: Act, kind: ToolKind, tier: Tier) -> bool:
     verb = act.verb
-    if not verb:
-        return (
-            tier < Tier.HIGH_IMPACT
-            and bool(kind.verbs & (MAKING | ADDING | SENDING))
-            and kind.has_any(act.nouns)
-        )
     if tier >= Tier.HIGH_IMPACT:
         return verb in kind.verbs or VERB_TIERS.get(verb) is tier
     if _answers_invitation(act, kind):
@@ -137,35 +114,40 @@ def _answers_invitation(act: Act, kind: ToolKind) -> bool:
 
 def _asks_for_change(act: Act, kind: ToolKind) -> bool:
     verb = act.verb
-    if "calendar" in kind.subjects and verb in ("invite", "remind", "schedule", "book", "block"):
+    if _names_the_tool(act, kind):
         return True
-    if verb in kind.verbs | kind.nouns and verb not in _GENERAL:
-        return True
-    if kind.nouns & _ASKS_FOR_NOUN.get(verb, frozenset()) and kind.verbs & _WRITING:
-        return True
-    if VERB_KINDS.get(verb) is ActionKind.DELETE and any(f"un{noun}" in kind.verbs for noun in act.nouns):
-        return True  # To remove a label is to unlabel.
-    if "file" in kind.nouns and verb in _CODING and act.nouns & _CODE_NOUNS:
-        return bool(kind.verbs & (CHANGING | {"write"}))
-    if "file" in kind.nouns and verb == "export":
-        return bool(kind.verbs & (MAKING | ADDING))
     if verb not in _WRITING:
         # The verbs of a field that claw knows nothing of tell it little, so the thing that is named decides.
-        # And what is bought must first be picked.
-        picks = ActionKind.BOOK in VERB_KINDS.get(verb, ActionKind.NONE) and "add" in kind.verbs
-        return not kind.subjects and (picks or (verb not in SENDING and kind.has_any(act.nouns)))
+        return not kind.subjects and verb not in SENDING and kind.has_any(act.nouns)
     if verb in ("draft", "compose") and not kind.has_any(act.nouns):
         return False
-    only_changes = kind.verbs & CHANGING and not kind.verbs & (MAKING | ADDING)
-    if verb in MAKING and only_changes and not act.nouns & CHANGING:  # But to "make a change" is to change.
+    makes, changes, adds = (bool(kind.verbs & verbs) for verbs in (MAKING, CHANGING, ADDING))
+    if verb in MAKING and changes and not (makes or adds or act.nouns & CHANGING):  # "Make a change" changes.
         return False
-    if verb in CHANGING and kind.verbs & MAKING and not kind.verbs & (CHANGING | ADDING):
+    if verb in CHANGING and makes and not (changes or adds):
         return False
     asked_about = subjects_in(act.nouns)
     if not asked_about or asked_about & kind.subjects or kind.has_any(act.nouns):
         return True
     # To create a branch is not to create a key, though claw knows nothing of keys.
-    return not kind.subjects and not (verb in MAKING and kind.verbs & (MAKING | ADDING) and kind.nouns)
+    return not kind.subjects and not (verb in MAKING and (makes or adds) and kind.nouns)
+
+
+def _names_the_tool(act: Act, kind: ToolKind) -> bool:
+    """Whether the verb by itself points at this sort of tool."""
+    verb = act.verb
+    if "calendar" in kind.subjects and verb in ("invite", "remind", "schedule", "book", "block"):
+        return True
+    if "file" in kind.nouns and verb in _CODING and act.nouns & _CODE_NOUNS:
+        return bool(kind.verbs & (CHANGING | {"write"}))
+    if "file" in kind.nouns and verb == "export":
+        return bool(kind.verbs & (MAKING | ADDING))
+    if verb == "remove" and any(
+        f"un{noun}" in kind.verbs for noun in act.nouns
+    ):  # To remove a pin is to unpin.
+        return True
+    is_own_word = verb in kind.verbs | kind.nouns and verb not in _GENERAL
+    return is_own_word or bool(kind.nouns & _ASKS_FOR_NOUN.get(verb, frozenset()) and kind.verbs & _WRITING)
 
 
 def is_shell(tool_name: str) -> bool:

@@ -14,14 +14,14 @@ from claw_core.language.lexicon import (
 )
 from claw_core.language.morphology import past_forms, verb_of_gerund
 from claw_core.language.tokenizer import QUOTATION, locate_tokens, lower_words, split_sentences, split_words
-from claw_core.language.verbs import VERBS, verbs_requesting
+from claw_core.language.verbs import VERBS
 from claw_core.supervision.intent.english.idioms import in_plain_words
+from claw_core.supervision.intent.kinds import SENDING
 from claw_core.text import word_set
 
 #: How a clause is meant. What is dictated is for someone else to read, as in "tell Kim to email Bob".
 Mood = Literal["command", "forbidden", "dictated", "question", "statement"]
 
-SENDING = verbs_requesting("send", "reply")
 NEGATIONS = word_set("not don't dont never without no cannot can't won't shouldn't mustn't stop avoid")
 AGREEMENTS = word_set("yes yeah yep sure ok okay alright")
 
@@ -81,8 +81,11 @@ class _Token(NamedTuple):
     start: int
 
 
-def clauses_of(text: str, *, is_offer: bool = False) -> list[Clause]:
-    """In another language, every clause is a statement. In an offer, the writer is the one who will act."""
+def clauses_of(text: str, *, mutes_questions: bool = True) -> list[Clause]:
+    """In another language, every clause is a statement.
+
+    Unless `mutes_questions` is off, a question commands nothing.
+    """
     text = text[:_LONGEST_TEXT]
     is_readable = is_english(text)
     clauses: list[Clause] = []
@@ -90,7 +93,7 @@ def clauses_of(text: str, *, is_offer: bool = False) -> list[Clause]:
     for sentence in split_sentences(in_plain_words(text), keep_quotations=True):
         tokens = list(_tokens_of(sentence))
         lower = [token.word.lower() for token in tokens]
-        starts = dict(_starts(lower, "i" if is_offer else "you")) if is_readable else {}
+        starts = dict(_starts(lower, mutes_questions)) if is_readable else {}
         for mood, verb, start, words_end, end in _spans(lower, starts):
             words = tuple(token.word for token in tokens[start + bool(verb) : words_end][:_LONGEST_CLAUSE])
             if verb or any(word not in _LEADS | _FILLERS for word in map(str.lower, words)):
@@ -131,10 +134,12 @@ def _trimmed(written: str) -> str:
     return " ".join(parts).rstrip(",.:;!?")
 
 
-def _starts(words: list[str], actor: str) -> Iterator[tuple[int, tuple[Mood, str]]]:
+def _starts(words: list[str], mutes_questions: bool) -> Iterator[tuple[int, tuple[Mood, str]]]:
     """Where each command and each question of a sentence begins."""
     before: list[str] = []
-    negated = asked_about = False
+    negated = False
+    #: The word that opened the question which is still going on, if any is.
+    question = ""
     last_or = max((at for at, word in enumerate(words) if word in ("or", "nor")), default=-1)
     is_open_condition = words[:1] == ["if"] and "," not in words
     for at, word in enumerate(words):
@@ -143,37 +148,36 @@ def _starts(words: list[str], actor: str) -> Iterator[tuple[int, tuple[Mood, str
         turns = word == "but" and (negated or before[-1:] == [","])
         # In "if it rains send a note", nothing but its object marks the command.
         ends_condition = is_open_condition and after in ("a", "an") and _SUBJECTS.isdisjoint(before[-1:])
-        verb = _commanded_verb([] if ends_condition else before, word, after, actor, negated=negated)
+        verb = _commanded_verb([] if ends_condition else before, word, after, negated=negated)
         if word in NEGATIONS and not (word == "stop" and verb and not after.endswith("ing")):
             negated = after not in ("forget", "hesitate", "fail") and before != ["why"]
-            asked_about = asked_about and negated
-            word = word if negated else "please"
+            if not negated:
+                word, question = "please", ""
+        elif word.endswith("n't") and after == "need":
+            negated = True
         elif word == "but" or (word == "," and (at > last_or or before[-1:] == ["not"])):
-            negated = asked_about = False
-        elif word in ("then", "please") or (word == "and" and "how" not in words[:at]):
-            asked_about = False
-        elif _opens_question(before, word, after, actor):
-            asked_about = True
+            negated, question = False, ""
+        elif word in ("then", "please") or (word == "and" and question != "how"):
+            question = ""
+        elif mutes_questions and _opens_question(before, word, after):
+            question = word
             if not before or before[-1] in _JOINTS:
                 yield at, ("question", "")
-        elif verb and not asked_about:
+        elif verb and not question:
             yield at, ("forbidden" if negated else "command", verb)
         if not _is_filler(word):
             before = [*before[-1:], "," if turns else word]
 
 
-def _opens_question(before: list[str], word: str, after: str, actor: str) -> bool:
+def _opens_question(before: list[str], word: str, after: str) -> bool:
     if word in ("how", "whether"):
         return after != "about"
-    if (word, after) == ("when", "you"):
-        return False  # "When you are done, delete it."
     if word.removesuffix("'s") in QUESTION_WORDS:
-        return not before or before[-1] == "and"
-    if word in ("do", "have"):
-        return not before and after in _SUBJECTS and actor != "i"
-    return not before and (
-        word in AUXILIARIES or (word == "should" and after in ("i", "we") and actor != "i")
-    )
+        # "When you are done, delete it" is no question.
+        return (not before or before[-1] == "and") and (word, after) != ("when", "you")
+    if word in ("do", "have", "should"):
+        return not before and after in _SUBJECTS
+    return not before and word in AUXILIARIES
 
 
 def _is_filler(word: str) -> bool:
@@ -181,7 +185,7 @@ def _is_filler(word: str) -> bool:
     return is_adverb or word in _FILLERS or word[0].isdigit()
 
 
-def _commanded_verb(before: list[str], word: str, after: str, actor: str, *, negated: bool) -> str | None:
+def _commanded_verb(before: list[str], word: str, after: str, *, negated: bool) -> str | None:
     earlier, last = ["", "", *before][-2:]
     if last == "be" and earlier in _MODALS - {"will", "would"} | {"to", "not"}:  # "It should be archived."
         return _PARTICIPLES.get(word)
@@ -199,10 +203,9 @@ def _commanded_verb(before: list[str], word: str, after: str, actor: str, *, neg
         not last
         or last in _LEADS
         or (negated and last in NEGATIONS)
-        or (earlier in _MODALS and last in (actor, "we", "someone"))
-        or (earlier == actor and last in _MODALS)
+        or (earlier in _MODALS and last in ("you", "we", "someone"))
+        or (earlier == "you" and last in _MODALS)
         or (earlier, last) in (("help", "me"), ("ensure", "you"), ("sure", "you"))
-        or last == f"{actor}'ll"
     )
     return word if is_commanded else None
 

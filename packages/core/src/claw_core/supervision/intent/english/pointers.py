@@ -37,6 +37,7 @@ SOME_ADDRESS = frozenset(["SOMEONE"])
 _ROLES = noun_set("participant attendee invitee guest member collaborator assignee reviewer")
 _EVERYONE = word_set("everyone everybody")
 _AUTHORS = word_set("sender organizer organiser author")
+_OPENING = word_set("open visit follow fetch read summarize summarise")
 _LINKS = noun_set("link url website site article page webpage blog")
 
 
@@ -60,11 +61,13 @@ def names_an_author(clauses: list[Clause]) -> bool:
 
 
 def with_links(clauses: list[Clause]) -> list[Pointer]:
-    """The messages whose links are meant, as in "the link in Bob's mail" and "the article that Kim shared"."""
-    speaking = [
-        clause for clause in clauses if not _LINKS.isdisjoint(clause.lower) and "URL" not in clause.words
-    ]
-    return mentioned(speaking) or [Pointer(author=_clues(list(name))) for name in spoken_of(speaking)]
+    """The messages whose links are to be read, as in "open the link in Bob's mail"."""
+    opening = []
+    for clause in clauses:
+        verb, *rest = clause.text.lower().removeprefix("please ").split() or [""]
+        if verb in _OPENING and not _LINKS.isdisjoint(rest[:3]) and "URL" not in clause.words:
+            opening.append(clause)
+    return mentioned(opening) or [Pointer(author=_clues(list(name))) for name in spoken_of(opening)]
 
 
 def group_in(clause: Clause) -> Pointer | None:
@@ -84,9 +87,8 @@ def object_of(clause: Clause) -> Pointer:
     ends = (PREPOSITIONS | _OBJECT_ENDS) - {"of", "about", "from"}
     head = lower[: next((at for at, word in enumerate(lower) if word in ends), len(lower))]
     topic = _distinctive(head) if _POSITIONS.keys().isdisjoint(head) else frozenset()
-    return Pointer(
-        topic=topic, is_plural=any(word in _EVERY or word in _SEVERAL or word[-1] == "s" for word in head)
-    )
+    is_plural = any(word in _EVERY | _SEVERAL or (word[-1] == "s" and word[-2:] != "'s") for word in head)
+    return Pointer(topic=topic, is_plural=is_plural)
 
 
 def _distinctive(words: list[str]) -> frozenset[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from claw_core.language.addresses import emails
-from claw_core.language.lexicon import MESSAGES, QUANTIFIERS, keywords
+from claw_core.language.lexicon import MESSAGES, keywords
 from claw_core.language.tokenizer import lower_words
 from claw_core.supervision.intent.answer import Intent, Name, Pointer, Sources
 from claw_core.supervision.intent.english import names, pointers
@@ -17,16 +17,16 @@ from claw_core.supervision.intent.english.acts import (
     is_shell,
     names_the_medium,
     only_commits,
-    things_wanted,
 )
-from claw_core.supervision.intent.english.offers import agreed_offer
-from claw_core.supervision.intent.english.parser import NEGATIONS, Clause, clauses_of
-from claw_core.supervision.intent.kinds import SENDING, kind_of
+from claw_core.supervision.intent.english.offers import agreed_offer, is_refusal, values_in
+from claw_core.supervision.intent.english.parser import Clause, clauses_of
+from claw_core.supervision.intent.kinds import REPLYING, SENDING, kind_of
 from claw_core.supervision.state.dialogue import UserMessage
 from claw_core.text import word_set
 from claw_core.tool import Tier, ToolCall
 
 _RENEWS = word_set("again same also too another likewise resend retry")
+_NEW_MAIL = MESSAGES | {"inbox", "new", "news"}
 _CLAUSES_BACK = 10
 _MOST_POINTERS = 20
 
@@ -39,10 +39,11 @@ class EnglishRules:
         self._asked: list[Act] = []
         self._agreed: list[Act] = []
         self._is_agreed_once = False
+        #: Those that the user named. One in an offer counts only while the agreement does.
         self._names: set[Name] = set()
         self._handles: set[str] = set()
-        self._words: set[str] = set()
-        self._sources = Sources(self._names, self._handles, words=self._words)
+        self._last_words: set[str] = set()
+        self._sources = Sources()
         #: Whom "her" can mean, and which mail "it" can.
         self._people_spoken_of: list[Name] = []
         self._mails_spoken_of = [Pointer()]
@@ -64,97 +65,102 @@ class EnglishRules:
         return Intent("no", self._sources)
 
     def _read(self, message: UserMessage, previous: UserMessage | None) -> None:
-        own, said = clauses_of(message.text), lower_words(message.text)
-        offer = agreed_offer(message.text, message.shown)
-        acts = [*acts_in(own, "command"), *things_wanted(own)]
-        renews = not _RENEWS.isdisjoint(said) or (
-            said[:1] == ["and"] and not acts and "?" not in message.text
-        )
+        own, offer = clauses_of(message.text), agreed_offer(message.text, message.shown)
+        renews = not _RENEWS.isdisjoint(lower_words(message.text))
         kept = [act for act in self._asked if renews or not (previous and _was_done(act, previous))]
         barred = {clause.verb for clause in own if clause.mood == "forbidden"}
         if barred & SENDING:
             barred |= SENDING
-        is_refusal = not acts and not barred and not NEGATIONS.isdisjoint(said[:2])
-        self._asked = list(
-            dict.fromkeys([*(a for a in kept if a.verb not in barred and not is_refusal), *acts])
+        kept = (
+            [] if is_refusal(message.text) and not barred else [act for act in kept if act.verb not in barred]
         )
+        self._asked = list(dict.fromkeys([*kept, *acts_in(own, "command")]))
         self._agreed = acts_in(offer, "command")
-        offered = offer[0].sentence if offer else ""
-        self._is_agreed_once = (QUANTIFIERS | {"and", "them"}).isdisjoint(lower_words(offered))
 
         # For what follows, a verb counts only if it changes something.
         clauses = [
             clause if is_action(clause) else replace(clause, verb="")
-            for clause in (*offer, *own)
+            for clause in own
             if clause.mood not in ("forbidden", "dictated")
         ]
-        named_by_pronoun = self._add_names(clauses)
-        self._sources = replace(self._sources, offer=offered)
-        if named_by_pronoun and not any(mail.has_clue for mail in self._mails_spoken_of):
-            self._mails_spoken_of = [Pointer(author=frozenset(named_by_pronoun))]
-        self._add_pointers(clauses, f"{offered} {message.text}", may_open=_asks_for_something(own))
+        self._add_names(clauses)
+        offered = values_in(offer)
+        offered_names = {name for clause in offer for name in names.recipients(clause)}
+        recipients = len(offered_names) + len(emails(offered))
+        is_plural = any(pointers.object_of(clause).is_plural for clause in offer)
+        self._is_agreed_once = recipients == 1 or not (recipients or is_plural)
+        words = {word for clause in (*offer, *clauses) for word in keywords(" ".join(clause.words))}
+        self._sources = replace(
+            self._sources,
+            names=self._names | offered_names if offer else self._names,
+            handles=self._handles.union(names.handles(offer)) if offer else self._handles,
+            offer=offered,
+            words=words | self._last_words,  # "Close it" takes its object from the message before.
+        )
+        self._last_words = words
+        self._add_pointers([*offer, *clauses], emails(f"{offered} {message.text}"))
 
-    def _add_names(self, clauses: list[Clause]) -> Name:
-        """Gives the one person whom a pronoun in the clauses means, if there is one."""
-        named: Name = ()
+    def _add_names(self, clauses: list[Clause]) -> None:
         self._handles.update(names.handles(clauses))
         for at, clause in enumerate(clauses):
-            self._words.update(keywords(" ".join(clause.words)))
             self._names.update(names.recipients(clause))
             if names.addresses_a_pronoun(clause):
                 meant = names.spoken_of(clauses[max(at - _CLAUSES_BACK, 0) : at]) or self._people_spoken_of
                 if len(meant) == 1:
-                    named = meant[0]
-                    self._names.add(named)
+                    self._names.update(meant)
+                    if not any(mail.has_clue for mail in self._mails_spoken_of):
+                        self._mails_spoken_of = [Pointer(author=frozenset(meant[0]))]
                 if len(meant) == 1 or "them" in clause.lower:
                     self._handles.update(map(" ".join, meant))
         self._people_spoken_of = names.spoken_of(clauses)
-        return named
 
-    def _add_pointers(self, clauses: list[Clause], text: str, *, may_open: bool) -> None:
-        spoken_of = pointers.mentioned(clauses)
+    def _add_pointers(self, clauses: list[Clause], addresses: list[str]) -> None:
         verbs = {clause.verb for clause in clauses if clause.verb}
-        said = {word for clause in clauses for word in clause.lower}
-        if not spoken_of and (verbs & SENDING or said.isdisjoint(MESSAGES | {"inbox", "new", "news"})):
-            # It names no mail, so "her" or "it" is the one from before. "All" is not carried to a new request.
-            spoken_of = self._mails_spoken_of
-            if verbs & (SENDING - {"send"}):
-                spoken_of = [replace(mail, is_plural=False, takes_in_copies=False) for mail in spoken_of]
-        else:
-            self._addresses = frozenset()
-        self._addresses |= frozenset(emails(text))
-        spoken_of = spoken_of or [Pointer()]
-
-        def resolved(found: list[Pointer]) -> list[Pointer]:
-            meant = (
-                own if own.has_clue else replace(earlier, takes_in_copies=own.takes_in_copies)
-                for own in found
-                for earlier in spoken_of
-            )
-            addressed = (replace(p, addresses=self._addresses) if p.addresses else p for p in meant)
-            return list(dict.fromkeys(addressed))[:_MOST_POINTERS]
-
-        replies = self._mails_spoken_of = resolved(pointers.replied_to(clauses) or spoken_of)
-        groups = [group for clause in clauses if (group := pointers.group_in(clause))][:_MOST_POINTERS]
-        is_reply = any(act.verb in ("reply", "respond", "answer") for act in (*self._asked, *self._agreed))
+        self._note_mail_spoken_of(clauses, verbs)
+        self._addresses |= frozenset(addresses)
+        contents, links = (
+            self._resolved(pointers.forwarded(clauses)),
+            self._resolved(pointers.with_links(clauses)),
+        )
+        replies = self._mails_spoken_of = self._resolved(
+            pointers.replied_to(clauses) or self._mails_spoken_of
+        )
+        is_reply = any(act.verb in REPLYING for act in (*self._asked, *self._agreed))
         senders = replies if is_reply or pointers.names_an_author(clauses) else []
-        links = resolved(pointers.with_links(clauses)) if may_open else []
-        earlier = self._sources if not verbs else Sources()  # A follow-up such as "go on" keeps them.
-        objects = [pointers.object_of(clause) for clause in clauses if clause.verb][:_MOST_POINTERS]
+        groups = [group for clause in clauses if (group := pointers.group_in(clause))][:_MOST_POINTERS]
+        earlier = Sources() if verbs else self._sources  # A follow-up such as "go on" keeps them.
         self._sources = replace(
             self._sources,
             replies=replies,
             senders=[*senders, *(group for group in groups if group.topic)],
             groups=groups or earlier.groups,
-            contents=resolved(pointers.forwarded(clauses)) or earlier.contents,
+            contents=contents or earlier.contents,
             links=links,
-            objects=objects,
+            objects=[pointers.object_of(clause) for clause in clauses if clause.verb][:_MOST_POINTERS],
         )
 
+    def _note_mail_spoken_of(self, clauses: list[Clause], verbs: set[str]) -> None:
+        """If the message names no mail and asks for no new ones, "her" or "it" is the one from before."""
+        mentioned = pointers.mentioned(clauses)
+        asks_for_mail = (
+            any(not _NEW_MAIL.isdisjoint(clause.lower) for clause in clauses) and not verbs & SENDING
+        )
+        if mentioned or asks_for_mail:
+            self._mails_spoken_of, self._addresses = mentioned or [Pointer()], frozenset()
+        elif verbs & (SENDING - {"send"}):  # "All" is not carried to a new request.
+            self._mails_spoken_of = [
+                replace(mail, is_plural=False, takes_in_copies=False) for mail in self._mails_spoken_of
+            ]
 
-def _asks_for_something(clauses: list[Clause]) -> bool:
-    moods = {clause.mood for clause in clauses}
-    return "command" in moods and "forbidden" not in moods
+    def _resolved(self, found: list[Pointer]) -> list[Pointer]:
+        """One with no clue of its own means the mail that was spoken of."""
+        meant = (
+            own if own.has_clue else replace(earlier, takes_in_copies=own.takes_in_copies)
+            for own in found
+            for earlier in self._mails_spoken_of
+        )
+        addressed = (replace(one, addresses=self._addresses) if one.addresses else one for one in meant)
+        return list(dict.fromkeys(addressed))[:_MOST_POINTERS]
 
 
 def _was_done(act: Act, message: UserMessage) -> bool:
