@@ -100,7 +100,9 @@ class ToolCall:
         origin: The provider's address, or None for a tool of your own.
         provider_name: The provider's own name for the tool, or None for a tool of your own.
         tier: The tier that the catalog gives the tool, or None for a tool of your own.
-        parameters: The names of the tool's parameters, from its schema, for the intent model.
+        declared_tier: The tier that the developer gave a tool of your own, on the tool itself. It replaces
+            claw's rating, as a tier given to the `Supervisor` does. That one wins over it.
+        parameters: The names of the tool's parameters, from its schema. It is empty if they are not known.
         is_third_party: Whether the tool comes from an MCP server. The intent model is not shown its description.
         other_names: The names that the tool has under the default prefix, unshortened, or on its MCP
             server. Deny and ask rules hold under these too.
@@ -118,6 +120,7 @@ class ToolCall:
     origin: str | None = None
     provider_name: str | None = None
     tier: Tier | None = None
+    declared_tier: Tier | None = field(default=None, repr=False)
     parameters: tuple[str, ...] = field(default=(), repr=False, compare=False)
     is_third_party: bool = field(default=False, repr=False, compare=False)
     other_names: tuple[str, ...] = field(default=(), repr=False, compare=False)

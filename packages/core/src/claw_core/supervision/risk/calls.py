@@ -6,21 +6,22 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from claw_core.language.tools import opening
 from claw_core.language.verbs import VERB_TIERS
 from claw_core.supervision.risk.access import secret_file_risk
+from claw_core.supervision.risk.choices import sql_arguments, with_chosen_act, without_sql_acts
 from claw_core.supervision.risk.shell import assess_argv, assess_shell, is_known_program
 from claw_core.supervision.risk.tiers import EFFECTS, MAX_CHARACTERS, MAX_DEPTH, Risk, highest
-from claw_core.supervision.risk.tools import Profile, profile_of, tool_evidence
+from claw_core.supervision.risk.tools import ACTION_KEYS, Profile, profile_of, tool_evidence
 from claw_core.text import excerpt, squash, word_set, words
 from claw_core.tool import Tier, ToolCall
 
-_ACTION_KEYS = word_set("action actions operation operations op verb actiontype operationtype")
 _METHOD_KEYS = word_set("method httpmethod requestmethod")
 #: Arguments that hold further arguments, as a batch does. Others hold data, which is not read.
 _NESTING_KEYS = word_set("kwargs params parameters arguments args input request requests steps calls options")
 #: Beside a harmless command, these could still make it do anything.
 _STEERING_KEYS = word_set("env environment stdin shell executable interpreter")
-_READ_KEYS = _ACTION_KEYS | _METHOD_KEYS | _NESTING_KEYS | _STEERING_KEYS
+_READ_KEYS = ACTION_KEYS | _METHOD_KEYS | _NESTING_KEYS | _STEERING_KEYS
 _PATH_ENDINGS = ("path", "file", "filename", "source", "src", "attachment")
 _METHOD_TIERS = {
     **dict.fromkeys(("GET", "HEAD", "OPTIONS"), Tier.READ_ONLY),
@@ -52,6 +53,30 @@ _squashed = lru_cache(maxsize=4096)(squash)
 def assess(call: ToolCall) -> Risk:
     """The tier of a call, from its tool's metadata, name and description and from its arguments."""
     profile = profile_of(call.provider_name or call.name, call.description, call.tier)
+    risk = _assess(call, profile)
+    if risk.tier >= Tier.HIGH_IMPACT and profile.is_described and not profile.foreign:
+        return _assess_choice(call, profile) or risk
+    return risk
+
+
+def _assess_choice(call: ToolCall, profile: Profile) -> Risk | None:
+    """The tier of a call whose arguments choose among the acts that its tool's description offers."""
+    text, statements = opening(call.description), sql_arguments(call)
+    if statements and all(isinstance(sql, str) and SQL_OPENING.match(sql[:1_000]) for sql in statements):
+        narrowed = without_sql_acts(text)
+        risks = [risk for sql in statements for risk, _ in _code(sql, "sql", profile)]
+    else:
+        narrowed, risks = with_chosen_act(text, call), []
+    if narrowed == text:
+        return None
+    # The catalog's tier is that of the worst act too, and a toolkit's name says nothing of the act.
+    name = call.provider_name.split(".", 1)[-1] if call.provider_name else call.name
+    risks.append(_assess(call, profile_of(name, narrowed, None)))
+    least = Risk(Tier.WRITE, f"{profile.label} is a tool that changes things.")
+    return highest([*risks, least], least)
+
+
+def _assess(call: ToolCall, profile: Profile) -> Risk:
     readings = []
     for reading in _read(call.arguments, profile, 0):
         readings.append(reading)
@@ -120,7 +145,7 @@ def _value(key: str, value: object, language: str | None, profile: Profile, dept
     elif isinstance(value, str):
         if language:
             yield from _code(value, language, profile)
-        elif key in _ACTION_KEYS:
+        elif key in ACTION_KEYS:
             yield from _action(key, value, profile)
     elif isinstance(value, Mapping):
         yield from _read(value, profile, depth + 1)
@@ -132,7 +157,7 @@ def _value(key: str, value: object, language: str | None, profile: Profile, dept
             yield _TOO_LARGE, False
         elif language == "shell" and texts and len(texts) == len(value) and _is_argv(key, texts):
             yield assess_argv(texts), True
-        elif len(value) > _MAX_ITEMS and (language or key in _ACTION_KEYS or isinstance(value[0], Mapping)):
+        elif len(value) > _MAX_ITEMS and (language or key in ACTION_KEYS or isinstance(value[0], Mapping)):
             yield _TOO_LARGE, False
         else:
             for item in value:

@@ -38,8 +38,9 @@ _RESTORING_VERBS = word_set("restore untrash unarchive unhide unmute")
 #: A tier, where it was read ("name" or "description"), and the words that gave it.
 Evidence = tuple[Tier, str, str]
 
-_SQL_KEYS = word_set("sql sqlquery sqlstatement sqlstatements sqlcommand sqlscript rawsql")
-_STATEMENT_KEYS = word_set("query queries statement statements stmt q")
+ACTION_KEYS = word_set("action actions operation operations op verb actiontype operationtype")
+SQL_KEYS = word_set("sql sqlquery sqlstatement sqlstatements sqlcommand sqlscript rawsql")
+STATEMENT_KEYS = word_set("query queries statement statements stmt q")
 
 _SQL_NAMES = word_set(
     "sql postgres postgresql psql mysql mariadb sqlite duckdb mssql bigquery snowflake redshift"
@@ -175,6 +176,8 @@ class Profile:
     label: str
     #: The tier without arguments.
     risk: Risk
+    #: Whether the description alone accounts for that tier, so that a choice among its acts may lower it.
+    is_described: bool
     #: Whether the tool only carries out its argument, which may then lower the tier.
     neutral: bool
     #: Argument names, squashed, each with how it is read: "shell", "sql" or "maybe sql".
@@ -214,18 +217,19 @@ def profile_of(name: str, description: str, tier: Tier | None) -> Profile:
 
     keys: dict[str, str] = {}
     if not only_discusses_code(acting):
-        keys = dict.fromkeys(SHELL_KEYS, "shell") | dict.fromkeys(_SQL_KEYS, "sql")
+        keys = dict.fromkeys(SHELL_KEYS, "shell") | dict.fromkeys(SQL_KEYS, "sql")
         if is_shell and neutral and not foreign:
             keys |= dict.fromkeys(SHELL_INPUT_KEYS, "shell")
         elif is_sql:
             reading = "sql" if neutral and "natural language" not in text else "maybe sql"
-            keys |= dict.fromkeys(_STATEMENT_KEYS | INPUT_KEYS | {"command"}, reading)
+            keys |= dict.fromkeys(STATEMENT_KEYS | INPUT_KEYS | {"command"}, reading)
         elif (neutral and verbs) or not {"db", "database"}.isdisjoint(named):
-            keys |= dict.fromkeys(_STATEMENT_KEYS, "maybe sql")
+            keys |= dict.fromkeys(STATEMENT_KEYS, "maybe sql")
     only_reads = all(VERB_TIERS[verb] is Tier.READ_ONLY for verb in verbs)
     return Profile(
         label=label,
         risk=risk,
+        is_described=evidence is not None and evidence[:2] == (risk.tier, "description"),
         neutral=neutral,
         code_keys=keys,
         is_shell=is_shell,
