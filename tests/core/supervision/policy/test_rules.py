@@ -1,6 +1,6 @@
 import pytest
 
-from claw_core import ClawError, Rule, Supervisor, ToolCall
+from claw_core import ClawError, Rule, Supervisor, Tier, ToolCall
 from support.supervision import judge
 
 POLICY = """
@@ -136,3 +136,10 @@ def test_a_faulty_policy_file_names_the_cause(tmp_path, text, cause):
 
     with pytest.raises(ClawError, match=rf"policy\.toml.*(?:{cause})"):
         Supervisor(policy=tmp_path / "policy.toml")
+
+
+@pytest.mark.parametrize(("tiers", "tier"), [({}, "read-only"), ({"refund_*": "outbound"}, "outbound")])
+def test_a_tier_on_the_tool_counts_unless_the_supervisor_sets_one(tiers, tier):
+    session = Supervisor(store="memory", tiers=tiers).session("s")
+
+    assert session.review(ToolCall(name="refund_policy", declared_tier=Tier.READ_ONLY)).tier == tier

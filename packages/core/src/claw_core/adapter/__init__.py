@@ -22,6 +22,7 @@ from claw_core.sans_io import run as run_operation
 from claw_core.serialization import digest
 from claw_core.supervision.gate.authorize import Permit
 from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question
+from claw_core.supervision.policy.rules import checked_tier
 from claw_core.supervision.session.history import History, HistoryMessage
 from claw_core.supervision.session.messages import Ruling
 from claw_core.supervision.supervisor import supervisor_or_default
@@ -50,6 +51,7 @@ __all__ = [
     "asearch_tools",
     "atools_of",
     "boldest_claim",
+    "checked_tier",
     "delegation_tool",
     "digest",
     "discovery_tools",

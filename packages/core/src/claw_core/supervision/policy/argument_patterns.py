@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from claw_core.language.addresses import emails
 from claw_core.supervision.policy.coercion import as_flag, decoded, may_equal, spellings
+from claw_core.supervision.risk.shell.compound import is_disguised, simple_commands
 
 #: A wildcard pattern, or a number or boolean that the value must equal.
 Option = str | int | float
@@ -16,10 +17,10 @@ _WITHIN_ONE = r"[^,;@&|<>$`\n\r]*"
 _WITHIN_A_WORD = r"[^,;@&|<>$`\s/\\?#]*"
 
 
-def surely_fits(options: Sequence[Option], value: object) -> bool:
+def surely_fits(options: Sequence[Option], value: object, *, is_command: bool) -> bool:
     """For an allow rule: every item fits, just as it was sent."""
     texts = [str(item) for item in _items(value)]
-    return bool(texts) and all(any(_surely(option, text) for option in options) for text in texts)
+    return bool(texts) and all(any(_surely(option, text, is_command) for option in options) for text in texts)
 
 
 def possibly_fits(options: Sequence[Option], value: object, *, is_own_tool: bool) -> bool:
@@ -50,10 +51,12 @@ def _items(value: object) -> Iterator[Option]:
             yield str(item)
 
 
-def _surely(option: Option, text: str) -> bool:
+def _surely(option: Option, text: str, is_command: bool) -> bool:
     pattern = str(option).strip()
     if pattern == "*":
         return True
+    if is_command and is_disguised(text, pattern):
+        return False
     *leading, last = map(re.escape, pattern.split("*"))
     regex = last
     if leading:
@@ -68,6 +71,7 @@ def _possibly(option: Option, item: Option) -> bool:
         return as_flag(item) is option
     wanted, text = str(option).strip(), str(item)
     candidates = {text, *emails(text), *re.split(r"[,;\n]|&&|\|", text)}
+    candidates |= {command.text for command in simple_commands(text)}  # Allow rules see these too.
     if "*" in wanted:
         candidates |= {spelling for candidate in candidates for spelling in spellings(candidate, wanted)}
     elif any(may_equal(wanted, candidate) for candidate in candidates):

@@ -10,6 +10,7 @@ from typing import Any
 
 from claw_core.errors import ClawError
 from claw_core.supervision.policy.argument_patterns import possibly_fits, surely_fits
+from claw_core.supervision.policy.compound_commands import allowing_each_part, holds_command
 from claw_core.supervision.risk import assess
 from claw_core.supervision.verdict import ASKS_FROM, Action
 from claw_core.text import squash, word_set, words
@@ -31,6 +32,20 @@ def _choice(kind: type[StrEnum], value: object, what: str) -> Any:
         if squash(member) == squash(str(value)):
             return member
     raise ClawError(f"{what} must be one of {', '.join(kind)}, not {value!r}.")
+
+
+def checked_tier(value: object, tool: str) -> Tier:
+    """Give the tier that a developer has set for a tool.
+
+    Args:
+        value: A `Tier`, or its text.
+        tool: The tool's name, for the error.
+
+    Raises:
+        ClawError: The value is no tier.
+    """
+    tier: Tier = _choice(Tier, value, f"The tier of {tool}")
+    return tier
 
 
 @functools.lru_cache(maxsize=4096)
@@ -134,7 +149,7 @@ class Rule:
         """
         if self.action is Action.ALLOW:
             return matches_tool(self.tool, call) and all(
-                surely_fits(_options(wanted), _values_named(name, call))
+                surely_fits(_options(wanted), _values_named(name, call), is_command=holds_command(name, call))
                 for name, wanted in self.arguments.items()
             )
         is_named = matches_tool(self.tool, call) or _matches_other_name(self.tool, call)
@@ -205,8 +220,7 @@ class Policy:
                 f'rules takes Rule objects, such as Rule("deny", "Gmail.TrashEmail"), not {strays[0]!r}.'
             )
         self.tiers: dict[str, Tier] = {
-            pattern.strip(): _choice(Tier, tier, f"The tier of {pattern}")
-            for pattern, tier in (tiers or {}).items()
+            pattern.strip(): checked_tier(tier, pattern) for pattern, tier in (tiers or {}).items()
         }
         for rule in self.rules:
             if rule.action is not Action.ALLOW:
@@ -215,7 +229,10 @@ class Policy:
             _check_tier(pattern, tier)
 
     def tier_of(self, call: ToolCall) -> Tier | None:
-        """Give the tier that the user set, if any. An exact name wins, and among wildcards the highest tier."""
+        """Give the tier that the user set, if any.
+
+        An exact name wins, then the highest tier among the wildcards, and then the one on the tool itself.
+        """
         matches = [
             (_is_exact(pattern), tier)
             for pattern, tier in self.tiers.items()
@@ -223,7 +240,7 @@ class Policy:
             if matches_tool(pattern, call)
             or (_matches_other_name(pattern, call) and tier >= assess(call).tier)
         ]
-        return max(matches)[1] if matches else None
+        return max(matches)[1] if matches else call.declared_tier
 
     def unmatched(self, calls: list[ToolCall]) -> list[str]:
         """Give the tool patterns that match none of these calls."""
@@ -231,7 +248,13 @@ class Policy:
         return [pattern for pattern in patterns if not any(matches_tool(pattern, call) for call in calls)]
 
     def rules_for(self, call: ToolCall) -> list[Rule]:
-        return [rule for rule in self.rules if rule.matches(call)]
+        """Give the rules that match the call, and those that allow its compound command between them."""
+        rules = [rule for rule in self.rules if rule.matches(call)]
+        allows = [rule for rule in self.rules if rule.action is Action.ALLOW and rule.arguments]
+        if allows:
+            by_parts = allowing_each_part(call, lambda part: [rule for rule in allows if rule.matches(part)])
+            rules += [rule for rule in allows if rule in by_parts and rule not in rules]
+        return rules
 
 
 def policy_from(table: Mapping[str, Any], place: str) -> Policy:

@@ -76,9 +76,13 @@ def assess_argv(argv: list[str]) -> Risk:
     return _TOO_LARGE if size > MAX_CHARACTERS else highest(_run(argv, None, 0), _READS)
 
 
+def runs_others(program: str) -> bool:
+    """Whether a program runs the commands or the SQL that it is given."""
+    return any(program in table for table in (_SHELLS, _WRAPPERS, _SQL_CLIENTS, ("eval", "ssh", "su")))
+
+
 def is_known_program(word: str) -> bool:
-    runs_others = word in _SHELLS or word in _WRAPPERS or word in _SQL_CLIENTS
-    return runs_others or word in ("find", "eval", "ssh", "su") or is_listed(word.partition(".")[0])
+    return runs_others(word) or word == "find" or is_listed(word.partition(".")[0])
 
 
 def _script(script: str, depth: int) -> Iterator[Risk]:
