@@ -3,7 +3,7 @@
 from claw_llamaindex.handler import SupervisionHandler
 from claw_llamaindex.participant import AgentParticipant, relay_tools, stay_online
 from claw_llamaindex.pause import ApprovalRequiredEvent
-from claw_llamaindex.supervision import supervise
+from claw_llamaindex.supervision import supervise, with_tier
 from claw_llamaindex.tool_spec import ClawToolSpec, delegation_tool, supervision_tools
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "stay_online",
     "supervise",
     "supervision_tools",
+    "with_tier",
 ]

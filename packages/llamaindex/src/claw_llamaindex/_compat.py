@@ -1,8 +1,12 @@
 """Every use of LlamaIndex's private parts. The tests fail if one of them changes."""
 
+from collections.abc import Iterator
 from typing import Any, cast
 
 from llama_index.core.agent.workflow import ToolCall
+from llama_index.core.base.base_query_engine import BaseQueryEngine
+from llama_index.core.base.base_retriever import BaseRetriever
+from llama_index.core.tools import BaseTool
 from workflows import Context
 from workflows.errors import WorkflowRuntimeError
 from workflows.events import Event
@@ -45,6 +49,21 @@ def has_listener(context: Context) -> bool:
 
 def _runtime(context: Context) -> Any:
     return getattr(context._face, "_internal_adapter", None)
+
+
+def parts_of(tool: BaseTool) -> Iterator[object]:
+    """What a tool holds, and what the engines, retrievers and tools among that hold, as a router does."""
+    pending: list[object] = [tool]
+    seen = {id(tool)}
+    while pending:
+        for held in getattr(pending.pop(), "__dict__", {}).values():
+            members = held.values() if isinstance(held, dict) else held
+            for part in members if isinstance(held, dict | list | tuple) else [held]:
+                if id(part) not in seen:
+                    seen.add(id(part))
+                    yield part
+                    if isinstance(part, BaseQueryEngine | BaseRetriever | BaseTool):
+                        pending.append(part)
 
 
 def waiters() -> dict[str, Event | None]:

@@ -24,6 +24,7 @@ from claw_llamaindex.runs import (
     direct_call,
     outer_call,
 )
+from claw_llamaindex.tiers import declared_tier
 from claw_llamaindex.tool import HostedTool
 
 
@@ -103,6 +104,8 @@ class Guard(AsyncBaseTool):
             arguments=served.arguments,
             description=self.metadata.description,
             step=served.run.step,
+            declared_tier=declared_tier(self.tool),
+            parameters=tuple(self.metadata.get_parameters_dict().get("properties", ())),
             received=self._received(served.arguments) if needs_values else {},
         )
 

@@ -1,6 +1,6 @@
 """Putting an agent under supervision."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
@@ -11,12 +11,13 @@ from llama_index.core.objects import ObjectRetriever
 from llama_index.core.tools import BaseTool, FunctionTool
 from workflows import Context
 
-from claw_core import ClawError, Supervisor
+from claw_core import ClawError, Supervisor, Tier
 from claw_core.adapter import supervisor_or_default
 from claw_llamaindex._compat import LAST_ANSWER_METHOD, workflow_of
 from claw_llamaindex.guard import Guard
 from claw_llamaindex.model_step import ModelStep, audit_last_answer
 from claw_llamaindex.runs import Supervision
+from claw_llamaindex.tiers import declare_tier
 
 Agent = TypeVar("Agent", bound=BaseWorkflowAgent | AgentWorkflow)
 
@@ -52,6 +53,22 @@ def supervise(
     if isinstance(agent, AgentWorkflow):
         _AuditedLastAnswer.install(agent, supervision)
     return agent
+
+
+def with_tier(tool: BaseTool | Callable[..., Any], tier: Tier | str) -> BaseTool:
+    """Declare the tier of a tool of your own. It changes the tool, and returns it.
+
+    Args:
+        tool: A tool, or a function to make one from.
+        tier: It replaces claw's own rating. A tier that is given to the `Supervisor` wins over it.
+
+    Raises:
+        ClawError: The tier is not valid, or the tool is one of claw's.
+    """
+    if not isinstance(tool, BaseTool):
+        tool = FunctionTool.from_defaults(tool)
+    declare_tier(tool.tool if isinstance(tool, Guard) else tool, tier)
+    return tool
 
 
 def supervision_of(agent: object) -> Supervision | None:
