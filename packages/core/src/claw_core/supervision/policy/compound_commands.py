@@ -48,4 +48,4 @@ def allowing_each_part(call: ToolCall, allowing: Callable[[ToolCall], Sequence[R
 def _script(key: str, value: object) -> str:
     """Under any other name, a list is one program with its arguments."""
     lines = value if isinstance(value, list) and squash(key) in ("commands", "cmds") else [value]
-    return "\n".join(lines) if all(isinstance(line, str) for line in lines) else ""
+    return "\n".join(map(str, lines)) if all(isinstance(line, str) for line in lines) else ""
