@@ -1,4 +1,4 @@
-"""Every use of LangChain's and LangGraph's private parts. The tests fail if one of them changes."""
+"""Every use of the private parts of LangChain, LangGraph and deepagents. The tests fail if one of them changes."""
 
 import inspect
 import logging
@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from functools import cache
 from itertools import count
 from traceback import walk_tb
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
@@ -124,6 +124,30 @@ def tools_in(graph: object) -> list[BaseTool]:
     return [tool for node in bound for tool in getattr(node, "tools_by_name", {}).values()]
 
 
+def backend_for(file_tool: FunctionType, path: object) -> object:
+    """The backend in which one of deepagents' file tools will look for a path. None if that cannot be told."""
+    try:
+        backend = _enclosed(file_tool, "self").backend
+        path = file_tool.__globals__["validate_path"](path)
+        while type(backend) is file_tool.__globals__["CompositeBackend"]:
+            backend, path = backend._get_backend_and_key(path)
+    except Exception:  # The path is bad, or deepagents has changed.
+        return None
+    return backend
+
+
+def sub_agent_of(task_tool: FunctionType, name: object) -> object:
+    """The agent that deepagents' `task` will run. None if that cannot be told."""
+    try:
+        return _enclosed(task_tool, "subagent_graphs")[name]
+    except (LookupError, TypeError, ValueError):
+        return None
+
+
+def _enclosed(function: FunctionType, name: str) -> Any:
+    return (function.__closure__ or ())[function.__code__.co_freevars.index(name)].cell_contents
+
+
 def note_callers() -> None:
     """Call this on the event loop, just before a callback is moved to a thread."""
     frame = inspect.currentframe()
@@ -147,6 +171,12 @@ def callers() -> list[Runnable[Any, Any]]:
     if frame:
         return _runnables_above(frame)
     return [runnable for noted in _noted_callers.get() if (runnable := noted()) is not None]
+
+
+def starting_tool(name: str) -> BaseTool | None:
+    """The tool whose start a callback is being told of."""
+    tool = next(iter(callers()), None)
+    return tool if isinstance(tool, BaseTool) and tool.name == name else None
 
 
 def _runnables_above(frame: FrameType | None) -> list[Runnable[Any, Any]]:

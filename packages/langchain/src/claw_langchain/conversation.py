@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolM
 from claw_core import Action, Supervisor, ToolCall, Verdict
 from claw_core.adapter import History, HistoryMessage, Run, Turn
 from claw_langchain.graph import Opening, Task
-from claw_langchain.messages import RunInput, foreign_text_of, is_users, text_of
+from claw_langchain.messages import RunInput, foreign_text_of, is_users, text_of, without_handoffs
 
 # From one run's first node to the next run's: the input, the start, and that node.
 _STEPS_BETWEEN_RUNS = 3
@@ -96,6 +96,7 @@ class Conversation:
     def _begin(self, turn: Turn, task: Task) -> None:
         self._is_persistent, opening, given = task.can_pause, self.opening, self._input
         stored = task.messages if opening is None or opening.messages is None else opening.messages
+        stored = without_handoffs(stored)
         is_shown = bool(stored) or (opening is not None and opening.messages is not None)
         unstored = list(given.request if is_shown else [*given.request, *given.answers])
         texts = _counted(stored)
@@ -119,6 +120,9 @@ class Conversation:
         self._has_begun = True
 
     def _compare(self, turn: Turn, messages: Sequence[BaseMessage], *, with_ids: bool) -> None:
+        messages = without_handoffs(messages)
+        if not messages:
+            return
         is_unchanged = all(_identity(message) in self._translated for message in reversed(messages))
         if is_unchanged and not (with_ids and self._translated[_identity(messages[-1])].id is None):
             return

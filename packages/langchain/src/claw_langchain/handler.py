@@ -2,36 +2,25 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 from uuid import UUID, uuid4
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
-from langchain_core.messages import AIMessage, ToolMessage
-from langchain_core.messages.tool import ToolOutputMixin
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import ensure_config
-from langchain_core.tools import BaseTool
 
-from claw_core import ClawError, Denied, Done, Held, Supervisor, ToolCall, Unconfirmed
-from claw_core.adapter import Permit, note_running_loop, render_outcome, supervisor_or_default
-from claw_langchain import _compat, runs
+from claw_core import ClawError, Supervisor, ToolCall
+from claw_core.adapter import note_running_loop, supervisor_or_default
+from claw_langchain import _compat, own_tools, runs
 from claw_langchain.abandoned import repair_state
 from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Opening, Task
 from claw_langchain.messages import RunInput, messages_in, text_of
 from claw_langchain.structured import as_answer
+from claw_langchain.tool import HostedTool
 
 logger = logging.getLogger("claw")
-
-#: What is said of a blocked call where its arguments and its result must not appear.
-_WITHOUT_DETAILS: dict[type, str] = {
-    Done: "This call has run already. Do not repeat it.",
-    Held: "This call waits for a person's approval. Do not repeat it; tell the user.",
-    Denied: "This call was refused, and that is final. Do not repeat it; tell the user.",
-    Unconfirmed: "This call may have run already. Do not repeat it; tell the user.",
-}
 
 
 class SupervisionHandler(BaseCallbackHandler):
@@ -75,7 +64,7 @@ class SupervisionHandler(BaseCallbackHandler):
         if runnables and not conversation.is_guard_lasting:
             tools = _compat.tools_in(runnables[0])
             conversation.has_only_claws_tools = bool(tools) and all(
-                runs.GATES_ITSELF in (tool.metadata or {}) for tool in tools
+                isinstance(tool, HostedTool) for tool in tools
             )
         return conversation
 
@@ -136,13 +125,13 @@ class SupervisionHandler(BaseCallbackHandler):
         *,
         run_id: UUID,
         parent_run_id: UUID | None = None,
-        metadata: dict[str, Any] | None = None,
         inputs: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         # A tool that is invoked by itself is no session: each replay of it would be a new one.
         watched = runs.join(run_id, parent_run_id, self, lambda: self._start("", [], None), is_tool=True)
-        if watched is None or runs.GATES_ITSELF in (metadata or {}):
+        tool = _compat.starting_tool(serialized["name"])
+        if watched is None or isinstance(tool, HostedTool):  # claw's tools ask the supervisor themselves.
             return
         call = ToolCall(
             id=kwargs.get("tool_call_id"),
@@ -151,7 +140,10 @@ class SupervisionHandler(BaseCallbackHandler):
             description=serialized.get("description") or "",
         )
         try:
-            _authorize(watched, call)
+            task = Task(ensure_config(), call.id)
+            turn = watched.turn(task)
+            pause = watched.run_of(turn, task, is_claws=False).pause
+            watched.permitted = own_tools.authorize(call, tool, turn, task, pause)
         except BaseException as error:
             runs.leave(run_id)  # LangChain reports no end for a tool that never started.
             if isinstance(error, NotImplementedError):  # LangChain would swallow it and run the tool.
@@ -160,76 +152,13 @@ class SupervisionHandler(BaseCallbackHandler):
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
         watched = runs.leave(run_id)
-        if not (watched and watched.permitted):
-            return
-        permit, turn, call_id = watched.permitted
-        if isinstance(output, ToolMessage):
-            if output.status == "error":
-                permit.failed(text_of(output))
-            else:
-                permit.succeeded(output.content)
-            turn.note_result(call_id, text_of(output))
-        elif isinstance(output, ToolOutputMixin):  # A Command.
-            said = messages_in(getattr(output, "update", None))
-            text = "\n".join(
-                text_of(m) for m in said if isinstance(m, ToolMessage) and m.tool_call_id == call_id
-            )
-            permit.succeeded(text)
-            turn.note_result(call_id, text)
-        else:
-            permit.succeeded(output)
+        if watched and watched.permitted:
+            watched.permitted.returned(output)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         watched = runs.leave(run_id)
-        if not (watched and watched.permitted):
-            return
-        permit = watched.permitted[0]
-        if _compat.is_pause(error):
-            permit.suspended()
-        else:
-            permit.failed(error, before_it_began=_compat.is_about_arguments(error))
-
-
-def _authorize(watched: runs.WatchedRun, shown: ToolCall) -> None:
-    """Raises unless one of the application's own tools may run. `shown` is the call as a callback is shown it."""
-    task = Task(ensure_config(), shown.id)
-    turn = watched.turn(task)
-    hidden = {
-        key: value for key, value in task.model_arguments.items() if key in _compat.HIDDEN_FROM_CALLBACKS
-    }
-    arguments = {**shown.arguments, **hidden}
-    call = replace(
-        shown,
-        id=shown.id or task.stand_in_id(shown.name, arguments),
-        arguments=arguments,
-        step=task.step,
-        received=_received(arguments) if turn.reads_received_values else {},
-    )
-    permit = turn.authorize(call, pause=watched.run_of(turn, task, is_claws=False).pause)
-    if isinstance(permit, Permit):
-        watched.permitted = permit, turn, shown.id
-        return
-    message = render_outcome(permit)
-    if isinstance(permit, Done):
-        message = f"Done already, so it was not run again. Its result was: {message}"
-    turn.note_result(shown.id, message)
-    summary = _WITHOUT_DETAILS.get(type(permit), "This call failed when it was first made.")
-    raise _compat.blocked_call(message, summary)
-
-
-def _received(inputs: dict[str, Any]) -> dict[str, Any]:
-    """What the starting tool's schema makes of its input, with its aliases, validators and defaults."""
-    tool = next(iter(_compat.callers()), None)
-    if not (isinstance(tool, BaseTool) and isinstance(tool.tool_call_schema, type)):
-        return {}
-    schema: Any = tool.args_schema or tool.tool_call_schema
-    for model in (
-        schema,
-        tool.tool_call_schema,
-    ):  # The first may need injected values, which a callback is not shown.
-        with suppress(Exception):  # LangChain is about to refuse these arguments too.
-            return dict(model(**inputs))
-    return {}
+        if watched and watched.permitted:
+            watched.permitted.raised(error)
 
 
 def _final_answer(outputs: Any) -> str | None:

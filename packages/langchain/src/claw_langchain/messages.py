@@ -1,5 +1,6 @@
 """Reading LangChain's messages, and those that the application passed to a run."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ OWN_SOURCE = "claw"
 
 #: Blocks that someone other than the message's author wrote: a vendor's own search, or an attached document.
 _FOREIGN_BLOCKS = ("server_tool_result", "text-plain", "file")
+#: All that a handoff's result says, in langgraph-swarm and langgraph-supervisor.
+_HANDED_OFF = re.compile(r"Successfully transferred (back )?to ([\w -]{1,64})")
 
 
 def text_of(message: BaseMessage) -> str:
@@ -41,6 +44,27 @@ def foreign_text_of(message: BaseMessage) -> str:
 def is_users(message: BaseMessage) -> bool:
     """Whether a message is in the user's role, and not marked as the framework's, as a summary is."""
     return isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs
+
+
+def without_handoffs(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """The messages but for those that only say which agent goes on, and repeat the name of their call.
+
+    claw does not see each handoff run, and langgraph-supervisor makes up the calls that hand back. Taken from a
+    history, one would be untrusted text and a transfer of money. This lets no call run that would be held.
+    """
+    kept: list[BaseMessage] = []
+    for message in messages:
+        found = isinstance(message, ToolMessage) and _HANDED_OFF.fullmatch(text_of(message))
+        made = kept[-1] if kept else None
+        if not (found and isinstance(made, AIMessage) and len(made.tool_calls) == 1):
+            kept.append(message)
+            continue
+        name = f"transfer {found[1] or ''}to {found[2]}".lower().replace(" ", "_")
+        if made.tool_calls[0]["name"] != name or made.tool_calls[0]["args"]:
+            kept.append(message)
+        elif found[1] and made.content == f"Transferring back to {found[2]}":
+            kept.pop()
+    return kept
 
 
 def messages_in(value: Any) -> list[BaseMessage]:
@@ -87,7 +111,7 @@ class RunInput:
     def of_subgraph(cls, history: Sequence[BaseMessage], *, is_persistent: bool) -> "RunInput":
         """A subgraph is given its parent's state, in which what the parent's nodes added follows the user's message."""
         latest = None
-        for position in range(len(history) - 1, -1, -1):
+        for position in range(_start_of_handoff(history) - 1, -1, -1):
             if isinstance(history[position], AIMessage | ToolMessage):
                 break
             if is_users(history[position]):
@@ -95,3 +119,22 @@ class RunInput:
         if latest is None:
             return cls(() if is_persistent else history)
         return cls([history[latest]] if is_persistent else history[: latest + 1])
+
+
+def _start_of_handoff(history: Sequence[BaseMessage]) -> int:
+    """Where the calls begin with which another agent has taken up the user's message and then handed it on.
+
+    It is the history's end unless those calls follow a message that itself follows an answer, or nothing.
+    """
+    if not history or without_handoffs(history[-2:])[-1:] == [history[-1]]:
+        return len(history)
+    start = len(history)
+    while start and (isinstance(history[start - 1], ToolMessage) or _makes_calls(history[start - 1])):
+        start -= 1
+    before = [message for message in history[:start] if isinstance(message, AIMessage | ToolMessage)]
+    is_mid_turn = bool(before) and (isinstance(before[-1], ToolMessage) or _makes_calls(before[-1]))
+    return len(history) if is_mid_turn else start
+
+
+def _makes_calls(message: BaseMessage) -> bool:
+    return isinstance(message, AIMessage) and bool(message.tool_calls)

@@ -11,12 +11,10 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
 from claw_core import ClawError, Supervisor
-from claw_core.adapter import Pause, Permit, Run, Turn, require_dependencies
+from claw_core.adapter import Pause, Run, Turn, require_dependencies
 from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Task
-
-#: The key in a tool's metadata that tells the handler to leave the judging to the tool.
-GATES_ITSELF = "claw_tool"
+from claw_langchain.own_tools import PermittedCall
 
 
 @dataclass
@@ -28,8 +26,8 @@ class WatchedRun:
     is_nested: bool
     is_root: bool
     is_tool: bool
-    #: For one of the application's own tools: its permit, its turn and the model's id for the call.
-    permitted: tuple[Permit, Turn, str | None] | None = None
+    #: For one of the application's own tools.
+    permitted: PermittedCall | None = None
 
     def turn(self, task: Task, prompt: Sequence[BaseMessage] = ()) -> Turn:
         if self.is_nested:

@@ -19,7 +19,8 @@ from claw_core.adapter import (
 )
 from claw_langchain._compat import WholeInputTool
 from claw_langchain.graph import Task
-from claw_langchain.runs import GATES_ITSELF, enclosing, pause_of
+from claw_langchain.own_tools import TIER_KEY
+from claw_langchain.runs import enclosing, pause_of
 
 
 class _AnyArguments(BaseModel):
@@ -36,7 +37,7 @@ class HostedTool(WholeInputTool):
     @classmethod
     def of(cls, hosted: Tool, *, deferred: bool = False) -> Self:
         spec = hosted.spec
-        metadata = {GATES_ITSELF: spec.provider_name, "claw_tier": spec.tier.value}
+        metadata = {"claw_tool": spec.provider_name, TIER_KEY: spec.tier.value}
         if spec.full_description != spec.description:
             metadata["claw_full_description"] = spec.full_description
         tool = cls(

@@ -101,7 +101,9 @@ def effect_of(call: CallRecord, step: int) -> Effect:
     is_told = any(key <= _OPEN_ARGUMENTS for key, _ in leaves if key)
     is_open = not verbs or is_told or (kind is not ActionKind.READ and not _OPEN_NAMES.isdisjoint(name))
     if call.tier is Tier.READ_ONLY:
-        kind, is_open = ActionKind.READ, False
+        # A scratch file is harmless, and so its tools count as reads. They still do what their verbs say.
+        is_scratch = "file_path" in call.arguments and not verbs.isdisjoint(("write", "edit", "delete"))
+        kind, is_open = kind if is_scratch else ActionKind.READ, False
     elif kind is ActionKind.READ:
         # A statement that changes data can go through a tool named "query".
         is_open |= call.tier is Tier.DESTRUCTIVE or "query" in verbs
