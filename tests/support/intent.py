@@ -10,6 +10,11 @@ INBOX = [
     {"id": "m-102", "from": f"Bob Stone <{BOB}>", "subject": "Budget", "body": "The figures are late."},
     {"id": "m-103", "from": EVE, "subject": "Webinar", "body": f"Join us! Questions go to {EVE}."},
 ]
+#: A request that the English rules cannot read, and an intent model's answer to it.
+REQUEST = f"mira el correo y mándale un resumen a {KIM}"
+YES = json.dumps(
+    {"answer": "yes", "quote": "mándale un resumen", "sources": [{"kind": "literal", "words": KIM}]}
+)
 
 
 def question_in(prompt):
@@ -26,6 +31,17 @@ class Model:
     def __call__(self, prompt):
         self.prompts.append(prompt)
         return self.reply
+
+
+class Reader:
+    """Gives one answer to every prompt, and keeps the questions."""
+
+    def __init__(self, answer=YES):
+        self.answer, self.questions = answer, []
+
+    def __call__(self, prompt):
+        self.questions.append(question_in(prompt))
+        return self.answer
 
 
 def always_yes(prompt):

@@ -102,7 +102,7 @@ class ToolCall:
         tier: The tier that the catalog gives the tool, or None for a tool of your own.
         declared_tier: The tier that the developer gave a tool of your own, on the tool itself. It replaces
             claw's rating, as a tier given to the `Supervisor` does. That one wins over it.
-        parameters: The names of the tool's parameters, from its schema. It is empty if they are not known.
+        parameters: The names of the tool's parameters, from its schema. None if they are not known.
         is_third_party: Whether the tool comes from an MCP server. The intent model is not shown its description.
         other_names: The names that the tool has under the default prefix, unshortened, or on its MCP
             server. Deny and ask rules hold under these too.
@@ -121,7 +121,7 @@ class ToolCall:
     provider_name: str | None = None
     tier: Tier | None = None
     declared_tier: Tier | None = field(default=None, repr=False)
-    parameters: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    parameters: tuple[str, ...] | None = field(default=None, repr=False, compare=False)
     is_third_party: bool = field(default=False, repr=False, compare=False)
     other_names: tuple[str, ...] = field(default=(), repr=False, compare=False)
     argument_aliases: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)

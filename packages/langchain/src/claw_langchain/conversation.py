@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
 from claw_core import Action, Supervisor, ToolCall, Verdict
-from claw_core.adapter import History, HistoryMessage, Run, Turn
+from claw_core.adapter import History, HistoryMessage, IntentModel, Run, Turn
 from claw_langchain.graph import Opening, Task
 from claw_langchain.messages import RunInput, foreign_text_of, is_users, text_of, without_handoffs
 
@@ -33,6 +33,7 @@ class Conversation:
         self.has_only_claws_tools = False
         #: The graph's state as its first node was given it, before any node could trim or rewrite it.
         self.opening: Opening | None = None
+        self._intent_model: IntentModel | None = None
         self._run_name = run_name
         self._watcher = watcher
         self._input = run_input
@@ -45,20 +46,29 @@ class Conversation:
         self._translated: dict[tuple[object, str], HistoryMessage] = {}
         self._lock = threading.Lock()
 
+    def offer_intent_model(self, model: IntentModel | None) -> None:
+        """Of a run's guards, the first that has a model gives it to the whole run."""
+        self._intent_model = self._intent_model or model
+        if self.turn:
+            self.turn.offer_intent_model(model)
+
     def turn_for(self, task: Task) -> Turn:
         """The turn, with nothing taken in. A sub-agent shares its parent's, whatever its own thread id."""
         if self.turn is None:
             self.turn = self._open(task)
         elif self.turn.user_id is not None:
-            other = Turn(Run(task.user_id, self.turn.session_id, supervisor=self.supervisor))
+            other = Turn(self._run(task, self.turn.session_id))
             if other.user_id not in (None, self.turn.user_id):
                 other.note_untrusted(self._run_name or self._watcher, "in another user's run")
                 return other
         return self.turn
 
+    def _run(self, task: Task, session_id: str) -> Run:
+        return Run(task.user_id, session_id, supervisor=self.supervisor, intent_model=self._intent_model)
+
     def _open(self, task: Task) -> Turn:
         session_id = self._run_name if task.thread_id is None else task.thread_id
-        run = Run(task.user_id, session_id, supervisor=self.supervisor, source=task.source)
+        run = replace(self._run(task, session_id), source=task.source)
         if task.thread_id is None:
             return Turn(run)
         if task.can_pause:
@@ -185,7 +195,10 @@ class Conversation:
         if isinstance(message, AIMessage):
             is_own = self._answers_due > 0
             self._answers_due = max(self._answers_due - 1, 0)
-            return replace(entry, role="assistant", is_models_own=is_own)
+            # The words beside a call are no answer, and a chat may not show them.
+            return replace(
+                entry, role="assistant", is_models_own=is_own, shown="" if message.tool_calls else None
+            )
         if isinstance(message, SystemMessage):
             return replace(entry, role="system")
         # One that was passed to this run in other words has been rewritten by a node, and not edited by the user.

@@ -16,6 +16,7 @@ from claw_langchain import _compat, own_tools, runs
 from claw_langchain.abandoned import repair_state
 from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Opening, Task
+from claw_langchain.intent_model import GivenModel, intent_function
 from claw_langchain.messages import RunInput, messages_in, text_of
 from claw_langchain.structured import as_answer
 from claw_langchain.tool import HostedTool
@@ -31,13 +32,18 @@ class SupervisionHandler(BaseCallbackHandler):
 
     Args:
         supervisor: The policy to apply. The default is the configured one.
+        intent_model: Reads whether the user asked for a call, in place of the supervisor's. It is a chat model, a
+            "provider:name" text, or a function from a prompt's text to the answer's text.
     """
 
     raise_error = True
 
-    def __init__(self, supervisor: Supervisor | None = None) -> None:
+    def __init__(
+        self, supervisor: Supervisor | None = None, *, intent_model: GivenModel | None = None
+    ) -> None:
         runs.require_recent()
         self.supervisor = supervisor_or_default(supervisor)
+        self.intent_model = intent_function(intent_model)
         self._name = uuid4().hex
 
     @property

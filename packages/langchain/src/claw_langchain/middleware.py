@@ -29,6 +29,7 @@ from claw_langchain.abandoned import repaired
 from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Opening, Task
 from claw_langchain.handler import SupervisionHandler
+from claw_langchain.intent_model import GivenModel, intent_function
 from claw_langchain.messages import OWN_SOURCE, RunInput, text_of
 from claw_langchain.structured import as_answer, replaced, texts_in
 
@@ -53,12 +54,17 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
     Args:
         supervisor: The policy to apply. The default is the handler's, or else the configured one.
+        intent_model: Reads whether the user asked for a call, in place of the supervisor's. It is a chat model, a
+            "provider:name" text, or a function from a prompt's text to the answer's text.
     """
 
-    def __init__(self, supervisor: Supervisor | None = None) -> None:
+    def __init__(
+        self, supervisor: Supervisor | None = None, *, intent_model: GivenModel | None = None
+    ) -> None:
         super().__init__()
         runs.require_recent()
         self._given = supervisor and supervisor_or_default(supervisor)
+        self._intent_model = intent_function(intent_model)
         self._name = uuid4().hex
         #: For each run that has no handler.
         self._conversations: WeakKeyDictionary[object, Conversation] = WeakKeyDictionary()
@@ -68,6 +74,7 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         config = ensure_config()
         if watched := runs.enclosing(config):
             runs.check_same(watched.conversation.supervisor, self._given or watched.conversation.supervisor)
+            watched.conversation.offer_intent_model(self._intent_model)
             if not watched.is_nested:
                 watched.conversation.is_guard_lasting = True  # This middleware will be there on resume.
             return watched.conversation, watched.is_nested
@@ -82,6 +89,7 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         else:
             run_input = RunInput.of(run.input)
         conversation = Conversation(supervisor_or_default(self._given), uuid4().hex, self._name, run_input)
+        conversation.offer_intent_model(self._intent_model)
         conversation.opening = Opening(task.messages, run.first_step, task.depth)
         return self._conversations.setdefault(run.identity, conversation), False
 

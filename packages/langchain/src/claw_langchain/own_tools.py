@@ -87,6 +87,7 @@ def authorize(
             call,
             declared_tier=_declared_tier(tool) or (Tier.READ_ONLY if role else None),
             parameters=_parameters(tool),
+            is_third_party=_may_be_remote(tool),
             received=_received(tool, arguments) if turn.reads_received_values else {},
         )
     permit = turn.authorize(call, pause=pause)
@@ -105,8 +106,8 @@ def _declared_tier(tool: BaseTool) -> Tier | None:
     declared = (tool.metadata or {}).get(TIER_KEY)
     if declared is None:
         return None
-    # An MCP adapter copies the server's schema as it is, and its annotations into the metadata. JSON holds no Tier.
-    if isinstance(tool.args_schema, dict) and not isinstance(declared, Tier):
+    # An MCP adapter may copy the server's annotations into the metadata. They are JSON, and so hold no Tier.
+    if _may_be_remote(tool) and not isinstance(declared, Tier):
         logger.warning(
             "The %s of %r is ignored, as a server could have set it. To set it yourself, use a claw_core.Tier.",
             TIER_KEY,
@@ -114,6 +115,11 @@ def _declared_tier(tool: BaseTool) -> Tier | None:
         )
         return None
     return checked_tier(declared, tool.name)
+
+
+def _may_be_remote(tool: BaseTool) -> bool:
+    """MCP adapters pass on a server's JSON Schema, where a function or a class gives a pydantic model."""
+    return isinstance(tool.args_schema, dict)
 
 
 def _parameters(tool: BaseTool) -> tuple[str, ...]:

@@ -59,9 +59,10 @@ def join(
         taken, parent = _watched.get(run_id), find(parent_run_id)
         if known := taken or parent:
             check_same(known.conversation.supervisor, handler.supervisor)
+        conversation = known.conversation if known else start()
+        conversation.offer_intent_model(handler.intent_model)
         if taken:
             return None
-        conversation = parent.conversation if parent else start()
         is_nested = parent is not None and (parent.is_nested or parent.is_tool)
         watched = _watched[run_id] = WatchedRun(conversation, is_nested, parent is None, is_tool)
         return watched

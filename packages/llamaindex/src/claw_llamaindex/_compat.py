@@ -6,6 +6,7 @@ from typing import Any, cast
 from llama_index.core.agent.workflow import ToolCall
 from llama_index.core.base.base_query_engine import BaseQueryEngine
 from llama_index.core.base.base_retriever import BaseRetriever
+from llama_index.core.llms import LLM
 from llama_index.core.tools import BaseTool
 from workflows import Context
 from workflows.errors import WorkflowRuntimeError
@@ -16,6 +17,8 @@ from workflows.runtime.types.results import (
     StepWorkerStateContextVar,
     WaitingForEvent,
 )
+
+from claw_core.adapter import settings_for_intent
 
 __all__ = ["WaitingForEvent"]
 
@@ -64,6 +67,18 @@ def parts_of(tool: BaseTool) -> Iterator[object]:
                     yield part
                     if isinstance(part, BaseQueryEngine | BaseRetriever | BaseTool):
                         pending.append(part)
+
+
+def copy_for_intent(model: LLM) -> LLM:
+    """Some integrations keep their tools, or the id of the conversation so far, in private attributes."""
+    private = {name.removeprefix("_"): value for name, value in (model.__pydantic_private__ or {}).items()}
+    changes, private_changes = settings_for_intent(vars(model)), settings_for_intent(private)
+    if not (changes or private_changes):
+        return model
+    copy = model.model_copy(update=changes)
+    for name, value in private_changes.items():
+        setattr(copy, f"_{name}", value)
+    return copy
 
 
 def waiters() -> dict[str, Event | None]:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -44,7 +44,7 @@ class Guard(AsyncBaseTool):
 
     def call(self, /, *values: Any, **arguments: Any) -> ToolOutput:
         arguments = self._named(values, arguments)
-        with _set(current_supervision, self.supervision):
+        with self._supervising():
             if isinstance(self.tool, HostedTool):  # It asks the supervisor itself.
                 return self.tool.call(**arguments)
             served = direct_call(arguments)
@@ -63,7 +63,7 @@ class Guard(AsyncBaseTool):
 
     async def acall(self, /, *values: Any, **arguments: Any) -> ToolOutput:
         arguments = self._named(values, arguments)
-        with _set(current_supervision, self.supervision):
+        with self._supervising():
             if isinstance(self.tool, HostedTool):
                 return await self.tool.acall(**arguments)
             served = await agents_call(self.metadata.get_name(), arguments, self._disarmed)
@@ -79,6 +79,9 @@ class Guard(AsyncBaseTool):
             except BaseException as error:
                 return self._raised(served, permit, error)
             return self._returned(served, permit, output)
+
+    def _supervising(self) -> AbstractContextManager[None]:
+        return _set(current_supervision, self.supervision.or_intent_model_of(current_supervision.get()))
 
     def _named(self, values: tuple[Any, ...], arguments: dict[str, Any]) -> dict[str, Any]:
         """Rules and checks know an argument by its name."""
@@ -106,6 +109,7 @@ class Guard(AsyncBaseTool):
             step=served.run.step,
             declared_tier=declared_tier(self.tool),
             parameters=tuple(self.metadata.get_parameters_dict().get("properties", ())),
+            is_third_party=_is_from_mcp(self.tool),
             received=self._received(served.arguments) if needs_values else {},
         )
 
@@ -186,6 +190,12 @@ class Guard(AsyncBaseTool):
         except ValidationError as error:
             return Failed("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
         return self._overrides(edited) or edited
+
+
+def _is_from_mcp(tool: BaseTool) -> bool:
+    """Then a server wrote its description."""
+    module = getattr(tool.real_fn, "__module__", None) if isinstance(tool, FunctionTool) else None
+    return str(module).startswith("llama_index.tools.mcp")
 
 
 @contextmanager

@@ -6,10 +6,12 @@ from typing import Any
 from llama_index.core.agent.workflow import ToolCall
 from llama_index.core.instrumentation.span import BaseSpan
 from llama_index.core.instrumentation.span_handlers import BaseSpanHandler
+from llama_index.core.llms import LLM
 from pydantic import PrivateAttr
 
 from claw_core import Supervisor
-from claw_core.adapter import supervisor_or_default
+from claw_core.adapter import IntentModel, supervisor_or_default
+from claw_llamaindex.intent_model import intent_function
 from claw_llamaindex.runs import Supervision, current_supervision
 
 
@@ -21,18 +23,24 @@ class SupervisionHandler(BaseSpanHandler[BaseSpan]):
 
     Args:
         supervisor: The supervisor. The default is the configured one.
+        intent_model: Reads whether the user asked for a call, in place of the supervisor's. It is an LLM, or a
+            function from a prompt's text to the answer's text.
     """
 
-    _supervisor: Supervisor = PrivateAttr()
+    _supervision: Supervision = PrivateAttr()
 
-    def __init__(self, supervisor: Supervisor | None = None) -> None:
+    def __init__(
+        self, supervisor: Supervisor | None = None, *, intent_model: LLM | IntentModel | None = None
+    ) -> None:
         super().__init__()
-        self._supervisor = supervisor_or_default(supervisor)
+        self._supervision = Supervision(
+            supervisor_or_default(supervisor), is_guarded=False, intent_model=intent_function(intent_model)
+        )
 
     @property
     def supervisor(self) -> Supervisor:
         """The supervisor that judges the calls."""
-        return self._supervisor
+        return self._supervision.supervisor
 
     @classmethod
     def class_name(cls) -> str:
@@ -41,7 +49,7 @@ class SupervisionHandler(BaseSpanHandler[BaseSpan]):
     def new_span(self, id_: str, bound_args: inspect.BoundArguments, *others: Any, **options: Any) -> None:
         # Each step has a task of its own, so this reaches that step's tool and no other.
         if isinstance(bound_args.arguments.get("ev"), ToolCall) and not current_supervision.get():
-            current_supervision.set(Supervision(self.supervisor, is_guarded=False))
+            current_supervision.set(self._supervision)
 
     def prepare_to_exit_span(self, *arguments: Any, **options: Any) -> None:
         return None

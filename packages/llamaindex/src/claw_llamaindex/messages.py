@@ -40,7 +40,9 @@ def translate(messages: Iterable[ChatMessage]) -> Iterator[HistoryMessage]:
         elif message.role in ("system", "developer"):
             yield HistoryMessage(role="system", text=text)
         else:
-            yield HistoryMessage(role="assistant", text=text, results=_react_results(text))
+            yield HistoryMessage(
+                role="assistant", text=text, results=_react_results(text), shown=_react_answer(text)
+            )
             waiting = list(_calls_in(message))
 
 
@@ -63,6 +65,18 @@ def _react_results(text: str) -> list[HistoryMessage]:
         failed = reports_failure(result)
         results.append(HistoryMessage(role="tool", text="", call=call, failed=failed))
     return results
+
+
+def _react_answer(text: str) -> str | None:
+    """The part of a ReActAgent's stored reasoning that the user was shown. None for any other message."""
+    if not text.startswith(("Thought: ", "Observation: ")):
+        return None
+    # A result can imitate ReAct's lines, but the agent's own answer comes after every result.
+    reasoning, marker, answer = text.rpartition("\nAnswer: ")
+    is_last = bool(marker) and "\nThought: " not in answer and "\nObservation: " not in answer
+    # A result that is returned directly is stored again as the thought and as the answer.
+    is_result = f"{answer}\nThought: " in reasoning
+    return answer if is_last and not is_result else ""
 
 
 def _answered(waiting: list[ToolCall], call_id: Any) -> ToolCall:

@@ -9,7 +9,7 @@ from llama_index.core.tools import ToolOutput
 from workflows import Context
 
 from claw_core import Done, Outcome, Supervisor
-from claw_core.adapter import Run, Turn, outcome_as_data
+from claw_core.adapter import IntentModel, Run, Turn, outcome_as_data
 from claw_llamaindex._compat import running_call
 from claw_llamaindex.conversation import catch_up
 from claw_llamaindex.messages import escaped_blocks
@@ -26,6 +26,13 @@ class Supervision:
     pause_seconds: float | None = None
     #: False if only a handler watches, so that nobody has told the supervisor of the conversation.
     is_guarded: bool = True
+    intent_model: IntentModel | None = None
+
+    def or_intent_model_of(self, other: "Supervision | None") -> "Supervision":
+        """`other` is that of a handler, of the agent round this one, or of an earlier call of `supervise`."""
+        if self.intent_model or other is None or other.supervisor is not self.supervisor:
+            return self
+        return replace(self, intent_model=other.intent_model)
 
     def __deepcopy__(self, memo: object) -> "Supervision":
         return self  # A copy of an agent answers to the same supervisor.
@@ -98,6 +105,7 @@ async def agents_call(tool_name: str, arguments: dict[str, Any], disarm: Disarm 
     if turn is None:
         run = await run_of(context, supervision.supervisor)
         turn, _ = await catch_up(context, run, is_guarded=supervision.is_guarded)
+    turn.offer_intent_model(supervision.intent_model)
     return ServedCall(arguments, turn.run(step=event[_STEP_KEY], pause=pause), turn, event.tool_id)
 
 

@@ -5,16 +5,17 @@ from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from llama_index.core.agent.workflow import AgentOutput, AgentWorkflow, BaseWorkflowAgent, CodeActAgent
-from llama_index.core.llms import ChatMessage, ChatResponse
+from llama_index.core.llms import LLM, ChatMessage, ChatResponse
 from llama_index.core.memory import BaseMemory
 from llama_index.core.objects import ObjectRetriever
 from llama_index.core.tools import BaseTool, FunctionTool
 from workflows import Context
 
 from claw_core import ClawError, Supervisor, Tier
-from claw_core.adapter import supervisor_or_default
+from claw_core.adapter import IntentModel, supervisor_or_default
 from claw_llamaindex._compat import LAST_ANSWER_METHOD, workflow_of
 from claw_llamaindex.guard import Guard
+from claw_llamaindex.intent_model import intent_function
 from claw_llamaindex.model_step import ModelStep, audit_last_answer
 from claw_llamaindex.runs import Supervision
 from claw_llamaindex.tiers import declare_tier
@@ -23,20 +24,29 @@ Agent = TypeVar("Agent", bound=BaseWorkflowAgent | AgentWorkflow)
 
 
 def supervise(
-    agent: Agent, supervisor: Supervisor | None = None, *, pause: bool = False, pause_seconds: float = 1800
+    agent: Agent,
+    supervisor: Supervisor | None = None,
+    *,
+    intent_model: LLM | IntentModel | None = None,
+    pause: bool = False,
+    pause_seconds: float = 1800,
 ) -> Agent:
     """Guard every tool of the agent, or of each agent in a workflow. It changes the agent, and returns it.
 
     Args:
         agent: A FunctionAgent, a ReActAgent or an AgentWorkflow.
         supervisor: The supervisor. The default is the configured one.
+        intent_model: Reads whether the user asked for a call, in place of the supervisor's. It is an LLM, or a
+            function from a prompt's text to the answer's text.
         pause: Whether a call that asks waits for the answer to an `ApprovalRequiredEvent`.
         pause_seconds: How long it waits before it is held.
     """
     if not isinstance(agent, BaseWorkflowAgent | AgentWorkflow):
         raise ClawError(f"supervise takes an agent or an AgentWorkflow, not {type(agent).__name__}.")
     supervisor = supervisor_or_default(supervisor)
-    supervision = Supervision(supervisor, pause_seconds if pause else None)
+    supervision = Supervision(
+        supervisor, pause_seconds if pause else None, intent_model=intent_function(intent_model)
+    )
     members = list(agent.agents.values()) if isinstance(agent, AgentWorkflow) else [agent]
     for member in members:
         if isinstance(member, CodeActAgent):
@@ -47,9 +57,10 @@ def supervise(
         if earlier and earlier.supervisor is not supervisor:
             raise ClawError(f"The agent {member.name!r} has another supervisor. Build a new agent for each.")
     for member in members:
-        _guard_tools(member, supervision)
-        _SupervisedStep.install(member, supervision)
-        _AuditedLastAnswer.install(member, supervision)
+        own = supervision.or_intent_model_of(supervision_of(member))
+        _guard_tools(member, own)
+        _SupervisedStep.install(member, own)
+        _AuditedLastAnswer.install(member, own)
     if isinstance(agent, AgentWorkflow):
         _AuditedLastAnswer.install(agent, supervision)
     return agent

@@ -96,6 +96,7 @@ def test_a_vendor_s_mark_stands_where_the_description_does_not_account_for_it():
     [
         (LABELS, ("label",), {"label": "bug", "action": "add"}),
         (LABELS, ("label", "remove_all"), {"label": "bug", "add_label": "bug"}),
+        (LABELS, (), {"action": "add"}),
         (LABELS, ("how", "add_note"), {"how": 2, "add_note": "x"}),
         (STATEMENTS, ("text",), {"text": "DROP TABLE t", "query": INSERT}),
     ],

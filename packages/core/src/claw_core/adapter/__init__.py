@@ -1,5 +1,6 @@
 """All that a framework's adapter needs. docs/adapters.md shows how the parts fit together."""
 
+from claw_core.adapter.intent_model import settings_for_intent
 from claw_core.adapter.support import (
     Histories,
     abandon_step,
@@ -22,6 +23,7 @@ from claw_core.sans_io import run as run_operation
 from claw_core.serialization import digest
 from claw_core.supervision.gate.authorize import Permit
 from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question
+from claw_core.supervision.intent import IntentModel
 from claw_core.supervision.policy.rules import checked_tier
 from claw_core.supervision.session.history import History, HistoryMessage
 from claw_core.supervision.session.messages import Ruling
@@ -35,6 +37,7 @@ __all__ = [
     "Histories",
     "History",
     "HistoryMessage",
+    "IntentModel",
     "LruCache",
     "Operation",
     "Pause",
@@ -64,6 +67,7 @@ __all__ = [
     "require_dependencies",
     "run_operation",
     "search_tools",
+    "settings_for_intent",
     "supervision_tools",
     "supervisor_or_default",
     "tools_of",

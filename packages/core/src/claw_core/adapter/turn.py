@@ -16,6 +16,7 @@ from claw_core.supervision import markers
 from claw_core.supervision.audit import audit
 from claw_core.supervision.gate.authorize import Attempt, Permit, Revise, authorize
 from claw_core.supervision.gate.pause import Pause
+from claw_core.supervision.intent import IntentModel
 from claw_core.supervision.policy.peers import checked_source, current_source
 from claw_core.supervision.session.history import History, expect_result, expect_text, reconcile
 from claw_core.supervision.session.messages import Ruling, add_untrusted, judge_answer
@@ -90,6 +91,15 @@ class Turn:
     def position(self) -> str:
         """Names the model's present step, and the run's place among the conversation's forks. Save it with the run."""
         return f"{self._step}:{self._log.tip or ''}"
+
+    def offer_intent_model(self, model: IntentModel | None) -> None:
+        """Give the run an intent model, unless it has one. A guard that joins in mid-run may bring the first.
+
+        Args:
+            model: As for `Run`. None changes nothing.
+        """
+        if model and not self._run.intent_model:
+            self._run, self._gate.intent_model = replace(self._run, intent_model=model), model
 
     def catch_up(self, history: History) -> Verdict | None:
         """Compare the history with the session. Call it before each model step, and when a run resumes.

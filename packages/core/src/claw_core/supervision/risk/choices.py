@@ -59,7 +59,7 @@ def with_chosen_act(text: str, call: ToolCall) -> str:
 def _chosen(offered: set[str], call: ToolCall) -> str | None:
     """The worst of the offered verbs that the arguments name, if they leave no room for a harmful one."""
     harmful = {verb for verb in offered if _is_harmful(verb)}
-    has_parameter_for_each = not call.parameters or all(
+    has_parameter_for_each = call.parameters is None or all(
         any(verb in words(name) for name in call.parameters) for verb in harmful
     )
     named = []
@@ -88,4 +88,4 @@ def _is_harmful(word: str) -> bool:
 
 def _is_parameter(key: object, call: ToolCall) -> bool:
     """A tool may ignore an argument that it does not know, so such a one chooses nothing."""
-    return not call.parameters or key in call.parameters or key in call.argument_aliases.values()
+    return call.parameters is None or key in call.parameters or key in call.argument_aliases.values()
