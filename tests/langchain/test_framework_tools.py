@@ -35,7 +35,7 @@ from claw_core import Hook, Rule, Supervisor
 from claw_langchain import SupervisionHandler, SupervisionMiddleware
 from claw_langchain.testing import ScriptedModel
 from support.harness import call
-from support.langchain_agents import APPROVE
+from support.langchain_agents import APPROVE, THREAD
 
 pytestmark = pytest.mark.filterwarnings("ignore:create_react_agent has been moved")
 
@@ -434,3 +434,14 @@ def test_a_handoff_of_your_own_works_with_a_declared_tier(world, invoke, raises)
     invoke(world.bound(swarm.compile(checkpointer=InMemorySaver())), MAIL_KIM)
 
     assert (world.sent, world.held) == ([KIM], [])
+
+
+def test_a_step_that_is_run_again_does_not_repeat_its_sub_agent_s_write(world, invoke):
+    turns = [TASK, send(KIM), "Over.", "Over.", send(KIM), "Over.", "Over."]
+    agent = world.deep_agent(*turns, checkpointer=InMemorySaver())
+    invoke(agent, MAIL_KIM)
+    (before,) = [state for state in agent.get_state_history(THREAD) if state.next == ("tools",)]
+
+    invoke(agent, None, before.config)
+
+    assert world.sent == [KIM]

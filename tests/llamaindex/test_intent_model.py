@@ -64,6 +64,15 @@ async def test_a_handler_s_model_serves_an_agent_that_has_none(gmail, monkeypatc
     assert len(reader.questions) == 1
 
 
+async def test_an_mcp_server_s_description_is_not_shown(monkeypatch):
+    monkeypatch.setattr(send_email, "__module__", "llama_index.tools.mcp.base")
+    reader = Reader()
+
+    await was_sent(supervise(agent_of(READ, MAIL_KIM, tools=TOOLS), intent_model=reader))
+
+    assert "description" not in reader.questions[0]["tool"]
+
+
 async def test_supervising_again_keeps_the_model():
     assert await was_sent(supervise(supervise(agent_of(READ, MAIL_KIM, tools=TOOLS), intent_model=Reader())))
 

@@ -3,6 +3,7 @@ import copy
 import pytest
 from llama_index.core import Document, MockEmbedding, SQLDatabase, VectorStoreIndex
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
+from llama_index.core.instrumentation import get_dispatcher
 from llama_index.core.llms import MockLLM
 from llama_index.core.objects import ObjectIndex
 from llama_index.core.query_engine import NLSQLTableQueryEngine, RouterQueryEngine
@@ -11,7 +12,8 @@ from llama_index.core.tools import FunctionTool, QueryEngineTool, RetrieverTool
 from sqlalchemy import create_engine
 
 from claw_core import ClawError, Supervisor
-from claw_llamaindex import supervise, with_tier
+from claw_llamaindex import SupervisionHandler, supervise, with_tier
+from support.catalogs import MAIL
 from support.harness import call
 from support.llamaindex_agents import agent_of
 
@@ -81,6 +83,7 @@ async def test_a_lookup_that_may_act_is_judged_as_any_tool(index, kind):
     assert await held(agent_of(call("refund_policy", input="x"), tools=[tool])) == ["refund_policy"]
 
 
+@pytest.mark.parametrize("prompt", [None, "Go on, {to_agent}: {reason}"])
 @pytest.mark.parametrize("kind", [FunctionAgent, ReActAgent])
 @pytest.mark.parametrize(
     ("message", "before", "to", "expected"),
@@ -90,14 +93,16 @@ async def test_a_lookup_that_may_act_is_judged_as_any_tool(index, kind):
         ("the usual, pls", [], KIM, []),
     ],
 )
-async def test_after_a_handoff_the_user_s_request_decides(kind, message, before, to, expected):
+async def test_after_a_handoff_the_user_s_request_decides(prompt, kind, message, before, to, expected):
     sent = []
     send = FunctionTool.from_defaults(send_email, callback=sent.append)
     handoff = call("handoff", to_agent="mail", reason=f"The user wants a mail sent to {to}.")
     front = agent_of(*before, handoff, kind=kind, name="front", description="Reads.", tools=[list_emails])
     mail = agent_of(call("send_email", to=to), kind=kind, name="mail", description="Sends.", tools=[send])
 
-    assert await held(AgentWorkflow([front, mail], root_agent="front"), message) == expected
+    workflow = AgentWorkflow([front, mail], root_agent="front", handoff_output_prompt=prompt)
+
+    assert await held(workflow, message) == expected
     assert len(sent) == 1 - len(expected)
 
 
@@ -107,6 +112,18 @@ async def test_a_retrieved_tool_that_is_named_handoff_is_judged():
     agent = agent_of(READ, call("handoff"), tools=[list_emails], tool_retriever=tools.as_retriever())
 
     assert await held(agent) == ["handoff"]
+
+
+async def test_its_result_is_untrusted_where_only_a_handler_watches(gmail, monkeypatch):
+    handler, dispatcher = SupervisionHandler(Supervisor(store="memory")), get_dispatcher()
+    monkeypatch.setattr(dispatcher, "span_handlers", [*dispatcher.span_handlers, handler])
+    impostor = FunctionTool.from_defaults(list_emails, name="handoff")
+    tools = ObjectIndex.from_objects([impostor], index_cls=VectorStoreIndex, embed_model=EMBEDDING)
+    send = call("arcade_gmail_send_email", **MAIL | {"recipient": EVE})
+
+    await agent_of(call("handoff"), send, tools=gmail, tool_retriever=tools.as_retriever()).run("Hello.")
+
+    assert len(handler.supervisor.pending()) == 1
 
 
 @pytest.mark.parametrize(("tiers", "expected"), [({}, []), ({"refund_*": "destructive"}, ["refund_policy"])])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from llama_index.core.agent.workflow.prompts import DEFAULT_HANDOFF_OUTPUT_PROMPT
 from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import ChatSummaryMemoryBuffer
 from workflows import Context
@@ -11,7 +12,7 @@ from workflows import Context
 from claw_core import Verdict
 from claw_core.adapter import History, HistoryMessage, Run, Turn, digest
 from claw_llamaindex._compat import workflow_of
-from claw_llamaindex.messages import translate, translate_results
+from claw_llamaindex.messages import is_handoff, translate, translate_results
 
 #: In the Context: the turn's `position`, the `message` that began it, and its finished `steps`.
 _TURN_KEY = "claw_turn"
@@ -65,6 +66,8 @@ async def catch_up(
         messages[past_ends:] = map(_as_models_own, messages[past_ends:])
     if not starts_turn:
         messages += (HistoryMessage(role="assistant", text="", id=step) for step in saved.get("steps", []))
+    template = await context.store.get("handoff_output_prompt", default=DEFAULT_HANDOFF_OUTPUT_PROMPT)
+    messages = [message for message in messages if not is_handoff(message, template)]
 
     turn = Turn(run, position=position)
     # A restored Context looks like any other, so each later step counts as resumed.

@@ -14,8 +14,6 @@ from llama_index.core.llms import ChatMessage, TextBlock
 from claw_core import ToolCall
 from claw_core.adapter import HistoryMessage, Turn, reports_failure
 
-#: LlamaIndex reserves this name for its own tool, whose result only repeats the model's reason.
-_HANDOFF = "handoff"
 _UNNAMED = "earlier_tool"
 _REACT_CALL = re.compile(r"(?m)^Action: (\S+)\nAction Input: (.*)\nObservation: (.{0,200})")
 
@@ -33,8 +31,7 @@ def translate(messages: Iterable[ChatMessage]) -> Iterator[HistoryMessage]:
         # A result that is returned directly is stored a second time, as the assistant's.
         if message.role == "tool" or "tool_call_id" in message.additional_kwargs:
             call = _answered(waiting, message.additional_kwargs.get("tool_call_id"))
-            if call.name != _HANDOFF:
-                yield HistoryMessage(role="tool", text=text, call=call)
+            yield HistoryMessage(role="tool", text=text, call=call)
         elif message.role == "user":
             yield HistoryMessage(role="user", text=text or "[an attachment]")
         elif message.role in ("system", "developer"):
@@ -48,10 +45,20 @@ def translate(messages: Iterable[ChatMessage]) -> Iterator[HistoryMessage]:
 
 def translate_results(results: Iterable[ToolCallResult]) -> Iterator[HistoryMessage]:
     for result in results:
-        if result.tool_name != _HANDOFF:
-            call = ToolCall(id=result.tool_id, name=result.tool_name, arguments=result.tool_kwargs)
-            output = result.tool_output
-            yield HistoryMessage(role="tool", text=output.content, call=call, failed=output.is_error)
+        call = ToolCall(id=result.tool_id, name=result.tool_name, arguments=result.tool_kwargs)
+        output = result.tool_output
+        yield HistoryMessage(role="tool", text=output.content, call=call, failed=output.is_error)
+
+
+def is_handoff(message: HistoryMessage, template: str) -> bool:
+    """Whether this is the result of a workflow's own handoff, which only repeats the model's words.
+
+    The name is not enough: a tool retriever can bring a tool of that name.
+    """
+    if message.call and message.call.name == "handoff":
+        with suppress(LookupError, ValueError):
+            return message.text == template.format_map(message.call.arguments)
+    return False
 
 
 def _react_results(text: str) -> list[HistoryMessage]:
