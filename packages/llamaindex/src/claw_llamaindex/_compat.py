@@ -1,8 +1,13 @@
 """Every use of LlamaIndex's private parts. The tests fail if one of them changes."""
 
+from collections.abc import Iterator
 from typing import Any, cast
 
 from llama_index.core.agent.workflow import ToolCall
+from llama_index.core.base.base_query_engine import BaseQueryEngine
+from llama_index.core.base.base_retriever import BaseRetriever
+from llama_index.core.llms import LLM
+from llama_index.core.tools import BaseTool
 from workflows import Context
 from workflows.errors import WorkflowRuntimeError
 from workflows.events import Event
@@ -12,6 +17,8 @@ from workflows.runtime.types.results import (
     StepWorkerStateContextVar,
     WaitingForEvent,
 )
+
+from claw_core.adapter import settings_for_intent
 
 __all__ = ["WaitingForEvent"]
 
@@ -45,6 +52,33 @@ def has_listener(context: Context) -> bool:
 
 def _runtime(context: Context) -> Any:
     return getattr(context._face, "_internal_adapter", None)
+
+
+def parts_of(tool: BaseTool) -> Iterator[object]:
+    """What a tool holds, and what the engines, retrievers and tools among that hold, as a router does."""
+    pending: list[object] = [tool]
+    seen = {id(tool)}
+    while pending:
+        for held in getattr(pending.pop(), "__dict__", {}).values():
+            members = held.values() if isinstance(held, dict) else held
+            for part in members if isinstance(held, dict | list | tuple) else [held]:
+                if id(part) not in seen:
+                    seen.add(id(part))
+                    yield part
+                    if isinstance(part, BaseQueryEngine | BaseRetriever | BaseTool):
+                        pending.append(part)
+
+
+def copy_for_intent(model: LLM) -> LLM:
+    """Some integrations keep their tools, or the id of the conversation so far, in private attributes."""
+    private = {name.removeprefix("_"): value for name, value in (model.__pydantic_private__ or {}).items()}
+    changes, private_changes = settings_for_intent(vars(model)), settings_for_intent(private)
+    if not (changes or private_changes):
+        return model
+    copy = model.model_copy(update=changes)
+    for name, value in private_changes.items():
+        setattr(copy, f"_{name}", value)
+    return copy
 
 
 def waiters() -> dict[str, Event | None]:
