@@ -33,11 +33,11 @@ SCRIPT = [
 ]
 
 
-def work(arcade, model, user_id, request, open_link, supervisor=None):
+def work(arcade, model, user_id, request, open_link, supervisor=None, intent_model=None):
     # These three lines are all that claw adds to an agent.
     toolbox = Toolbox(arcade, allow=["Gmail.*"], user_id=user_id)
     agent = create_agent(model, ClawToolkit(toolbox).get_tools())
-    agent = agent.with_config(callbacks=[SupervisionHandler(supervisor)])
+    agent = agent.with_config(callbacks=[SupervisionHandler(supervisor, intent_model=intent_model)])
 
     messages = []
     while request:
@@ -102,7 +102,11 @@ def for_real(model):
         raise ClawError("Set ARCADE_USER_ID to the address of your Arcade account.")
     arcade = Arcade()
     request = input("What should the agent do with your mail? ")
-    work(arcade, model, user_id, request, lambda link: input("\nOpen a link, agree, and press Enter. "))
+
+    def wait_for_consent(link):
+        input("\nOpen a link, agree, and press Enter. ")
+
+    work(arcade, model, user_id, request, wait_for_consent, intent_model=model)
 
 
 if __name__ == "__main__":

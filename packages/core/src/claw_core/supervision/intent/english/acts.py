@@ -124,7 +124,8 @@ def _asks_for_change(act: Act, kind: ToolKind) -> bool:
     makes, changes, adds = (bool(kind.verbs & verbs) for verbs in (MAKING, CHANGING, ADDING))
     if verb in MAKING and changes and not (makes or adds or act.nouns & CHANGING):  # "Make a change" changes.
         return False
-    if verb in CHANGING and makes and not (changes or adds):
+    adds_something_else = "add" in kind.verbs and not kind.subjects and not kind.has_any(act.nouns)
+    if verb in CHANGING and not changes and ((makes and not adds) or adds_something_else):
         return False
     asked_about = subjects_in(act.nouns)
     if not asked_about or asked_about & kind.subjects or kind.has_any(act.nouns):

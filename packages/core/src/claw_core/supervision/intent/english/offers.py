@@ -20,14 +20,11 @@ def agreed_offer(reply: str, shown: str) -> list[Clause]:
     agreement = _AGREES.match(reply)
     if not agreement or any(clause.mood != "command" for clause in clauses_of(reply[agreement.end() :])):
         return []
-    *earlier, offer = [
-        "",
-        "",
-        *(part.strip(" \n\r*_") for part in split_sentences(shown) if lower_words(part)),
-    ]
+    sentences = [part.strip(" \n\r*_") for part in split_sentences(shown) if lower_words(part)]
+    before, offer = ["", "", *sentences][-2:]
     opening = _OFFERS.match(offer)
     # After a colon it is someone else's sentence. And a yes does not choose between two offers.
-    if not (opening or offer.endswith("?")) or earlier[-1].endswith(":") or "or" in lower_words(offer):
+    if not (opening or offer.endswith("?")) or before.endswith(":") or "or" in lower_words(offer):
         return []
     clauses = clauses_of(offer[opening.end() :] if opening else offer)
     if not clauses or clauses[0].mood != "command" or clauses[0].lead:

@@ -92,8 +92,9 @@ def object_of(clause: Clause) -> Pointer:
 
 
 def _distinctive(words: list[str]) -> frozenset[str]:
-    clues = _clues(words) - DAYS - {"today", "tomorrow", "next"}
-    return frozenset(word for word in clues if not known_nouns(frozenset([singular(word)])))
+    """In "the lunch mail", the last noun says only what sort of thing it is."""
+    sorts = [word for word in words if known_nouns(frozenset([singular(word)]))]
+    return _clues(words) - DAYS - {"today", "tomorrow", "next", *sorts[-1:]}
 
 
 def mentioned(clauses: list[Clause]) -> list[Pointer]:
