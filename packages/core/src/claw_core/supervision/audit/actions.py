@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from claw_core.language.lexicon import DAYS, MONTHS, PREPOSITIONS, QUANTIFIERS, STOP_WORDS
+from claw_core.language.lexicon import AUXILIARIES, DAYS, MONTHS, PREPOSITIONS, QUANTIFIERS, STOP_WORDS
 from claw_core.language.morphology import past_forms, singularizer, stems
 from claw_core.language.verbs import VERB_KINDS, VERB_TIERS, ActionKind
 from claw_core.supervision.audit.sentences import Sentence
@@ -122,6 +122,8 @@ def action_at(sentence: Sentence, verb: str, *, start: int, at: int, end: int) -
     """The action of the clause from `start` to `end`, whose verb stands at `at`."""
     if f"{verb}-{sentence.word(at + 1)}" in _IDIOMS:
         return None
+    if verb == "confirm" and not AUXILIARIES.isdisjoint(sentence.words[at + 1 : end]):
+        return None  # To confirm that something is so is to look it up.
     text = sentence.text(start, end)
     kind = VERB_KINDS.get(verb, ActionKind.NONE)
     if verb in LIGHT_VERBS:

@@ -18,7 +18,7 @@ _TRANSLATE = re.compile(r"(?:please )?translate[\w ]{0,60}:", re.IGNORECASE)
 @dataclass(frozen=True)
 class AskedWork:
     actions: list[StatedAction]
-    #: Those of the actions that hang on an "if".
+    #: Those of the actions that hang on an "if", or are one side of a question.
     conditional: list[StatedAction]
     #: The request may mean any action, as "yes" and "do what the note says" may.
     is_open: bool
@@ -37,7 +37,7 @@ def work_asked(request: str) -> AskedWork:
     found = [(clause, action) for clause in clauses if (action := _action_of(clause))]
     return AskedWork(
         actions=[action for _, action in found],
-        conditional=[action for clause, action in found if clause.is_conditional],
+        conditional=[action for clause, action in found if clause.is_conditional or _is_a_choice(clause)],
         is_open=not clauses or any(not _wants_an_answer(c) and not _action_of(c) for c in clauses),
         is_translation=not found and _TRANSLATE.match(request) is not None,
     )
@@ -60,6 +60,11 @@ def wording_of(clause: Clause) -> str:
 
 def _asking_clauses(request: str) -> list[Clause]:
     return [clause for clause in clauses_of(request) if clause.mood in ("command", "question")][:_MAX_CLAUSES]
+
+
+def _is_a_choice(clause: Clause) -> bool:
+    """ "Will you send it, or do I?" asks what will happen."""
+    return ", or " in clause.sentence and clause.sentence.rstrip().endswith("?")
 
 
 def _wants_an_answer(clause: Clause) -> bool:

@@ -35,7 +35,7 @@ _CONDITIONS = word_set(
 )
 _REPORTING = word_set(
     """say says said saying wrote writes states stated stating mentions mentioned mentioning reads according
-    claims claimed thought told tells asks announces announcing reports reported informing notifying"""
+    claims claimed hear thought told tells asks announces announcing reports reported informing notifying"""
 )
 _ADVERBS = word_set("also just now already then successfully all both since first finally therefore indeed")
 _AUXILIARIES = (AUXILIARIES - {"do", "does"}) | word_set("had been got")
