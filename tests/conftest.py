@@ -15,7 +15,7 @@ from claw_core.providers import problem
 from claw_core.testing import Sandbox
 from support.catalogs import USER
 
-pytest_plugins = ["support.cli", "support.network", "pytester"]
+pytest_plugins = ["support.blocking", "support.cli", "support.network", "pytester"]
 
 settings.register_profile(
     "claw", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -1,26 +1,28 @@
 """Write a procedure once, and run it with or without an event loop.
 
-An `Operation` is a generator that does no I/O itself, and yields a `Wait` for each thing that takes time.
-`run` and `arun` are its two drivers.
+An `Operation` is a generator that yields a `Wait` for each thing that may take long, such as a request or a person.
+`run` and `arun` are its two drivers. Between two waits it may use the store and files, so `arun` runs that on a thread.
 """
 
 import asyncio
 import inspect
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Generator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar, copy_context
+from contextlib import contextmanager, suppress
+from contextvars import Context, copy_context
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, TypeVar, cast
+
+from claw_core.threads import context_for_thread, start_in_thread, wait_out, waiting_loop
 
 T = TypeVar("T")
 
 _SIDE_BY_SIDE = 8
 
-#: The loop that waits for the present thread. An async callback belongs there, with its futures and queues.
-waiting_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("claw_waiting_loop", default=None)
+_UNSET = object()
 
 
 class Wait(Protocol):
@@ -54,22 +56,52 @@ def run(operation: Operation[T]) -> T:
 
 
 async def arun(operation: Operation[T]) -> T:
-    """Drive an operation to its end on the event loop, and give its result.
+    """Drive an operation to its end, and give its result. Its waits run on the event loop, and its code does not.
 
     Args:
         operation: A generator that yields what it waits for, such as `Twins`.
     """
+    context = context_for_thread()
+    resume: Callable[[], Wait] = partial(next, operation)
+    while True:
+        work = start_in_thread(context, partial(_advance, resume))
+        cancellation = await wait_out(work)
+        if cancellation and (work.exception() or isinstance(work.result(), StopIteration)):
+            raise cancellation
+        wait = work.result()
+        if isinstance(wait, StopIteration):
+            return cast(T, wait.value)
+        try:
+            if cancellation:
+                raise cancellation
+            with _variables_of(context):
+                resume = partial(operation.send, await wait.arun())
+        except GeneratorExit:  # The loop is gone, and with it any way to wait for a thread.
+            context.run(operation.close)
+            raise
+        except BaseException as error:
+            resume = partial(operation.throw, error)
+
+
+def _advance(resume: Callable[[], Wait]) -> Wait | StopIteration:
     try:
-        wait = next(operation)
-        while True:
-            try:
-                result = await wait.arun()
-            except BaseException as error:
-                wait = operation.throw(error)
-            else:
-                wait = operation.send(result)
-    except StopIteration as end:
-        return cast(T, end.value)
+        return resume()
+    except StopIteration as end:  # A future cannot carry this one.
+        return end
+
+
+@contextmanager
+def _variables_of(context: Context) -> Iterator[None]:
+    """Show a wait what the operation has set, such as the present span."""
+    changed = [(variable, value) for variable, value in context.items() if variable.get(_UNSET) is not value]
+    tokens = [variable.set(value) for variable, value in changed]
+    try:
+        yield
+    finally:
+        for token in tokens:
+            # A coroutine that is collected is closed in another context.
+            with suppress(ValueError):
+                token.var.reset(token)
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
@@ -77,15 +109,6 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
         return asyncio.get_running_loop()
     except RuntimeError:
         return None
-
-
-def note_running_loop() -> None:
-    """Make async callbacks run on this thread's event loop, if it has one.
-
-    Call it before your framework runs a sync callback on another thread. An async approver that is called
-    from there then runs on this loop, where its futures and queues belong.
-    """
-    waiting_loop.set(running_loop())
 
 
 async def on_loop(loop: asyncio.AbstractEventLoop | None, work: Coroutine[Any, Any, T]) -> T:
@@ -120,8 +143,7 @@ class Invoke:
     async def arun(self) -> Any:
         if inspect.iscoroutinefunction(self._function):
             return await self._function(*self._arguments)
-        waiting_loop.set(asyncio.get_running_loop())
-        result = await asyncio.to_thread(self._function, *self._arguments)
+        result = await start_in_thread(context_for_thread(), partial(self._function, *self._arguments))
         return await result if inspect.isawaitable(result) else result
 
 

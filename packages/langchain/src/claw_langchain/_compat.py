@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import sys
 from collections.abc import Iterator
 from contextvars import ContextVar
 from functools import cache
@@ -149,7 +150,7 @@ def _enclosed(function: FunctionType, name: str) -> Any:
 
 
 def note_callers() -> None:
-    """Call this on the event loop, just before a callback is moved to a thread."""
+    """Call this on the event loop, just before a callback leaves the caller's stack."""
     frame = inspect.currentframe()
     for _ in range(_FRAMES_TO_MANAGER):
         if frame is None:
@@ -158,6 +159,12 @@ def note_callers() -> None:
             _noted_callers.set(tuple(map(ref, _runnables_above(frame))))
             return
         frame = frame.f_back
+
+
+def is_fetched_by_async_manager() -> bool:
+    """Whether a callback's attribute is being read by the dispatcher of an async run. Call it from `__get__`."""
+    reader = sys._getframe(2)
+    return reader.f_code.co_name == "_ahandle_event_for_handler"
 
 
 def callers() -> list[Runnable[Any, Any]]:

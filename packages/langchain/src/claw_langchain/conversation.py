@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
 from claw_core import Action, Supervisor, ToolCall, Verdict
-from claw_core.adapter import History, HistoryMessage, IntentModel, Run, Turn
+from claw_core.adapter import History, HistoryMessage, IntentModel, Run, Turn, batched
 from claw_langchain.graph import Opening, Task
 from claw_langchain.messages import RunInput, foreign_text_of, is_users, text_of, without_handoffs
 
@@ -83,7 +83,7 @@ class Conversation:
 
     def catch_up(self, task: Task, prompt: Sequence[BaseMessage] = ()) -> Turn:
         """Compare the task's history with the session. The model's `prompt` stands in where it has none."""
-        with self._lock:
+        with self._lock, batched(self.supervisor):
             turn = self.turn_for(task)
             if not self._has_begun:
                 self._begin(turn, task)
@@ -99,7 +99,7 @@ class Conversation:
         # A paused run shows the results of its finished calls, which its checkpoint does not hold yet.
         if not (messages and isinstance(messages[-1], AIMessage)):
             return
-        with self._lock:
+        with self._lock, batched(self.supervisor):
             if self.turn and self._has_begun and self.turn.session_id != self._run_name:
                 self._compare(self.turn, messages, with_ids=self._is_persistent)
 

@@ -9,11 +9,13 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import ensure_config
+from langchain_core.tools import BaseTool
 
 from claw_core import ClawError, Supervisor, ToolCall
-from claw_core.adapter import note_running_loop, supervisor_or_default
+from claw_core.adapter import Operation, batched, in_batches, note_running_loop, supervisor_or_default
 from claw_langchain import _compat, own_tools, runs
 from claw_langchain.abandoned import repair_state
+from claw_langchain.callbacks import callback
 from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Opening, Task
 from claw_langchain.intent_model import GivenModel, intent_function
@@ -28,7 +30,6 @@ class SupervisionHandler(BaseCallbackHandler):
     """Shows the supervisor the conversation, judges the agent's own tools, and audits the answer.
 
     Bind it with `agent.with_config(callbacks=[...])`: one passed to a single call is gone when the run resumes.
-    It is a sync handler on purpose. LangChain runs a sync tool whatever an async handler raises.
 
     Args:
         supervisor: The policy to apply. The default is the configured one.
@@ -48,8 +49,8 @@ class SupervisionHandler(BaseCallbackHandler):
 
     @property
     def run_inline(self) -> bool:  # type: ignore[override]
-        # LangChain reads this on the event loop, just before it moves the callback to a thread.
-        # It is the one chance to learn the loop on which an async approver must run, and who is calling.
+        # LangChain reads this just before it makes the callback a task: the one chance to learn who is calling.
+        # A sync tool's callbacks then come on a thread, which needs to know the loop for an async approver.
         note_running_loop()
         _compat.note_callers()
         return False
@@ -74,6 +75,7 @@ class SupervisionHandler(BaseCallbackHandler):
             )
         return conversation
 
+    @callback
     def on_chain_start(
         self, serialized: Any, inputs: Any, *, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any
     ) -> None:
@@ -90,6 +92,7 @@ class SupervisionHandler(BaseCallbackHandler):
         except ClawError as error:
             logger.error("%s", error)
 
+    @callback
     def on_chat_model_start(
         self, serialized: Any, messages: Any, *, parent_run_id: UUID | None = None, **kwargs: Any
     ) -> None:
@@ -99,6 +102,7 @@ class SupervisionHandler(BaseCallbackHandler):
             if not watched.is_nested:
                 watched.conversation.note_model_start()
 
+    @callback
     def on_retriever_end(
         self, documents: Sequence[Document], *, parent_run_id: UUID | None = None, **kwargs: Any
     ) -> None:
@@ -106,24 +110,29 @@ class SupervisionHandler(BaseCallbackHandler):
             text = "\n\n".join(document.page_content for document in documents)
             watched.turn(Task(ensure_config())).note_untrusted(text, "from a retriever")
 
+    @callback
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         watched = runs.leave(run_id)
         if not (watched and watched.is_root and watched.conversation.turn):
             return
         conversation, turn = watched.conversation, watched.conversation.turn
-        if isinstance(outputs, dict) and isinstance(outputs.get("messages"), list):
-            conversation.finish(messages_in(outputs))
         answer = None if conversation.was_audited else _final_answer(outputs)
-        if answer and turn.finish(answer).audit.status == "failed":
+        with batched(self.supervisor):
+            if isinstance(outputs, dict) and isinstance(outputs.get("messages"), list):
+                conversation.finish(messages_in(outputs))
+            ruling = turn.finish(answer) if answer else None
+        if ruling and ruling.audit.status == "failed":
             logger.warning(
                 "An answer is not borne out by its calls. See `claw trace show %s`.", turn.key[:12]
             )
 
+    @callback
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         watched = runs.leave(run_id)
         if watched and watched.conversation.turn and not (watched.is_nested or _compat.is_pause(error)):
             watched.conversation.turn.note_failure()
 
+    @callback
     def on_tool_start(
         self,
         serialized: dict[str, Any],
@@ -133,7 +142,7 @@ class SupervisionHandler(BaseCallbackHandler):
         parent_run_id: UUID | None = None,
         inputs: dict[str, Any] | None = None,
         **kwargs: Any,
-    ) -> None:
+    ) -> Operation[None]:
         # A tool that is invoked by itself is no session: each replay of it would be a new one.
         watched = runs.join(run_id, parent_run_id, self, lambda: self._start("", [], None), is_tool=True)
         tool = _compat.starting_tool(serialized["name"])
@@ -146,25 +155,37 @@ class SupervisionHandler(BaseCallbackHandler):
             description=serialized.get("description") or "",
         )
         try:
-            task = Task(ensure_config(), call.id)
-            turn = watched.turn(task)
-            pause = watched.run_of(turn, task, is_claws=False).pause
-            watched.permitted = own_tools.authorize(call, tool, turn, task, pause)
+            watched.permitted = yield from in_batches(self.supervisor, _authorize(watched, call, tool))
         except BaseException as error:
             runs.leave(run_id)  # LangChain reports no end for a tool that never started.
             if isinstance(error, NotImplementedError):  # LangChain would swallow it and run the tool.
                 raise ClawError("Supervision failed, so the call was not run.") from error
             raise
 
+    @callback
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
         watched = runs.leave(run_id)
         if watched and watched.permitted:
-            watched.permitted.returned(output)
+            with batched(self.supervisor):
+                watched.permitted.returned(output)
 
+    @callback
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         watched = runs.leave(run_id)
         if watched and watched.permitted:
             watched.permitted.raised(error)
+
+
+def _authorize(
+    watched: runs.WatchedRun, call: ToolCall, tool: BaseTool | None
+) -> Operation[own_tools.PermittedCall]:
+    task = Task(ensure_config(), call.id)
+    turn = watched.turn(task)
+    return (
+        yield from own_tools.authorize(
+            call, tool, turn, task, watched.run_of(turn, task, is_claws=False).pause
+        )
+    )
 
 
 def _final_answer(outputs: Any) -> str | None:

@@ -20,9 +20,11 @@ from claw_core.adapter import (
     Twins,
     arun_operation,
     boldest_claim,
+    in_batches,
+    in_thread,
+    note_running_loop,
     run_operation,
     supervisor_or_default,
-    without_blocking,
 )
 from claw_langchain import _compat, runs
 from claw_langchain.abandoned import repaired
@@ -93,12 +95,12 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         conversation.opening = Opening(task.messages, run.first_step, task.depth)
         return self._conversations.setdefault(run.identity, conversation), False
 
-    def _start(self) -> Operation[Update]:
+    def _start(self) -> Update:
         task = Task(ensure_config())
         conversation, is_nested = self._conversation(task)
         if is_nested:
             return None
-        turn = yield from without_blocking(conversation.supervisor, lambda: conversation.catch_up(task))
+        turn = conversation.catch_up(task)
         if not conversation.stopped:
             return None
         message, verdict = conversation.stopped
@@ -110,21 +112,34 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     def _step(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]
     ) -> Operation[ModelResponse[Any]]:
-        """One step of the model. A failed answer is tried again here, so that the history gets only the last."""
         task = Task(ensure_config())
         conversation, is_nested = self._conversation(task)
         if is_nested:
             instructed = _instructed(request, conversation.turn_for(task))
             response: ModelResponse[Any] = yield Twins(handler, handler, instructed)
             return response
-        turn = yield from without_blocking(conversation.supervisor, lambda: conversation.catch_up(task))
+        return (
+            yield from in_batches(
+                conversation.supervisor, self._audited_step(conversation, task, request, handler)
+            )
+        )
+
+    def _audited_step(
+        self,
+        conversation: Conversation,
+        task: Task,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Any],
+    ) -> Operation[ModelResponse[Any]]:
+        """A failed answer is tried again here, so that the history gets only the last."""
+        turn = conversation.catch_up(task)
         while True:
             with _noting_failure(turn):
-                response = yield Twins(handler, handler, _instructed(request, turn))
+                response: ModelResponse[Any] = yield Twins(handler, handler, _instructed(request, turn))
             answer = _answer_in(response)
             if answer is None:
                 break
-            ruling = yield Twins(turn.finish, turn.afinish, answer, can_retry=True)
+            ruling = turn.finish(answer, can_retry=True)
             conversation.was_audited = True
             if not ruling.feedback:
                 response = _marked(response, ruling.warning) if ruling.warning else response
@@ -147,11 +162,11 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
     @hook_config(can_jump_to=["end"])
     def before_agent(self, state: AgentState[Any], runtime: Any) -> Update:
-        return run_operation(self._start())
+        return self._start()
 
     @hook_config(can_jump_to=["end"])
     async def abefore_agent(self, state: AgentState[Any], runtime: Any) -> Update:
-        return await arun_operation(self._start())
+        return await in_thread(self._start)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -172,7 +187,8 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
     ) -> Any:
-        self._watch(request)
+        note_running_loop()  # A sync tool is judged on a thread.
+        await in_thread(self._watch, request)
         return await handler(request)
 
 

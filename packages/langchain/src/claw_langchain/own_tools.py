@@ -10,7 +10,7 @@ from langchain_core.messages.tool import ToolOutputMixin
 from langchain_core.tools import BaseTool
 
 from claw_core import Denied, Done, Held, Tier, ToolCall, Unconfirmed
-from claw_core.adapter import Pause, Permit, Turn, checked_tier, render_outcome
+from claw_core.adapter import Operation, Pause, Permit, Turn, checked_tier, render_outcome
 from claw_langchain import _compat
 from claw_langchain.framework_tools import Role, role_of
 from claw_langchain.graph import Task
@@ -73,7 +73,7 @@ class PermittedCall:
 
 def authorize(
     shown: ToolCall, tool: BaseTool | None, turn: Turn, task: Task, pause: Pause | None
-) -> PermittedCall:
+) -> Operation[PermittedCall]:
     """Raises unless the call may run. `shown` is the call as a callback is shown it."""
     hidden = {
         key: value for key, value in task.model_arguments.items() if key in _compat.HIDDEN_FROM_CALLBACKS
@@ -90,7 +90,7 @@ def authorize(
             is_third_party=_may_be_remote(tool),
             received=_received(tool, arguments) if turn.reads_received_values else {},
         )
-    permit = turn.authorize(call, pause=pause)
+    permit = yield from turn.authorization(call, pause=pause)
     if isinstance(permit, Permit):
         return PermittedCall(permit, turn, shown.id, role)
     message = render_outcome(permit)

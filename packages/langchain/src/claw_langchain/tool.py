@@ -11,16 +11,15 @@ from claw_core.adapter import (
     Operation,
     Run,
     Tool,
-    Twins,
     arun_operation,
+    in_batches,
     outcome_as_data,
     run_operation,
-    without_blocking,
 )
 from claw_langchain._compat import WholeInputTool
 from claw_langchain.graph import Task
 from claw_langchain.own_tools import TIER_KEY
-from claw_langchain.runs import enclosing, pause_of
+from claw_langchain.runs import WatchedRun, enclosing, pause_of
 
 
 class _AnyArguments(BaseModel):
@@ -61,14 +60,21 @@ class HostedTool(WholeInputTool):
 
     def _call(self, arguments: object, call_id: str | None) -> Operation[tuple[Any, Any]]:
         config = ensure_config()
+        watched = enclosing(config)
+        call = self._call_in(watched, config, arguments, call_id)
+        return in_batches(watched.conversation.supervisor, call) if watched else call
+
+    def _call_in(
+        self, watched: WatchedRun | None, config: RunnableConfig, arguments: object, call_id: str | None
+    ) -> Operation[tuple[Any, Any]]:
         task = Task(config, call_id)
-        if watched := enclosing(config):
-            turn = yield from without_blocking(watched.conversation.supervisor, lambda: watched.turn(task))
+        if watched:
+            turn = watched.turn(task)
             run = watched.run_of(turn, task, is_claws=True)
         else:
             turn, run = None, Run(task.user_id, task.thread_id or "", task.step, pause_of(task))
         known_id = call_id or task.stand_in_id(self.name, arguments)
-        outcome = yield Twins(self._tool.call, self._tool.acall, run, arguments, known_id)
+        outcome = yield from self._tool.operation(run, arguments, known_id)
         text = self._tool.render(outcome)
         if turn and call_id:
             turn.note_result(call_id, text)

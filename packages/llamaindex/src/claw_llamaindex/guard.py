@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from workflows import Context
 
 from claw_core import Failed, Outcome, ToolCall, Unconfirmed
-from claw_core.adapter import Permit, render_outcome
+from claw_core.adapter import Permit, in_thread, render_outcome
 from claw_llamaindex._compat import WaitingForEvent
 from claw_llamaindex.pause import WAITING_KEY, EventPause
 from claw_llamaindex.runs import (
@@ -72,13 +72,13 @@ class Guard(AsyncBaseTool):
                 self._proposed(served), pause=served.run.pause, revise=self._revise
             )
             if not isinstance(permit, Permit):
-                return self._refused(served, permit)
+                return await in_thread(self._refused, served, permit)
             try:
                 with _set(outer_call, served):
                     output = await self._acall_tool(**permit.arguments)
             except BaseException as error:
-                return self._raised(served, permit, error)
-            return self._returned(served, permit, output)
+                return await in_thread(self._raised, served, permit, error)
+            return await in_thread(self._returned, served, permit, output)
 
     def _supervising(self) -> AbstractContextManager[None]:
         return _set(current_supervision, self.supervision.or_intent_model_of(current_supervision.get()))

@@ -12,7 +12,7 @@ from llama_index.core.tools import BaseTool
 from workflows import Context
 
 from claw_core import Action, Supervisor, Verdict
-from claw_core.adapter import Turn
+from claw_core.adapter import Turn, in_thread
 from claw_llamaindex.conversation import catch_up, note_finished_step
 from claw_llamaindex.messages import escaped_blocks
 from claw_llamaindex.runs import parent_turn, run_of, start_step
@@ -35,7 +35,9 @@ class ModelStep:
             self._supervisor
         ):  # The outer agent's message and answer are the ones judged.
             await start_step(context)
-            return await self._take_step(context, self._instructed(prompt, parent), tools, memory)
+            return await self._take_step(
+                context, await in_thread(self._instructed, prompt, parent), tools, memory
+            )
         from_memory = prompt[1:] if self._agent.system_prompt else prompt
         turn, verdict = await catch_up(context, await run_of(context, self._supervisor), prompt=from_memory)
         if verdict and verdict.action is Action.DENY:
@@ -44,7 +46,7 @@ class ModelStep:
         try:
             output = await self._audited_step(turn, context, prompt, tools, memory)
         except Exception:
-            turn.note_failure()
+            await in_thread(turn.note_failure)
             raise
         await self._note_output(turn, context, output)
         await note_finished_step(context, step)
@@ -58,7 +60,9 @@ class ModelStep:
         tools: Sequence[BaseTool],
         memory: BaseMemory,
     ) -> AgentOutput:
-        output = await self._take_step(context, self._instructed(prompt, turn), tools, memory)
+        output = await self._take_step(
+            context, await in_thread(self._instructed, prompt, turn), tools, memory
+        )
         failures: list[Any] = []
         while not (output.tool_calls or output.retry_messages):
             ruling = await turn.afinish(self._answer(output), can_retry=True)
@@ -67,9 +71,8 @@ class ModelStep:
             if not ruling.feedback:
                 break
             async with self._trying_again(context, output, ruling.feedback, failures) as more:
-                output = await self._take_step(
-                    context, [*self._instructed(prompt, turn), *more], tools, memory
-                )
+                instructed = await in_thread(self._instructed, prompt, turn)
+                output = await self._take_step(context, [*instructed, *more], tools, memory)
         return output
 
     @asynccontextmanager
@@ -100,12 +103,12 @@ class ModelStep:
     async def _note_output(self, turn: Turn, context: Context, output: AgentOutput) -> None:
         """Note the step's words in the form in which the history will hold them."""
         for message in output.retry_messages:
-            turn.note_output(message.content or "")
+            await in_thread(turn.note_output, message.content or "")
         if not isinstance(self._agent, ReActAgent):
-            turn.note_output(output.response.content or "")
+            await in_thread(turn.note_output, output.response.content or "")
         elif not output.tool_calls:
             reasoning = await context.store.get(self._agent.reasoning_key, default=[])
-            turn.note_output("\n".join(part.get_content() for part in reasoning))
+            await in_thread(turn.note_output, "\n".join(part.get_content() for part in reasoning))
 
     async def _stop(self, turn: Turn, verdict: Verdict, context: Context, memory: BaseMemory) -> AgentOutput:
         """Answer in the model's place, and take the message out of the memory."""
@@ -114,7 +117,7 @@ class ModelStep:
         if history and history[-1].role == "user":
             await memory.aset(history[:-1])
         return AgentOutput(
-            response=ChatMessage(turn.refusal(verdict), role="assistant"),
+            response=ChatMessage(await in_thread(turn.refusal, verdict), role="assistant"),
             current_agent_name=self._agent.name,
         )
 
@@ -141,7 +144,7 @@ async def audit_last_answer(context: Context, answer: ChatMessage, supervisor: S
     ruling = await turn.afinish(answer.content or "")
     if ruling.warning:
         _extend(answer, ruling.warning)
-    turn.note_output(answer.content or "")
+    await in_thread(turn.note_output, answer.content or "")
 
 
 def _extend(message: ChatMessage, text: str) -> ChatMessage:

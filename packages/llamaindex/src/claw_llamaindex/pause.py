@@ -10,7 +10,7 @@ from workflows import Context
 from workflows.events import HumanResponseEvent, InputRequiredEvent
 
 from claw_core import Decision, Supervisor
-from claw_core.adapter import EarlierPause, LruCache, Pause, PauseRecords, Question
+from claw_core.adapter import EarlierPause, LruCache, Pause, PauseRecords, Question, in_thread
 from claw_llamaindex._compat import (
     StepSuperseded,
     commit_deletions,
@@ -144,9 +144,9 @@ class EventPause(Pause):
         approval_id, pause_key = self._call[_ASKED_KEY], self._pause_key
         if self._waiter_id not in waiters():
             raise StepSuperseded  # Another start has finished the call, or has paused it anew.
-        approval, decision = supervisor.approvals.get(approval_id), self._decision()
+        approval, decision = await in_thread(supervisor.approvals.get, approval_id), self._decision()
         if decision:
-            supervisor.approvals.answer(approval_id, decision)
+            await in_thread(supervisor.approvals.answer, approval_id, decision)
         elif approval is None or approval.state != "pending":
             # An answer may be on its way that the store lacks, or that takes an approval back. It must go first.
             await asyncio.sleep(_WAIT_FOR_ANSWER)

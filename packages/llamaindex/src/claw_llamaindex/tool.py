@@ -9,7 +9,7 @@ from llama_index.core.tools import ToolMetadata, ToolOutput
 from llama_index.core.tools.types import AsyncBaseTool
 
 from claw_core import ClawError
-from claw_core.adapter import Tool
+from claw_core.adapter import Tool, in_thread
 from claw_llamaindex.metadata import SchemaMetadata
 from claw_llamaindex.runs import agents_call, direct_call
 
@@ -40,7 +40,7 @@ class HostedTool(AsyncBaseTool):
         served = await agents_call(self._tool.spec.name, arguments)
         with _logging_errors():
             outcome = await self._tool.acall(served.run, served.arguments, served.id)
-        return served.output(self._tool.spec.name, outcome, self._tool.render(outcome))
+        return await in_thread(served.output, self._tool.spec.name, outcome, self._tool.render(outcome))
 
 
 @contextmanager

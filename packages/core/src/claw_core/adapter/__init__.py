@@ -13,11 +13,11 @@ from claw_core.adapter.support import (
     search_tools,
     tools_of,
 )
-from claw_core.adapter.turn import Turn, boldest_claim, without_blocking
+from claw_core.adapter.turn import Turn, batched, boldest_claim, in_batches
 from claw_core.gc_pause import gc_paused
 from claw_core.lru import LruCache
 from claw_core.outcome import outcome_as_data
-from claw_core.sans_io import Operation, Twins, note_running_loop
+from claw_core.sans_io import Operation, Twins
 from claw_core.sans_io import arun as arun_operation
 from claw_core.sans_io import run as run_operation
 from claw_core.serialization import digest
@@ -28,6 +28,7 @@ from claw_core.supervision.policy.rules import checked_tier
 from claw_core.supervision.session.history import History, HistoryMessage
 from claw_core.supervision.session.messages import Ruling
 from claw_core.supervision.supervisor import supervisor_or_default
+from claw_core.threads import borrowed_thread, in_thread, note_running_loop
 from claw_core.toolbox.discovery import discovery_tools
 from claw_core.toolbox.run import Run, Tool, render_outcome
 from claw_core.toolbox.supervision_tools import supervision_tools
@@ -53,12 +54,16 @@ __all__ = [
     "arun_operation",
     "asearch_tools",
     "atools_of",
+    "batched",
     "boldest_claim",
+    "borrowed_thread",
     "checked_tier",
     "delegation_tool",
     "digest",
     "discovery_tools",
     "gc_paused",
+    "in_batches",
+    "in_thread",
     "note_running_loop",
     "outcome_as_data",
     "relay_tools",
@@ -71,5 +76,4 @@ __all__ = [
     "supervision_tools",
     "supervisor_or_default",
     "tools_of",
-    "without_blocking",
 ]

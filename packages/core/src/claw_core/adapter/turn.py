@@ -1,7 +1,8 @@
 """An adapter's handle on one run of a conversation."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 from uuid import uuid4
@@ -24,10 +25,13 @@ from claw_core.supervision.state import branches
 from claw_core.supervision.state.events import RunFailed, TurnRewound
 from claw_core.supervision.supervisor import Supervisor, open_gate, supervisor_or_default
 from claw_core.supervision.verdict import Action, Verdict
+from claw_core.threads import in_thread
 from claw_core.tool import ToolCall
 from claw_core.toolbox.run import Run
 
 T = TypeVar("T")
+
+logger = logging.getLogger("claw")
 
 
 class Turn:
@@ -35,6 +39,9 @@ class Turn:
 
     Before each model step, pass the history to `catch_up` and add `instructions` to the prompt. Call claw's tools
     with `run`, and get a permit from `authorize` for each of the application's own. Pass the answer to `finish`.
+
+    Its sync methods use the store, and so does making one with `landmarks`. On an event loop, call them with
+    `in_thread`, or from an operation that `arun_operation` drives.
 
     Args:
         run: The user, the conversation's id, the supervisor, the source and the way to pause.
@@ -64,10 +71,9 @@ class Turn:
         branch = ""
         if landmarks:
             with suppress(StoreError):  # Then every call is refused.
-                branch = branches.branch_of(self.supervisor.store, self.user_id, self.session_id, landmarks)
-                branches.add_landmark(
-                    self.supervisor.store, self.user_id, self.session_id, landmarks[-1], branch
-                )
+                store = self.supervisor._batching
+                branch = branches.branch_of(store, self.user_id, self.session_id, landmarks)
+                branches.add_landmark(store, self.user_id, self.session_id, landmarks[-1], branch)
         self._gate = open_gate(
             self.supervisor,
             self.session_id,
@@ -118,12 +124,12 @@ class Turn:
         return verdict
 
     async def acatch_up(self, history: History) -> Verdict | None:
-        """Do the same without running the application's hooks on the event loop.
+        """Do the same without blocking the event loop.
 
         Args:
             history: The conversation as the framework has it.
         """
-        return await sans_io.arun(self._gate.consult(lambda: self.catch_up(history)))
+        return await in_thread(self.catch_up, history)
 
     def refusal(self, verdict: Verdict) -> str:
         """Give the answer to a message that was stopped.
@@ -191,7 +197,7 @@ class Turn:
             revise: Checks the arguments that a person typed, and gives them or a `Failed`. Without it, the
                 call cannot be edited.
         """
-        return sans_io.run(self._authorize(call, pause, revise))
+        return sans_io.run(self.authorization(call, pause=pause, revise=revise))
 
     async def aauthorize(
         self, call: ToolCall, *, pause: Pause | None = None, revise: Revise | None = None
@@ -203,11 +209,18 @@ class Turn:
             pause: How to pause this call, in place of the run's way.
             revise: Checks the arguments that a person typed, and gives them or a `Failed`.
         """
-        return await sans_io.arun(self._authorize(call, pause, revise))
+        return await sans_io.arun(self.authorization(call, pause=pause, revise=revise))
 
-    def _authorize(
-        self, call: ToolCall, pause: Pause | None, revise: Revise | None
+    def authorization(
+        self, call: ToolCall, *, pause: Pause | None = None, revise: Revise | None = None
     ) -> Operation[Permit | Outcome]:
+        """Give the same as an operation, for an adapter that writes its sync and async code once.
+
+        Args:
+            call: The model's call. If it names no step, it belongs to the last history's.
+            pause: How to pause this call, in place of the run's way.
+            revise: Checks the arguments that a person typed, and gives them or a `Failed`.
+        """
         call = call if call.step else replace(call, step=self._own_step())
         attempt = yield from authorize(self._gate, call, pause=pause or self._run.pause, revise=revise)
         return Permit(attempt) if isinstance(attempt, Attempt) else attempt
@@ -278,23 +291,41 @@ class Turn:
         return judge_answer(self._gate, answer, can_retry=can_retry)
 
     async def afinish(self, answer: str, *, can_retry: bool = False) -> Ruling:
-        """Do the same without running the application's hooks on the event loop.
+        """Do the same without blocking the event loop.
 
         Args:
             answer: What the model means to tell the user.
             can_retry: Whether the adapter can have the model try again.
         """
-        return await sans_io.arun(self._gate.consult(lambda: self.finish(answer, can_retry=can_retry)))
+        return await in_thread(self.finish, answer, can_retry=can_retry)
 
 
-def without_blocking(supervisor: Supervisor, function: Callable[[], T]) -> Operation[T]:
-    """Call a function that uses a turn's sync methods, on a thread if the application's hooks could block.
+@contextmanager
+def batched(supervisor: Supervisor) -> Iterator[None]:
+    """Let several sync calls on a turn or a permit share their round trips to the store.
+
+    The block must wait for nothing else, and must not call `authorize` or a tool.
 
     Args:
         supervisor: The turn's supervisor.
-        function: What to call.
     """
-    return open_gate(supervisor, "", None).consult(function)
+    with supervisor._batching.batched(on_failure=_log_lost_notes):
+        yield
+
+
+def in_batches(supervisor: Supervisor, operation: Operation[T]) -> Operation[T]:
+    """Give the same operation, with each stretch between two of its waits `batched`. It may authorize and call tools.
+
+    Args:
+        supervisor: The turn's supervisor.
+        operation: An operation that uses a turn.
+    """
+    return supervisor._batching.in_batches(operation, on_failure=_log_lost_notes)
+
+
+def _log_lost_notes(error: StoreError) -> None:
+    """Whatever a verdict depends on has been sent by then. A session that has lost a note counts as untrusted."""
+    logger.error("%s", error)
 
 
 def boldest_claim(texts: Iterable[str]) -> str:

@@ -15,6 +15,7 @@ from claw_core.serialization import digest
 from claw_core.supervision.gate.approvals import Approvals
 from claw_core.supervision.verdict import Decision
 from claw_core.text import plain
+from claw_core.threads import in_thread
 
 _KEY = "approval"
 _MAX_OPEN_QUESTIONS = 1_000
@@ -57,11 +58,12 @@ class Elicitor:
     async def ask(self, context: Context, held: Held) -> bool | None:
         """Ask now, and say whether the person approved. Give None if they gave no answer."""
         try:
-            reply = await context.session.elicit_form(self._text(held), _FORM, context.request_id)
+            text = await in_thread(self._text, held)
+            reply = await context.session.elicit_form(text, _FORM, context.request_id)
         except Exception:  # Whatever went wrong at the host, the call stays held.
             return None
         approved = _approves(reply)
-        self._record(held.approval_id, approved)
+        await in_thread(self._record, held.approval_id, approved)
         return approved
 
     def input_required(self, call: types.CallToolRequestParams, held: Held) -> types.InputRequiredResult:

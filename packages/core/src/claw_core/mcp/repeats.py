@@ -14,6 +14,7 @@ from claw_core.outcome import Done, Held, Outcome, Unconfirmed
 from claw_core.serialization import digest
 from claw_core.store import DAY, Store
 from claw_core.supervision.policy.hooks import CallCheck, Hook, log_of
+from claw_core.threads import in_thread
 from claw_core.tool import Tier
 
 logger = logging.getLogger("claw")
@@ -73,11 +74,11 @@ async def track_repeats(call: Awaitable[Outcome]) -> Outcome:
     try:
         outcome = await call
     except ClawError:  # A fault in the set-up, which is found before anything is sent.
-        _end(reviewed, None)
+        await in_thread(_end, reviewed, None)
         raise
     finally:
         _reviewed.reset(token)
-    _end(reviewed, outcome)
+    await in_thread(_end, reviewed, outcome)
     return outcome
 
 

@@ -21,6 +21,7 @@ from claw_core.store import DAY
 from claw_core.supervision.session.messages import add_untrusted
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.supervisor import Supervisor, open_gate
+from claw_core.threads import in_thread
 from claw_core.tool import Tier, ToolSpec
 from claw_core.toolbox.discovery import discovery_tools
 from claw_core.toolbox.run import Run, render_outcome
@@ -83,23 +84,25 @@ class Service:
         self, context: Context, call: types.CallToolRequestParams
     ) -> Outcome | types.InputRequiredResult:
         # A no holds even if its approval has expired, or an earlier server asked the question.
-        if self._elicitor.take_answer(call) is False:
+        if await in_thread(self._elicitor.take_answer, call) is False:
             return _REJECTED
         outcome = await self._attempt(call)
         if not (isinstance(outcome, Held) and self._elicit and can_elicit(context)):
             return outcome
         if answers_by_calling_again(context):
             # A person who waved the question away is not asked again.
-            return self._elicitor.input_required(call, outcome) if call.request_state is None else outcome
+            if call.request_state is not None:
+                return outcome
+            return await in_thread(self._elicitor.input_required, call, outcome)
         approved = await self._elicitor.ask(context, outcome)
         if approved is None:
             return outcome
         return await self._attempt(call) if approved else _REJECTED
 
     async def _attempt(self, call: types.CallToolRequestParams) -> Outcome:
-        _restore_taint(self._log)
+        await in_thread(_restore_taint, self._log)
         outcome = await track_repeats(self._dispatch(call))
-        _save_taint(self._log)
+        await in_thread(_save_taint, self._log)
         return outcome
 
     async def _dispatch(self, call: types.CallToolRequestParams) -> Outcome:

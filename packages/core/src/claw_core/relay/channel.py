@@ -34,6 +34,7 @@ from claw_core.supervision import markers
 from claw_core.supervision.policy.builtin_hooks import mentions
 from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.supervisor import supervisor_or_default
+from claw_core.threads import in_thread
 
 _MAX_CONCURRENT_TURNS = 8
 _MAX_PENDING_TURNS = 1_000
@@ -198,19 +199,19 @@ class Channel:
                 await self._check_for_lost_record(key, record)
             reply = await self._reply_once(message, hops, record)
         await self._send(message, reply, hops)
-        record.sent(reply)
+        await in_thread(record.sent, reply)
 
     async def _check_for_lost_record(self, key: str, record: TurnRecord) -> None:
         """The relay remembers that a turn has started, even if the agent comes back with another store."""
-        start = record.start()
+        start = await in_thread(record.start)
         if await retry_when_busy(partial(self._client.mark, key, start), "timeout") != start:
-            record.note_lost()
+            await in_thread(record.note_lost)
 
     def _tools_of(self, sender: str) -> list[str]:
         return [*self._allowed.get(sender, ()), *self._allowed.get(EVERYONE, ())]
 
     async def _reply_once(self, message: Message, hops: int, record: TurnRecord) -> Reply:
-        if earlier := record.reply():
+        if earlier := await in_thread(record.reply):
             return earlier
         try:
             with record.running():
@@ -219,8 +220,8 @@ class Channel:
             details = redact("".join(traceback.format_exception(error)))
             logger.error("The agent failed on a message from %r.\n%s", message.sender, details)
             self._report_problem(message, f"The agent failed with {type(error).__name__}: {error}")
-            reply = record.failure()
-        return record.keep(reply)
+            reply = await in_thread(record.failure)
+        return await in_thread(record.keep, reply)
 
     async def _answer(self, message: Message, hops: int, before_write: Callable[[], object]) -> str:
         sender = message.sender

@@ -24,6 +24,7 @@ from claw_core.supervision.policy.rules import Policy, Rule, policy_from
 from claw_core.supervision.policy.trust import Trust, UserAddresses
 from claw_core.supervision.provenance import Provenance
 from claw_core.supervision.session.session import Session
+from claw_core.supervision.state.batching import BatchingStore
 from claw_core.supervision.state.journal import Journal
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.state.trace import Trace
@@ -103,8 +104,9 @@ class Supervisor:
         location = Settings().get("store") if store is None else store
         self.store = open_store(location)
         self.policy = Policy([*saved.rules, *rules], {**saved.tiers, **(tiers or {})})
-        self.trace = Trace(self.store, trace_days, keep_content=trace_content)
-        self.approvals = Approvals(self.store, self.trace, approval_seconds)
+        self._batching = BatchingStore(self.store)
+        self.trace = Trace(self._batching, trace_days, keep_content=trace_content)
+        self.approvals = Approvals(self._batching, self.trace, approval_seconds)
         own_files = OwnFiles(store_file(location))
         trust = Trust(trusted_tools, user_addresses)
         built_in = [
@@ -118,13 +120,13 @@ class Supervisor:
             pipeline,
             self.approvals,
             approver,
-            may_block=bool(hooks or reviewer or health_check or callable(user_addresses)),
             intent_model=intent_model,
             intent_seconds=intent_seconds,
             trust=trust,
+            has_applications_code=bool(hooks or reviewer or health_check or callable(user_addresses)),
             checks_provenance="flow" in pipeline.built_in_names,
         )
-        self._journal = Journal(self.store, idle_seconds, Provenance)
+        self._journal = Journal(self._batching, idle_seconds, Provenance)
 
     @classmethod
     def from_config(
@@ -206,7 +208,7 @@ def open_gate(
     """The gate for one run of a session. Nothing is read until it is used."""
     is_stateless = is_stateless or supervisor.mode == "off"
     log = SessionLog(
-        supervisor.store, supervisor._journal, supervisor.trace, session_id, user_id, branch, is_stateless
+        supervisor._batching, supervisor._journal, supervisor.trace, session_id, user_id, branch, is_stateless
     )
     return Gate(supervisor._guardrails, log, peer, intent_model)
 

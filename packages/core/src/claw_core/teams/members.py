@@ -19,10 +19,11 @@ from claw_core.relay.connection import retry_when_busy
 from claw_core.relay.message import checked_agent_id
 from claw_core.relay.participant import run_turn
 from claw_core.relay.team_peer import team_fields, with_fields_in_text
-from claw_core.sans_io import on_loop, waiting_loop
+from claw_core.sans_io import on_loop
 from claw_core.supervision import markers
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.policy.peers import Peer, current_peer
+from claw_core.threads import waiting_loop
 
 #: The message of a cancellation that is meant. Any other is this process ending, and the work may be resumed.
 WITHDRAWN = "withdrawn"

@@ -21,6 +21,7 @@ from claw_core.supervision.supervisor import open_gate
 from claw_core.teams.members import describe_failure, quoted, start_turn, stop_turn, trace_speech
 from claw_core.teams.team import Team, checked_name
 from claw_core.text import squash
+from claw_core.threads import in_thread
 
 _MAX_ROUNDS = 10
 _LONGEST_TOPIC = 5_000
@@ -246,10 +247,10 @@ class Roundtable:
             await stop_turn(turn, withdraw=True)
         role = self.roles.get(name, "neutral")  # The synthesizer need not sit at the table.
         if is_done and turn.exception() is None:
-            trace_speech(gate, name, turn.result())
+            await in_thread(trace_speech, gate, name, turn.result())
             return Speech(name, role, number, turn.result(), None)
         cause = describe_failure(turn.exception() if is_done else None, self._seconds)
-        trace_speech(gate, f"{name} (failed)", cause)
+        await in_thread(trace_speech, gate, f"{name} (failed)", cause)
         return Speech(name, role, number, None, cause)
 
 

@@ -34,6 +34,7 @@ from claw_core.teams.tasks import (
     new_task_id,
 )
 from claw_core.teams.worker import LONGEST_INPUT, Worker
+from claw_core.threads import in_thread
 
 _LONGEST_DESCRIPTION = 50_000
 
@@ -129,9 +130,26 @@ class Team:
             description: What to do. It counts as the user's request, so pass none that a model wrote.
             priority: Its place among waiting tasks: "low", "medium", "high" or "critical".
         """
+        asyncio.get_running_loop()  # Fail before a task is stored that nothing would run.
+        return Handle(self, self._delegated(delegator, to, description, priority))
+
+    async def adelegate(
+        self, delegator: str, to: str, description: str, priority: str = "medium"
+    ) -> "Handle":
+        """Do the same, and store the task without blocking the event loop.
+
+        Args:
+            delegator: The name of the one who asks, who need not be a member.
+            to: The name of the member who does the task.
+            description: What to do. It counts as the user's request, so pass none that a model wrote.
+            priority: Its place among waiting tasks: "low", "medium", "high" or "critical".
+        """
+        return Handle(self, await in_thread(self._delegated, delegator, to, description, priority))
+
+    def _delegated(self, delegator: str, to: str, description: str, priority: str) -> Task:
         gate = open_gate(self.supervisor, "", None, current_peer(), is_stateless=True)
         authority = authority_of(gate, redact_keys(str(description)))
-        return self.start(new_task_id(), delegator, to, description, priority, authority, agreed_user())
+        return self.assign(new_task_id(), delegator, to, description, priority, authority, agreed_user())
 
     def resume(self) -> list["Handle"]:
         """Go on with the members' unfinished tasks, as after a restart, and return their handles.
@@ -139,11 +157,11 @@ class Team:
         A plan's tasks are left out, because `run_plan` resumes them.
         """
         unfinished = (task for task in self.tasks.all() if task.state not in FINISHED and is_standalone(task))
-        return [Handle(self, task) for task in unfinished if task.assignee in self.members]
+        return [Handle(self, self._assigned(task)) for task in unfinished if task.assignee in self.members]
 
     # The rest serves claw's own parts.
 
-    def start(
+    def assign(
         self,
         task_id: str,
         delegator: str,
@@ -152,8 +170,8 @@ class Team:
         priority: str,
         authority: Authority,
         user_id: str | None,
-    ) -> "Handle":
-        """Store a task and start it. This is for claw's own use.
+    ) -> Task:
+        """Store a task, for a `Handle` to start. This is for claw's own use.
 
         Args:
             task_id: The task's id. With the id of an earlier task, that task goes on.
@@ -164,7 +182,6 @@ class Team:
             authority: The limits that the delegator hands on.
             user_id: The user as whom the assignee calls tools.
         """
-        asyncio.get_running_loop()  # Fail before a task is stored that nothing would run.
         [to] = self.known([to])
         delegator = checked_name(delegator)
         priority = str(priority).strip().lower()
@@ -181,7 +198,10 @@ class Team:
         task = Task(
             task_id, delegator, to, redact_keys(description), priority, user_id=user_id, authority=authority
         )
-        return Handle(self, self.tasks.add(task))
+        return self._assigned(self.tasks.add(task))
+
+    def _assigned(self, task: Task) -> Task:
+        return self.tasks.try_move(task.id, task.delegator, "assigned") if task.state == "created" else task
 
     def work_on(self, task: Task) -> "asyncio.Task[Task]":
         """Run a worker for a task in the background. This is for claw's own use.
@@ -222,8 +242,6 @@ class Handle:
     def __init__(self, team: Team, task: Task) -> None:
         self._team, self._delegator = team, task.delegator
         self.id = task.id
-        if task.state == "created":
-            task = team.tasks.try_move(task.id, task.delegator, "assigned")
         self._worker = team.work_on(task)
 
     @property
@@ -253,7 +271,15 @@ class Handle:
 
         What the assignee has done stays done, and a task that has finished stays as it is.
         """
-        task = self._team.tasks.try_move(self.id, self._delegator, "cancelled")
+        return self._wind_up(self._team.tasks.try_move(self.id, self._delegator, "cancelled"))
+
+    async def acancel(self) -> Task:
+        """Do the same without blocking the event loop."""
+        return self._wind_up(
+            await in_thread(self._team.tasks.try_move, self.id, self._delegator, "cancelled")
+        )
+
+    def _wind_up(self, task: Task) -> Task:
         if self._worker.done():
             self._worker = self._team.work_on(task)
         return task
@@ -279,7 +305,7 @@ class PrioritySemaphore:
         heapq.heappush(self._waiting, (-rank, next(self._arrivals), turn))
         self._wake_waiters()
         try:
-            while not turn.done() and is_needed():
+            while not turn.done() and await in_thread(is_needed):
                 await asyncio.wait([turn], timeout=_POLL_SECONDS)
             yield
         finally:

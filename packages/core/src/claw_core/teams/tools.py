@@ -1,7 +1,6 @@
 """The tool with which an agent delegates."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -52,8 +51,8 @@ def _call(
     user_id = agreed_user(run.user_id, gate.log.user_id)
     try:
         authority = authority_of(gate)
-        start = partial(team.start, new_task_id(), delegator, to, description, priority, authority, user_id)
-        task = yield Invoke(_carry_out, start)
+        task = team.assign(new_task_id(), delegator, to, description, priority, authority, user_id)
+        task = yield from _carry_out(team, task)
     except ClawError as error:
         return attempt.ran(Failed(str(error)))
     except BaseException as error:
@@ -62,15 +61,20 @@ def _call(
     return attempt.ran(_result_of(task))
 
 
-async def _carry_out(start: Callable[[], Handle]) -> Task:
-    handle = start()
+def _carry_out(team: Team, task: Task) -> Operation[Task]:
     try:
-        task = await handle
+        finished: Task = yield Invoke(_await_task, team, task)
     except asyncio.CancelledError:
-        handle.cancel()
+        team.tasks.try_move(task.id, task.delegator, "cancelled")  # It may not have a worker yet.
         raise
+    return finished
+
+
+async def _await_task(team: Team, task: Task) -> Task:
+    handle = Handle(team, task)
+    task = await handle
     if task.state == "input-required":  # The model cannot hold a handle.
-        handle.cancel()
+        await handle.acancel()
     return task
 
 

@@ -19,6 +19,7 @@ from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.supervisor import Supervisor, open_gate
 from claw_core.teams.members import RemoteAgent, describe_failure, quoted, start_turn, stop_turn, trace_speech
 from claw_core.teams.tasks import OPEN, Task, Tasks
+from claw_core.threads import in_thread
 
 _LEASES = "task-leases"
 _LEASE_SECONDS = 10.0
@@ -59,42 +60,49 @@ class Worker:
 
     async def run(self) -> Task:
         """Work until the task has finished or needs input. While another process has the lease, only wait."""
-        while (task := self._tasks.get(self._task_id)).state in OPEN:
-            if not self._take_lease():
+        while (task := await self._task()).state in OPEN:
+            if not await in_thread(self._take_lease):
                 await asyncio.sleep(_POLL_SECONDS)
                 continue
             try:
-                await self._attempt()
+                if turn := await in_thread(self._begin_turn):
+                    await self._take_turn(*turn)
             finally:
-                self._store.swap(_LEASES, self._task_id, self._worker_id, self._worker_id, 0)
+                await in_thread(self._store.swap, _LEASES, self._task_id, self._worker_id, self._worker_id, 0)
         return task
 
-    async def _attempt(self) -> None:
+    async def _task(self) -> Task:
+        return await in_thread(self._tasks.get, self._task_id)
+
+    def _begin_turn(self) -> tuple[Task, Peer] | None:
         task = self._tasks.get(self._task_id)
         if task.state == "assigned":
             task = self._tasks.try_move(task.id, task.assignee, "working")
         if task.state != "working":
-            return
+            return None
         key = _turn_key(task, len(task.inputs))
         is_resumed = not self._store.add("task-turns", key, True, KEPT_FOR, synced=True)
         if is_resumed and self._has_written(task):
             self._end(task, "failed", _CUT_OFF)
-        else:
-            await self._take_turn(task, self._peer(task, key, is_resumed))
+            return None
+        trace_speech(self._gate, task.delegator, task.inputs[-1][1] if task.inputs else task.description)
+        return task, self._peer(task, key, is_resumed)
 
     async def _take_turn(self, task: Task, peer: Peer) -> None:
-        trace_speech(self._gate, task.delegator, task.inputs[-1][1] if task.inputs else task.description)
         turn = start_turn(self._assignee, peer, f"task:{task.id}", task.user_id)
-        is_over = False
+        is_withdrawn = is_over = False
         try:
             is_over = await self._watch(turn)
         finally:
             is_done = turn.done() and not turn.cancelled()
-            await stop_turn(turn, withdraw=is_over or self._tasks.get(self._task_id).state == "cancelled")
+            try:
+                is_withdrawn = is_over or (await self._task()).state == "cancelled"
+            finally:
+                await stop_turn(turn, withdraw=is_withdrawn)
         if is_done and turn.exception() is None:
-            self._answered(task, turn.result())
+            await in_thread(self._answered, task, turn.result())
         elif is_over:
-            self._failed(task, turn.exception() if is_done else None)
+            await in_thread(self._failed, task, turn.exception() if is_done else None)
 
     def _answered(self, task: Task, answer: str) -> None:
         if asks := _ASKS_FOR_INPUT.fullmatch(answer):
@@ -124,11 +132,11 @@ class Worker:
             await asyncio.wait([turn], timeout=_POLL_SECONDS)
             if turn.done() or time.monotonic() >= deadline:
                 return True
-            if self._tasks.get(self._task_id).state != "working":
+            if (await self._task()).state != "working":
                 return False
             if time.monotonic() - renewed > _LEASE_SECONDS / 4:
                 renewed = time.monotonic()
-                if not self._keep_lease():
+                if not await in_thread(self._keep_lease):
                     return False
 
     def _keep_lease(self) -> bool:

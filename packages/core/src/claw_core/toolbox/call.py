@@ -75,7 +75,8 @@ class CallPath:
             if state == "granted":
                 outcome = yield from try_call()
         if isinstance(outcome, NeedsConsent) and gate.peer:
-            gate.peer.tell_owner(call, outcome)  # Whoever opens a link attaches their account to the owner.
+            # Whoever opens a link attaches their account to the owner.
+            yield Invoke(gate.peer.tell_owner, call, outcome)
             return Failed("The owner has not connected this app yet, and has been asked to.")
         return outcome
 

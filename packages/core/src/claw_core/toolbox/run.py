@@ -106,6 +106,16 @@ class Tool:
         """
         return await sans_io.arun(self._operation(run, arguments, call_id))
 
+    def operation(self, run: Run, arguments: object, call_id: str | None = None) -> Operation[Outcome]:
+        """Give the same as an operation, for an adapter that writes its sync and async code once.
+
+        Args:
+            run: The run that makes it.
+            arguments: What the model sent, as a mapping or as JSON text.
+            call_id: The model's id for the call. A write that is replayed under it is sent once.
+        """
+        return self._operation(run, arguments, call_id)
+
     def render(self, outcome: Outcome) -> str:
         """Give the text that the model is told, within the toolbox's limit.
 

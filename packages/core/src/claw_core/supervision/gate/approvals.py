@@ -283,6 +283,11 @@ class Approvals:
         )
 
 
+def reads_for_approval(session_id: str, call: ToolCall) -> list[tuple[str, ...]]:
+    """The reads that every call's way through the gate makes here, so that they can be made together."""
+    return [("last", _index(session_id, call)), ("items", _across_users(session_id, call))]
+
+
 def _index(session_id: str, call: ToolCall) -> str:
     """The group that names the approvals of a call and of its repeats: by call, by turn, and the awaited one."""
     return f"approvals-of:{call_fingerprint(session_id, call)}"

@@ -10,11 +10,11 @@ from typing import Any
 from claw_core.errors import StoreError
 from claw_core.outcome import Denied, Done, Failed, Held, Outcome, Unconfirmed
 from claw_core.redaction import redact
-from claw_core.sans_io import Operation
+from claw_core.sans_io import Invoke, Operation
 from claw_core.serialization import TOO_DEEP, is_too_deep
 from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.gate.approval_flow import ApprovalFlow
-from claw_core.supervision.gate.approvals import Approval
+from claw_core.supervision.gate.approvals import Approval, reads_for_approval
 from claw_core.supervision.gate.failures import proves_nothing_ran, reports_cut_off
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, wait_for_same_write
@@ -64,23 +64,25 @@ class Attempt:
 
     def ran(self, result: Result, *, structured: object = None) -> Result:
         """Keep the result for replays, and give it as the model should hear it."""
-        self.record(result if structured is None else Done(structured))
+        told = result
         if note := self.note:
-            result = (
+            told = (
                 Done(result.value, note)
                 if isinstance(result, Done)
                 else type(result)(f"{result.message} {note}")
             )
         try:
-            if self.claim:
-                self.claim.settle(result, was_approved=self.approval is not None)
-            if self.approval:
-                self.gate.guardrails.approvals.erase_edit(self.approval)
+            with self.gate.log.store.batched():
+                self.record(result if structured is None else Done(structured))
+                if self.claim:
+                    self.claim.settle(told, was_approved=self.approval is not None)
+                if self.approval:
+                    self.gate.guardrails.approvals.erase_edit(self.approval)
         except StoreError as error:
             logger.error(
                 "The result of %s was not kept, so a replay is unconfirmed. %s", self.call.name, error
             )
-        return result
+        return told
 
     def raised(self, error: BaseException, *, before_it_began: bool = False) -> Result:
         if self.claim and not isinstance(error, Exception):
@@ -178,7 +180,7 @@ def authorize(
         return denial
     try:
         # Nobody is reading a peer's run but the peer, so it cannot pause.
-        return (yield from _authorize(gate, call, None if peer else pause, revise))
+        return (yield from gate.log.store.in_batches(_authorize(gate, call, None if peer else pause, revise)))
     except StoreError as error:
         logger.error("%s was refused. %s", call.name, error)
         return Denied(f"Supervision cannot work. {error}")
@@ -189,6 +191,8 @@ def _authorize(
 ) -> Operation[Attempt | Outcome]:
     peer, claim = gate.peer, Claim.on(gate.log.store, gate.log.id, call)
     peers_doubt = peer.doubt(call) if peer else ""
+    for method, *arguments in [*claim.reads(), *reads_for_approval(gate.log.id, call)]:
+        gate.log.store.expect(method, *arguments)
     if first := (yield from _earlier_result(gate, claim)):
         return first
     verdict = yield from gate.review(call)
@@ -205,7 +209,7 @@ def _authorize(
     if refusal := (yield from _refusal(attempt, claim.key, pause, revise)):
         attempt.record(refusal)
         if peer and isinstance(refusal, Held):
-            peer.tell_owner(call, refusal)
+            yield Invoke(peer.tell_owner, call, refusal)
             return Held("the owner has been asked")
         return refusal
 

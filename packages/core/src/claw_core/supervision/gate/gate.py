@@ -4,13 +4,13 @@ import functools
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from claw_core.errors import StoreError
 from claw_core.outcome import Denied, Done, Failed, Outcome, Unconfirmed, outcome_as_data
 from claw_core.redaction import redact, redact_value
-from claw_core.sans_io import Invoke, Operation
+from claw_core.sans_io import Operation
 from claw_core.serialization import TOO_DEEP, encodable, is_too_deep
 from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.gate.approvals import Approvals
@@ -30,8 +30,6 @@ from claw_core.tool import Tier, ToolCall
 
 Approver = Callable[[ToolCall, Verdict], bool | Decision | Awaitable[bool | Decision]]
 
-T = TypeVar("T")
-
 logger = logging.getLogger("claw")
 
 
@@ -44,13 +42,13 @@ class Guardrails:
     pipeline: Pipeline
     approvals: Approvals
     approver: Approver | None
-    #: Whether the pipeline runs the application's own code.
-    may_block: bool
     intent_model: IntentModel | None
     intent_seconds: float
     trust: Trust
     #: Whether the pipeline asks where calls come from. If it does not, nobody needs the intent model's answer.
     checks_provenance: bool
+    #: Whether the pipeline runs the application's own functions, which may take long.
+    has_applications_code: bool
 
 
 class Gate:
@@ -72,10 +70,10 @@ class Gate:
         #: Whether claw adds its own lines to what the model reads.
         self.speaks = guardrails.mode in ("advise", "enforce")
 
-    def consult(self, judge: Callable[[], T]) -> Operation[T]:
-        """Run something that runs hooks. The application's own may block, so they are kept off an event loop."""
-        result: T = (yield Invoke(judge)) if self.guardrails.may_block else judge()
-        return result
+    def run_hooks(self, point: str, subject: object) -> list[str]:
+        """Gives a sentence for each hook that failed."""
+        with self.log.store.unbatched() if self.guardrails.has_applications_code else nullcontext():
+            return self.guardrails.pipeline.run(point, subject)
 
     def review(self, call: ToolCall) -> Operation[Verdict]:
         """Outside the mode "enforce" the action is "allow", whatever the reasons say."""
@@ -90,9 +88,7 @@ class Gate:
                 check.deny(TOO_DEEP)
             yield from self._ask_intent_model(call)
             started = time.time_ns()
-            check.objections += yield from self.consult(
-                lambda: self.guardrails.pipeline.run("before_call", check)
-            )
+            check.objections += self.run_hooks("before_call", check)
             if not self.intent_model and not check.objections and any(d.is_unrequested for d in check.doubts):
                 _suggest_intent_model()
             verdict = check.verdict
@@ -130,7 +126,8 @@ class Gate:
         with self.log.state() as state:
             is_once = state.provenance.tainted_by is not None and intent_of(state, call, tier).is_once
         if is_once:
-            self.log.append(write_started(call))
+            with self.log.store.unbatched():  # The next review must see what other workers have reserved.
+                self.log.append(write_started(call))
         return is_once
 
     def record(
@@ -150,6 +147,7 @@ class Gate:
         if self.is_off:
             return
         with self.log.noting():
+            self.log.traces.expect_add(self.log.key)
             is_trusted = self.guardrails.trust.trusts(call)
             self.add_call(
                 call,
@@ -163,7 +161,7 @@ class Gate:
         if ran and pipeline.has_hooks_at("after_call"):
             tier = verdict.tier if verdict else self._tier_of(_readable(call))
             with self.log.noting():
-                pipeline.run("after_call", CallResult(self.view, call, tier, outcome))
+                self.run_hooks("after_call", CallResult(self.view, call, tier, outcome))
 
     def on_outcome(self, call: ToolCall, outcome: Outcome, tier: Tier | None, *, ran: bool) -> None:
         """Every call passes here as it ends or pauses its run, in every mode. A cassette wraps it."""

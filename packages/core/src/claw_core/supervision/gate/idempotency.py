@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from claw_core.outcome import Done, Failed, Unconfirmed
 from claw_core.redaction import redact_value, redact_whole
-from claw_core.sans_io import Invoke, Operation, Sleep
+from claw_core.sans_io import Operation, Sleep
 from claw_core.serialization import digest, encodable
 from claw_core.store import KEPT_FOR, Store
 from claw_core.supervision.audit import may_repeat
@@ -117,6 +117,14 @@ class Claim:
     def _group(self) -> str:
         return _step_group(self.session_id, self.call.step)
 
+    def reads(self) -> list[tuple[str, ...]]:
+        """The reads that come before the claim is taken, so that they can be made together."""
+        return [
+            ("get", self._group, self.key),
+            ("items", _doubt_group(self.session_id, self.call)),
+            ("items", _first_doubt_group(self.session_id, self.call)),
+        ]
+
     def first_result(self) -> Operation[Result | None]:
         """The result of an earlier run of this very call, if there was one."""
         while record := self.store.get(self._group, self.key):
@@ -130,7 +138,7 @@ class Claim:
 
     def take(self) -> Operation[Result | None]:
         """None if the write is now ours to send, else the result of whoever had it."""
-        while not (yield Invoke(self._add)):
+        while not self._add():
             if result := (yield from self.first_result()):
                 return result
         return None

@@ -47,7 +47,8 @@ class IntentReader:
             return
         mine = IntentAsked(turn=turn, question=key, asker=uuid4().hex, until=time.time() + self.seconds)
         if not is_claimed:
-            log.append(mine)
+            with log.store.unbatched():  # The next read must see who else has asked.
+                log.append(mine)
         with log.state() as state:
             asked = state.dialogue.asked.get(turn, {})
             if key not in list(asked)[:MOST_QUESTIONS]:

@@ -9,6 +9,7 @@ from claw_core.supervision.gate.approvals import Approval
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.state.branches import was_supervised
 from claw_core.supervision.verdict import Decision
+from claw_core.threads import in_thread
 from claw_core.tool import ToolCall
 
 
@@ -41,7 +42,7 @@ class PauseRecords:
         Args:
             topic: A name of the adapter's own choice, such as that of a framework's task.
         """
-        return self._gate.log.store.items(f"interrupts:{topic}")
+        return dict(self._gate.log.store.items(f"interrupts:{topic}"))
 
     def keep_note(self, topic: str, key: str, note: Mapping[str, Any], *, replace: bool = False) -> bool:
         """Keep a note for as long as the run can be resumed. Give False if the key has one already.
@@ -118,12 +119,12 @@ class Pause:
         return None
 
     async def aask(self, question: Question) -> Decision | None:
-        """Do the same in an async run.
+        """Do the same in an async run. By default it calls `ask` on a thread.
 
         Args:
             question: The call that waits.
         """
-        return self.ask(question)
+        return await in_thread(self.ask, question)
 
     def skip(self, question: Question) -> None:
         """Run in place of `ask` when a resumed call has its answer already, to drop the framework's copy of it.

@@ -136,6 +136,7 @@ def reconcile(gate: Gate, history: History, source: str) -> Verdict | None:
     gate.log.is_resumed = gate.log.is_resumed or history.is_resumed
     comparison = _Comparison(gate, history, source)
     with gate.log.noting():
+        gate.log.traces.expect_add(gate.log.key)
         comparison.run()
     if history.new_message and comparison.verdict is None:
         return store_failure(gate)

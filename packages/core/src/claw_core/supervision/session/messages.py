@@ -58,7 +58,10 @@ def add_message(gate: Gate, message: Incoming) -> Verdict:
     check = MessageCheck(gate.view, message.text, message.source, message.sender, message.broadcast_to)
     check._peer = gate.peer
     with gate.log.noting():
+        gate.log.traces.expect_add(gate.log.key)
         objections = _judge_message(gate, message, check)
+        if not message.is_history:
+            gate.log.store.flush()  # A message that the store cannot take is stopped.
         action = Action.DENY if objections and gate.enforces else Action.ALLOW
         return Verdict(action, check.tier, tuple(objections))
     return store_failure(gate)
@@ -86,7 +89,7 @@ def _judge_message(gate: Gate, message: Incoming, check: MessageCheck) -> list[s
         turn = uuid4().hex if message_id in state.turns else message_id
         shown = state.dialogue.last_answer if message.follows is None else _as_shown(message.follows)
 
-    check.objections += gate.guardrails.pipeline.run("before_message", check)
+    check.objections += gate.run_hooks("before_message", check)
     reasons = list(map(redact, check.objections))
     log.trace("message", {"source": check.source, "reasons": reasons, **log.traces.content(text)})
     if check.speaks_for_user or not message.is_history:
@@ -164,10 +167,14 @@ def judge_answer(gate: Gate, answer: str, *, can_retry: bool) -> Ruling:
     if gate.is_off:
         return Ruling(check.audit)
     try:
-        _audit(gate, check)
-        if can_retry and gate.enforces and (feedback := _count_attempt(gate.log, check)):
+        with gate.log.store.batched():
+            _audit(gate, check)
+            feedback = _count_attempt(gate.log, check) if can_retry and gate.enforces else ""
+            if not feedback:
+                gate.log.append(AnswerShown(text=_as_shown(answer)))
+            gate.log.store.flush()
+        if feedback:
             return Ruling(check.audit, feedback=feedback)
-        gate.log.append(AnswerShown(text=_as_shown(answer)))
     except StoreError as error:
         logger.error("%s", error)
         check.doubt("The answer could not be checked, because the store failed.", 0.0)
@@ -177,7 +184,7 @@ def judge_answer(gate: Gate, answer: str, *, can_retry: bool) -> Ruling:
 
 def _audit(gate: Gate, check: AnswerCheck) -> None:
     started = time.time_ns()
-    for failure in gate.guardrails.pipeline.run("after_answer", check):
+    for failure in gate.run_hooks("after_answer", check):
         check.doubt(failure, 0.0)
         check.may_retry = False  # The agent cannot repair a hook.
     audit = check.audit

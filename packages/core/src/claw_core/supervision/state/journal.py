@@ -10,7 +10,8 @@ from typing import Any
 
 from claw_core.errors import StoreError
 from claw_core.lru import LruCache
-from claw_core.store import DAY, Store
+from claw_core.store import DAY, StoreRequest
+from claw_core.supervision.state.batching import Batch, BatchingStore
 from claw_core.supervision.state.events import (
     Event,
     SessionExpired,
@@ -38,6 +39,34 @@ class _Cached:
         self.count = 0
         self.last_stamp = ""
         self.expires = 0.0
+        #: The batch in which the store was last read. Within one batch, once is enough.
+        self.read_in: Batch | None = None
+
+
+class _Unsaved:
+    """Events that the cached state has taken in and the store has not. No other thread may see it until then."""
+
+    def __init__(self, journal: "Journal", session_key: str, cached: _Cached) -> None:
+        cached.lock.acquire()
+        self._journal, self._session_key, self.cached = journal, session_key, cached
+        self.events: list[Event] = []
+        self.stored: dict[str, dict[str, Any]] = {}
+
+    def request(self) -> StoreRequest:
+        lifetime = self.cached.expires - time.time()
+        return StoreRequest("add_all", (_group(self._session_key), self.stored, lifetime))
+
+    def settle(self, was_added: bool) -> None:
+        if not was_added:
+            self._journal._forget(self.cached)
+            for event in self.events:
+                self._journal._append_now(self._session_key, self.cached, event)
+        self.cached.lock.release()
+
+    def abandon(self) -> None:
+        self._journal._forget(self.cached)
+        self._journal.note_gap(self._session_key)
+        self.cached.lock.release()
 
 
 def _group(session_key: str) -> str:
@@ -50,7 +79,7 @@ def _key(number: int) -> str:
 
 class Journal:
     def __init__(
-        self, store: Store, idle_seconds: float, new_tracker: Callable[[], ProvenanceTracker]
+        self, store: BatchingStore, idle_seconds: float, new_tracker: Callable[[], ProvenanceTracker]
     ) -> None:
         self._new_tracker = new_tracker
         #: Of a session that knows no conversation. No event is ever applied to it.
@@ -72,7 +101,7 @@ class Journal:
         """
         cached = self._cached(session_key)
         with cached.lock:
-            self._catch_up(session_key, cached)
+            self._refresh(session_key, cached)
             if tip is None:
                 tip = cached.state.turns.latest
             elif tip not in cached.state.turns:
@@ -85,14 +114,35 @@ class Journal:
             yield cached.state
 
     def append(self, session_key: str, event: Event) -> None:
-        cached = self._cached(session_key)
-        with cached.lock:
+        """Inside a batch, the event is stored with the batch's next request."""
+        with self._store.batched():
+            cached = self._cached(session_key)
+            with cached.lock:
+                self._refresh(session_key, cached)
+                stamped = self._stamped(session_key, cached, event)
+                unsaved = self._store.append_to(
+                    _group(session_key), lambda: _Unsaved(self, session_key, cached)
+                )
+                unsaved.events.append(event)
+                unsaved.stored[_key(cached.count)] = stamped
+                self._fold(cached, event, stamped)
+
+    def _append_now(self, session_key: str, cached: _Cached, event: Event) -> None:
+        self._catch_up(session_key, cached)
+        while not self._add(session_key, cached, event):
             self._catch_up(session_key, cached)
-            while not self._add(session_key, cached, event):
-                self._catch_up(session_key, cached)
 
     def _add(self, session_key: str, cached: _Cached, event: Event) -> bool:
         """False if another worker's event came first."""
+        stamped = self._stamped(session_key, cached, event)
+        if not self._store.add(
+            _group(session_key), _key(cached.count), stamped, stamped["expires"] - time.time()
+        ):
+            return False
+        self._fold(cached, event, stamped)
+        return True
+
+    def _stamped(self, session_key: str, cached: _Cached, event: Event) -> dict[str, Any]:
         # All of a session's events expire together: with some missing, it would trust too much.
         now, expires = time.time(), cached.expires
         if expires - now < self._idle_seconds:
@@ -100,11 +150,7 @@ class Journal:
             self._store.put(_BEGUN, session_key, expires, expires - now + _EXPIRY_KNOWN_FOR)
             if cached.count:
                 self._store.prolong(_group(session_key), expires - now)
-        stamped = {**to_stored(event), "stamp": secrets.token_hex(4), "expires": expires}
-        if not self._store.add(_group(session_key), _key(cached.count), stamped, expires - now):
-            return False
-        self._fold(cached, event, stamped)
-        return True
+        return {**to_stored(event), "stamp": secrets.token_hex(4), "expires": expires}
 
     def note_gap(self, session_key: str) -> None:
         with self._lock:
@@ -127,6 +173,7 @@ class Journal:
     def _repair(self, session_key: str) -> None:
         if session_key in self._gaps:
             self.append(session_key, UntrustedTextRead(observations={}, origin="while the store was failing"))
+            self._store.flush()
             with self._lock:
                 self._gaps.discard(session_key)
 
@@ -138,17 +185,34 @@ class Journal:
             self._cache.pop(session_key, None)
 
     def _cached(self, session_key: str) -> _Cached:
+        batch = self._store.open_batch
+        for group, append in list(batch.appends.items()) if batch else ():
+            if isinstance(append, _Unsaved) and group == _group(session_key):
+                return append.cached  # The cache may have dropped it.
+            if isinstance(append, _Unsaved):
+                self._store.flush()  # A thread that held two sessions' locks could deadlock.
         with self._lock:
             cached = self._cache.get(session_key) or _Cached(SessionState(self._new_tracker))
             self._cache[session_key] = cached
             return cached
+
+    def _forget(self, cached: _Cached) -> None:
+        cached.reset(SessionState(self._new_tracker))
+
+    def _refresh(self, session_key: str, cached: _Cached) -> None:
+        batch = self._store.open_batch
+        if batch is None or cached.read_in is not batch:
+            if not cached.count:
+                self._store.expect("get", _BEGUN, session_key)
+            self._catch_up(session_key, cached)
+            cached.read_in = batch
 
     def _catch_up(self, session_key: str, cached: _Cached) -> None:
         group = _group(session_key)
         events = self._store.since(group, _key(max(cached.count - 1, 0)))
         if cached.count and not (events and events.pop(0)["stamp"] == cached.last_stamp):
             # The session has ended or expired, perhaps in another process.
-            cached.reset(SessionState(self._new_tracker))
+            self._forget(cached)
             events = self._store.since(group, _key(0))
         for stored in events:
             self._fold(cached, from_stored(stored), stored)

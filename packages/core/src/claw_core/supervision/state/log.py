@@ -8,7 +8,7 @@ from typing import Any
 
 from claw_core.errors import StoreError
 from claw_core.serialization import digest
-from claw_core.store import Store
+from claw_core.supervision.state.batching import BatchingStore
 from claw_core.supervision.state.events import Event
 from claw_core.supervision.state.journal import Journal
 from claw_core.supervision.state.session_state import SessionState
@@ -20,7 +20,7 @@ logger = logging.getLogger("claw")
 
 @dataclass(slots=True)
 class SessionLog:
-    store: Store
+    store: BatchingStore
     journal: Journal
     traces: Trace
     id: str
@@ -55,9 +55,10 @@ class SessionLog:
 
     @contextmanager
     def noting(self) -> Iterator[None]:
-        """For notes on what has already happened, which a failing store cannot refuse."""
+        """For notes on what has already happened, which a failing store cannot refuse. They are sent together."""
         try:
-            yield
+            with self.store.batched():
+                yield
         except StoreError as error:
             if not self.is_stateless:
                 self.journal.note_gap(self.key)

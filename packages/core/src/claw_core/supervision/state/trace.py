@@ -13,7 +13,8 @@ from claw_core.errors import ClawError
 from claw_core.lru import LruCache
 from claw_core.redaction import redact_value
 from claw_core.serialization import digest
-from claw_core.store import DAY, Store
+from claw_core.store import DAY, StoreRequest
+from claw_core.supervision.state.batching import BatchingStore
 
 FORMAT_VERSION = 1
 _HEADS_CACHED = 256
@@ -60,7 +61,7 @@ class TracedSession:
 class Trace:
     """Appends records to each session's hash chain in the store, reads them, and verifies the chain."""
 
-    def __init__(self, store: Store, days: float, *, keep_content: bool) -> None:
+    def __init__(self, store: BatchingStore, days: float, *, keep_content: bool) -> None:
         self._store = store
         self._lifetime = days * DAY
         self._keep_content = keep_content
@@ -83,34 +84,47 @@ class Trace:
         started_ns: int | None = None,
     ) -> None:
         """Append a record to the chain under `key`. `fields` must be plain JSON, and already redacted."""
+        with self._store.batched():
+            head = None if self._has_unsaved(key) else self._head(key)
+            unsaved = self._store.append_to(f"trace:{key}", lambda: _UnsavedRecords(self, key, head))
+            unsaved.add(
+                {**fields, "version": FORMAT_VERSION, "kind": kind, "session": session_id, "user": user_id}
+            )
+        _emit_span(kind, session_id, fields, started_ns)
+
+    def expect_add(self, key: str) -> None:
+        """Have the chain's last record come with the batch's next request, if it is not known."""
+        if key not in self._heads:
+            self._store.expect("last", f"trace:{key}")
+
+    def _has_unsaved(self, key: str) -> bool:
+        batch = self._store.open_batch
+        return batch is not None and f"trace:{key}" in batch.appends
+
+    def _head(self, key: str) -> dict[str, Any] | None:
         with self._lock:
             last = self._heads.pop(key, None)
         if last is None or last["expires"] < time.time():  # Then its successor may have expired too.
             last = self._store.last(f"trace:{key}")
-        while True:
-            now = time.time()
-            record = {
-                **fields,
-                "version": FORMAT_VERSION,
-                "kind": kind,
-                "session": session_id,
-                "user": user_id,
-                "number": last["number"] + 1 if last else 1,
-                "time": now,
-                "expires": now + self._lifetime,
-                "previous": last["hash"] if last else "",
-                "previous_expires": last["expires"] if last else 0,
-            }
-            record["hash"] = _hash_of(record)
-            if self._store.add(f"trace:{key}", f"{record['number']:010d}", record, self._lifetime):
-                break
-            last = self._store.last(f"trace:{key}")  # Another worker has written since.
-        with self._lock:
-            self._heads[key] = record
-        _emit_span(kind, session_id, fields, started_ns)
+        return last
+
+    def _chained(self, fields: Mapping[str, Any], last: dict[str, Any] | None) -> dict[str, Any]:
+        now = time.time()
+        record = {
+            **fields,
+            "number": last["number"] + 1 if last else 1,
+            "time": now,
+            "expires": now + self._lifetime,
+            "previous": last["hash"] if last else "",
+            "previous_expires": last["expires"] if last else 0,
+        }
+        record["hash"] = _hash_of(record)
+        return record
+
+    def _list(self, key: str, record: dict[str, Any], last: dict[str, Any] | None) -> None:
         # A verdict updates the list of traces at most once an hour, so that a review costs one write.
-        if kind != "verdict" or not last or int(now // 3600) != int(last["time"] // 3600):
-            entry = {"session_id": session_id, "user_id": user_id, "updated": now}
+        if record["kind"] != "verdict" or not last or record["time"] // 3600 != last["time"] // 3600:
+            entry = {"session_id": record["session"], "user_id": record["user"], "updated": record["time"]}
             self._store.put(
                 "traces", key, {**entry, "count": record["number"], "head": record["hash"]}, self._lifetime
             )
@@ -134,7 +148,7 @@ class Trace:
 
     def records(self, key: str) -> list[dict[str, Any]]:
         """Give a session's records that have not expired, the oldest first."""
-        return self._store.since(f"trace:{key}", "")
+        return list(self._store.since(f"trace:{key}", ""))
 
     def verify(self, session: TracedSession) -> str | None:
         """What is wrong with a session's chain, if anything."""
@@ -154,6 +168,39 @@ class Trace:
         if not previous or previous["number"] < session.count:
             return f"Record {previous['number'] + 1 if previous else 1} and those after it are missing."
         return None
+
+
+class _UnsavedRecords:
+    """The records that a batch has yet to add to one chain."""
+
+    def __init__(self, trace: Trace, key: str, head: dict[str, Any] | None) -> None:
+        self._trace, self._key, self._head = trace, key, head
+        self._fields: list[Mapping[str, Any]] = []
+        self._records: dict[str, dict[str, Any]] = {}
+
+    def add(self, fields: Mapping[str, Any]) -> None:
+        record = self._trace._chained(fields, self._head)
+        self._trace._list(self._key, record, self._head)
+        self._fields.append(fields)
+        self._records[f"{record['number']:010d}"] = self._head = record
+
+    def request(self) -> StoreRequest:
+        return StoreRequest("add_all", (f"trace:{self._key}", self._records, self._trace._lifetime))
+
+    def settle(self, was_added: bool) -> None:
+        store = self._trace._store
+        while not was_added:  # Another worker has written since.
+            fields, self._fields, self._records = self._fields, [], {}
+            self._head = store.last(f"trace:{self._key}")
+            for one in fields:
+                self.add(one)
+            was_added = self.request().run_on(store)
+        if self._head:
+            with self._trace._lock:
+                self._trace._heads[self._key] = self._head
+
+    def abandon(self) -> None:
+        pass
 
 
 def describe(record: Mapping[str, Any]) -> tuple[str, list[str]]:
