@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from claw_core.errors import ClawError, StoreError
-from claw_core.store import open_store
+from claw_core.store import StoreRequest, open_store
 from claw_core.store.redis import RedisStore
 from support.relay import redis_server
 
@@ -36,6 +36,16 @@ def test_what_expires_frees_its_memory(url, client):
     assert client.keys("*idle") == []
     assert sorted(client.hkeys("claw:store:values:busy")) == [b"lasting", b"next"]
     assert [client.zcard(f"claw:store:{part}:busy") for part in ("order", "deadlines")] == [2, 2]
+
+
+def test_a_batch_is_one_round_trip(url, client):
+    store = open_store(url)
+    store.get("a", "1")
+    client.config_resetstat()
+
+    store.batch([StoreRequest("put", (group, "1", 1, 60)) for group in "abc"])
+
+    assert client.info("commandstats")["cmdstat_evalsha"]["calls"] == 1
 
 
 def test_an_add_whose_answer_is_lost_is_an_error_and_not_a_defeat(url, monkeypatch):

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from claw_core.errors import ClawError, StoreError
-from claw_core.store import open_store, sqlite
+from claw_core.store import StoreRequest, open_store, sqlite
 from support.relay import redis_server
 
 
@@ -67,6 +67,50 @@ def test_of_racing_writers_one_wins(store):
 
     assert (sum(added), sum(swapped)) == (1, 1)
     assert store.get("a", "1") == swapped.index(True)
+
+
+def test_several_values_are_added_together_or_not_at_all(store):
+    store.put("a", "dead", 0, -1)
+
+    assert store.add_all("a", {"1": 1, "dead": 2}, 60)
+    assert not store.add_all("a", {"0": 3, "1": 3, "2": 3}, 60)
+    assert store.add_all("a", {}, 60)
+    assert store.items("a") == {"1": 1, "dead": 2}
+
+
+def test_of_256_threads_that_add_overlapping_values_one_wins(store):
+    def add(number):
+        return store.add_all("a", {str(number): number, "shared": number, f"z{number}": number}, 60)
+
+    with ThreadPoolExecutor(256) as pool:
+        added = list(pool.map(add, range(512)))
+
+    assert sum(added) == 1
+    assert list(store.items("a").values()) == [added.index(True)] * 3
+
+
+def test_a_batch_runs_in_order_and_gives_each_result(store):
+    steps = [
+        (StoreRequest("get", ("a", "1")), None),
+        (StoreRequest("last", ("a",)), None),
+        (StoreRequest("add", ("a", "1", "one", 60), {"synced": True}), True),
+        (StoreRequest("add", ("a", "1", "again"), {"ttl": 60}), False),
+        (StoreRequest("add_all", ("a", {"2": 2, "3": 3}, 60)), True),
+        (StoreRequest("add_all", ("a", {"0": 0, "3": 0}, 60)), False),
+        (StoreRequest("swap", ("a", "2", 2, [2], 60)), True),
+        (StoreRequest("put", ("b", "1", 1, 60)), None),
+        (StoreRequest("since", ("a", "2")), [[2], 3]),
+        (StoreRequest("delete", ("a", "3")), None),
+        (StoreRequest("erase", ("a", "2")), None),
+        (StoreRequest("prolong", ("a", 600)), None),
+        (StoreRequest("items", ("a",)), {"1": "one"}),
+        (StoreRequest("last", ("b",)), 1),
+        (StoreRequest("clear", ("b",)), None),
+        (StoreRequest("items", ("b",)), {}),
+    ]
+
+    assert store.batch([request for request, _ in steps]) == [result for _, result in steps]
+    assert store.batch([]) == []
 
 
 def test_expired_entries_leave_the_file_a_few_at_a_time(tmp_path):

@@ -1,7 +1,8 @@
 """What claw needs from a store."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from claw_core.errors import StoreError
@@ -18,6 +19,18 @@ def decode(text: str | bytes | None, unusable: Callable[[str], StoreError]) -> A
         return None if text is None else json.loads(text)
     except ValueError:
         raise unusable("one of its entries is damaged") from None
+
+
+@dataclass(frozen=True, slots=True)
+class StoreRequest:
+    """A call of one of the store's methods, for `Store.batch`."""
+
+    method: str
+    arguments: tuple[Any, ...]
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def run_on(self, store: object) -> Any:
+        return getattr(store, self.method)(*self.arguments, **self.options)
 
 
 class Store(Protocol):
@@ -50,6 +63,9 @@ class Store(Protocol):
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
         """Put the value unless there is one. With `synced`, it survives a power cut once this returns."""
 
+    def add_all(self, group: str, values: Mapping[str, Any], ttl: float) -> bool:
+        """Put all the values, or none if any of their keys has one."""
+
     def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> bool:
         """Put `new` only if the value is still `old`."""
 
@@ -58,3 +74,9 @@ class Store(Protocol):
 
     def erase(self, group: str, key: str) -> None:
         """Delete a secret, expired or not, and leave no copy of it where the store can help that."""
+
+    def batch(self, requests: Sequence[StoreRequest]) -> list[Any]:
+        """Run the requests in order, in one round trip, and give their results.
+
+        Each request is atomic, and the batch need not be. After a `StoreError`, any of them may have run.
+        """

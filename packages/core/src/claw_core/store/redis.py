@@ -6,11 +6,12 @@ import os
 import re
 import secrets
 import time
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 from claw_core.errors import ClawError, StoreError
-from claw_core.store.base import DAY, decode, encode
+from claw_core.store.remote import RemoteStore, StoreCommand
 
 FORMAT_VERSION = 1
 _PREFIX = "claw:store:"
@@ -18,7 +19,6 @@ _PREFIX = "claw:store:"
 _MARK = f"{_PREFIX}format"
 _TIMEOUT = 2.0
 _CHECK_EVERY = 60.0
-_LONGEST_TTL = 36_500 * DAY
 #: What to add to an error that matches, and names no fix itself.
 _ADVICE = {
     "CERTIFICATE_VERIFY_FAILED": "use the host name in its certificate, and name a private CA with ?ssl_ca_certs=FILE",
@@ -30,41 +30,20 @@ _ADVICE = {
     "has lost its data": "a replayed write could be sent again; restore the data, or restart this worker to go on",
 }
 
-# The Lua script that makes each operation atomic.
+# The Lua script that runs a list of commands, atomically.
 # A group is three keys: a hash of its values, a sorted set of its keys in order, and one of their deadlines.
 # Deadlines are in milliseconds on the server's clock, so the workers' clocks need not agree.
 _SCRIPT = """
-local values, order, deadlines = KEYS[2], KEYS[3], KEYS[4]
-local mark, operation, key, value, ttl, old = unpack(ARGV)
-if redis.call('GET', KEYS[1]) ~= mark then return redis.error_reply('Redis has lost its data') end
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return redis.error_reply('Redis has lost its data') end
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local values, order, deadlines
 
 local function live(name)
   local deadline = redis.call('ZSCORE', deadlines, name)
   return deadline and tonumber(deadline) > now and redis.call('HGET', values, name)
 end
-
-if operation == 'get' then return live(key) end
-if operation == 'since' then
-  local found = {}
-  for _, name in ipairs(redis.call('ZRANGEBYLEX', order, '[' .. key, '+')) do
-    local text = live(name)
-    if text then found[#found + 1] = {name, text} end
-  end
-  return found
-end
-if operation == 'last' then
-  local name = redis.call('ZREVRANGE', order, 0, 0)[1]
-  while name and not live(name) do
-    name = redis.call('ZREVRANGEBYLEX', order, '(' .. name, '-', 'LIMIT', 0, 1)[1]
-  end
-  return name and live(name)
-end
-if operation == 'clear' then return redis.call('UNLINK', values, order, deadlines) end
-if operation == 'add' and live(key) then return 0 end
-if operation == 'swap' and live(key) ~= old then return 0 end
 
 local function remove(name)
   redis.call('HDEL', values, name)
@@ -72,34 +51,74 @@ local function remove(name)
   redis.call('ZREM', deadlines, name)
 end
 
-if operation == 'delete' then
-  remove(key)
-elseif operation == 'prolong' then
-  for _, name in ipairs(redis.call('ZRANGEBYSCORE', deadlines, now + 1, '+inf')) do
-    redis.call('ZADD', deadlines, now + ttl, name)
+local function run(operation, key, ttl, old, entries)
+  if operation == 'get' then return live(key) end
+  if operation == 'since' or operation == 'items' then
+    local found = {}
+    for _, name in ipairs(redis.call('ZRANGEBYLEX', order, '[' .. key, '+')) do
+      local text = live(name)
+      if text then found[#found + 1] = {name, text} end
+    end
+    return found
   end
-else
-  -- This comes before any removal: a full Redis refuses a script only at its first write.
-  redis.call('HSET', values, key, value)
-  redis.call('ZADD', order, 0, key)
-  redis.call('ZADD', deadlines, now + ttl, key)
+  if operation == 'last' then
+    local name = redis.call('ZREVRANGE', order, 0, 0)[1]
+    while name and not live(name) do
+      name = redis.call('ZREVRANGEBYLEX', order, '(' .. name, '-', 'LIMIT', 0, 1)[1]
+    end
+    return name and live(name)
+  end
+  if operation == 'clear' then return redis.call('UNLINK', values, order, deadlines) end
+  if operation == 'swap' and live(key) ~= old then return 0 end
+  if operation == 'add' then
+    for _, entry in ipairs(entries) do
+      if live(entry.name) then return 0 end
+    end
+  end
+
+  if operation == 'delete' then remove(key) end
+  if operation == 'prolong' then
+    for _, name in ipairs(redis.call('ZRANGEBYSCORE', deadlines, now + 1, '+inf')) do
+      redis.call('ZADD', deadlines, now + ttl, name)
+    end
+  end
+  -- This comes before the shedding: a full Redis refuses a script only at its first write.
+  for _, entry in ipairs(entries) do
+    redis.call('HSET', values, entry.name, entry.text)
+    redis.call('ZADD', order, 0, entry.name)
+    redis.call('ZADD', deadlines, now + ttl, entry.name)
+  end
+
+  -- A busy group sheds its dead entries as it is written, and an idle one goes with its last entry.
+  for _, name in ipairs(redis.call('ZRANGEBYSCORE', deadlines, '-inf', now, 'LIMIT', 0, 100)) do remove(name) end
+  local latest = redis.call('ZREVRANGE', deadlines, 0, 0, 'WITHSCORES')[2]
+  if latest then
+    for _, part in ipairs({values, order, deadlines}) do redis.call('PEXPIREAT', part, latest) end
+  end
+  return 1
 end
 
--- A busy group sheds its dead entries as it is written, and an idle one goes with its last entry.
-for _, name in ipairs(redis.call('ZRANGEBYSCORE', deadlines, '-inf', now, 'LIMIT', 0, 100)) do remove(name) end
-local latest = redis.call('ZREVRANGE', deadlines, 0, 0, 'WITHSCORES')[2]
-if latest then
-  for index = 2, 4 do redis.call('PEXPIREAT', KEYS[index], latest) end
+local taken = 1
+local function take()
+  taken = taken + 1
+  return ARGV[taken]
 end
-return 1
+
+local replies = {}
+for first = 2, #KEYS, 3 do
+  values, order, deadlines = unpack(KEYS, first, first + 2)
+  local operation, key, ttl, old, entries = take(), take(), take(), take(), {}
+  for number = 1, tonumber(take()) do entries[number] = {name = take(), text = take()} end
+  replies[#replies + 1] = run(operation, key, ttl, old, entries) or false
+end
+return replies
 """
 
 logger = logging.getLogger("claw")
 
 
-class RedisStore:
+class RedisStore(RemoteStore):
     def __init__(self, url: str) -> None:
-        #: The URL without its password and options.
         self.location = _address(url)
         self._url = url
         self._script: Any = None
@@ -107,55 +126,24 @@ class RedisStore:
         self._mark = ""
         self._next_check = 0.0
 
-    def __repr__(self) -> str:
-        return f"RedisStore({self.location!r})"
-
-    def get(self, group: str, key: str) -> Any:
-        return decode(self._run("get", group, key), self._unusable)
-
-    def items(self, group: str) -> dict[str, Any]:
-        return {key.decode(): decode(text, self._unusable) for key, text in self._run("since", group)}
-
-    def since(self, group: str, key: str) -> list[Any]:
-        return [decode(text, self._unusable) for _, text in self._run("since", group, key)]
-
-    def last(self, group: str) -> Any:
-        return decode(self._run("last", group), self._unusable)
-
-    def prolong(self, group: str, ttl: float) -> None:
-        self._run("prolong", group, ttl=ttl)
-
-    def clear(self, group: str) -> None:
-        self._run("clear", group)
-
-    def put(self, group: str, key: str, value: Any, ttl: float) -> None:
-        self._run("put", group, key, encode(value), ttl)
-
-    def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
+    def _send(self, commands: Sequence[StoreCommand]) -> list[Any]:
         # Redis has no sync for one write: `appendfsync always` gives it to all.
-        return bool(self._run("add", group, key, encode(value), ttl))
-
-    def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> bool:
-        return bool(self._run("swap", group, key, encode(new), ttl, encode(old)))
-
-    def delete(self, group: str, key: str) -> None:
-        self._run("delete", group, key)
-
-    def erase(self, group: str, key: str) -> None:
-        self.delete(group, key)  # Redis decides when its own files are rewritten.
-
-    def _run(
-        self, operation: str, group: str, key: str = "", value: str = "", ttl: float = 0, old: str = ""
-    ) -> Any:
         try:
             import redis
         except ImportError:
             raise StoreError("A Redis store needs its client: pip install 'claw-core[redis]'.") from None
-        keys = [_MARK, *(f"{_PREFIX}{part}:{group}" for part in ("values", "order", "deadlines"))]
-        milliseconds = math.ceil(max(0, min(ttl, _LONGEST_TTL)) * 1000)
+        keys = [_MARK]
+        arguments: list[str | int] = []
+        for command in commands:
+            keys += [f"{_PREFIX}{part}:{command.group}" for part in ("values", "order", "deadlines")]
+            milliseconds = math.ceil(command.seconds * 1000)
+            arguments += [command.operation, command.key, milliseconds, command.old, len(command.values)]
+            for entry in command.values.items():
+                arguments += entry
         try:
             script = self._ready()
-            return script(keys, [self._mark, operation, key, value, milliseconds, old])
+            replies: list[Any] = script(keys, [self._mark, *arguments])
+            return replies
         except (redis.RedisError, OSError, ValueError) as error:
             if isinstance(error, redis.ConnectionError):
                 self._next_check = 0.0  # It may come back with other settings.
@@ -189,8 +177,9 @@ class RedisStore:
             pool = client.connection_pool
             # Set afterwards, because the URL's options win over keywords.
             pool.connection_kwargs.update(
-                decode_responses=False,
+                decode_responses=True,
                 encoding="utf-8",
+                encoding_errors="strict",
                 # An `add` whose answer was lost would, if sent again, lose to itself.
                 retry=Retry(NoBackoff(), 0),
             )
@@ -221,7 +210,7 @@ class RedisStore:
     def _read_mark(self, client: Any) -> str:
         if not client.exists(_MARK):
             client.set(_MARK, f"{FORMAT_VERSION}:{secrets.token_hex(8)}", nx=True)
-        mark: str = (client.get(_MARK) or b"").decode(errors="replace")
+        mark: str = client.get(_MARK) or ""
         if mark.partition(":")[0] != str(FORMAT_VERSION):
             raise self._unusable("it has another format, perhaps from a newer claw; upgrade claw-core")
         return mark

@@ -5,11 +5,13 @@ import sqlite3
 import threading
 import time
 import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from claw_core.errors import StoreError
-from claw_core.store.base import decode, encode
+from claw_core.store.base import StoreRequest, decode, encode
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = 0x636C6177  # "claw"
@@ -38,6 +40,7 @@ _PUT = """
 INSERT INTO entries VALUES (?, ?, ?, ?)
 ON CONFLICT ("group", key) DO UPDATE SET value = excluded.value, expires = excluded.expires
 """
+_ADD = f"{_PUT} WHERE entries.expires <= ?"
 
 
 class SqliteStore:
@@ -98,11 +101,21 @@ class SqliteStore:
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
         now = time.time()
         changed = self._execute(
-            f"{_PUT} WHERE entries.expires <= ?",
+            _ADD,
             (group, key, encode(value), now + ttl, now),
             synced=synced,
         )[1]
         return changed == 1
+
+    def add_all(self, group: str, values: Mapping[str, Any], ttl: float) -> bool:
+        now = time.time()
+        rows = [(group, key, encode(value), now + ttl, now) for key, value in values.items()]
+        with self._connected() as connection, connection:
+            connection.execute("BEGIN IMMEDIATE")
+            if connection.executemany(_ADD, rows).rowcount == len(rows):
+                return True
+            connection.rollback()
+            return False
 
     def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> bool:
         now = time.time()
@@ -119,8 +132,18 @@ class SqliteStore:
         if self._execute('DELETE FROM entries WHERE "group" = ? AND key = ?', (group, key))[1]:
             self._execute(_EMPTY_LOG, ())
 
+    def batch(self, requests: Sequence[StoreRequest]) -> list[Any]:
+        return [request.run_on(self) for request in requests]
+
     def _execute(self, sql: str, values: tuple[Any, ...], *, synced: bool = False) -> tuple[list[Any], int]:
         """The rows that a statement gives, and how many it changed."""
+        with self._connected(synced=synced) as connection:
+            cursor = connection.execute(sql, values)
+            return cursor.fetchall(), cursor.rowcount
+
+    @contextmanager
+    def _connected(self, *, synced: bool = False) -> Iterator[sqlite3.Connection]:
+        """The connection, for this thread alone. What SQLite raises becomes a `StoreError`."""
         with self._lock:
             try:
                 connection = self._connection = self._connection or self._connect()
@@ -130,11 +153,11 @@ class SqliteStore:
                 if synced:
                     self._check_same_file()
                     connection.execute("PRAGMA synchronous = FULL")
+                changes = connection.total_changes
                 try:
-                    cursor = connection.execute(sql, values)
-                    if self._impatient_until and cursor.rowcount > 0:
+                    yield connection
+                    if self._impatient_until and connection.total_changes > changes:
                         self._wait_for_locks(_LOCK_WAIT, until=0.0)
-                    return cursor.fetchall(), cursor.rowcount
                 finally:
                     if synced:
                         connection.execute("PRAGMA synchronous = NORMAL")
