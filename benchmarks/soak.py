@@ -49,7 +49,12 @@ def contents(paths: Iterable[Path]) -> bytes:
 def stored(store: str, folder: Path) -> bytes:
     """All that claw has logged or kept."""
     found = [contents([*folder.glob("*.log"), *(folder / "home").rglob("*")])]
-    if "://" in store:
+    if store.startswith("postgres"):
+        import psycopg
+
+        with psycopg.connect(store) as connection:
+            found += [repr(row).encode() for row in connection.execute("SELECT * FROM claw_entries")]
+    elif "://" in store:
         import redis
 
         with redis.Redis.from_url(store) as client:  # The sorted sets only repeat the hashes' keys.
@@ -106,7 +111,9 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"seed": 1, "calls": 10_000, "users": 100, "kills": 40}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
-    parser.add_argument("--redis", metavar="URL", help="an empty Redis database, in place of SQLite")
+    parser.add_argument(
+        "--store", "--redis", metavar="URL", help="an empty Postgres or Redis database, in place of SQLite"
+    )
     parser.add_argument(
         "--break", dest="breaks", nargs="+", choices=BREAKS, default=[], help="show that a check can fail"
     )
@@ -127,7 +134,7 @@ def main() -> int:
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        store = options.redis or str(folder / "home" / "store")
+        store = options.store or str(folder / "home" / "store")
         try:
             lanes = run(shares, users, folder, store, options.breaks)
         except (EOFError, OSError):

@@ -15,7 +15,7 @@ from claw_core.providers import problem
 from claw_core.testing import Sandbox
 from support.catalogs import USER
 
-pytest_plugins = ["support.cli", "support.network", "pytester"]
+pytest_plugins = ["support.cli", "support.network", "support.postgres", "pytester"]
 
 settings.register_profile(
     "claw", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -24,7 +24,17 @@ settings.load_profile("claw")
 
 CORPUS = Path(os.environ.get("CLAW_CORPUS", "")).absolute()
 FORK_SERVER = str(Path(__file__).parent / "support" / "fork_server.py")
-SETTINGS = ("CLAW_", "ARCADE_", "COMPOSIO_", "ARC_", "LANGSMITH_", "LANGCHAIN_", "OPENAI_", "ANTHROPIC_")
+SETTINGS = (
+    "CLAW_",
+    "ARCADE_",
+    "COMPOSIO_",
+    "ARC_",
+    "LANGSMITH_",
+    "LANGCHAIN_",
+    "OPENAI_",
+    "ANTHROPIC_",
+    "PG",
+)
 LONG_TESTS = (
     "tests/workers/",
     "tests/test_examples.py",

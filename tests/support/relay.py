@@ -1,6 +1,7 @@
 """Real relay and Redis processes on loopback."""
 
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+import pytest
 
 
 class RelayProcess:
@@ -79,11 +81,17 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def require_redis():
+    if not shutil.which("redis-server"):
+        pytest.skip("needs redis-server: install it, and put it on the path")
+
+
 @contextmanager
 def redis_server(folder):
     """The URL of a Redis that keeps its files in `folder`."""
     import redis
 
+    require_redis()
     Path(folder).mkdir(parents=True, exist_ok=True)
     port = free_port()
     options = ["--bind", "127.0.0.1", "--port", str(port), "--dir", str(folder), "--save", ""]

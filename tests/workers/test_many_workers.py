@@ -1,15 +1,14 @@
 """Real processes that share a store."""
 
 import json
-import multiprocessing
-import os
 import subprocess
 
 import pytest
 
 from claw_core import Done, Held, Supervisor, Toolbox, Unconfirmed
 from support.catalogs import MAIL, USER
-from support.relay import redis_server
+from support.stores import store_location
+from support.workers import forks, race
 
 LANGCHAIN = """
 import json, sys
@@ -63,18 +62,13 @@ supervisor = Supervisor()
 (approval,) = supervisor.pending()
 supervisor.approve(approval.id)
 """
-forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 pytestmark = pytest.mark.filterwarnings("ignore:This process")
 
 
-@pytest.fixture(params=["sqlite", "redis"], autouse=True)
-def shared_store(request, tmp_path, monkeypatch):
-    if request.param == "redis":
-        with redis_server(tmp_path / "redis") as url:
-            monkeypatch.setenv("CLAW_STORE", url)
-            yield
-    else:
-        monkeypatch.setenv("CLAW_STORE", str(tmp_path / "store"))
+@pytest.fixture(params=["sqlite", "redis", "postgres", "pgbouncer"], autouse=True)
+def shared_store(request, monkeypatch):
+    with store_location(request.param, request) as location:
+        monkeypatch.setenv("CLAW_STORE", location)
         yield
 
 
@@ -84,24 +78,6 @@ def python(preloaded_python):
         "langchain.agents", "claw_langchain.testing", "claw_llamaindex.testing", "redis"
     )
     return lambda *arguments: subprocess.check_output([*command, "-c", *arguments])
-
-
-def race(job):
-    """What the job gives in each of eight forked processes that start it together."""
-    context = multiprocessing.get_context("fork")
-    barrier, results = context.Barrier(8), context.Queue()
-
-    def run(number):
-        barrier.wait(60)
-        results.put(job(number))
-
-    workers = [context.Process(target=run, args=(number,), daemon=True) for number in range(8)]
-    for worker in workers:
-        worker.start()
-    outcomes = [results.get(timeout=60) for _ in workers]
-    for worker in workers:
-        worker.join()
-    return outcomes
 
 
 @pytest.fixture
@@ -115,8 +91,20 @@ def toolbox(granted):
 
 @pytest.mark.parametrize(
     ("agent", "shared_store"),
-    [(LANGCHAIN, "sqlite"), (LANGCHAIN, "redis"), (LLAMAINDEX, "redis")],
-    ids=["langchain-sqlite", "langchain-redis", "llamaindex-redis"],
+    [
+        (LANGCHAIN, "sqlite"),
+        (LANGCHAIN, "redis"),
+        (LLAMAINDEX, "redis"),
+        (LANGCHAIN, "postgres"),
+        (LLAMAINDEX, "pgbouncer"),
+    ],
+    ids=[
+        "langchain-sqlite",
+        "langchain-redis",
+        "llamaindex-redis",
+        "langchain-postgres",
+        "llamaindex-pgbouncer",
+    ],
     indirect=["shared_store"],
 )
 def test_one_worker_asks_a_second_answers_and_a_third_resumes(configured, granted, python, agent):

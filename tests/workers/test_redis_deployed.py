@@ -10,7 +10,7 @@ from claw_core import Denied, Done, Supervisor, Toolbox
 from claw_core.errors import StoreError
 from claw_core.store import open_store
 from support.catalogs import MAIL, USER
-from support.relay import free_port
+from support.relay import free_port, require_redis
 
 pytestmark = pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 
@@ -28,6 +28,7 @@ def port():
 
 @contextmanager
 def serving(port, client_certificates="no"):
+    require_redis()
     command = (
         f"redis-server --bind 127.0.0.1 --port 0 --tls-port {port} --tls-auth-clients {client_certificates} "
         "--tls-cert-file cert.pem --tls-key-file key.pem --tls-ca-cert-file cert.pem --requirepass hunter2 "

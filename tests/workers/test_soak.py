@@ -3,6 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from support.stores import store_location
+
 SOAK = Path(__file__).parents[2] / "benchmarks" / "soak.py"
 
 
@@ -14,8 +18,10 @@ def soak(options, status):
     return json.loads(run.stdout)
 
 
-def test_the_short_soak_meets_every_fault_in_both_frameworks():
-    report = soak("--calls 120", status=0)
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_the_short_soak_meets_every_fault_in_both_frameworks(request, kind):
+    with store_location(kind, request) as location:
+        report = soak("--calls 120" if kind == "sqlite" else f"--calls 120 --store {location}", status=0)
 
     assert [event for event, counts in report["met"].items() if not all(counts.values())] == []
     assert all(report[count] for count in ("reads run", "writes sent", "calls held"))

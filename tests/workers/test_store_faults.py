@@ -12,6 +12,7 @@ import redis
 from claw_core import Denied, Done, Supervisor, Toolbox
 from claw_core.store import sqlite
 from support.catalogs import MAIL, USER
+from support.postgres import sql
 from support.relay import redis_server
 
 SENDER = f"""
@@ -104,6 +105,14 @@ def test_a_redis_that_is_full_emptied_or_takes_no_writes(granted, tmp_path, comm
         client.execute_command(*command.split())
 
         assert_refused(granted, supervisor, fix)
+
+
+def test_a_postgres_that_is_emptied(granted, postgres_url):
+    supervisor = Supervisor(store=postgres_url)
+    assert isinstance(send(granted, supervisor), Done)
+    sql(postgres_url, "TRUNCATE claw_entries")
+
+    assert_refused(granted, supervisor, "restore the data")
 
 
 def test_a_lost_redis(granted, tmp_path):

@@ -84,7 +84,7 @@ def test_a_redis_that_stalls_is_given_up(url, client):
     ("command", "fix"),
     [
         ("CONFIG SET maxmemory 1gb maxmemory-policy volatile-lru", "noeviction"),
-        ("SET claw:store:format 2:abc", "upgrade claw-core"),
+        ("SET claw:store:format 3:abc", "upgrade claw-core"),
     ],
 )
 def test_a_redis_that_evicts_or_has_another_format_is_left_alone(url, client, command, fix):
@@ -102,6 +102,25 @@ def test_a_redis_that_would_forget_is_used_with_one_warning(url, client, caplog,
 
     assert [store.add("a", "1", 1, 60) for _ in range(2)] == [True, False]
     assert caplog.text.count("appendonly yes") == warnings
+
+
+def test_a_running_worker_stops_when_a_newer_claw_migrates_the_store(url, client):
+    store = open_store(url)
+    store.get("a", "1")
+    client.setrange("claw:store:format", 0, "3")
+
+    with pytest.raises(StoreError, match="upgrade claw-core"):
+        store.put("a", "1", 1, 60)
+
+
+def test_what_expires_leaves_the_index(url, client):
+    store = open_store(url)
+    for key, ttl in [("lasting", 60), ("brief", -1)]:
+        store.put("approvals", key, {"user_id": "ann", "state": "pending", "created": 1}, ttl)
+
+    assert client.hkeys("claw:store:indexed:approvals") == [b"lasting"]
+    assert client.zcard("claw:store:index:approvals") == 4
+    assert client.ttl("claw:store:index:approvals") > 0
 
 
 def test_a_host_that_hides_its_settings_is_used(url, client):

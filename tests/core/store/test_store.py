@@ -9,16 +9,22 @@ import pytest
 
 from claw_core.errors import ClawError, StoreError
 from claw_core.store import StoreRequest, open_store, sqlite
-from support.relay import redis_server
+from claw_core.store.index import IndexQuery, position
+from support.stores import store_location
 
 
-@pytest.fixture(params=["memory", "sqlite", "redis"])
-def store(request, tmp_path):
-    if request.param == "redis":
-        with redis_server(tmp_path / "redis") as url:
-            yield open_store(url)
-    else:
-        yield open_store("memory" if request.param == "memory" else tmp_path / "new" / "store")
+@pytest.fixture(params=["memory", "sqlite", "redis", "postgres", "pgbouncer"])
+def store(request):
+    with store_location(request.param, request) as location:
+        yield open_store(location)
+
+
+def approval(user_id, state, created):
+    return {"user_id": user_id, "state": state, "created": created}
+
+
+def listed(store, *filters, **options):
+    return "".join(store.page("approvals", IndexQuery(*filters, **options)))
 
 
 def test_values_come_back_by_group_and_key(store):
@@ -113,6 +119,61 @@ def test_a_batch_runs_in_order_and_gives_each_result(store):
     assert store.batch([]) == []
 
 
+def test_a_large_value_and_odd_text_come_back(store):
+    value = ["x" * 3_000_000, "\x00 \\u0000 ' \" %s $1"]
+    store.put("é'\\", "%s|:", value, 1e30)
+
+    assert store.items("é'\\") == {"%s|:": value}
+
+
+def test_an_indexed_group_is_listed_by_user_state_and_time(store):
+    odd = "a|b:\x00\ud83d" * 1000
+    store.put("approvals", "d", approval("ann", "pending", 9.5), 60)
+    store.add("approvals", "c", approval("ann", "used", 10), 60)
+    store.add_all("approvals", {"b": approval(odd, "pending", 20), "a": approval(None, "pending", 20)}, 60)
+    store.put("approvals", "x", approval("ann", "pending", 1), -1)
+
+    assert [listed(store), listed(store, "ann"), listed(store, odd), listed(store, "an")] == [
+        "dcab",
+        "dc",
+        "b",
+        "",
+    ]
+    assert [listed(store, None, "pending"), listed(store, "ann", "pending")] == ["dab", "d"]
+    assert [listed(store, limit=2), listed(store, after=position(20, "a"))] == ["dc", "b"]
+    assert listed(store, latest_first=True, since=10) == "bac"
+    assert listed(store, latest_first=True, after=position(20, "b"), limit=2) == "ac"
+    assert store.page("approvals", IndexQuery("ann", "used")) == {"c": approval("ann", "used", 10)}
+
+
+def test_the_index_follows_every_write(store):
+    waiting, used = approval("ann", "pending", 1), approval("ann", "used", 1)
+    store.add_all("approvals", dict.fromkeys("abcde", waiting), 60)
+    store.swap("approvals", "a", waiting, used, 60)
+    store.put("approvals", "b", used, 60)
+    store.delete("approvals", "c")
+    store.swap("approvals", "d", used, used, 60)
+    store.add("approvals", "e", used, 60)
+
+    assert [listed(store, "ann", "pending"), listed(store, None, "used"), listed(store)] == [
+        "de",
+        "ab",
+        "abde",
+    ]
+    store.clear("approvals")
+    store.put("approvals", "d", used, 60)
+    assert [listed(store, "ann", "pending"), listed(store)] == ["", "d"]
+
+
+def test_a_page_reaches_past_any_number_of_expired_values(store):
+    store.add_all("approvals", {str(n): approval("ann", "pending", n) for n in range(500)}, 60)
+    store.put("approvals", "z", approval("ann", "pending", 500), 60)
+    store.prolong("approvals", -1)
+    store.put("approvals", "z", approval("ann", "pending", 500), 60)
+
+    assert listed(store, "ann", "pending", limit=1) == "z"
+
+
 def test_expired_entries_leave_the_file_a_few_at_a_time(tmp_path):
     def rows():
         with closing(sqlite3.connect(tmp_path / "store")) as connection:
@@ -161,6 +222,16 @@ def test_a_lock_is_waited_for_once_and_then_again_later(tmp_path, monkeypatch):
     assert [*waits, *store._connection.execute("PRAGMA busy_timeout").fetchone()] == [50, 300]
 
 
+def test_a_running_worker_says_so_when_a_newer_claw_migrates_the_file(tmp_path):
+    store = open_store(tmp_path / "store")
+    store.get("a", "1")
+    with closing(sqlite3.connect(tmp_path / "store")) as newer:
+        newer.executescript("ALTER TABLE entries RENAME TO later; PRAGMA user_version = 3")
+
+    with pytest.raises(StoreError, match="format 3, from a newer claw"):
+        store.put("a", "1", 1, 60)
+
+
 def test_memory_stores_are_private():
     open_store("memory").put("a", "1", 1, 60)
 
@@ -180,7 +251,7 @@ def test_only_the_owner_can_read_the_files(tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:This process")
-@pytest.mark.parametrize("store", ["sqlite", "redis"], indirect=True)
+@pytest.mark.parametrize("store", ["sqlite", "redis", "postgres"], indirect=True)
 def test_a_forked_child_shares_the_store(store):
     store.put("a", "parent", 1, 60)
 
@@ -208,6 +279,6 @@ def test_a_file_that_is_not_ours_is_left_alone(tmp_path, statement, cause):
 
 def test_an_unknown_kind_of_store_is_refused_without_showing_its_password():
     with pytest.raises(ClawError, match="CLAW_STORE") as raised:
-        open_store("postgres://me:hunter2@127.0.0.1/db")
+        open_store("mysql://me:hunter2@127.0.0.1/db")
 
     assert "hunter2" not in str(raised.value)

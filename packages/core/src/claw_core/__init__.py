@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from claw_core.supervision.policy.peers import message_source
     from claw_core.supervision.policy.rules import Rule
     from claw_core.supervision.session.session import Session
+    from claw_core.supervision.state.trace import TracedSession
     from claw_core.supervision.supervisor import Supervisor
     from claw_core.supervision.verdict import Action, Decision, Verdict
     from claw_core.tool import Tier, ToolCall, ToolSpec
@@ -64,6 +65,7 @@ __all__ = [
     "ToolCall",
     "ToolSpec",
     "Toolbox",
+    "TracedSession",
     "Unconfirmed",
     "Verdict",
     "acting_as",
@@ -86,6 +88,7 @@ _HOMES = {
     "supervision.policy.rules": "Rule",
     "supervision.session.session": "Session",
     "supervision.policy.peers": "message_source",
+    "supervision.state.trace": "TracedSession",
     "supervision.supervisor": "Supervisor",
     "supervision.verdict": "Action Decision Verdict",
     "tool": "Tier ToolCall ToolSpec",

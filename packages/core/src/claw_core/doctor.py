@@ -131,7 +131,7 @@ def _store(settings: Settings) -> Iterator[Check]:
             "It is in memory, so approvals and claims are lost on exit. Set store to a file.",
         )
     else:
-        yield Check("Store", "ok", f"{store_file(settings.get('store')) or 'It'} can be written.")
+        yield Check("Store", "ok", f"{supervisor.store.location} can be written.")
     if supervisor.mode != "enforce":
         source = settings.find("supervision.mode").source
         yield Check(

@@ -5,36 +5,70 @@ from typing import Annotated
 
 import typer
 
-from claw_core.cli.context import StoreOption, UserFilter, json_object, supervisor_at
-from claw_core.cli.output import AsJson, print_json, say, when
+from claw_core.cli.context import (
+    AfterOption,
+    LimitOption,
+    StoreOption,
+    UserFilter,
+    json_object,
+    supervisor_at,
+)
+from claw_core.cli.output import AsJson, point_to_next_page, print_json, say, when
 
 app = typer.Typer(help="Answer the calls that wait for a person.", no_args_is_help=True)
 
 _ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="From `claw approvals list`.")]
-_FIELDS = ("id", "user_id", "session_id", "tool", "arguments", "tier", "reasons", "created", "expires")
+_FIELDS = (
+    "id",
+    "user_id",
+    "session_id",
+    "tool",
+    "arguments",
+    "tier",
+    "reasons",
+    "created",
+    "expires",
+    "state",
+    "cursor",
+)
+_State = Annotated[
+    str, typer.Option("--state", help="pending, approved, rejected, used, withdrawn, expired, or all.")
+]
 
 
 @app.command("list")
-def list_(user: UserFilter = None, store: StoreOption = None, as_json: AsJson = False) -> None:
-    """Show each waiting call in full, oldest first.
+def list_(
+    user: UserFilter = None,
+    state: _State = "pending",
+    limit: LimitOption = None,
+    after: AfterOption = None,
+    store: StoreOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show each waiting call in full, oldest first. With --state, the answered ones.
 
     \b
     Example: claw approvals list --user you@example.com
     """
-    pending = supervisor_at(store).pending(user)
+    wanted = None if state == "all" else state
+    approvals = supervisor_at(store).list_approvals(user, state=wanted, limit=limit, after=after)
     if as_json:
-        print_json([{field: getattr(approval, field) for field in _FIELDS} for approval in pending])
+        print_json([{field: getattr(approval, field) for field in _FIELDS} for approval in approvals])
         return
-    for approval in pending:
+    for approval in approvals:
         say(f"{approval.id}  {approval.tool} ({approval.tier}) for {approval.user_id or 'an unnamed user'}")
         for name, value in approval.arguments.items():
             say(f"    {name}: {json.dumps(value, ensure_ascii=False)}")
         for reason in approval.reasons:
             say(f"  ! {reason}")
-        say(f"  Expires {when(approval.expires)}")
+        if approval.state == "pending":
+            say(f"  Expires {when(approval.expires)}")
+        else:
+            say(f"  Asked {when(approval.created)}, and now {approval.state}")
         say()
-    if not pending:
-        say("No call is waiting.")
+    if not approvals:
+        say("No call is waiting." if state == "pending" else "There is no such approval.")
+    point_to_next_page([approval.cursor for approval in approvals], limit)
 
 
 @app.command()

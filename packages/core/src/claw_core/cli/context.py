@@ -21,6 +21,10 @@ TeamFile = Annotated[
         "--team", metavar="FILE", help="A Python file that sets `team`. Default: the relay's agents."
     ),
 ]
+LimitOption = Annotated[int | None, typer.Option("--limit", min=1, help="Show at most this many.")]
+AfterOption = Annotated[
+    str | None, typer.Option("--after", metavar="CURSOR", help="Go on from where the previous page ended.")
+]
 StoreOption = Annotated[str | None, typer.Option("--store", help="The store. Default: the configured one.")]
 UserFilter = Annotated[str | None, typer.Option("--user", help="Only this user's.")]
 UserOption = Annotated[str | None, typer.Option("--user", help="The user. Default: the configured one.")]

@@ -25,6 +25,11 @@ def say_aside(text: object) -> None:
     typer.echo(plain(text), err=True)
 
 
+def point_to_next_page(cursors: Sequence[str], limit: int | None) -> None:
+    if len(cursors) == limit:
+        say_aside(f"There may be more. Add: --after {cursors[-1]}")
+
+
 def complain(text: object) -> None:
     from claw_core.redaction import redact
 

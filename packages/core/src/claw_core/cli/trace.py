@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import asdict
+from datetime import datetime
 from typing import Annotated, Any
 
 import typer
 
-from claw_core.cli.context import StoreOption, UserFilter, supervisor_at
-from claw_core.cli.output import AsJson, print_json, print_table, say, when
+from claw_core.cli.context import AfterOption, LimitOption, StoreOption, UserFilter, supervisor_at
+from claw_core.cli.output import AsJson, point_to_next_page, print_json, print_table, say, when
 from claw_core.errors import ClawError
 from claw_core.text import plain
 
@@ -16,6 +17,7 @@ app = typer.Typer(help="Read and check the record of what was allowed, asked and
 _SessionName = Annotated[
     str | None, typer.Argument(metavar="[SESSION]", help="A session's id, or its key from `list`.")
 ]
+_Since = Annotated[datetime | None, typer.Option("--since", help="Only those active since this local time.")]
 _COLORS = {
     "allow": "green",
     "done": "green",
@@ -29,20 +31,29 @@ _COLORS = {
 
 
 @app.command("list")
-def list_(user: UserFilter = None, store: StoreOption = None, as_json: AsJson = False) -> None:
+def list_(
+    user: UserFilter = None,
+    since: _Since = None,
+    limit: LimitOption = None,
+    after: AfterOption = None,
+    store: StoreOption = None,
+    as_json: AsJson = False,
+) -> None:
     """List the traced sessions, latest first.
 
     \b
     Example: claw trace list --user you@example.com
     """
-    sessions = supervisor_at(store).trace.find(None, user)
+    seconds = max(since.timestamp(), 0) if since else 0
+    sessions = supervisor_at(store).list_sessions(user, since=seconds, limit=limit, after=after)
     if as_json:
-        print_json([asdict(session) for session in sessions])
+        print_json([{**asdict(session), "cursor": session.cursor} for session in sessions])
     else:
         rows = [(s.key[:12], s.session_id, s.user_id, s.count, when(s.updated)) for s in sessions]
         print_table(
             ("Key", "Session", "User", "Records", "Updated"), rows, if_empty="No session has been traced."
         )
+        point_to_next_page([session.cursor for session in sessions], limit)
 
 
 @app.command()
@@ -55,7 +66,7 @@ def show(
     Example: claw trace show thread-17
     """
     trace = supervisor_at(store).trace
-    sessions = trace.find(session, user)[: None if session else 1]
+    sessions = trace.find(session, user) if session else trace.sessions(user, limit=1)
     if as_json:
         print_json([record for traced in sessions for record in trace.records(traced.key)])
         return

@@ -6,6 +6,7 @@ from pathlib import Path
 from claw_core.config.places import IN_MEMORY
 from claw_core.errors import ClawError
 from claw_core.store.base import DAY, KEPT_FOR, Store, StoreRequest
+from claw_core.store.postgres import PostgresStore
 from claw_core.store.redis import RedisStore
 from claw_core.store.sqlite import SqliteStore
 
@@ -25,12 +26,14 @@ def open_store(location: str | os.PathLike[str]) -> Store:
     text = os.fspath(location).strip()
     if text.lower() in IN_MEMORY:
         return SqliteStore(None)
+    if text.startswith(("postgresql://", "postgres://")):
+        return PostgresStore(text)
     if text.startswith(("redis://", "rediss://")):
         return RedisStore(text)
     if not text or "://" in text:
         # The location is not repeated: a URL may hold a password.
         raise ClawError(
-            'The store must be "memory", the path of a SQLite file, or a redis:// or rediss:// URL. '
+            'The store must be "memory", the path of a SQLite file, or a postgresql://, redis:// or rediss:// URL. '
             "Check store= or CLAW_STORE."
         )
     return SqliteStore(store_file(text))

@@ -6,10 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from claw_core.errors import StoreError
+from claw_core.store.index import IndexQuery
 
+FORMAT_VERSION = 2
 DAY = 86_400.0
 #: How long claims, approvals and tasks are kept, and so how late a run can be resumed.
 KEPT_FOR = 30 * DAY
+SWEEP_EVERY = 3600.0
+#: How many expired entries one operation deletes. It is few, because others wait meanwhile.
+SWEPT_AT_ONCE = 200
 
 encode = json.JSONEncoder(separators=(",", ":"), default=str, skipkeys=True).encode
 
@@ -39,6 +44,10 @@ class Store(Protocol):
     Every method is atomic across threads and processes, and raises `StoreError` when it fails.
     """
 
+    @property
+    def location(self) -> str | None:
+        """Its file, or its URL without the password and the options. None if it is in memory."""
+
     def get(self, group: str, key: str) -> Any:
         """The value, or None."""
 
@@ -50,6 +59,9 @@ class Store(Protocol):
 
     def last(self, group: str) -> Any:
         """The value under the greatest key, or None."""
+
+    def page(self, group: str, query: IndexQuery) -> dict[str, Any]:
+        """The values of an indexed group that match, by their keys, in the order of their times."""
 
     def prolong(self, group: str, ttl: float) -> None:
         """Keep all of a group for `ttl` seconds from now."""

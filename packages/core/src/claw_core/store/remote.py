@@ -2,32 +2,47 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from claw_core.errors import StoreError
 from claw_core.store.base import DAY, StoreRequest, decode, encode
+from claw_core.store.index import IndexEntry, IndexQuery, index_entry
 
+OTHER_FORMAT = "it has another format, perhaps from a newer claw; upgrade claw-core"
+LOST_DATA_ADVICE = "a replayed write could be sent again; restore the data, or restart this worker to go on"
 _LONGEST_TTL = 36_500 * DAY
+
+
+class StoreRow(NamedTuple):
+    """A value to write, as JSON text."""
+
+    key: str
+    text: str
+    listing: IndexEntry
 
 
 @dataclass(frozen=True, slots=True)
 class StoreCommand:
-    """One operation as a server gets it, with its values as JSON text."""
+    """One operation as a server gets it."""
 
     operation: str
     group: str
     key: str = ""
-    #: What to write, by key.
-    values: Mapping[str, str] = field(default_factory=dict)
+    rows: Sequence[StoreRow] = ()
     ttl: float = 0
     old: str = ""
     synced: bool = False
+    query: IndexQuery | None = None
 
     @property
     def seconds(self) -> float:
         """The lifetime, within what a server's clock can count."""
         return max(0, min(self.ttl, _LONGEST_TTL))
+
+
+def _rows(group: str, values: Mapping[str, Any]) -> list[StoreRow]:
+    return [StoreRow(key, encode(value), index_entry(group, key, value)) for key, value in values.items()]
 
 
 class _Commands(ABC):
@@ -45,6 +60,9 @@ class _Commands(ABC):
     def last(self, group: str) -> Any:
         return self._run(StoreCommand("last", group))
 
+    def page(self, group: str, query: IndexQuery) -> Any:
+        return self._run(StoreCommand("page", group, query=query))
+
     def prolong(self, group: str, ttl: float) -> Any:
         return self._run(StoreCommand("prolong", group, ttl=ttl))
 
@@ -52,17 +70,16 @@ class _Commands(ABC):
         return self._run(StoreCommand("clear", group))
 
     def put(self, group: str, key: str, value: Any, ttl: float) -> Any:
-        return self._run(StoreCommand("put", group, values={key: encode(value)}, ttl=ttl))
+        return self._run(StoreCommand("put", group, rows=_rows(group, {key: value}), ttl=ttl))
 
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> Any:
-        return self._run(StoreCommand("add", group, values={key: encode(value)}, ttl=ttl, synced=synced))
+        return self._run(StoreCommand("add", group, rows=_rows(group, {key: value}), ttl=ttl, synced=synced))
 
     def add_all(self, group: str, values: Mapping[str, Any], ttl: float) -> Any:
-        encoded = {key: encode(value) for key, value in values.items()}
-        return self._run(StoreCommand("add", group, values=encoded, ttl=ttl))
+        return self._run(StoreCommand("add", group, rows=_rows(group, values), ttl=ttl))
 
     def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> Any:
-        return self._run(StoreCommand("swap", group, key, {key: encode(new)}, ttl, encode(old)))
+        return self._run(StoreCommand("swap", group, key, _rows(group, {key: new}), ttl, encode(old)))
 
     def delete(self, group: str, key: str) -> Any:
         return self._run(StoreCommand("delete", group, key))
@@ -104,7 +121,7 @@ class RemoteStore(_Commands):
         match command.operation:
             case "get" | "last":
                 return decode(reply, self._unusable)
-            case "items":
+            case "items" | "page":
                 return {key: decode(text, self._unusable) for key, text in reply}
             case "since":
                 return [decode(text, self._unusable) for _, text in reply]

@@ -6,41 +6,31 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from claw_core.errors import StoreError
-from claw_core.store.base import StoreRequest, decode, encode
+from claw_core.store.base import FORMAT_VERSION, SWEEP_EVERY, SWEPT_AT_ONCE, StoreRequest, decode, encode
+from claw_core.store.index import IndexQuery, index_entry
+from claw_core.store.sqlite_schema import APPLICATION_ID, create_or_migrate, format_of
+from claw_core.store.sqlite_wal import WriteAheadLog, is_busy
 
-FORMAT_VERSION = 1
-_APPLICATION_ID = 0x636C6177  # "claw"
 _LOCK_WAIT = 5.0
 # After one wait in vain, the next operations of the same run should not each wait as long.
 _BRIEF_WAIT = 0.05
-_SWEEP_EVERY = 3600.0
-# A few at a time: other workers wait while the expired entries are deleted.
-_SWEPT_AT_ONCE = 200
 
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS entries (
-    "group" TEXT, key TEXT, value TEXT NOT NULL, expires REAL NOT NULL, PRIMARY KEY ("group", key)
-);
-CREATE INDEX IF NOT EXISTS by_expiry ON entries (expires);
-CREATE TABLE IF NOT EXISTS identity AS SELECT hex(randomblob(8)) AS name;
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
 _REPLACED = "its file was removed or replaced while in use; restart this worker"
-# Deleted pages are overwritten, but the write-ahead log keeps their earlier versions until it is emptied.
-_EMPTY_LOG = "PRAGMA wal_checkpoint(TRUNCATE)"
 _PUT = """
-INSERT INTO entries VALUES (?, ?, ?, ?)
-ON CONFLICT ("group", key) DO UPDATE SET value = excluded.value, expires = excluded.expires
+INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT ("group", key) DO UPDATE SET value = excluded.value, deadline = excluded.deadline,
+    owner = excluded.owner, state = excluded.state, position = excluded.position
 """
-_ADD = f"{_PUT} WHERE entries.expires <= ?"
+_SWAP = """
+UPDATE entries SET value = ?, deadline = ?, owner = ?, state = ?, position = ?
+WHERE "group" = ? AND key = ? AND value = ? AND deadline > ?
+"""
+_ADD = f"{_PUT} WHERE entries.deadline <= ?"
 
 
 class SqliteStore:
@@ -50,6 +40,7 @@ class SqliteStore:
         self._path = path
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
+        self._log: WriteAheadLog  # Made with each connection.
         #: The file's random name and its inode, by which a worker knows that the data is still the same.
         self._name, self._inode = "", 0
         self._next_sweep = 0.0
@@ -61,55 +52,64 @@ class SqliteStore:
 
     def get(self, group: str, key: str) -> Any:
         rows = self._execute(
-            'SELECT value FROM entries WHERE "group" = ? AND key = ? AND expires > ?',
+            'SELECT value FROM entries WHERE "group" = ? AND key = ? AND deadline > ?',
             (group, key, time.time()),
         )[0]
         return decode(rows[0][0], self._unusable) if rows else None
 
     def items(self, group: str) -> dict[str, Any]:
         rows = self._execute(
-            'SELECT key, value FROM entries WHERE "group" = ? AND expires > ?', (group, time.time())
+            'SELECT key, value FROM entries WHERE "group" = ? AND deadline > ?', (group, time.time())
         )[0]
         return {key: decode(value, self._unusable) for key, value in rows}
 
     def since(self, group: str, key: str) -> list[Any]:
         rows = self._execute(
-            'SELECT value FROM entries WHERE "group" = ? AND key >= ? AND expires > ? ORDER BY key',
+            'SELECT value FROM entries WHERE "group" = ? AND key >= ? AND deadline > ? ORDER BY key',
             (group, key, time.time()),
         )[0]
         return [decode(value, self._unusable) for (value,) in rows]
 
     def last(self, group: str) -> Any:
         rows = self._execute(
-            'SELECT value FROM entries WHERE "group" = ? AND expires > ? ORDER BY key DESC LIMIT 1',
+            'SELECT value FROM entries WHERE "group" = ? AND deadline > ? ORDER BY key DESC LIMIT 1',
             (group, time.time()),
         )[0]
         return decode(rows[0][0], self._unusable) if rows else None
 
+    def page(self, group: str, query: IndexQuery) -> dict[str, Any]:
+        filters = {"owner": query.owner, "state": query.state}
+        given = {column: value for column, value in filters.items() if value is not None}
+        rows = self._execute(
+            f"""
+            SELECT key, value FROM entries
+            WHERE "group" = ? AND position > ? AND position < ? AND deadline > ?
+            {"".join(f" AND {column} = ?" for column in given)}
+            ORDER BY position {"DESC" if query.latest_first else "ASC"} LIMIT ?
+            """,
+            (group, *query.bounds, time.time(), *given.values(), query.limit or -1),
+        )[0]
+        return {key: decode(value, self._unusable) for key, value in rows}
+
     def prolong(self, group: str, ttl: float) -> None:
         now = time.time()
         self._execute(
-            'UPDATE entries SET expires = ? WHERE "group" = ? AND expires > ?', (now + ttl, group, now)
+            'UPDATE entries SET deadline = ? WHERE "group" = ? AND deadline > ?', (now + ttl, group, now)
         )
 
     def clear(self, group: str) -> None:
         self._execute('DELETE FROM entries WHERE "group" = ?', (group,))
 
     def put(self, group: str, key: str, value: Any, ttl: float) -> None:
-        self._execute(_PUT, (group, key, encode(value), time.time() + ttl))
+        self._execute(_PUT, _row(group, key, value, time.time() + ttl))
 
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
         now = time.time()
-        changed = self._execute(
-            _ADD,
-            (group, key, encode(value), now + ttl, now),
-            synced=synced,
-        )[1]
-        return changed == 1
+        return self._execute(_ADD, (*_row(group, key, value, now + ttl), now), synced=synced)[1] == 1
 
     def add_all(self, group: str, values: Mapping[str, Any], ttl: float) -> bool:
         now = time.time()
-        rows = [(group, key, encode(value), now + ttl, now) for key, value in values.items()]
+        rows = [(*_row(group, key, value, now + ttl), now) for key, value in values.items()]
         with self._connected() as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
             if connection.executemany(_ADD, rows).rowcount == len(rows):
@@ -119,18 +119,16 @@ class SqliteStore:
 
     def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> bool:
         now = time.time()
-        changed = self._execute(
-            'UPDATE entries SET value = ?, expires = ? WHERE "group" = ? AND key = ? AND value = ? AND expires > ?',
-            (encode(new), now + ttl, group, key, encode(old), now),
-        )[1]
-        return changed == 1
+        columns = (encode(new), now + ttl, *index_entry(group, key, new))
+        return self._execute(_SWAP, (*columns, group, key, encode(old), now))[1] == 1
 
     def delete(self, group: str, key: str) -> None:
         self._execute('DELETE FROM entries WHERE "group" = ? AND key = ?', (group, key))
 
     def erase(self, group: str, key: str) -> None:
-        if self._execute('DELETE FROM entries WHERE "group" = ? AND key = ?', (group, key))[1]:
-            self._execute(_EMPTY_LOG, ())
+        with self._connected() as connection:
+            if connection.execute('DELETE FROM entries WHERE "group" = ? AND key = ?', (group, key)).rowcount:
+                self._log.empty()
 
     def batch(self, requests: Sequence[StoreRequest]) -> list[Any]:
         return [request.run_on(self) for request in requests]
@@ -156,13 +154,18 @@ class SqliteStore:
                 changes = connection.total_changes
                 try:
                     yield connection
-                    if self._impatient_until and connection.total_changes > changes:
-                        self._wait_for_locks(_LOCK_WAIT, until=0.0)
                 finally:
                     if synced:
                         connection.execute("PRAGMA synchronous = NORMAL")
+                if connection.total_changes > changes:
+                    if self._impatient_until:
+                        self._wait_for_locks(_LOCK_WAIT, until=0.0)
+                    self._log.checkpoint_if_long()
             except (sqlite3.Error, OSError) as error:
-                if self._connection and _is_busy(error) and not self._impatient_until:
+                if self._connection and not is_busy(error):
+                    with suppress(sqlite3.Error):  # A newer claw may have migrated the file meanwhile.
+                        self._refuse_newer(format_of(self._connection))
+                if self._connection and is_busy(error) and not self._impatient_until:
                     self._wait_for_locks(_BRIEF_WAIT, until=time.monotonic() + _LOCK_WAIT)
                 raise self._unusable(str(error)) from error
 
@@ -179,13 +182,13 @@ class SqliteStore:
     def _sweep(self, connection: sqlite3.Connection) -> None:
         if (now := time.time()) >= self._next_sweep:
             swept = connection.execute(
-                "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE expires <= ? LIMIT ?)",
-                (now, _SWEPT_AT_ONCE),
+                "DELETE FROM entries WHERE rowid IN (SELECT rowid FROM entries WHERE deadline <= ? LIMIT ?)",
+                (now, SWEPT_AT_ONCE),
             ).rowcount
-            if swept < _SWEPT_AT_ONCE:
-                self._next_sweep = now + _SWEEP_EVERY
+            if swept < SWEPT_AT_ONCE:
+                self._next_sweep = now + SWEEP_EVERY
                 if swept:
-                    connection.execute(_EMPTY_LOG)
+                    self._log.empty()
 
     def _connect(self) -> sqlite3.Connection:
         if self._path and not self._path.exists():
@@ -207,19 +210,23 @@ class SqliteStore:
         application, version, tables = connection.execute(
             "SELECT *, (SELECT group_concat(name) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if tables and application != _APPLICATION_ID:
+        if tables and application != APPLICATION_ID:
             raise self._unusable("it is another program's database")
-        if version > FORMAT_VERSION:
-            raise self._unusable(f"it has format {version}, from a newer claw; upgrade claw-core")
-        _switch_to_wal(connection)
+        self._refuse_newer(version)
+        self._log = WriteAheadLog(connection, _LOCK_WAIT)
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute("PRAGMA secure_delete = ON")
-        if "identity" not in (tables or ""):
-            connection.executescript(_SCHEMA)
+        if version < FORMAT_VERSION:
+            create_or_migrate(connection)
+            self._refuse_newer(format_of(connection))
         (name,) = connection.execute("SELECT name FROM identity").fetchone()
         if self._name not in ("", name):  # A fork closes the file, and a new one can then get its inode.
             raise self._unusable(_REPLACED)
         self._name = name
+
+    def _refuse_newer(self, version: int) -> None:
+        if version > FORMAT_VERSION:
+            raise self._unusable(f"it has format {version}, from a newer claw; upgrade claw-core")
 
     def _disconnect(self) -> None:
         if self._connection:
@@ -229,25 +236,12 @@ class SqliteStore:
     def _unusable(self, cause: str) -> StoreError:
         return StoreError(
             f"The store {self._path or 'in memory'} cannot be used: {cause}. "
-            "Fix that, or set CLAW_STORE to a file that claw can write, or to a redis:// URL."
+            "Fix that, or set CLAW_STORE to a file that claw can write, or to a postgresql:// or redis:// URL."
         )
 
 
-def _is_busy(error: Exception) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-
-
-def _switch_to_wal(connection: sqlite3.Connection) -> None:
-    # SQLite does not wait for this lock by itself, and workers that start together all want it.
-    deadline = time.monotonic() + _LOCK_WAIT
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if not _is_busy(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
+def _row(group: str, key: str, value: Any, deadline: float) -> tuple[Any, ...]:
+    return group, key, encode(value), deadline, *index_entry(group, key, value)
 
 
 _stores: weakref.WeakSet[SqliteStore] = weakref.WeakSet()

@@ -12,6 +12,7 @@ from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.serialization import digest
 from claw_core.store import open_store, store_file
+from claw_core.store.index import IndexQuery
 from claw_core.supervision.gate.approvals import Approval, Approvals
 from claw_core.supervision.gate.gate import Approver, Gate, Guardrails
 from claw_core.supervision.gate.idempotency import AttemptsHook
@@ -26,7 +27,7 @@ from claw_core.supervision.provenance import Provenance
 from claw_core.supervision.session.session import Session
 from claw_core.supervision.state.journal import Journal
 from claw_core.supervision.state.log import SessionLog
-from claw_core.supervision.state.trace import Trace
+from claw_core.supervision.state.trace import Trace, TracedSession
 from claw_core.supervision.verdict import Decision
 from claw_core.tool import Tier
 
@@ -36,7 +37,7 @@ class Supervisor:
 
     Args:
         mode: "enforce" blocks and retries, "advise" tells the model, "log" only records, and "off" does nothing.
-        store: The path of a SQLite file, a Redis URL, or "memory". The default is the configured store.
+        store: The path of a SQLite file, a Postgres or Redis URL, or "memory". The default is the configured one.
         approver: Gets each call that asks and its verdict, and gives True, False or a `Decision`. It may be async.
         rules: The rules that allow, ask about or deny certain calls.
         tiers: The tiers that replace claw's own, by a tool's name or pattern.
@@ -160,13 +161,53 @@ class Supervisor:
         """
         return Session(open_gate(self, str(id), agreed_user(user_id), current_peer()))
 
-    def pending(self, user_id: str | None = None) -> list[Approval]:
+    def pending(
+        self, user_id: str | None = None, *, limit: int | None = None, after: str | None = None
+    ) -> list[Approval]:
         """Give the calls that wait for an answer, the oldest first.
 
         Args:
             user_id: The user whose calls to give. By default, every user's are given.
+            limit: The most to give. Fewer means that there are no more.
+            after: The `cursor` of the last approval of the previous page.
         """
-        return [approval for approval in self.approvals.pending() if user_id in (None, approval.user_id)]
+        return self.list_approvals(user_id, state="pending", limit=limit, after=after)
+
+    def list_approvals(
+        self,
+        user_id: str | None = None,
+        *,
+        state: str | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> list[Approval]:
+        """Give the approvals that the store still keeps, answered or not, the oldest first.
+
+        Args:
+            user_id: The user whose approvals to give. By default, every user's are given.
+            state: One of the values of `Approval.state`. By default, any.
+            limit: The most to give. Fewer means that there are no more.
+            after: The `cursor` of the last approval of the previous page.
+        """
+        return self.approvals.page(IndexQuery(user_id, state, after, limit))
+
+    def list_sessions(
+        self,
+        user_id: str | None = None,
+        *,
+        since: float = 0,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> list[TracedSession]:
+        """Give the sessions that have a trace, the one that was last active first.
+
+        Args:
+            user_id: The user whose sessions to give. By default, every user's are given.
+            since: Leave out those that were last active before this time, in seconds since 1970.
+            limit: The most to give. Fewer means that there are no more.
+            after: The `cursor` of the last session of the previous page.
+        """
+        return self.trace.sessions(user_id, since=since, limit=limit, after=after)
 
     def approve(self, approval_id: str, *, arguments: Mapping[str, Any] | None = None) -> None:
         """Let a held call run once, when its run resumes or its user makes it again.

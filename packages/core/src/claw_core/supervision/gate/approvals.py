@@ -4,12 +4,13 @@ import logging
 import secrets
 import time
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from claw_core.errors import ClawError, StoreError
 from claw_core.redaction import REDACTED, redact, redact_value
 from claw_core.serialization import digest
-from claw_core.store import KEPT_FOR, Store
+from claw_core.store import KEPT_FOR, Store, StoreRequest
+from claw_core.store.index import APPROVALS, IndexQuery, position
 from claw_core.supervision.gate.idempotency import call_fingerprint, replay_key
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.state.trace import Trace
@@ -28,6 +29,8 @@ _AWAITED = "awaited"
 #: Stands in a record for a person's own arguments, if they hold a secret.
 _EDIT_KEPT_APART = {REDACTED: REDACTED}
 _OPEN_STATES = ("pending", "approved")
+
+ApprovalState = Literal["pending", "approved", "rejected", "used", "withdrawn", "expired"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +66,7 @@ class Approval:
     reasons: list[str]
     created: float
     expires: float
-    state: Literal["pending", "approved", "rejected", "used", "withdrawn", "expired"] = "pending"
+    state: ApprovalState = "pending"
     message: str = ""
     edited_arguments: dict[str, Any] | None = None
     call_id: str | None = None
@@ -71,6 +74,11 @@ class Approval:
     turn: str = ""
     answered: float = 0.0
     used_by: str = ""
+
+    @property
+    def cursor(self) -> str:
+        """Pass it as `after` to list the approvals that follow this one."""
+        return position(self.created, self.id)
 
     @property
     def is_open(self) -> bool:
@@ -92,21 +100,49 @@ class Approvals:
         self._lifetime = lifetime
 
     def get(self, approval_id: str | None) -> Approval | None:
-        record = approval_id and self._store.get("approvals", approval_id)
+        record = approval_id and self._store.get(APPROVALS, approval_id)
         return self._completed(record) if record else None
 
     def pending(self) -> list[Approval]:
         """Give the approvals that wait for an answer, the oldest first."""
-        records = self._store.items("approvals").values()
-        approvals = [self._completed(record) for record in records if record["state"] in _OPEN_STATES]
-        return sorted((a for a in approvals if a.state == "pending"), key=lambda a: a.created)
+        return self.page(IndexQuery(state="pending"))
+
+    def page(self, query: IndexQuery) -> list[Approval]:
+        """Give the approvals that match. Fewer than the limit means that there are no more."""
+        if query.state not in (None, *get_args(ApprovalState)):
+            raise ClawError(
+                f"state must be one of {', '.join(get_args(ApprovalState))}, not {query.state!r}."
+            )
+        if query.state == "expired":
+            for state in _OPEN_STATES:  # One whose time is up keeps its old state until it is read.
+                self.page(IndexQuery(query.user_id, state))
+        found: list[Approval] = []
+        while True:
+            records = list(self._store.page(APPROVALS, query).values())
+            approvals = self._all_completed(records)
+            matching = [approval for approval in approvals if query.state in (None, approval.state)]
+            found += matching
+            if query.limit is None or len(records) < query.limit or len(matching) == query.limit:
+                return found
+            query = replace(query, after=approvals[-1].cursor, limit=query.limit - len(matching))
+
+    def _all_completed(self, records: list[dict[str, Any]]) -> list[Approval]:
+        """As `_completed`, with one round trip for all the secrets."""
+        approvals = [self._closed_if_late(_read(record)) for record in records]
+        needy = [approval for approval in approvals if _needs_secrets(approval)]
+        kept = self._store.batch([StoreRequest("get", (_secrets(a.id), _secrets_key(a))) for a in needy])
+        whole = {a.id: replace(a, **fields) for a, fields in zip(needy, kept, strict=True) if fields}
+        return [whole.get(approval.id, approval) for approval in approvals]
+
+    def _closed_if_late(self, approval: Approval) -> Approval:
+        if approval.state in _OPEN_STATES and not approval.is_open:
+            return self._change(approval, state="expired") or replace(approval, state="expired")
+        return approval
 
     def _completed(self, record: dict[str, Any]) -> Approval:
         """The approval with its secrets, while it needs them. One whose time is up is closed here."""
-        approval = _read(record)
-        if approval.state in _OPEN_STATES and not approval.is_open:
-            return self._change(approval, state="expired") or replace(approval, state="expired")
-        if approval.state == "pending" or approval.edited_arguments is not None:
+        approval = self._closed_if_late(_read(record))
+        if _needs_secrets(approval):
             return replace(approval, **self._store.get(_secrets(approval.id), _secrets_key(approval)) or {})
         return approval
 
@@ -163,7 +199,7 @@ class Approvals:
         self.bind(approval, session_id, turn, call)
         self._keep_secrets(approval, "arguments", "reasons")
         self._store.put(f"approvals-in:{session_key}", approval.id, True, self._lifetime)
-        self._store.put("approvals", approval.id, _write(approval), KEPT_FOR)
+        self._store.put(APPROVALS, approval.id, _write(approval), KEPT_FOR)
         self._record(approval)
         return self.get(approval.id) or approval
 
@@ -251,13 +287,13 @@ class Approvals:
 
     def _change(self, approval: Approval, **changes: Any) -> Approval | None:
         """None if someone else has changed it first."""
-        record = self._store.get("approvals", approval.id)
+        record = self._store.get(APPROVALS, approval.id)
         if not record or any(
             record[key] != getattr(approval, key) for key in ("state", "answered", "used_by")
         ):
             return None
         changed = replace(approval, **changes)
-        if not self._store.swap("approvals", approval.id, record, _write(changed), KEPT_FOR):
+        if not self._store.swap(APPROVALS, approval.id, record, _write(changed), KEPT_FOR):
             return None
         # Only the person who answers needs the model's secrets, and only the call needs those of their edit.
         is_edit_needed = changed.state in ("approved", "used") and changed.answered == approval.answered
@@ -291,6 +327,11 @@ def _index(session_id: str, call: ToolCall) -> str:
 def _across_users(session_id: str, call: ToolCall) -> str:
     """The group that names the approvals of one of a model's calls, whichever user it was made for."""
     return f"approvals-for:{replay_key(session_id, replace(call, user_id=None))}"
+
+
+def _needs_secrets(approval: Approval) -> bool:
+    has_edit = approval.edited_arguments is not None and approval.state != "expired"
+    return approval.state == "pending" or has_edit
 
 
 def _secrets(approval_id: str) -> str:

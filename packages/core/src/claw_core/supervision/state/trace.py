@@ -14,6 +14,7 @@ from claw_core.lru import LruCache
 from claw_core.redaction import redact_value
 from claw_core.serialization import digest
 from claw_core.store import DAY, Store
+from claw_core.store.index import TRACES, IndexQuery, position
 
 FORMAT_VERSION = 1
 _HEADS_CACHED = 256
@@ -46,15 +47,28 @@ def _hash_of(record: Mapping[str, Any]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class TracedSession:
-    """A session's entry in the list of traces."""
+    """A session's entry in the list of traces.
+
+    Attributes:
+        key: Names the session in the trace.
+        session_id: The id that the application gave it.
+        user_id: Its user.
+        updated: When it was last active, in seconds since 1970. Verdicts alone move this at most once an hour.
+        count: The number of a late record, so that cutting the chain short shows.
+        head: That record's hash.
+    """
 
     key: str
     session_id: str
     user_id: str | None
     updated: float
-    #: The number and hash of a late record, so that cutting the chain short shows.
     count: int
     head: str
+
+    @property
+    def cursor(self) -> str:
+        """Pass it as `after` to list the sessions that follow this one."""
+        return position(self.updated, self.key)
 
 
 class Trace:
@@ -115,14 +129,21 @@ class Trace:
                 "traces", key, {**entry, "count": record["number"], "head": record["hash"]}, self._lifetime
             )
 
-    def sessions(self) -> list[TracedSession]:
+    def sessions(
+        self,
+        user_id: str | None = None,
+        *,
+        since: float = 0,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> list[TracedSession]:
         """Give the sessions that have a trace, the latest first."""
-        listed = (TracedSession(key, **entry) for key, entry in self._store.items("traces").items())
-        return sorted(listed, key=lambda session: -session.updated)
+        query = IndexQuery(user_id, after=after, limit=limit, latest_first=True, since=since)
+        return [TracedSession(key, **entry) for key, entry in self._store.page(TRACES, query).items()]
 
     def find(self, name: str | None, user_id: str | None = None) -> list[TracedSession]:
         """The sessions with this id, or whose key starts so. With no name, all."""
-        mine = [session for session in self.sessions() if user_id in (None, session.user_id)]
+        mine = self.sessions(user_id)
         if name is None:
             return mine
         found = [session for session in mine if session.session_id == name]
@@ -140,8 +161,8 @@ class Trace:
         """What is wrong with a session's chain, if anything."""
         records = self.records(session.key)
         previous = None
-        for position, record in enumerate(records):
-            number = previous["number"] + 1 if previous else record.get("number", position + 1)
+        for index, record in enumerate(records):
+            number = previous["number"] + 1 if previous else record.get("number", index + 1)
             if record.get("hash") != _hash_of(record):
                 return f"Record {number} was altered."
             if previous and (record["previous"] != previous["hash"] or record["number"] != number):

@@ -34,7 +34,7 @@ from claw_core.providers.mcp.provider import McpEndpoint
 from claw_core.providers.problem import Problem
 from claw_core.sans_io import Operation, Wait
 from claw_core.store import Store
-from claw_core.store.redis import RedisStore
+from claw_core.store.remote import RemoteStore
 from claw_core.store.sqlite import SqliteStore
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.intent import model as intent_models
@@ -50,7 +50,9 @@ _T = TypeVar("_T")
 #: The function that a wrapper has taken the place of.
 _Original = Callable[..., _T]
 
-_STORE_METHODS = [name for name in vars(Store) if not name.startswith("_")]
+_STORE_METHODS = [
+    name for name, member in vars(Store).items() if callable(member) and not name.startswith("_")
+]
 _ANOTHER_IN_USE = "Another cassette is in use. A process plays one at a time."
 _PLACEHOLDER_KEY = "not-used-in-a-replay"
 
@@ -75,7 +77,7 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
         (CatalogLoader, "reload", wrappers.on_own_loader),
         (Gate, "on_outcome", wrappers.on_outcome),
     ]
-    for store in (SqliteStore, RedisStore):
+    for store in (SqliteStore, RemoteStore):
         targets += [(store, name, partial(wrappers.on_memory_store, name)) for name in _STORE_METHODS]
     if not all_http:  # Otherwise the model's own request is recorded.
         targets.append((intent_models, "ask_model", wrappers.ask_intent_model))
@@ -202,7 +204,7 @@ class _Wrappers:
         self,
         method: str,
         original: _Original[Any],
-        store: SqliteStore | RedisStore,
+        store: SqliteStore | RemoteStore,
         *arguments: Any,
         **options: Any,
     ) -> Any:
