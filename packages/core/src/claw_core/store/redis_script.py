@@ -35,21 +35,23 @@ end
 
 local function members(listing)
   local owner, state, position = listing:match('^(.-)|(.-)|(.*)$')
-  return {listing, owner .. '||' .. position, '|' .. state .. '|' .. position, '||' .. position}
+  return listing, owner .. '||' .. position, '|' .. state .. '|' .. position, '||' .. position
 end
 
 local function unlist(name)
   local listing = redis.call('HGET', indexed, name)
   if listing then
-    redis.call('ZREM', index, unpack(members(listing)))
+    redis.call('ZREM', index, members(listing))
     redis.call('HDEL', indexed, name)
   end
 end
 
 local function list(name, listing)
+  if redis.call('HGET', indexed, name) == listing then return end
   unlist(name)
   redis.call('HSET', indexed, name, listing)
-  for _, member in ipairs(members(listing)) do redis.call('ZADD', index, 0, member) end
+  local full, by_owner, by_state, by_time = members(listing)
+  redis.call('ZADD', index, 0, full, 0, by_owner, 0, by_state, 0, by_time)
 end
 
 local function remove(name)
