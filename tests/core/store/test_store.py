@@ -84,15 +84,14 @@ def test_several_values_are_added_together_or_not_at_all(store):
     assert store.items("a") == {"1": 1, "dead": 2}
 
 
-def test_of_256_threads_that_add_overlapping_values_one_wins(store):
+def test_of_256_threads_that_add_overlapping_values_one_wins_each_key(store):
     def add(number):
-        return store.add_all("a", {str(number): number, "shared": number, f"z{number}": number}, 60)
+        return store.add_all("a", {f"own {number}": 1, f"shared {number // 8}": 1}, 60)
 
     with ThreadPoolExecutor(256) as pool:
-        added = list(pool.map(add, range(512)))
+        added = list(pool.map(add, range(800)))
 
-    assert sum(added) == 1
-    assert list(store.items("a").values()) == [added.index(True)] * 3
+    assert (sum(added), len(store.items("a"))) == (100, 200)
 
 
 def test_a_batch_runs_in_order_and_gives_each_result(store):
