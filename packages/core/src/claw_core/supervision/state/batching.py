@@ -13,7 +13,7 @@ from claw_core.store import Store, StoreRequest
 
 T = TypeVar("T")
 
-_READS = ("get", "items", "since", "last")
+_READS = ("get", "items", "since", "last", "page")
 
 
 class Append(Protocol):
@@ -49,8 +49,12 @@ class BatchingStore:
     """A store whose `put` and `delete` are held back inside `batched`. Requests still run in the order of the calls."""
 
     def __init__(self, store: Store) -> None:
-        self.direct = store
+        self._store = store
         self._thread = threading.local()
+
+    @property
+    def location(self) -> str | None:
+        return self._store.location
 
     @property
     def open_batch(self) -> Batch | None:
@@ -143,7 +147,7 @@ class BatchingStore:
         request, batch = StoreRequest(method, arguments, options), self.open_batch
         if batch is None or method == "batch":
             self.flush()
-            return request.run_on(self.direct)
+            return request.run_on(self._store)
         if method not in _READS:
             batch.answers = [known for known in batch.answers if known[0].arguments[0] != arguments[0]]
         if method in ("put", "delete"):
@@ -165,7 +169,7 @@ class BatchingStore:
         try:
             everything = [*writes, *(append.request() for append in unsettled), *requests]
             results = (
-                self.direct.batch(everything) if len(everything) > 1 else [everything[0].run_on(self.direct)]
+                self._store.batch(everything) if len(everything) > 1 else [everything[0].run_on(self._store)]
             )
             for was_added in results[len(writes) : len(writes) + len(unsettled)]:
                 unsettled[0].settle(was_added)
