@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from claw_core.catalog.schema.portable import declared_properties
 from claw_core.catalog.schema.references import RECURSION, Schema, SchemaError, aliases, inline, map_children
@@ -208,9 +208,14 @@ def _compile_validator(schema: Schema) -> "Validator":
     import jsonschema_rs
 
     try:
-        return jsonschema_rs.Draft202012Validator(_standardize(schema), offline=True)
+        return jsonschema_rs.Draft202012Validator(_standardize(schema), retriever=_refuse_to_fetch)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise SchemaError(f"its schema is invalid ({str(error).splitlines()[0]})") from None
+
+
+def _refuse_to_fetch(uri: str) -> NoReturn:
+    """jsonschema-rs would read any URL or file that a `$ref` names. Its older versions have no `offline=`."""
+    raise ValueError("claw fetches no schema")
 
 
 def _standardize(node: Any) -> Any:
