@@ -8,9 +8,8 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, interrupt
-from pydantic import ValidationError
 
-from claw_core import Supervisor
+from claw_core import ClawError, Supervisor
 from claw_langchain import SupervisionHandler
 from claw_langchain.testing import ScriptedModel
 from support.catalogs import MAIL, USER
@@ -35,9 +34,83 @@ def test_the_interrupt_has_the_per_call_shape(invoke, tools):
     theirs = HumanInTheLoopMiddleware({TRASH: True}, interrupt_mode="per_call")
     reference = invoke(agent_of(tools, call(TRASH, id="a", email_id="msg-1"), middleware=[theirs]), REQUEST)
     (ours,), (expected,) = state["__interrupt__"], reference["__interrupt__"]
-    assert ours.value == {**expected.value, "description": ours.value["description"]}
+    assert ours.value.items() >= {**expected.value, "description": ours.value["description"]}.items()
     assert "destructive" in ours.value["description"]
     assert set(ours.response_schema["discriminator"]["mapping"]) == {"approve", "reject", "edit"}
+
+
+@pytest.mark.parametrize(
+    ("blocked", "allowed"),
+    [
+        (call("delete_page", page=1), ["approve", "reject"]),
+        (call(TRASH, email_id="msg-1"), ["approve", "edit", "reject"]),
+    ],
+)
+def test_the_interrupt_has_the_batched_shape_too(invoke, tools, blocked, allowed):
+    supervisor = Supervisor()
+    ours = invoke(supervised(agent_of(tools, blocked), supervisor), REQUEST)["__interrupt__"][0].value
+
+    asking = {"allowed_decisions": allowed, "description": ours["description"]}
+    theirs = HumanInTheLoopMiddleware({blocked.name: asking}, interrupt_mode="batched")
+    expected = invoke(agent_of(tools, blocked, middleware=[theirs]), REQUEST)["__interrupt__"][0].value
+    assert ours.items() >= expected.items()
+    assert [approval.id for approval in supervisor.pending()] == [ours["approval_id"]]
+
+
+@pytest.mark.parametrize("by_id", [True, False])
+@pytest.mark.parametrize(
+    ("decision", "trashed"),
+    [
+        (APPROVE, ["msg-1"]),
+        ({"type": "edit", "edited_action": {"name": TRASH, "args": {"email_id": "msg-2"}}}, ["msg-2"]),
+        ({**REJECT, "message": "Keep it."}, []),
+    ],
+)
+def test_a_list_of_decisions_is_an_answer(invoke, tools, granted, decision, trashed, by_id):
+    agent = supervised(agent_of(tools, call(TRASH, id="a", email_id="msg-1")))
+    (question,) = invoke(agent, REQUEST)["__interrupt__"]
+    answer = {"decisions": [decision]}
+
+    for _ in range(2):
+        state = invoke(agent, Command(resume={question.id: answer} if by_id else answer))
+
+    assert [run.arguments["email_id"] for run in granted.executions] == trashed
+    assert trashed or "Keep it." in results(state)["a"].text
+
+
+@pytest.mark.parametrize(
+    ("wrong", "cause"),
+    [
+        ({"decisions": []}, "exactly one"),
+        ({"decisions": [APPROVE, REJECT]}, "exactly one"),
+        ({"decisions": APPROVE}, "exactly one"),
+        ({**REJECT, "decisions": [APPROVE]}, "no other answer"),
+        ({"decisions": [{"type": "respond"}]}, '"type"'),
+        ({"type": "edit", "edited_action": {"name": TRASH}}, "edited_action.args"),
+    ],
+)
+def test_a_malformed_answer_is_explained_and_no_tool_node_swallows_it(invoke, tools, granted, wrong, cause):
+    graph = one_tool_node(tools, call(TRASH, email_id="msg-1"), handle_tool_errors=True)
+    (question,) = invoke(graph, REQUEST)["__interrupt__"]
+
+    with pytest.raises(ClawError, match=cause):
+        invoke(graph, Command(resume={question.id: wrong}))
+    assert (graph.get_state(THREAD).interrupts, granted.executions) == ((question,), [])
+
+    invoke(graph, Command(resume={question.id: APPROVE}))
+    assert len(granted.executions) == 1
+
+
+@pytest.mark.parametrize("stale", [APPROVE, REJECT])
+def test_an_answer_for_another_approval_is_not_taken(invoke, tools, done, stale):
+    agent = supervised(agent_of(tools, call("delete_page", page=1)))
+    approval_id = invoke(agent, REQUEST)["__interrupt__"][0].value["approval_id"]
+
+    again = invoke(agent, Command(resume={"decisions": [stale], "approval_id": "another"}))
+    assert (again["__interrupt__"][0].value["approval_id"], done) == (approval_id, [])
+
+    invoke(agent, Command(resume={**APPROVE, "approval_id": approval_id}))
+    assert done == [1]
 
 
 @pytest.mark.parametrize("blocked", [call("delete_page", page=1), call(TRASH, email_id="msg-1")])
@@ -46,7 +119,7 @@ def test_an_answer_of_the_wrong_shape_approves_nothing(invoke, tools, done, gran
     agent = supervised(agent_of(tools, blocked))
     invoke(agent, REQUEST)
 
-    with pytest.raises(ValidationError):
+    with pytest.raises(ClawError, match="The call still waits"):
         invoke(agent, Command(resume=wrong))
     assert done + granted.executions == []
 
@@ -167,7 +240,7 @@ def test_an_own_tool_cannot_be_edited(invoke, tools, done):
     agent = supervised(agent_of(tools, call("delete_page", page=1)))
     invoke(agent, REQUEST)
 
-    with pytest.raises(ValidationError):
+    with pytest.raises(ClawError, match="that this call takes"):
         invoke(
             agent,
             Command(resume={"type": "edit", "edited_action": {"name": "delete_page", "args": {"page": 2}}}),

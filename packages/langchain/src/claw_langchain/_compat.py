@@ -1,10 +1,11 @@
-"""Every use of the private parts of LangChain, LangGraph and deepagents. The tests fail if one of them changes."""
+"""Every use of the private parts of LangChain, LangGraph, its server and deepagents. Tests fail if one changes."""
 
 import inspect
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from traceback import walk_tb
@@ -17,6 +18,9 @@ from langchain_core.tools import BaseTool, ToolException
 
 #: LangChain leaves arguments with these names out of what it shows a callback, and still passes them to the tool.
 HIDDEN_FROM_CALLBACKS = ("callbacks", "run_manager")
+
+#: LangGraph Server puts it in each run's `configurable`, and no request can take it out.
+_SET_BY_WORKER = "__pregel_node_finished"
 
 _WAYS_IN = ("invoke", "ainvoke", "stream", "astream", "run", "arun")
 # From a handler's property, through LangChain's dispatcher and its comprehension, to the callback manager.
@@ -78,7 +82,12 @@ class GraphTask:
 
     @property
     def _loop(self) -> Any:
-        return self._settings["__pregel_call"].keywords["schedule_task"].__self__
+        return _loop_of(self._settings)
+
+
+def _loop_of(settings: Mapping[str, Any]) -> Any:
+    """The run of the graph whose task has these settings."""
+    return settings["__pregel_call"].keywords["schedule_task"].__self__
 
 
 class GraphRun:
@@ -92,6 +101,71 @@ class GraphRun:
         self.is_resume: bool = loop.config["configurable"].get("__pregel_resuming", False)
         #: The step of its first node, as a handler would see it.
         self.first_step: int = loop.stop - loop.config["recursion_limit"] + 1
+
+
+def context_of(settings: Mapping[str, Any]) -> Any:
+    """What the run was given as `context=`."""
+    return getattr(settings.get("__pregel_runtime"), "context", None)
+
+
+@dataclass(frozen=True, slots=True)
+class ServerRun:
+    """What LangGraph Server itself knows of a run."""
+
+    #: None if the server has no authentication. Empty for a guest whom its authentication let in.
+    user_id: str | None
+    #: A key of LangGraph's own that claw goes by, if the request has set one.
+    forged_key: str | None
+
+
+def server_run(settings: Mapping[str, Any]) -> ServerRun | None:
+    """None unless the run is one of LangGraph Server's.
+
+    The server keeps its own keys out of a request's `configurable`, but LangGraph then copies every unknown key of
+    the request's `config` over them. So its worker's context variables come first. They also reach a sub-agent
+    that is given a config of its own.
+    """
+    worker = _server_variable("langgraph_api.logging", "worker_config") or {}
+    is_in_worker = "run_id" in worker and "thread_id" in worker
+    if not (is_in_worker or _SET_BY_WORKER in settings or "langgraph_auth_user_id" in settings):
+        return None
+    signed_in = _server_variable("langgraph_api.utils", "AuthContext") if is_in_worker else None
+    user_id: str | None
+    user: Any = signed_in.user if signed_in else settings.get("langgraph_auth_user")
+    if hasattr(user, "identity"):  # No JSON has it.
+        user_id = "" if user.identity is None else str(user.identity)
+    elif user is not None and _SET_BY_WORKER in settings:
+        return ServerRun("", "langgraph_auth_user")
+    else:
+        user_id = str(settings.get("langgraph_auth_user_id") or "") or None
+    return ServerRun(user_id, _forged_key(settings, worker.get("thread_id")))
+
+
+def _server_variable(module: str, name: str) -> Any:
+    variable = getattr(sys.modules.get(module), name, None)
+    return variable.get() if variable else None
+
+
+def _forged_key(settings: Mapping[str, Any], thread_id: object) -> str | None:
+    """Looks at the outermost graph's config, which is the request's. An inner one has these keys by right."""
+    config = None
+    while callable(settings.get("__pregel_call")):
+        config = _loop_of(settings).config
+        settings = config["configurable"]
+    if config is None or _SET_BY_WORKER not in settings:
+        return None
+    if thread_id and str(settings.get("thread_id")) != str(thread_id):
+        return "thread_id"
+    # With either, the user's message would pass for another agent's, which no hook is asked about.
+    if "__pregel_task_id" in settings:
+        return "__pregel_task_id"
+    return "lc_tool_call_id" if is_sub_agent(config.get("metadata")) else None
+
+
+def as_invalid_resume(error: Exception, original: Exception) -> Exception:
+    """Give an error the mark by which LangGraph keeps the interrupt open, and no ToolNode handles it."""
+    vars(error).update(vars(original))
+    return error
 
 
 def is_sub_agent(metadata: Any) -> bool:

@@ -42,7 +42,7 @@ class Conversation:
         self._passed_ids: set[str | None] = set()
         #: How many answers the model has been asked for that are not in the history yet.
         self._answers_due = 0
-        self._is_persistent = self._has_begun = False
+        self._is_persistent = self._has_begun = self._is_clients = False
         self._translated: dict[tuple[object, str], HistoryMessage] = {}
         self._lock = threading.Lock()
 
@@ -105,6 +105,7 @@ class Conversation:
 
     def _begin(self, turn: Turn, task: Task) -> None:
         self._is_persistent, opening, given = task.can_pause, self.opening, self._input
+        self._is_clients = task.caller.is_client
         stored = task.messages if opening is None or opening.messages is None else opening.messages
         stored = without_handoffs(stored)
         is_shown = bool(stored) or (opening is not None and opening.messages is not None)
@@ -200,7 +201,8 @@ class Conversation:
                 entry, role="assistant", is_models_own=is_own, shown="" if message.tool_calls else None
             )
         if isinstance(message, SystemMessage):
-            return replace(entry, role="system")
+            # A server's client does not speak for the application.
+            return replace(entry, role="system", is_passed_in=is_passed and not self._is_clients)
         # One that was passed to this run in other words has been rewritten by a node, and not edited by the user.
         if is_users(message) and message.id not in self._passed_ids:
             return replace(entry, role="user")

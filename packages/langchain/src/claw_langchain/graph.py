@@ -9,6 +9,7 @@ from langchain_core.runnables import RunnableConfig
 
 from claw_core.adapter import digest
 from claw_langchain._compat import GraphTask
+from claw_langchain.caller import Caller
 from claw_langchain.messages import stored_messages
 
 
@@ -46,8 +47,8 @@ class Task(GraphTask):
     def __init__(self, config: RunnableConfig, call_id: str | None = None) -> None:
         super().__init__(config)
         settings = config.get("configurable") or {}
-        self.user_id: Any = settings.get("user_id")
-        self.source: Any = settings.get("claw_source")
+        self.caller = Caller.of(config)
+        self.user_id, self.source = self.caller.user_id, self.caller.source
         self.thread_id = None if settings.get("thread_id") is None else str(settings["thread_id"])
         self.name: str = settings.get("checkpoint_ns") or ""
         self.depth = self.name.count("|")

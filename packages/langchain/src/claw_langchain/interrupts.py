@@ -1,18 +1,20 @@
-"""Asking through a LangGraph interrupt, in the per_call shape of HumanInTheLoopMiddleware."""
+"""Asking through a LangGraph interrupt, in both shapes of HumanInTheLoopMiddleware: per_call and batched."""
 
 import logging
 import threading
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal, NotRequired
 
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
-from pydantic import Discriminator, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, Discriminator, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from claw_core import Decision, Tier, ToolCall
+from claw_core import Approval, Decision, Tier, ToolCall
 from claw_core.adapter import EarlierPause, Pause, PauseRecords, Question, digest
-from claw_langchain._compat import expect_handler_to_raise
+from claw_langchain._compat import as_invalid_resume, expect_handler_to_raise
+from claw_langchain.caller import BadRequest
 from claw_langchain.graph import Task
 
 logger = logging.getLogger("claw")
@@ -23,15 +25,20 @@ _NOT_BOUND = (
 )
 
 
-class Approve(TypedDict):
-    type: Literal["approve"]
+class _Answer(TypedDict):
+    """An answer may say what it is for."""
+
     tool_call_id: NotRequired[str]
+    approval_id: NotRequired[str]
 
 
-class Reject(TypedDict):
+class Approve(_Answer):
+    type: Literal["approve"]
+
+
+class Reject(_Answer):
     type: Literal["reject"]
     message: NotRequired[str]
-    tool_call_id: NotRequired[str]
 
 
 class EditedAction(TypedDict):
@@ -39,14 +46,23 @@ class EditedAction(TypedDict):
     args: dict[str, Any]
 
 
-class Edit(TypedDict):
+class Edit(_Answer):
     type: Literal["edit"]
     edited_action: EditedAction
-    tool_call_id: NotRequired[str]
 
 
-_ANSWER: Any = Annotated[Approve | Reject | Edit, Discriminator("type")]
-_ANSWER_WITHOUT_EDIT: Any = Annotated[Approve | Reject, Discriminator("type")]
+def _unbatched(given: Any) -> Any:
+    """Agent Chat UI and Agent Inbox answer with a list of decisions, one for each of the `action_requests`."""
+    if not (isinstance(given, dict) and "decisions" in given):
+        return given
+    match given:
+        case {"decisions": [dict(decision)], **beside} if not beside.keys() & decision.keys():
+            return {**beside, **decision}
+    raise ValueError('"decisions" must be a list of exactly one answer, with no other answer beside it')
+
+
+_ANSWER: Any = Annotated[Approve | Reject | Edit, Discriminator("type"), BeforeValidator(_unbatched)]
+_ANSWER_WITHOUT_EDIT: Any = Annotated[Approve | Reject, Discriminator("type"), BeforeValidator(_unbatched)]
 
 _one_at_a_time = threading.Lock()
 
@@ -97,7 +113,10 @@ class InterruptPause(Pause):
         # A worker with another store may have asked about the call again, in a later slot.
         own = [answers[at] for at in range(slot, len(answers)) if at == slot or str(at) not in shown]
         asked = shown[str(slot)]
-        return EarlierPause(asked["approval_id"], _rejection_among(_decisions(own, asked["request"])))
+        # The first answer is to this approval. A later one is to the other store's, whose id is not known here.
+        decisions = _decisions(own[:1], asked["request"], asked["approval_id"])
+        decisions += _decisions(own[1:], asked["request"])
+        return EarlierPause(asked["approval_id"], _rejection_among(decisions))
 
     def _was_rejected_elsewhere(self, call: ToolCall, answers: list[Any]) -> bool:
         """A worker with another store may have paused on the call. The checkpoint shows what it asked."""
@@ -132,6 +151,8 @@ class InterruptPause(Pause):
             must_take = False
             try:
                 interrupt(None, response_schema=_ANSWER if question.is_editable else _ANSWER_WITHOUT_EDIT)
+            except ValidationError as error:
+                raise as_invalid_resume(_unreadable(error, question), error) from None
             except GraphInterrupt as signal:
                 if is_waiting() and not self._may_pause:
                     logger.warning(_NOT_BOUND)
@@ -139,7 +160,7 @@ class InterruptPause(Pause):
                 if is_waiting():
                     expect_handler_to_raise()
                     raise ApprovalNeeded([replace(signal.args[0][0], value=self._show(question))]) from None
-            self._deliver_answers(question.records)
+            self._deliver_answers(question)
 
     def _show(self, question: Question) -> dict[str, Any]:
         """The request for the task's next interrupt. The first call to reach it has it."""
@@ -149,31 +170,78 @@ class InterruptPause(Pause):
             "approval_id": question.approval.id,
             "request": _request_for(call),
             "arguments_key": digest(dict(call.arguments)),
+            "is_editable": question.is_editable,
         }
         slot = str(len(self._task.answers))
         if not records.keep_note(topic, slot, shown):
             first = records.notes(topic)[slot]
             other = records.approval(first["approval_id"])
             if other and other.id != question.approval.id and other.state == "pending":
-                return {**first["request"], "args": other.arguments, "description": " ".join(other.reasons)}
+                is_editable = question.is_editable and first.get("is_editable", False)
+                return _interrupt_value(first["request"], other, other.arguments, is_editable=is_editable)
             records.keep_note(topic, slot, shown, replace=True)
-        reasons = " ".join(question.approval.reasons)
-        return {**shown["request"], "args": dict(call.arguments), "description": reasons}
+        return _interrupt_value(
+            shown["request"], question.approval, call.arguments, is_editable=question.is_editable
+        )
 
-    def _deliver_answers(self, records: PauseRecords) -> None:
+    def _deliver_answers(self, question: Question) -> None:
+        records = question.records
         shown = records.notes(self._task.name)
         for slot, given in enumerate(self._task.answers):
             asked = shown.get(str(slot))
-            if asked and (decision := _decision(given, asked["request"])):
+            decision = asked and _decision(given, asked["request"], asked["approval_id"])
+            if not (asked and decision) or asked.get("is_void"):
+                continue
+            if decision.approved and self._is_another_users(asked["approval_id"], question):
+                # The answer stays in the checkpoint, where the approval's own user would find it on resume.
+                records.keep_note(self._task.name, str(slot), {**asked, "is_void": True}, replace=True)
+            else:
                 records.answer(asked["approval_id"], decision)
+
+    def _is_another_users(self, approval_id: str, question: Question) -> bool:
+        """A server may let several users into one thread. None of them can approve a call for another."""
+        caller = self._task.caller
+        approval = question.records.approval(approval_id) if caller.is_signed_in else None
+        return approval is not None and approval.user_id not in (caller.user_id, question.call.user_id)
+
+
+def _interrupt_value(
+    request: dict[str, Any], approval: Approval, arguments: Mapping[str, Any], *, is_editable: bool
+) -> dict[str, Any]:
+    action = {"name": request["name"], "args": dict(arguments), "description": " ".join(approval.reasons)}
+    decisions = ["approve", "edit", "reject"] if is_editable else ["approve", "reject"]
+    return {
+        **request,
+        **action,
+        "approval_id": approval.id,
+        "action_requests": [action],
+        "review_configs": [{"action_name": request["name"], "allowed_decisions": decisions}],
+    }
+
+
+def _unreadable(error: ValidationError, question: Question) -> BadRequest:
+    fault = error.errors()[0]
+    if place := ".".join(map(str, fault["loc"][1:])):  # The first part is the answer's type.
+        cause = f"{place}: {fault['msg']}"
+    elif fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    else:
+        cause = 'it needs a "type" that this call takes'
+    forms = '{"type": "approve"} or {"type": "reject", "message": ...}'
+    if question.is_editable:
+        forms += ' or {"type": "edit", "edited_action": {"name": ..., "args": {...}}}'
+    return BadRequest(
+        f"The answer to an approval cannot be read ({cause}). The call still waits. "
+        f'Resume with {forms}, alone or as {{"decisions": [answer]}}.'
+    )
 
 
 def _request_for(call: ToolCall) -> dict[str, Any]:
     return {"type": "tool_approval", "tool_call_id": call.id, "name": call.name}
 
 
-def _decisions(answers: list[Any], request: dict[str, Any]) -> list[Decision]:
-    return [decision for given in answers if (decision := _decision(given, request))]
+def _decisions(answers: list[Any], request: dict[str, Any], approval_id: str | None = None) -> list[Decision]:
+    return [decision for given in answers if (decision := _decision(given, request, approval_id))]
 
 
 def _rejection_among(decisions: list[Decision]) -> Decision | None:
@@ -186,13 +254,15 @@ def _was_about(asked: dict[str, Any], call: ToolCall) -> bool:
     return is_named and asked.get("arguments_key") in (None, digest(dict(call.arguments)))
 
 
-def _decision(given: Any, request: dict[str, Any]) -> Decision | None:
+def _decision(given: Any, request: dict[str, Any], approval_id: str | None = None) -> Decision | None:
     """None if the answer is not one to this request, which is then shown again."""
     try:
         reply = TypeAdapter(_ANSWER).validate_python(given)
     except ValidationError:
         return None
     if reply.get("tool_call_id", request["tool_call_id"]) != request["tool_call_id"]:
+        return None
+    if approval_id and reply.get("approval_id", approval_id) != approval_id:
         return None
     if reply["type"] != "edit":
         return Decision(reply["type"] == "approve", reply.get("message", ""))

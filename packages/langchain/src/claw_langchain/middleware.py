@@ -237,10 +237,9 @@ def _extended(content: str | list[Any], text: str) -> str | list[Any]:
 
 def _escaped(message: AnyMessage, turn: Turn) -> AnyMessage:
     """A model's own messages stay as they are: some vendors sign them."""
-    if (
-        isinstance(message, AIMessage | SystemMessage)
-        or message.additional_kwargs.get("lc_source") == OWN_SOURCE
-    ):
+    # claw's feedback is never stored, so it has no id. Anyone can put its mark on a message in the history.
+    is_feedback = message.id is None and message.additional_kwargs.get("lc_source") == OWN_SOURCE
+    if isinstance(message, AIMessage | SystemMessage) or is_feedback:
         return message
 
     def escaped(content: Any) -> Any:
