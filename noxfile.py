@@ -1,5 +1,6 @@
 """The project's checks. Run one with `python dev.py NAME`, or with `nox -s NAME`."""
 
+import json
 import os
 import re
 import shutil
@@ -26,6 +27,8 @@ OLDER_AGENTS = {
     "langchain": ["langchain==1.2.10", "langchain-core==1.2.16", "langgraph==1.0.10"],
     "llamaindex": ["llama-index-core==0.14.12"],
 }
+# What agents are deployed with. claw's version ranges must admit the newest of each.
+NEIGHBOURS = ["langgraph-cli[inmem]", "deepagents", "fastapi", "langchain-openai"]
 
 
 def install(session, *groups, packages=PACKAGES, pins=()):
@@ -97,6 +100,12 @@ def run_tests(session, pins=()):
     python = new_environment(session, arcade, "--allow-existing")
     install_into(session, python, "arcade-mcp-server==1.32.1", "arcade-math==1.3.0")
     session.env["CLAW_ARCADE_MCP_ENV"] = str(arcade)
+    # LangGraph's server too. It needs an older jsonschema-rs than the other tests run with.
+    server = arcade.with_name("langgraph-server")
+    python = new_environment(session, server, "--allow-existing")
+    claw = ["-e", "packages/core", "-e", "packages/langchain[agents]"]
+    install_into(session, python, *claw, "langgraph-cli[inmem]>=0.4.40")
+    session.env["CLAW_LANGGRAPH_SERVER_ENV"] = str(server)
     session.run("pytest", *(session.posargs or IN_PARALLEL))
 
 
@@ -167,6 +176,32 @@ def packaging(session):
                 python = new_environment(session, outside / f"relay-{source}")
                 install_into(session, python, f"claw-relay @ {places['relay']}")
                 session.run(python.with_name("claw-relay"), "--help", external=True, silent=True)
+
+
+@nox.session
+def neighbours(session):
+    """Check that claw installs beside the newest servers and frameworks, and holds none of their packages back."""
+    session.install("uv")
+    python = new_environment(session, Path(session.create_tmp()).absolute() / "agent", "--clear")
+    install_into(session, python, *NEIGHBOURS)
+    before = installed_in(session, python)
+    claw = ["./packages/core[mcp,redis,testing]", "./packages/langchain[agents]", "./packages/relay"]
+    # claw-llamaindex has to hold pydantic back. Its pyproject.toml says why.
+    for packages, excused in ((claw, ()), ([*claw, "./packages/llamaindex"], ("pydantic", "pydantic-core"))):
+        install_into(session, python, *NEIGHBOURS, *packages)
+        after = installed_in(session, python)
+        moved = [name for name in before if after[name] != before[name] and name not in excused]
+        if moved:
+            session.error(
+                ", ".join(f"claw moved {name} from {before[name]} to {after[name]}" for name in moved)
+            )
+        session.run("uv", "pip", "check", "--python", python, external=True)
+        expect(session, "1 sent, 0 deleted", python, f"examples/{EXAMPLES['langchain']}")
+
+
+def installed_in(session, python):
+    listed = session.run("uv", "pip", "list", "--quiet", "--format=json", "--python", python, silent=True)
+    return {package["name"]: package["version"] for package in json.loads(listed)}
 
 
 def snapshot(session, folder):
