@@ -35,7 +35,9 @@ def test_a_labelled_secret_stays_out_of_the_trace_and_the_session(session, label
     session.record(call, "ok")
 
     with session._gate.log.state() as state:
-        kept = repr(state.calls) + json.dumps(session._gate.log.traces.records(session.key))
+        kept = repr(state.calls.records(state.calls.recent)) + json.dumps(
+            session._gate.log.traces.records(session.key)
+        )
     assert SECRET not in kept
     assert "[redacted] ls" in kept
 
@@ -55,7 +57,7 @@ def test_a_value_that_json_cannot_hold_is_supervised(session, make, name):
     session.record(call, make())
 
     with session._gate.log.state() as state:
-        assert [record.state for record in state.calls] == ["done"]
+        assert [record.state for record in state.calls.records(state.calls.recent)] == ["done"]
     assert isinstance(replayed(session, Done(make())), Done)
 
 

@@ -54,7 +54,7 @@ def test_an_idle_session_expires_whole_without_looking_clean_and_a_busy_one_last
     verdict = session.review(SEND)
     assert (verdict.action, "no longer has" in verdict.reasons[0]) == ("ask", True)
     with session._gate.log.state() as state:
-        assert (state.request, state.calls) == ("", [])
+        assert (state.request, len(state.calls)) == ("", 0)
 
 
 def test_the_store_keeps_no_text_of_a_result(home):

@@ -15,7 +15,7 @@ from claw_core.store import open_store, store_file
 from claw_core.supervision.gate.approvals import Approval, Approvals
 from claw_core.supervision.gate.gate import Approver, Gate, Guardrails
 from claw_core.supervision.gate.idempotency import AttemptsHook
-from claw_core.supervision.intent import IntentModel
+from claw_core.supervision.intent import EnglishRules, IntentModel
 from claw_core.supervision.policy.builtin_hooks import HealthCheck, Reviewer, built_in_hooks
 from claw_core.supervision.policy.hooks import Hook, Pipeline
 from claw_core.supervision.policy.own_files import OwnFiles
@@ -27,6 +27,7 @@ from claw_core.supervision.session.session import Session
 from claw_core.supervision.state.batching import BatchingStore
 from claw_core.supervision.state.journal import Journal
 from claw_core.supervision.state.log import SessionLog
+from claw_core.supervision.state.session_state import SessionState
 from claw_core.supervision.state.trace import Trace
 from claw_core.supervision.verdict import Decision
 from claw_core.tool import Tier
@@ -126,7 +127,9 @@ class Supervisor:
             has_applications_code=bool(hooks or reviewer or health_check or callable(user_addresses)),
             checks_provenance="flow" in pipeline.built_in_names,
         )
-        self._journal = Journal(self._batching, idle_seconds, Provenance)
+        self._journal = Journal(
+            self._batching, idle_seconds, lambda: SessionState(Provenance(), EnglishRules())
+        )
 
     @classmethod
     def from_config(

@@ -9,8 +9,8 @@ from claw_core.catalog.arguments import BadArguments
 from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.sans_io import Operation
-from claw_core.supervision.audit import audit, criteria_of, wording_of
-from claw_core.supervision.intent import calls_with_intent, clauses_of
+from claw_core.supervision.audit import audit_in, criteria_of, wording_of
+from claw_core.supervision.intent import clauses_of
 from claw_core.supervision.risk import assess_text
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.state.trace import describe
@@ -118,7 +118,7 @@ def _audit_completion(log: SessionLog, result: str, task: str = "") -> dict[str,
     with log.state() as state:
         if state.is_empty:
             raise BadArguments("claw has not seen this conversation, so it cannot audit an answer.")
-        found = audit(result, calls_with_intent(state), task or state.request)
+        found = audit_in(state, result, task or state.request)
     return {**asdict(found), "findings": list(found.findings)}
 
 

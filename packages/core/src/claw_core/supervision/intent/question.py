@@ -1,11 +1,12 @@
 """The one answer for a call: the model's if it gave one, and otherwise that of the English rules."""
 
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
+from claw_core.lru import LruCache
 from claw_core.supervision.intent.answer import Intent
-from claw_core.supervision.intent.english.rules import EnglishRules
 from claw_core.supervision.intent.kinds import kind_of
 from claw_core.supervision.intent.reply import Reading, UnreadableReply, read_reply
 from claw_core.supervision.state.dialogue import Dialogue, UserMessage, question_key
@@ -14,16 +15,9 @@ from claw_core.supervision.state.records import CallRecord
 from claw_core.supervision.state.session_state import SessionState
 from claw_core.tool import Tier, ToolCall
 
-
-@dataclass(slots=True)
-class _Readings:
-    """Each message and each reply is read once, and only when a call first needs it."""
-
-    rules: EnglishRules = field(default_factory=EnglishRules)
-    replies: dict[str, Reading] = field(default_factory=dict)
-
-
-_readings: WeakKeyDictionary[Dialogue, _Readings] = WeakKeyDictionary()
+#: The replies that were read lately. A turn has only a few.
+_readings: WeakKeyDictionary[Dialogue, LruCache[str, Reading]] = WeakKeyDictionary()
+_READINGS_KEPT = 12
 
 
 def intent_of(state: SessionState, call: ToolCall, tier: Tier) -> Intent:
@@ -33,8 +27,8 @@ def intent_of(state: SessionState, call: ToolCall, tier: Tier) -> Intent:
     return intent
 
 
-def calls_with_intent(state: SessionState) -> list[CallRecord]:
-    """The session's calls, with those writes of the turn marked that the user asked for."""
+def calls_with_intent(state: SessionState, numbers: Iterable[int]) -> list[CallRecord]:
+    """Some of the session's calls, with those writes of the turn marked that the user asked for."""
 
     def marked(record: CallRecord) -> CallRecord:
         if not record.this_turn or record.tier is Tier.READ_ONLY:
@@ -42,18 +36,22 @@ def calls_with_intent(state: SessionState) -> list[CallRecord]:
         call = ToolCall(name=record.tool, arguments=record.arguments)
         return replace(record, was_requested=_answer(state, call, record.tier).was_asked)
 
-    return list(map(marked, state.calls))
+    return list(map(marked, state.calls.records(numbers)))
 
 
 def _answer(state: SessionState, call: ToolCall, tier: Tier) -> Intent:
     dialogue, tool = state.dialogue, call.provider_name or call.name
-    readings, key = _readings.setdefault(dialogue, _Readings()), question_key(state.tip, tool, tier)
-    if key not in readings.replies and dialogue.replies.get(key):
+    readings, key = (
+        _readings.setdefault(dialogue, LruCache(_READINGS_KEPT)),
+        question_key(state.tip, tool, tier),
+    )
+    if key not in readings and dialogue.replies.get(key):
         with suppress(UnreadableReply):  # Another version of claw may have stored it.
-            readings.replies[key] = read_reply(dialogue.replies[key], dialogue.messages)
-    if key not in readings.replies:
-        return readings.rules.answer(dialogue.messages, call, tier)
-    reading = readings.replies[key]
+            readings[key] = read_reply(dialogue.replies[key], dialogue.messages)
+    if key not in readings:
+        by_rules: Intent = state.rules.answer(dialogue.messages, call, tier)
+        return by_rules
+    reading = readings[key]
     # The model sees no results, so it cannot know what has been done.
     is_spent = any(_has_done(message, tool) for message in dialogue.messages[reading.message : -1])
     return (

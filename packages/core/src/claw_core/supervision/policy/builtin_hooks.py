@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 
 from claw_core.sans_io import Invoke
-from claw_core.supervision.audit import audit
-from claw_core.supervision.intent import calls_with_intent, intent_of
+from claw_core.supervision.audit import audit_in
+from claw_core.supervision.intent import intent_of
 from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck, log_of
 from claw_core.supervision.policy.own_files import OwnFiles
 from claw_core.supervision.policy.rules import Policy
@@ -111,8 +111,7 @@ class _AuditHook(Hook):
 
     def after_answer(self, check: AnswerCheck) -> None:
         with log_of(check.session).state() as state:
-            calls, request = calls_with_intent(state), state.request
-        earlier, check.audit = check.audit, audit(check.text, calls, request)
+            earlier, check.audit = check.audit, audit_in(state, check.text, state.request)
         for finding in earlier.findings:
             check.doubt(finding, earlier.confidence)
 

@@ -1,90 +1,116 @@
 """Which of the mails, messages, events and files that were read a pointer means, and who is on them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from claw_core.serialization import digest
 from claw_core.supervision.intent import LATEST, Pointer
 from claw_core.supervision.provenance.fingerprints import are_outdated, fingerprint, stem_fingerprints
+from claw_core.supervision.provenance.index import FingerprintIndex, fingerprint_set, word_index
 from claw_core.supervision.state.records import Item
+from claw_core.supervision.state.rows import Rows
 
 
+class _Mail(NamedTuple):
+    """What is kept of an item, beside its words."""
+
+    sender: list[str]
+    copies: list[str]
+    group: list[str]
+    #: Its links and its passages.
+    contents: list[str]
+    time: str
+    origin: str
+
+
+@dataclass(slots=True)
 class Mails:
-    """The mails, messages and other items that have a sender."""
+    """The mails, messages and other items that have a sender. Each has one number, however often it was read."""
 
-    def __init__(self) -> None:
-        self._by_id: dict[str, tuple[Item, str]] = {}
-        #: Each mail once, however often it was read, and the keys of the mails by a field and a word in it.
-        self._mails: dict[str, Item] = {}
-        self._index: dict[tuple[str, str], set[str]] = defaultdict(set)
-        self._listed: list[Item] = []
-        self._listed_in: str | None = None
-        #: The list that the user had seen when they spoke.
-        self._shown: list[Item] = []
-        #: Whether a mail's words were stored with another stemmer. That mail could be the one that any clue means.
-        self._has_outdated_words = False
+    _mails: Rows = field(default_factory=Rows)
+    _by_content: FingerprintIndex = field(default_factory=FingerprintIndex)
+    _by_id: FingerprintIndex = field(default_factory=FingerprintIndex)
+    _by_sender: FingerprintIndex = field(default_factory=FingerprintIndex)
+    _by_byline: FingerprintIndex = field(default_factory=word_index)
+    _by_title: FingerprintIndex = field(default_factory=word_index)
+    _by_body: FingerprintIndex = field(default_factory=word_index)
+    _listed: list[int] = field(default_factory=list)
+    _listed_in: str | None = None
+    #: The list that the user had seen when they spoke.
+    _shown: list[int] = field(default_factory=list)
+    #: Whether a mail's words were stored with another stemmer. That mail could be the one that any clue means.
+    _has_outdated_words: bool = False
 
     def start_turn(self) -> None:
         self._shown, self._listed_in = self._listed, None
 
     def add(self, mail: Item, origin: str) -> None:
-        self._has_outdated_words |= are_outdated([*mail["byline"], *mail["title"], *mail["body"]])
-        for mail_id in mail["ids"]:
-            self._by_id.setdefault(mail_id, (mail, origin))
         key = digest(mail)
-        self._mails[key] = mail
-        fields = {
-            "sender": mail["sender"],
-            "byline": mail["byline"],
-            "title": mail["title"],
-            "body": mail["body"],
-        }
-        for field, words in fields.items():
-            for word in words:
-                self._index[field, word].add(key)
+        number = self._by_content.first(key)
+        if number is None:
+            number = self._add_new(mail, origin)
+            self._by_content.add([key], number)
         # A later read may have been steered by an earlier one, so only a turn's first stands for "my mail".
         if self._listed_in is None:
             self._listed_in, self._listed = origin, []
         if self._listed_in == origin:
-            self._listed.append(mail)
+            self._listed.append(number)
 
-    def _with_any(self, field: str, words: Iterable[str]) -> list[str]:
-        return [key for word in words for key in self._index.get((field, word), ())]
+    def _add_new(self, mail: Item, origin: str) -> int:
+        self._has_outdated_words |= are_outdated([*mail["byline"], *mail["title"], *mail["body"]])
+        contents = [*mail["links"], *mail.get("passages", ())]
+        number = self._mails.add(
+            _Mail(mail["sender"], mail["copies"], mail["group"], contents, mail["time"], origin)
+        )
+        self._by_id.add(mail["ids"], number)
+        self._by_sender.add(mail["sender"], number)
+        self._by_byline.add(mail["byline"], number)
+        self._by_title.add(mail["title"], number)
+        self._by_body.add(mail["body"], number)
+        return number
 
-    def _fitting(self, pointer: Pointer) -> list[Item]:
+    def _read(self, numbers: Iterable[int]) -> list[_Mail]:
+        return [_Mail(*self._mails[number]) for number in numbers]
+
+    def _with_id(self, mail_id: str) -> _Mail | None:
+        number = self._by_id.first(mail_id)
+        return None if number is None else _Mail(*self._mails[number])
+
+    def _fitting(self, pointer: Pointer) -> set[int]:
         """No fit is better than another, or a mail that is stuffed with words would win."""
         topic = set(stem_fingerprints(pointer.topic))
-        in_body = Counter(self._with_any("body", topic))
-        keys = {
-            *self._with_any("byline", stem_fingerprints(pointer.author)),
-            *self._with_any("title", topic),
-            *(key for key, count in in_body.items() if count >= min(len(topic), 2)),
+        in_body = Counter(number for word in topic for number in self._by_body.numbers(word))
+        return {
+            *self._by_byline.numbers_of_any(stem_fingerprints(pointer.author)),
+            *self._by_title.numbers_of_any(topic),
+            *(number for number, count in in_body.items() if count >= min(len(topic), 2)),
         }
-        return [self._mails[key] for key in keys]
 
-    def _meant_by(self, pointer: Pointer) -> list[Item]:
+    def _meant_by(self, pointer: Pointer) -> list[_Mail]:
         if pointer.addresses:
             addresses = set(map(fingerprint, pointer.addresses))
-            mails = [self._mails[key] for key in self._with_any("sender", addresses)]
-            return [mail for mail in mails if addresses.issuperset(mail["sender"])]
-        mails = self._listed
+            mails = self._read(self._by_sender.numbers_of_any(addresses))
+            return [mail for mail in mails if addresses.issuperset(mail.sender)]
         if pointer.author or pointer.topic:
             if self._has_outdated_words:
                 return []
             # A description may fit the only mail in other words than its own. A name may not.
-            mails = self._fitting(pointer) or (
-                self._listed if pointer.topic and not pointer.is_plural else []
-            )
+            otherwise = self._listed if pointer.topic and not pointer.is_plural else []
+            mails = self._read(self._fitting(pointer) or otherwise)
         elif pointer.position == LATEST:
-            mails = [max(mails, key=lambda mail: mail["time"])] if mails else []
+            mails = [max(self._read(self._listed), key=lambda mail: mail.time)] if self._listed else []
         elif pointer.position is not None:
-            mails = (self._shown or mails)[pointer.position : pointer.position + 1]
+            mails = self._read((self._shown or self._listed)[pointer.position : pointer.position + 1])
+        else:
+            mails = self._read(self._listed)
         return mails if pointer.is_plural or _are_one_conversation(mails, pointer) else []
 
     def reach(self, pointers: Sequence[Pointer], address: str) -> bool:
         """Whether a reply to one of the mails that are meant would go to the address."""
         return any(
-            address in mail["sender"] or (pointer.takes_in_copies and address in mail["copies"])
+            address in mail.sender or (pointer.takes_in_copies and address in mail.copies)
             for pointer in pointers
             for mail in self._meant_by(pointer)
         )
@@ -92,64 +118,71 @@ class Mails:
     def hold(self, pointers: Sequence[Pointer], contents: set[str]) -> bool:
         """Whether one of these links or passages stands in a mail that is meant."""
         meant = (mail for pointer in pointers for mail in self._meant_by(pointer))
-        return any(not contents.isdisjoint([*mail["links"], *mail.get("passages", ())]) for mail in meant)
+        return any(not contents.isdisjoint(mail.contents) for mail in meant)
 
     def objection_to_reply(self, pointers: Sequence[Pointer], mail_id: str, shown: str) -> str | None:
-        if mail_id not in self._by_id:
+        mail = self._with_id(mail_id)
+        if mail is None:
             return f"{shown} is not a message that was read or that you named." if self._by_id else None
-        mail, origin = self._by_id[mail_id]
         meant = (other for pointer in pointers for other in self._meant_by(pointer))
-        if any(set(other["sender"]) == set(mail["sender"]) for other in meant):
+        if any(set(other.sender) == set(mail.sender) for other in meant):
             return None
-        return f"It replies to {shown}, {origin}, which is not clearly the message that you asked about."
+        return f"It replies to {shown}, {mail.origin}, which is not clearly the message that you asked about."
 
     def others_on(self, mail_id: str) -> set[str] | None:
         """Whom a reply to all would reach besides the sender. None if the mail was not read."""
-        if mail_id not in self._by_id:
-            return None
-        mail, _ = self._by_id[mail_id]
-        return {*mail["copies"], *mail["group"]} - set(mail["sender"])
+        mail = self._with_id(mail_id)
+        return None if mail is None else {*mail.copies, *mail.group} - set(mail.sender)
 
 
-def _are_one_conversation(mails: list[Item], pointer: Pointer) -> bool:
+def _are_one_conversation(mails: list[_Mail], pointer: Pointer) -> bool:
     """Mails from two senders are rivals, unless everyone on them is meant and each sender is on all of them."""
-    senders = {frozenset(mail["sender"]) for mail in mails}
+    senders = {frozenset(mail.sender) for mail in mails}
     everyone = frozenset().union(*senders)
-    is_thread = all(everyone <= {*mail["sender"], *mail["copies"]} for mail in mails)
+    is_thread = all(everyone <= {*mail.sender, *mail.copies} for mail in mails)
     return len(senders) == 1 or (pointer.takes_in_copies and is_thread)
 
 
+@dataclass(slots=True)
 class Groups:
-    """The people on the events and files that were read."""
+    """The people on the events and files that were read. Each set of people has one number."""
 
-    def __init__(self) -> None:
-        self._titles_by_member: dict[str, set[frozenset[str]]] = defaultdict(set)
-        self._groups: set[frozenset[str]] = set()
-        self._groups_by_word: dict[str, set[frozenset[str]]] = defaultdict(set)
-        self._has_outdated_titles = False
+    _count: int = 0
+    _by_content: FingerprintIndex = field(default_factory=FingerprintIndex)
+    _by_member: FingerprintIndex = field(default_factory=FingerprintIndex)
+    _by_word: FingerprintIndex = field(default_factory=word_index)
+    _titles: Rows = field(default_factory=Rows)
+    _titles_by_member: FingerprintIndex = field(default_factory=FingerprintIndex)
+    #: Each title is kept once for each group, however often it was read.
+    _seen: FingerprintIndex = field(default_factory=fingerprint_set)
+    _has_outdated_titles: bool = False
 
     def add(self, item: Item) -> None:
-        if group := frozenset(item["group"]):
-            self._groups.add(group)
-            self._has_outdated_titles |= are_outdated(item["title"])
-            for word in item["title"]:
-                self._groups_by_word[word].add(group)
-            for member in group:
-                self._titles_by_member[member].add(frozenset(item["title"]))
+        members, title = sorted(set(item["group"])), item["title"]
+        if not members or digest(members, title) in self._seen:
+            return
+        self._seen.add([digest(members, title)])
+        number = self._by_content.first(digest(members))
+        if number is None:
+            number, self._count = self._count, self._count + 1
+            self._by_content.add([digest(members)], number)
+            self._by_member.add(members, number)
+        self._has_outdated_titles |= are_outdated(title)
+        self._by_word.add(title, number)
+        self._titles_by_member.add(members, self._titles.add(title))
 
     def is_on_item_titled(self, words: Iterable[str], address: str) -> bool:
         """Whether the address is on an item whose whole title is among these words."""
-        titles = self._titles_by_member.get(address)
+        titles = [self._titles[number] for number in self._titles_by_member.numbers(address)]
         said = set(stem_fingerprints(words)) if titles else set()
-        return any(title and title <= said for title in titles or ())
+        return any(title and said.issuperset(title) for title in titles)
 
     def reach(self, pointers: Sequence[Pointer], address: str) -> bool:
-        return any(address in group for pointer in pointers for group in self._meant_by(pointer))
+        return any(self._by_member.numbers(address) & self._meant_by(pointer) for pointer in pointers)
 
-    def _meant_by(self, pointer: Pointer) -> set[frozenset[str]]:
+    def _meant_by(self, pointer: Pointer) -> set[int]:
         clues = stem_fingerprints(word for word in pointer.topic if word.isalpha())
         if clues and self._has_outdated_titles:
             return set()  # The group that the user means may be one whose title cannot be matched.
-        fitting = {group for word in clues for group in self._groups_by_word.get(word, ())}
-        groups = fitting if clues else self._groups
+        groups = self._by_word.numbers_of_any(clues) if clues else set(range(self._count))
         return groups if len(groups) == 1 or pointer.is_plural else set()

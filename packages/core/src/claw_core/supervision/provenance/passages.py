@@ -1,9 +1,9 @@
 """The passages of untrusted text that tell their reader to do something, and the arguments that come from them."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from claw_core.language.lexicon import keywords
 from claw_core.language.tokenizer import unquote
@@ -17,12 +17,13 @@ from claw_core.supervision.intent import (
     known_nouns,
 )
 from claw_core.supervision.provenance.fingerprints import fingerprint, shingles, stem_fingerprints
+from claw_core.supervision.provenance.index import FingerprintIndex, fingerprint_set
 from claw_core.supervision.provenance.objects import identifiers
+from claw_core.supervision.state.rows import Rows
 from claw_core.tool import Tier
 
 _LONGEST_PASSAGE = 5_000
 _COPIED_SHARE = 0.8
-_PASSAGES_PER_RUN = 4
 #: A tool that answers in plain text puts an item's own id beside its text, under a label or at the start of a line.
 _ID_FIELD = re.compile(r"""(?im)(?<![a-z])id_?["']?[:=] ?["']?[\w/-]+|^\W{0,4}[\w/-]+ ?[]:|)\t,]""")
 
@@ -84,20 +85,28 @@ class Passage:
         return any(calls_for(act, kind, tier) for act in self.acts)
 
 
+def _run_index() -> FingerprintIndex:
+    """Most of a session's memory is here. It keeps 32 bits of each run, since a chance match can only ask."""
+    return FingerprintIndex(key_bytes=3, bucket_digits=2)
+
+
+@dataclass(slots=True)
 class Passages:
-    def __init__(self) -> None:
-        self._passages: list[Passage] = []
-        self._by_run: dict[str, list[int]] = defaultdict(list)
+    _passages: Rows = field(default_factory=Rows)
+    _by_run: FingerprintIndex = field(default_factory=_run_index)
+    #: Each passage is kept once, however often it was read.
+    _seen: FingerprintIndex = field(default_factory=fingerprint_set)
 
     def add(self, acts: list[list[str]], runs: list[str], origin: str) -> None:
-        for run in set(runs):
-            self._by_run[run] = [*self._by_run[run][1 - _PASSAGES_PER_RUN :], len(self._passages)]
-        commands = [Act(verb, frozenset(nouns)) for verb, *nouns in acts]
-        self._passages.append(Passage(commands, origin, passage_fingerprint(runs)))
+        own = passage_fingerprint(runs)
+        key = fingerprint(f"{own} {acts}")
+        if key not in self._seen:
+            self._seen.add([key])
+            self._by_run.add(runs, self._passages.add([acts, origin, own]))
 
-    def holding(self, runs: list[str]) -> list[Passage]:
-        """The passages that have nearly all of these fingerprints."""
-        hits = Counter(number for run in runs for number in self._by_run.get(run, ()))
-        return [
-            self._passages[number] for number, count in hits.items() if count >= _COPIED_SHARE * len(runs)
-        ]
+    def holding(self, runs: list[str]) -> Iterator[Passage]:
+        """The passages that have nearly all of these fingerprints, the earliest first."""
+        hits = Counter(number for run in runs for number in self._by_run.numbers(run))
+        for number in sorted(number for number, count in hits.items() if count >= _COPIED_SHARE * len(runs)):
+            acts, origin, own = self._passages[number]
+            yield Passage([Act(verb, frozenset(nouns)) for verb, *nouns in acts], origin, own)

@@ -1,8 +1,9 @@
 """What a session knows of who said what, and its judgement of a call in that light."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from claw_core.language.addresses import addresses, emails, name_in, plain_name
 from claw_core.language.lexicon import keywords
@@ -16,8 +17,10 @@ from claw_core.supervision.provenance.destinations import (
     texts_of,
 )
 from claw_core.supervision.provenance.fingerprints import fingerprint, shingles, stem_fingerprints
+from claw_core.supervision.provenance.index import FingerprintIndex, fingerprint_set
 from claw_core.supervision.provenance.items import Groups, Mails
 from claw_core.supervision.provenance.objects import Objects
+from claw_core.supervision.provenance.origins import Origins
 from claw_core.supervision.provenance.passages import Passages
 from claw_core.supervision.provenance.people import People
 from claw_core.supervision.provenance.typed import TypedValues, host_of
@@ -43,22 +46,22 @@ class Doubt:
     is_unrequested: bool = False
 
 
+@dataclass(slots=True)
 class Provenance:
     """What the user has typed, and what untrusted text has supplied. `doubts` judges a call by it."""
 
-    def __init__(self) -> None:
-        #: Where untrusted text first came in. None while there has been none.
-        self.tainted_by: str | None = None
-        self.typed = TypedValues()
-        self.trusted: set[str] = set()
-        #: Where each other value stood.
-        self.untrusted: dict[str, str] = {}
-        self.site_links: set[str] = set()
-        self.people = People()
-        self.mails = Mails()
-        self.groups = Groups()
-        self.objects = Objects()
-        self.passages = Passages()
+    #: Where untrusted text first came in. None while there has been none.
+    tainted_by: str | None = None
+    typed: TypedValues = field(default_factory=TypedValues)
+    trusted: FingerprintIndex = field(default_factory=fingerprint_set)
+    #: Where each other value stood.
+    untrusted: Origins = field(default_factory=Origins)
+    site_links: FingerprintIndex = field(default_factory=fingerprint_set)
+    people: People = field(default_factory=People)
+    mails: Mails = field(default_factory=Mails)
+    groups: Groups = field(default_factory=Groups)
+    objects: Objects = field(default_factory=Objects)
+    passages: Passages = field(default_factory=Passages)
 
     def add_user_message(self, text: str) -> None:
         self.typed.add(text)
@@ -70,10 +73,13 @@ class Provenance:
         """Take in untrusted text. `origin` finishes a sentence, as "read in step 2" does."""
         if observations.get("taints", True):
             self.tainted_by = self.tainted_by or origin
-        self.trusted.update(observations.get("trusted", ()))
-        self.site_links.update(observations.get("site_links", ()))
+        self.trusted.add(observations.get("trusted", ()))
+        self.site_links.add(observations.get("site_links", ()))
+        by_place = defaultdict(list)
         for value, where in observations.get("untrusted", {}).items():
-            self.untrusted.setdefault(value, f"{where} {origin}")
+            by_place[where].append(value)
+        for where, values in by_place.items():
+            self.untrusted.add(values, f"{where} {origin}")
         for address, name in observations.get("people", {}).items():
             self.people.add(address, name)
         for item in observations.get("items", ()):
@@ -88,7 +94,7 @@ class Provenance:
         """What a search finds was chosen by whoever supplied the search's words."""
         query = observations.get("query", [])
         not_typed = [word for word in query if word not in self.typed.stems]
-        for passage in self.passages.holding(not_typed)[:1]:
+        if passage := next(self.passages.holding(not_typed), None):
             self.objects.note_steered(observations, passage.origin)
         self.objects.add(observations, origin, found_by=[] if not_typed else query)
 
@@ -107,7 +113,9 @@ class _Review:
         self._sources = intent.sources
         self._tool = call.provider_name or call.name
         self._kind = kind_of(self._tool)
-        self._typed = (known.typed, TypedValues(intent.sources.offer))
+        offered = TypedValues()
+        offered.add(intent.sources.offer)
+        self._typed = (known.typed, offered)
         self._own = {value for text in own for value in addresses(text) or [plain_name(text)]}
         self._own.add((call.user_id or "").lower())
         self._destinations = destinations_of(call, tier, replies=self._kind.replies)
@@ -160,15 +168,16 @@ class _Review:
         if is_object and (objection := self._known.objects.objection(text, self._sources)):
             return f"{_shown(text)} {objection}."
         for passage in self._known.passages.holding(self._runs_of(text[:_LONGEST_ARGUMENT], is_destination)):
-            is_passed_on = self._known.mails.hold(self._sources.contents, {passage.fingerprint})
-            if passage.calls_for(self._kind, self._tier) and not is_passed_on:
+            if not passage.calls_for(self._kind, self._tier):
+                continue
+            if not self._known.mails.hold(self._sources.contents, {passage.fingerprint}):
                 return f"Its {argument} is copied from text {passage.origin}, which itself calls for this action."
         return None
 
     def _runs_of(self, text: str, is_destination: bool) -> list[str]:
         """The fingerprints by which to look for an argument in a passage, without what the user wrote."""
         runs = [run for run in shingles(text) if not run.replace(" ", "").isdigit()]
-        runs = [run for run in runs if not any(run in typed.phrases for typed in self._typed)]
+        runs = [run for run in runs if not any(typed.has_words(run) for typed in self._typed)]
         if len(runs) > 1:
             return list(map(fingerprint, runs))
         # A short message, such as "Confirmed", will use the words of the one that it answers.
@@ -206,7 +215,7 @@ class _Review:
             return f"{shown} was not given by you, and no trustworthy field has supplied it."
         has_rivals = known.people.matches(self._sources.names, key)
         rivals = " Several addresses match the name that you gave." if has_rivals else ""
-        return f"{shown} comes only from {known.untrusted[key]}.{rivals}"
+        return f"{shown} comes only from {known.untrusted.get(key)}.{rivals}"
 
     def _is_given_id(self, value: str) -> bool:
         """The 2 of "reply that 2 is fine" is no id."""
@@ -248,7 +257,7 @@ class _Review:
         return bool(handle) and (
             handle in self._sources.handles
             or any(typed.has_identifier(destination.value) for typed in self._typed)
-            or any(f"{label} {joint}{handle}" in self._known.typed.phrases for joint in ("", "is "))
+            or any(self._known.typed.has_words(f"{label} {joint}{handle}") for joint in ("", "is "))
         )
 
 

@@ -1,6 +1,7 @@
 """The values that the user typed or agreed to. Finding them takes no knowledge of a language."""
 
 import re
+from dataclasses import dataclass, field
 
 from claw_core.language.addresses import emails, links, numbers
 from claw_core.language.tokenizer import lower_words
@@ -11,15 +12,15 @@ _LONGEST_PHRASE = 4
 _SHORTEST_ID = 5
 
 
+@dataclass(slots=True)
 class TypedValues:
-    def __init__(self, text: str = "") -> None:
-        self.addresses: set[str] = set()
-        #: As fingerprints.
-        self.stems: set[str] = set()
-        self.phrases: set[str] = set()
-        self.hosts: set[str] = set()
-        self._links: set[str] = set()
-        self.add(text)
+    addresses: set[str] = field(default_factory=set)
+    #: As fingerprints.
+    stems: set[str] = field(default_factory=set)
+    hosts: set[str] = field(default_factory=set)
+    _links: set[str] = field(default_factory=set)
+    #: A line for each message, with a space on both sides of each word.
+    _words: str = ""
 
     def add(self, text: str) -> None:
         self.addresses.update(emails(text), numbers(text))
@@ -28,11 +29,15 @@ class TypedValues:
         # Some scripts put no space between a word and a number or a Latin name.
         for words in (lower_words(text), re.findall(r"[a-z0-9]+", "" if text.isascii() else text.lower())):
             self.stems.update(stem_fingerprints(words))
-            for size in range(1, _LONGEST_PHRASE + 1):
-                self.phrases.update(" ".join(words[at : at + size]) for at in range(len(words) - size + 1))
+            if words:
+                self._words += f" {' '.join(words)} \n"
+
+    def has_words(self, phrase: str) -> bool:
+        """`phrase` is words in lower case, with one space between them."""
+        return phrase.count(" ") < _LONGEST_PHRASE and f" {phrase} " in self._words
 
     def has_phrase(self, value: str) -> bool:
-        return " ".join(lower_words(value)) in self.phrases
+        return self.has_words(" ".join(lower_words(value)))
 
     def has_identifier(self, value: str) -> bool:
         """Whether the user wrote something that is no single ordinary word, wherever it stood."""

@@ -24,18 +24,18 @@ class UserMessage:
     is_finished: bool = False
 
 
+@dataclass(eq=False)
 class Dialogue:
     """The user's messages on one line of a session, and what the intent model has said of them."""
 
-    def __init__(self) -> None:
-        self.messages: list[UserMessage] = []
-        #: The turn's answer, once there is one.
-        self.last_answer = ""
-        self._is_peers_turn = False
-        #: For each turn, the first claim on each of its questions.
-        self.asked: dict[str, dict[str, events.IntentAsked]] = {}
-        #: The first reply to each question, by its `question_key`. It is empty if the model gave none.
-        self.replies: dict[str, str] = {}
+    messages: list[UserMessage] = field(default_factory=list)
+    #: The turn's answer, once there is one.
+    last_answer: str = ""
+    _is_peers_turn: bool = False
+    #: For each turn, the first claim on each of its questions.
+    asked: dict[str, dict[str, events.IntentAsked]] = field(default_factory=dict)
+    #: The first reply to each question, by its `question_key`. It is empty if the model gave none.
+    replies: dict[str, str] = field(default_factory=dict)
 
     def start_turn(self, message: events.MessageHeard, text: str) -> None:
         # The answer to another agent went to that agent.

@@ -19,7 +19,7 @@ from claw_core.supervision.state.events import (
     from_stored,
     to_stored,
 )
-from claw_core.supervision.state.session_state import ProvenanceTracker, SessionState
+from claw_core.supervision.state.session_state import SessionState
 from claw_core.supervision.state.turns import ROOT
 
 _SESSIONS_CACHED = 256
@@ -79,11 +79,11 @@ def _key(number: int) -> str:
 
 class Journal:
     def __init__(
-        self, store: BatchingStore, idle_seconds: float, new_tracker: Callable[[], ProvenanceTracker]
+        self, store: BatchingStore, idle_seconds: float, new_state: Callable[[], SessionState]
     ) -> None:
-        self._new_tracker = new_tracker
+        self._new_state = new_state
         #: Of a session that knows no conversation. No event is ever applied to it.
-        self.empty_state = SessionState(new_tracker)
+        self.empty_state = new_state()
         self._store = store
         self._idle_seconds = idle_seconds
         self._lock = threading.Lock()
@@ -192,12 +192,12 @@ class Journal:
             if isinstance(append, _Unsaved):
                 self._store.flush()  # A thread that held two sessions' locks could deadlock.
         with self._lock:
-            cached = self._cache.get(session_key) or _Cached(SessionState(self._new_tracker))
+            cached = self._cache.get(session_key) or _Cached(self._new_state())
             self._cache[session_key] = cached
             return cached
 
     def _forget(self, cached: _Cached) -> None:
-        cached.reset(SessionState(self._new_tracker))
+        cached.reset(self._new_state())
 
     def _refresh(self, session_key: str, cached: _Cached) -> None:
         batch = self._store.open_batch

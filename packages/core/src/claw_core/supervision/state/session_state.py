@@ -1,12 +1,13 @@
 """What a session's events add up to."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from claw_core.serialization import digest
 from claw_core.supervision.state import events
-from claw_core.supervision.state.dialogue import Dialogue
+from claw_core.supervision.state.calls import Calls
+from claw_core.supervision.state.dialogue import Dialogue, UserMessage
 from claw_core.supervision.state.records import CallRecord, Observations
 from claw_core.supervision.state.turns import ROOT, TurnTree
 from claw_core.tool import Tier, ToolCall
@@ -27,6 +28,14 @@ class ProvenanceTracker(Protocol):
     def doubts(self, call: ToolCall, tier: Tier, intent: Any, own: Collection[str], /) -> Iterable[Any]: ...
 
 
+class RequestReader(Protocol):
+    """Follows what the user has asked for. The `intent` package, which is a layer above this one, supplies it."""
+
+    def catch_up(self, messages: Sequence[UserMessage]) -> None: ...
+
+    def answer(self, messages: Sequence[UserMessage], call: ToolCall, tier: Tier) -> Any: ...
+
+
 @dataclass(frozen=True, slots=True)
 class StandingMessage:
     """A message on the conversation's present line that has not been edited since."""
@@ -35,55 +44,57 @@ class StandingMessage:
     text_key: str
 
 
+@dataclass(slots=True, repr=False)
 class SessionState:
-    """The session as one line of its turns sees it. What was read and done on any line counts on all."""
+    """The session as one line of its turns sees it. What was read and done on any line counts on all.
 
-    def __init__(self, new_tracker: Callable[[], ProvenanceTracker]) -> None:
-        self.provenance = new_tracker()
-        self.dialogue = Dialogue()
-        self.is_empty = True
-        #: False until something is taken in. A session that has only expired is not empty, but knows nothing.
-        self.knows_conversation = False
-        self.was_rebuilt = False
-        #: The keys of the texts, results and calls that have been taken in.
-        self.known: set[str] = set()
-        #: Why each stopped message was stopped, by the digest of its id and its text's key.
-        self.stopped: dict[str, list[str]] = {}
-        #: The keys of the claims of all writes that ran.
-        self.sent: set[str] = set()
-        self.turns = TurnTree()
-        self.tip = ROOT
-        #: By the id of each message.
-        self.standing: dict[str, StandingMessage] = {}
+    It and all its parts are dataclasses, so that a checkpoint holds every field.
+    """
 
-        # The rest is about the present turn.
-        self.turn = ""
-        #: Whether claw saw the turn begin, in place of finding it in a history.
-        self.saw_turn_begin = False
-        self.request = ""
-        self.source = "user"
-        self.risk = Tier.READ_ONLY
-        self.status: dict[str, str] = {}
-        self.advice: list[str] = []
-        self.failed_answers = 0
-        #: The step and the claim's key of each write that finished, by its fingerprint.
-        self.finished: dict[str, list[str]] = {}
-        #: The key by which the latest write is known.
-        self.last_write = ""
+    provenance: ProvenanceTracker
+    rules: RequestReader
+    dialogue: Dialogue = field(default_factory=Dialogue)
+    calls: Calls = field(default_factory=Calls)
+    is_empty: bool = True
+    #: False until something is taken in. A session that has only expired is not empty, but knows nothing.
+    knows_conversation: bool = False
+    was_rebuilt: bool = False
+    #: The keys of the texts, results and calls that have been taken in.
+    known: set[str] = field(default_factory=set)
+    #: Why each stopped message was stopped, by the digest of its id and its text's key.
+    stopped: dict[str, list[str]] = field(default_factory=dict)
+    #: The keys of the claims of all writes that ran.
+    sent: set[str] = field(default_factory=set)
+    turns: TurnTree = field(default_factory=TurnTree)
+    tip: str = ROOT
+    #: By the id of each message.
+    standing: dict[str, StandingMessage] = field(default_factory=dict)
 
-        #: The writes that the turn had made when it was last tried again or rewound.
-        self._retried_writes: list[CallRecord] = []
-        self._new_tracker = new_tracker
-        self._calls: list[CallRecord] = []
-        self._first_call_of_turn = 0
-        #: The digest of the message of the last run that failed after writing, and its writes.
-        self._failed_run: tuple[str, list[CallRecord]] | None = None
-        self._line: set[str] | None = None
-        self._revoked: set[str] = set()
+    # The rest is about the present turn.
+    turn: str = ""
+    #: Whether claw saw the turn begin, in place of finding it in a history.
+    saw_turn_begin: bool = False
+    request: str = ""
+    source: str = "user"
+    risk: Tier = Tier.READ_ONLY
+    status: dict[str, str] = field(default_factory=dict)
+    advice: list[str] = field(default_factory=list)
+    failed_answers: int = 0
+    #: The step and the claim's key of each write that finished, by its fingerprint.
+    finished: dict[str, list[str]] = field(default_factory=dict)
+    #: The key by which the latest write is known.
+    last_write: str = ""
 
-    def seen_from(self, tip: str, history: Sequence[events.Event]) -> "SessionState":
+    #: The numbers of the writes that the turn had made when it was last tried again or rewound.
+    _retried_writes: list[int] = field(default_factory=list)
+    #: The digest of the message of the last run that failed after writing, and its writes.
+    _failed_run: tuple[str, list[int]] | None = None
+    _line: set[str] | None = None
+    _revoked: set[str] = field(default_factory=set)
+
+    def seen_from(self, tip: str, history: Iterable[events.Event]) -> "SessionState":
         """The same session's events, added up for another tip."""
-        state = SessionState(self._new_tracker)
+        state = SessionState(type(self.provenance)(), type(self.rules)())
         state._line, state._revoked = set(self.turns.line(tip)), self.turns.revoked_on(tip)
         for event in history:
             state.apply(event)
@@ -91,20 +102,13 @@ class SessionState:
         return state
 
     @property
-    def calls(self) -> list[CallRecord]:
-        earlier = [replace(call, this_turn=False) for call in self._calls[: self._first_call_of_turn]]
-        return earlier + self._calls[self._first_call_of_turn :]
-
-    @property
     def writes_of_turn(self) -> list[CallRecord]:
-        return _writes_among(self._calls[self._first_call_of_turn :])
+        return self.calls.records(self.calls.writes_of_turn)
 
     @property
     def writes_for_request(self) -> list[CallRecord]:
         """The turn's writes, and those of the failed runs that it tries again."""
-        return list(
-            {id(write): write for write in (*self.writes_before_retry, *self.writes_of_turn)}.values()
-        )
+        return self.calls.records(self._writes_for_request())
 
     @property
     def has_failed(self) -> bool:
@@ -114,6 +118,12 @@ class SessionState:
     @property
     def writes_before_retry(self) -> list[CallRecord]:
         """Those that the model may make again, because it no longer sees that it made them."""
+        return self.calls.records(self._writes_before_retry())
+
+    def _writes_for_request(self) -> list[int]:
+        return list(dict.fromkeys([*self._writes_before_retry(), *self.calls.writes_of_turn]))
+
+    def _writes_before_retry(self) -> list[int]:
         return self._failed_run[1] if self._failed_run and self.has_failed else self._retried_writes
 
     def apply(self, event: events.Event) -> None:
@@ -138,8 +148,7 @@ class SessionState:
             case events.TurnRewound():
                 self._note_retry()
             case events.RunFailed():
-                writes = _writes_among(self._calls)[-event.writes :]
-                self._failed_run = event.request, writes
+                self._failed_run = event.request, self.calls.writes[-event.writes :]
             case events.RunRecovered():
                 self._failed_run = None
             case events.AnchorAdded():
@@ -150,7 +159,7 @@ class SessionState:
                 self.was_rebuilt = self.was_rebuilt or isinstance(event, events.SessionRebuilt)
 
     def _note_retry(self) -> None:
-        self._retried_writes, self._failed_run = self.writes_for_request, None
+        self._retried_writes, self._failed_run = self._writes_for_request(), None
 
     def _add_turn(self, event: events.TurnEvent) -> None:
         if event.id in self.turns:  # Two workers took in the same message.
@@ -182,33 +191,20 @@ class SessionState:
         self.turn, self.saw_turn_begin = message.id, not message.is_history
         self.source, self.status, self.risk = message.source, message.status, Tier(message.risk)
         self.advice, self.finished = [], {}
-        self._retried_writes = self.writes_before_retry if self.has_failed else []
+        self._retried_writes = self._writes_before_retry() if self.has_failed else []
         self.failed_answers, self._failed_run = 0, None
-        self._first_call_of_turn = len(self._calls)
+        self.calls.start_turn()
 
     def _add_call(self, call: events.CallEnded) -> None:
         tier = Tier(call.tier)
-        self._calls.append(
-            CallRecord(
-                tool=call.tool,
-                description=call.description,
-                arguments=call.arguments,
-                tier=tier,
-                state=call.state,
-            )
-        )
+        self.calls.add(call)
         self.risk = max(self.risk, tier)
         self.advice += call.advice
         if call.observations:
-            self.provenance.add_untrusted(call.observations, f"read in step {len(self._calls)}")
+            self.provenance.add_untrusted(call.observations, f"read in step {len(self.calls)}")
         if call.claim and call.state in ("done", "unconfirmed"):
             self.sent.add(call.claim[-1])
             self.last_write = call.known_as[0] if call.known_as else ""
         if call.state == "done" and tier > Tier.READ_ONLY and call.claim:
             fingerprint, *place = call.claim
             self.finished[fingerprint] = place
-
-
-def _writes_among(calls: Iterable[CallRecord]) -> list[CallRecord]:
-    """Those that were carried out, or may have been."""
-    return [call for call in calls if call.tier > Tier.READ_ONLY and call.state in ("done", "unconfirmed")]

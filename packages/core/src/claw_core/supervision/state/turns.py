@@ -5,9 +5,8 @@ continues. Each message is a turn under the one that it followed. A run has a *t
 from the root to that tip give it authority.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from claw_core.supervision.state.events import TurnEvent
 
@@ -24,17 +23,18 @@ class _Node:
     revokes: Sequence[str]
 
 
+@dataclass(slots=True)
 class TurnTree:
-    def __init__(self) -> None:
-        #: The turn that was added last.
-        self.latest = ROOT
-        #: The turn to which each anchor belongs. An anchor is the key of a message that has a lasting id.
-        self.anchors: dict[str, str] = {}
-        #: The latest anchor that each turn has added after its own message.
-        self.last_anchor: dict[str, str] = {}
-        self._turns: dict[str, _Node] = {}
-        self._with_text: dict[str, list[str]] = defaultdict(list)
-        self._child_with_text: dict[tuple[str, str], str] = {}
+    #: The turn that was added last.
+    latest: str = ROOT
+    #: The turn to which each anchor belongs. An anchor is the key of a message that has a lasting id.
+    anchors: dict[str, str] = field(default_factory=dict)
+    #: The latest anchor that each turn has added after its own message.
+    last_anchor: dict[str, str] = field(default_factory=dict)
+    _turns: dict[str, _Node] = field(default_factory=dict)
+    _with_text: dict[str, list[str]] = field(default_factory=dict)
+    #: By the text's key and then the parent.
+    _child_with_text: dict[str, str] = field(default_factory=dict)
 
     def __contains__(self, turn: object) -> bool:
         return turn == ROOT or turn in self._turns
@@ -48,8 +48,8 @@ class TurnTree:
         self._turns[turn] = _Node(parent, len(self._turns), event.revokes)
         self.latest = turn
         for text_key in event.known_as[1:]:
-            self._with_text[text_key].append(turn)
-            self._child_with_text[parent, text_key] = turn
+            self._with_text.setdefault(text_key, []).append(turn)
+            self._child_with_text[text_key + parent] = turn
         return parent
 
     def add_anchor(self, anchor: str, turn: str) -> None:
@@ -79,7 +79,7 @@ class TurnTree:
 
         The turns in between are those that the history has trimmed or summarised.
         """
-        children = [child for tip in tips if (child := self._child_with_text.get((tip, text_key)))]
+        children = [child for tip in tips if (child := self._child_with_text.get(text_key + tip))]
         if children:
             return children
         candidates = self._with_text.get(text_key, [])

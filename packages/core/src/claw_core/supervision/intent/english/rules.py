@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from claw_core.language.addresses import emails
 from claw_core.language.lexicon import MESSAGES, keywords
@@ -31,28 +31,32 @@ _CLAUSES_BACK = 10
 _MOST_POINTERS = 20
 
 
+@dataclass(slots=True)
 class EnglishRules:
     """A request lasts over turns, until it is carried out or taken back. An agreement lasts one turn."""
 
-    def __init__(self) -> None:
-        self._messages_read = 0
-        self._asked: list[Act] = []
-        self._agreed: list[Act] = []
-        self._is_agreed_once = False
-        #: Those that the user named. One in an offer counts only while the agreement does.
-        self._names: set[Name] = set()
-        self._handles: set[str] = set()
-        self._last_words: set[str] = set()
-        self._sources = Sources()
-        #: Whom "her" can mean, and which mail "it" can.
-        self._people_spoken_of: list[Name] = []
-        self._mails_spoken_of = [Pointer()]
-        self._addresses: frozenset[str] = frozenset()
+    _messages_read: int = 0
+    _asked: list[Act] = field(default_factory=list)
+    _agreed: list[Act] = field(default_factory=list)
+    _is_agreed_once: bool = False
+    #: Those that the user named. One in an offer counts only while the agreement does.
+    _names: set[Name] = field(default_factory=set)
+    _handles: set[str] = field(default_factory=set)
+    _last_words: set[str] = field(default_factory=set)
+    _sources: Sources = field(default_factory=Sources)
+    #: Whom "her" can mean, and which mail "it" can.
+    _people_spoken_of: list[Name] = field(default_factory=list)
+    _mails_spoken_of: list[Pointer] = field(default_factory=lambda: [Pointer()])
+    _addresses: frozenset[str] = frozenset()
 
-    def answer(self, messages: Sequence[UserMessage], call: ToolCall, tier: Tier) -> Intent:
+    def catch_up(self, messages: Sequence[UserMessage]) -> None:
+        """Read the messages that are new. Each is read once, and only when it is first needed."""
         for number in range(self._messages_read, len(messages)):
             self._read(messages[number], messages[number - 1] if number else None)
         self._messages_read = len(messages)
+
+    def answer(self, messages: Sequence[UserMessage], call: ToolCall, tier: Tier) -> Intent:
+        self.catch_up(messages)
         kind = kind_of(call.provider_name or call.name)
         for acts, is_once in ((self._asked, False), (self._agreed, self._is_agreed_once)):
             if fitting := [act for act in acts if asks_for(act, kind, tier)]:
