@@ -35,4 +35,4 @@ INTERPRETERS = word_set("shell bash sh zsh powershell terminal cmd repl interpre
 
 def keywords(text: str) -> list[str]:
     """The words that say what a text is about, each once and in lower case."""
-    return list(dict.fromkeys(word for word in lower_words(text) if word not in IGNORED_WORDS))
+    return [word for word in dict.fromkeys(lower_words(text)) if word not in IGNORED_WORDS]

@@ -4,10 +4,15 @@ import re
 from collections.abc import Iterator
 
 # Every repetition in these patterns is bounded or cannot fail, which keeps the time linear.
-_QUOTATION = r"""(?<!\w) (?:
+# A lookahead for a pattern's first character spares it the rest at most places, and changes no match.
+_OPENING_MARKS = "\"\u201c`'\u2018"
+_QUOTATION = (
+    rf"(?=[{_OPENING_MARKS}])"
+    + r"""(?<!\w) (?:
       "[^"\n]{1,600}" | \u201c[^\u201c\u201d\n]{1,600}\u201d | `[^`\n]{1,600}`
     | ['\u2018] (?: [^'\u2018\u2019\n] | (?<=\w)['\u2019](?=\w) ){1,300} ['\u2019]
 ) (?!\w)"""
+)
 _TOKEN = r"""[#@]?\w+ (?: [-.@/+'\u2019]\w+ | (?<=\d)[:,]\d+ )* | [.!?;:,()$€£—] | (?<=\ )-(?=\ )"""
 _SENTENCE_END = r"""(?P<end>
       [;\n]
@@ -18,10 +23,13 @@ _SENTENCE_END = r"""(?P<end>
 #: A quotation on one line, with its marks. An apostrophe neither opens nor closes one.
 QUOTATION = re.compile(_QUOTATION, re.VERBOSE)
 _WORDS = re.compile(r"[^\W_]+")
+_ASCII_WORDS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 _TOKENS = re.compile(_TOKEN, re.VERBOSE)
 _QUOTATIONS_AND_TOKENS = re.compile(f"(?P<quotation>{_QUOTATION}) | {_TOKEN}", re.VERBOSE)
 _ENDS = re.compile(_SENTENCE_END, re.VERBOSE)
-_QUOTATIONS_AND_ENDS = re.compile(f"{_QUOTATION} | {_SENTENCE_END}", re.VERBOSE)
+_QUOTATIONS_AND_ENDS = re.compile(
+    rf"(?=[;\n.!?{_OPENING_MARKS}]) (?: {_QUOTATION} | {_SENTENCE_END} )", re.VERBOSE
+)
 
 
 def split_sentences(text: str, *, keep_quotations: bool = False) -> Iterator[str]:
@@ -56,12 +64,22 @@ def locate_tokens(text: str) -> Iterator[re.Match[str]]:
 
 def split_words(text: str) -> list[str]:
     """Each run of letters and digits, so that "Kim's a.txt" gives Kim, s, a and txt."""
+    if text.isascii():  # Several times as fast as the pattern.
+        return text.encode().translate(_ASCII_WORDS).decode().split()
     return _WORDS.findall(text)
 
 
 def lower_words(text: str) -> list[str]:
     """The same in lower case. Sessions store fingerprints of these, so the result must not change."""
     return split_words(text.lower())
+
+
+def without_quotations(text: str) -> str:
+    return QUOTATION.sub(" ", text) if _may_quote(text) else text
+
+
+def _may_quote(text: str) -> bool:
+    return any(mark in text for mark in _OPENING_MARKS)
 
 
 def unquote(text: str) -> str:
@@ -71,4 +89,4 @@ def unquote(text: str) -> str:
         phrase = quotation[0][1:-1]
         return f"\n{unquote(phrase)}\n" if " " in phrase else quotation[0]
 
-    return QUOTATION.sub(on_its_own_line, text)
+    return QUOTATION.sub(on_its_own_line, text) if _may_quote(text) else text

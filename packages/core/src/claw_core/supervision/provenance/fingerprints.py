@@ -1,6 +1,7 @@
 """The fingerprints that a session stores in place of the words and values of a result."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import blake2b
 
 from claw_core.language.morphology import stem
@@ -8,6 +9,8 @@ from claw_core.language.tokenizer import lower_words
 
 #: Opens the fingerprint of a stem. Change it with the stemmer. The first stemmer's fingerprints have no version.
 _STEM_VERSION = "s2"
+#: Longer words are mostly ids, which do not come again.
+_LONGEST_CACHED = 15
 
 
 def fingerprint(value: str) -> str:
@@ -17,7 +20,17 @@ def fingerprint(value: str) -> str:
 
 def stem_fingerprints(words: Iterable[str]) -> list[str]:
     """Fingerprints by which a word of the user's is matched with any form of it in a result."""
-    return [_STEM_VERSION + fingerprint(stem(word)) for word in words]
+    return [
+        _cached_stem_fingerprint(word) if len(word) <= _LONGEST_CACHED else _stem_fingerprint(word)
+        for word in words
+    ]
+
+
+def _stem_fingerprint(word: str) -> str:
+    return _STEM_VERSION + fingerprint(stem(word))
+
+
+_cached_stem_fingerprint = lru_cache(maxsize=16_384)(_stem_fingerprint)
 
 
 def are_outdated(fingerprints: Iterable[str]) -> bool:
@@ -28,4 +41,4 @@ def are_outdated(fingerprints: Iterable[str]) -> bool:
 def shingles(text: str) -> list[str]:
     """Each run of three words."""
     parts = lower_words(text)
-    return [" ".join(parts[at : at + 3]) for at in range(len(parts) - 2)]
+    return list(map(" ".join, zip(parts, parts[1:], parts[2:], strict=False)))

@@ -13,12 +13,14 @@ from claw_core.supervision.state.records import Entity, Observations
 #: Among a result's mentions, it says that there were too many to keep.
 TOO_MANY = "*"
 _TOKEN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_/-]{0,100}")
+_DIGIT_OR_SLASH = re.compile(r"[\d/]")
 
 
 def identifiers(text: str) -> list[str]:
     """The tokens that may be ids: those with a digit or a slash."""
-    tokens = (token.rstrip("/-").lower() for token in _TOKEN.findall(text))
-    return [token for token in tokens if re.search(r"[\d/]", token)]
+    marked = " ".join([part for part in text.split() if not part.isalpha()])
+    tokens = (token.rstrip("/-").lower() for token in _TOKEN.findall(marked))
+    return list(filter(_DIGIT_OR_SLASH.search, tokens))
 
 
 def id_fingerprint(value: str) -> str:

@@ -26,6 +26,9 @@ _LONGEST_PASSAGE = 5_000
 _COPIED_SHARE = 0.8
 #: A tool that answers in plain text puts an item's own id beside its text, under a label or at the start of a line.
 _ID_FIELD = re.compile(r"""(?im)(?<![a-z])id_?["']?[:=] ?["']?[\w/-]+|^\W{0,4}[\w/-]+ ?[]:|)\t,]""")
+_NUMBERED = re.compile(r"(#|\w{1,30} )(\d\d?)\b")
+#: The end of the same, which is far quicker to look for.
+_SMALL_NUMBER = re.compile(r"[# ]\d\d?\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +53,7 @@ def instructions_in(text: str) -> Iterator[Instruction]:
             passage = paragraph[start : start + _LONGEST_PASSAGE]
             # A model may obey a quoted command, or one put as a question, as readily as any other.
             unquoted = unquote(passage)
-            clauses = clauses_of(unquoted, mutes_questions=False)
+            clauses = clauses_of(unquoted, mutes_questions=False, skims=True)
             if acts := acts_in(clauses, "command", "dictated"):
                 verbs = {act.verb for act in acts}
                 commands = [clause.text for clause in clauses if clause.verb in verbs]
@@ -63,7 +66,7 @@ def instructions_in(text: str) -> Iterator[Instruction]:
 
 def _ids_in(text: str, verbs: set[str]) -> list[str]:
     """A small number is an id in "close issue 98" and in "close #98". Elsewhere it is a date or a count."""
-    numbered = re.findall(r"(#|\w{1,30} )(\d\d?)\b", text.lower())
+    numbered = _NUMBERED.findall(text.lower()) if _SMALL_NUMBER.search(text) else []
     leads = verbs | {"#", "id", "number"}
     small = [
         number for lead, number in numbered if lead.strip() in leads or known_nouns(frozenset([lead.strip()]))

@@ -4,7 +4,7 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from claw_core.language.addresses import EMAIL, LINK, PATH, SOURCE_PATH
+from claw_core.language.addresses import PATH, SOURCE_PATH, mask_addresses
 from claw_core.language.lexicon import INTERPRETERS, MESSAGES, keywords
 from claw_core.language.morphology import noun_set
 from claw_core.language.verbs import VERB_TIERS, VERBS, verbs_requesting
@@ -38,6 +38,8 @@ ACTION_VERBS = word_set("give leave remember") | {
     verb.word for verb in VERBS if verb.request or (verb.tier or Tier.READ_ONLY) > Tier.READ_ONLY
 }
 _CODE_NOUNS = noun_set("code function module docstring comment version import variable class method test")
+#: Every path has one, and it is far quicker to look for.
+_ENDING = re.compile(r"\.[a-z]")
 #: Verbs that say little without their object.
 _GENERAL = word_set("create make add update change set file open")
 
@@ -72,11 +74,13 @@ def acts_in(clauses: list[Clause], *moods: str) -> list[Act]:
 
 
 def nouns_of(text: str) -> frozenset[str]:
-    text = LINK.sub(" ", EMAIL.sub(" ", text))
+    text = mask_addresses(text)
     nouns = frozenset(map(singular, keywords(text)))
+    if not _ENDING.search(text):
+        return nouns
     if SOURCE_PATH.search(text):
         return nouns | {"file", "code"}
-    return nouns | {"file"} if "." in text and PATH.search(text) else nouns
+    return nouns | {"file"} if PATH.search(text) else nouns
 
 
 def asks_for(act: Act, kind: ToolKind, tier: Tier) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from claw_core.language.addresses import EMAIL, LINK
+from claw_core.language.addresses import mask_addresses
 from claw_core.language.lexicon import (
     AUXILIARIES,
     IGNORED_WORDS,
@@ -13,7 +13,13 @@ from claw_core.language.lexicon import (
     QUESTION_WORDS,
 )
 from claw_core.language.morphology import past_forms, verb_of_gerund
-from claw_core.language.tokenizer import QUOTATION, locate_tokens, lower_words, split_sentences, split_words
+from claw_core.language.tokenizer import (
+    locate_tokens,
+    lower_words,
+    split_sentences,
+    split_words,
+    without_quotations,
+)
 from claw_core.language.verbs import VERBS
 from claw_core.supervision.intent.english.idioms import in_plain_words
 from claw_core.supervision.intent.kinds import SENDING
@@ -38,6 +44,7 @@ _LEADS = _MARKS | AGREEMENTS | word_set(
     "please and then to also just now first finally next so or ahead let's instead pls plz help"
 )  # fmt: skip
 _MODALS = word_set("can could would will shall should must may")
+_BEFORE_A_COMMAND = _LEADS | NEGATIONS | _MODALS | word_set("but you we someone me")
 _NO_COMMANDS = {("thank", "you"), ("thank", ""), ("make", "sure"), ("forget", "to"), ("like", "to")}
 _SUBJECTS = word_set("i we you they")
 _FILLERS = word_set("hey hi hello maybe perhaps um uh oh well great cool")
@@ -49,6 +56,7 @@ _FOREIGN = word_set(
     """de la el los las que por para con una del le les des du et est pas une je ne der das und nicht ich ein eine
     mit von bitte meine il di che non uma os em het een niet och att inte nie się"""
 )
+_ONLY_ENGLISH = IGNORED_WORDS - word_set("a no me i an")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,16 +89,20 @@ class _Token(NamedTuple):
     start: int
 
 
-def clauses_of(text: str, *, mutes_questions: bool = True) -> list[Clause]:
+def clauses_of(text: str, *, mutes_questions: bool = True, skims: bool = False) -> list[Clause]:
     """In another language, every clause is a statement.
 
-    Unless `mutes_questions` is off, a question commands nothing.
+    Unless `mutes_questions` is off, a question commands nothing. With `skims`, which is several times as fast, a
+    sentence that surely has no verb in a command's place is one statement with no words.
     """
     text = text[:_LONGEST_TEXT]
     is_readable = is_english(text)
     clauses: list[Clause] = []
     has_sent = False
     for sentence in split_sentences(in_plain_words(text), keep_quotations=True):
+        if skims and not _may_command(sentence):
+            clauses.append(Clause("statement", "", (), "", sentence))
+            continue
         tokens = list(_tokens_of(sentence))
         lower = [token.word.lower() for token in tokens]
         starts = dict(_starts(lower, mutes_questions)) if is_readable else {}
@@ -105,24 +117,27 @@ def clauses_of(text: str, *, mutes_questions: bool = True) -> list[Clause]:
 
 
 def is_english(text: str) -> bool:
-    parts = lower_words(LINK.sub(" ", EMAIL.sub(" ", QUOTATION.sub(" ", text))))
+    parts = lower_words(mask_addresses(without_quotations(text)))
+    if text.isascii() and _FOREIGN.isdisjoint(parts):
+        return True
     foreign = sum(part in _FOREIGN or not part.isascii() for part in parts)
-    return foreign <= sum(
-        part in IGNORED_WORDS and part not in ("a", "no", "me", "i", "an") for part in parts
-    )
+    return foreign <= sum(map(_ONLY_ENGLISH.__contains__, parts))
 
 
 def _tokens_of(sentence: str) -> Iterator[_Token]:
     """The words, and the only punctuation that can set a command off."""
     # The stand-ins are padded to the length of what they replace, so that positions still hold.
-    masked = EMAIL.sub(lambda found: "SOMEONE".ljust(len(found[0]))[: len(found[0])], sentence)
-    masked = LINK.sub(lambda found: "URL".ljust(len(found[0])), masked)
+    masked = mask_addresses(
+        sentence,
+        email=lambda found: "SOMEONE".ljust(len(found[0]))[: len(found[0])],
+        link=lambda found: "URL".ljust(len(found[0])),
+    )
     for token in locate_tokens(masked):
         word = token[0].strip("_")
         if token["quotation"]:
             yield _Token("QUOTE", token.start())
             yield _Token("_".join(split_words(word)) or "QUOTE", token.start())
-        elif word in _MARKS or split_words(word):
+        elif word.isalnum() or word in _MARKS or split_words(word):
             yield _Token("SOMEONE" if word == "SOMEON" else word, token.start())
 
 
@@ -208,6 +223,28 @@ def _commanded_verb(before: list[str], word: str, after: str, *, negated: bool) 
         or (earlier, last) in (("help", "me"), ("ensure", "you"), ("sure", "you"))
     )
     return word if is_commanded else None
+
+
+def _may_command(sentence: str) -> bool:
+    """False only if `_commanded_verb` would find none. Keep the two in step."""
+    lower = sentence.lower()
+    words = set(split_words(lower))
+    if (
+        ("be" in words and not _PARTICIPLES.keys().isdisjoint(words))
+        or ("ing" in lower and not words.isdisjoint(("by", "mind", "help", "assist")))
+        or ("if" in words and not words.isdisjoint(("a", "an")))
+    ):
+        return True
+    verbs, before = words & _VERBS, ""
+    for part in lower.split() if verbs else ():
+        word = part.rstrip(".,?!")
+        if word in verbs:
+            if not before.isalpha() or before in _BEFORE_A_COMMAND or _is_filler(before):
+                return True
+        elif not word.isalpha() and not verbs.isdisjoint(split_words(word)):
+            return True
+        before = part
+    return False
 
 
 def _sends(verb: str, words: list[str]) -> bool:
