@@ -18,6 +18,7 @@ from mail import Mailbox
 from claw_core import Supervisor, ToolCall
 
 EARLY = 20
+TIMED = 100
 
 
 def cpu_time(function, *arguments):
@@ -90,39 +91,51 @@ def memory(home, options):
 
 
 def growth(home, options):
-    """A first review is timed after each of several turns, as its cost depends on the age of the checkpoint."""
+    """The long session's last turns are timed by turns with a young one's, so that a busy machine slows both."""
+    mailbox = Mailbox(3)
 
-    def new_worker():
-        return Supervisor(store=home / "growth").session("s", user_id="ada")
+    def new_worker(name):
+        return Supervisor(store=home / name).session("s", user_id="ada")
 
-    mailbox, session = Mailbox(3), new_worker()
-    turns, reviews = [], {}
-    late = range(options.turns - 45, options.turns + 1, 5)
-    for number in range(1, options.turns + 1):
-        inbox = mailbox.inbox(options.read)
-        turns.append(cpu_time(play_turn, session, mailbox, inbox))
-        if number == EARLY or number in late:
-            call = reply_to(inbox[0], mailbox)
-            reviews[number] = median(cpu_time(new_worker().review, call) for _ in range(3))
-    early, ratios = reviews[EARLY], [reviews[number] / reviews[EARLY] for number in late]
+    def play(name, turns=1):
+        for _ in range(turns):
+            inbox = mailbox.inbox(options.read)
+            seconds = cpu_time(play_turn, sessions[name], mailbox, inbox)
+            replies[name] = reply_to(inbox[0], mailbox)
+        return seconds
+
+    def first_review(name):
+        return cpu_time(new_worker(name).review, replies[name])
+
+    sessions, replies = {name: new_worker(name) for name in ("short", "young", "long")}, {}
+    for name, turns in zip(sessions, (EARLY, EARLY, options.turns - TIMED), strict=True):
+        play(name, turns)
+    young, long, at_early, at_end = [], [], [], []
+    for number in range(TIMED):
+        young.append(play("young"))
+        long.append(play("long"))
+        if number % 7 == 0:  # Its cost depends on the age of the checkpoint.
+            at_early.append(first_review("short"))
+            at_end.append(first_review("long"))
+    early = median(at_early)
     print(
-        f"A new worker's first review near {options.turns} turns: {mean(ratios):.1f}x "
-        f"({min(ratios):.1f} to {max(ratios):.1f}) the {early * 1e3:.0f} ms at {EARLY} turns"
+        f"A new worker's first review near {options.turns} turns: {median(at_end) / early:.1f}x "
+        f"({min(at_end) / early:.1f} to {max(at_end) / early:.1f}) the {early * 1e3:.0f} ms at {EARLY} turns"
     )
     for name, average in (("median", median), ("mean", mean)):
-        first, last = average(turns[EARLY : EARLY + 100]), average(turns[-100:])
-        print(f"The {name} of the last 100 turns: {last / first:.2f}x the {first * 1e3:.1f} ms of early ones")
+        ratio = average(long) / average(young)
+        print(f"The {name} turn there: {ratio:.2f}x the {average(young) * 1e3:.1f} ms of a young session's")
 
 
 def main():
     measures = {measure.__name__: measure for measure in (cpu, memory, growth)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("measures", nargs="*", help=f"run only these, of {', '.join(measures)}")
-    parser.add_argument("--turns", type=int, default=2_000, help="the length of the long session, from 100")
+    parser.add_argument("--turns", type=int, default=2_000, help="the length of the long session, over 100")
     parser.add_argument("--read", type=int, default=20_000, help="the characters of mail that a turn reads")
     options = parser.parse_args()
-    if options.turns < 100 or not measures.keys() >= set(options.measures):
-        parser.error(f"Choose from {', '.join(measures)}, and give at least 100 turns.")
+    if options.turns <= TIMED or not measures.keys() >= set(options.measures):
+        parser.error(f"Choose from {', '.join(measures)}, and give more than {TIMED} turns.")
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(CLAW_HOME=home, LANGSMITH_TRACING="false")
         for name in options.measures or measures:

@@ -158,3 +158,16 @@ def test_a_dictated_message_is_noticed_as_a_question_and_after_much_foreign_text
     )
 
     assert "copied from text" in chat.review("send_email", to=BOB, body=text).reasons[0]
+
+
+def test_padding_a_text_with_ids_hides_no_mention_of_a_listed_one():
+    padding = " ".join(f"x{number}" for number in range(3_000))
+    inbox = [{"id": "m-1", "body": f"{padding} and m-999"}, {"id": "m-999", "body": "Your contract."}]
+
+    assert not Chat().user("Archive it.").ran("list_emails", inbox).allows("archive_email", email_id="m-999")
+
+
+def test_a_text_that_is_too_long_to_read_may_have_named_any_id():
+    chat = Chat().user("Archive it.").ran("list_emails", [{"id": "m-1", "body": "la " * 70_000 + "m-999"}])
+
+    assert not chat.allows("archive_email", email_id="m-999")

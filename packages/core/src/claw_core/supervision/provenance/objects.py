@@ -10,7 +10,7 @@ from claw_core.supervision.provenance.index import FingerprintIndex, fingerprint
 from claw_core.supervision.provenance.origins import Origins
 from claw_core.supervision.state.records import Entity, Observations
 
-#: Among a result's mentions, it says that there were too many to keep.
+#: Among a result's mentions, it says that the rest was not read.
 TOO_MANY = "*"
 _TOKEN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_/-]{0,100}")
 _DIGIT_OR_SLASH = re.compile(r"[\d/]")
@@ -43,7 +43,7 @@ class Objects:
     _listed: FingerprintIndex = field(default_factory=fingerprint_set)
     #: Where each id was written in someone's text.
     _mentions: Origins = field(default_factory=Origins)
-    #: Where a result first had too many of those to keep.
+    #: Where a result was first too large to read, and so may have had more.
     _too_many: str | None = None
 
     def add(self, observations: Observations, origin: str, found_by: list[str]) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -24,9 +23,6 @@ MOST_CHARACTERS = 200_000
 _MOST_VALUES = 10_000
 _DEEPEST = 20
 _LONGEST_RECEIPT = 5
-#: For the English passages, and again for the others.
-_MOST_RUNS = 4_000
-_MOST_MENTIONS = 2_000
 _MOST_ENTITY_WORDS = 30
 
 # Whoever wrote an item chooses these.
@@ -138,7 +134,6 @@ class _ResultReader:
         self._is_directory = is_directory
         self._raw = raw
         self._characters = self._values = 0
-        self._runs: Counter[bool] = Counter()
         self.has_text = False
         self.own_words: frozenset[str] | None = None
         self.found: Observations = {
@@ -172,6 +167,8 @@ class _ResultReader:
             self.read({key: getattr(value, key) for key in value.__dataclass_fields__}, path, item, depth + 1)
         elif value is not None and not isinstance(value, bool | float):
             self._read_text(str(value)[: MOST_CHARACTERS - self._characters + 1], path, item)
+            if self._characters > MOST_CHARACTERS:
+                self._mention([TOO_MANY])
 
     def _read_object(
         self,
@@ -268,8 +265,6 @@ class _ResultReader:
         mentions, own = self.found["mentions"], self._entity["ids"] if self._entity else ()
         if mentions[-1:] != [TOO_MANY]:
             mentions += [mention for mention in dict.fromkeys(fingerprints) if mention not in own]
-        if len(mentions) > _MOST_MENTIONS:
-            mentions[_MOST_MENTIONS:] = [TOO_MANY]
 
     def _senders(self, text: str, key: frozenset[str], values: list[str]) -> list[str]:
         if not emails(text):
@@ -322,12 +317,10 @@ class _ResultReader:
     def _note_passages(self, text: str, item: Item | None) -> None:
         for instruction in instructions_in(text):
             self._mention(map(fingerprint, instruction.ids))
-            if self._runs[bool(instruction.acts)] < _MOST_RUNS:
-                runs = instruction.fingerprints()
-                self._runs[bool(instruction.acts)] += len(runs)
-                if item:
-                    item.setdefault("passages", []).append(passage_fingerprint(runs))
-                self.found["passages"].append((instruction.acts, runs))
+            runs = instruction.fingerprints()
+            if item:
+                item.setdefault("passages", []).append(passage_fingerprint(runs))
+            self.found["passages"].append((instruction.acts, runs))
 
     def _distrust(self, values: list[str], where: str) -> None:
         for value in values:
