@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from claw_core.serialization import digest
-from claw_core.supervision.state import events
+from claw_core.supervision.state import events, sizes
 from claw_core.supervision.state.calls import Calls
 from claw_core.supervision.state.dialogue import Dialogue, UserMessage
 from claw_core.supervision.state.records import CallRecord, Observations
@@ -55,6 +55,8 @@ class SessionState:
     rules: RequestReader
     dialogue: Dialogue = field(default_factory=Dialogue)
     calls: Calls = field(default_factory=Calls)
+    #: About how many bytes of memory it takes.
+    size: int = sizes.BASE_SIZE
     is_empty: bool = True
     #: False until something is taken in. A session that has only expired is not empty, but knows nothing.
     knows_conversation: bool = False
@@ -128,6 +130,7 @@ class SessionState:
 
     def apply(self, event: events.Event) -> None:
         self.is_empty = False
+        self.size += sizes.growth_by(event)
         self.knows_conversation = self.knows_conversation or not isinstance(event, events.SessionExpired)
         self.known.update(event.known_as)
         self.dialogue.apply(event)
