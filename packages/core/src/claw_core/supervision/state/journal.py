@@ -1,5 +1,6 @@
 """A session's events in the store, added up into a state that each process keeps up to date."""
 
+import logging
 import secrets
 import threading
 import time
@@ -9,8 +10,9 @@ from itertools import islice
 from typing import Any
 
 from claw_core.errors import StoreError
-from claw_core.lru import LruCache
+from claw_core.lru import SizedCache
 from claw_core.store import DAY, StoreRequest
+from claw_core.supervision.state import checkpoints
 from claw_core.supervision.state.batching import Batch, BatchingStore
 from claw_core.supervision.state.events import (
     Event,
@@ -22,7 +24,11 @@ from claw_core.supervision.state.events import (
 from claw_core.supervision.state.session_state import SessionState
 from claw_core.supervision.state.turns import ROOT
 
-_SESSIONS_CACHED = 256
+logger = logging.getLogger("claw")
+
+_CACHE_BYTES = 128_000_000
+#: It is in the events' group, so it expires and is cleared with them. It sorts before them, so `since` skips it.
+_CHECKPOINT = "0"
 _GAPS_AT_ONCE = 10
 #: Holds the time until which each session lasts, so that one that has expired does not look like a new one.
 _BEGUN = "sessions"
@@ -39,6 +45,8 @@ class _Cached:
         self.count = 0
         self.last_stamp = ""
         self.expires = 0.0
+        #: The count at the latest checkpoint. Each event passes it on, so that workers do not all write one.
+        self.checkpointed = 0
         #: The batch in which the store was last read. Within one batch, once is enough.
         self.read_in: Batch | None = None
 
@@ -61,6 +69,7 @@ class _Unsaved:
             self._journal._forget(self.cached)
             for event in self.events:
                 self._journal._append_now(self._session_key, self.cached, event)
+        self._journal._checkpoint_if_due(self._session_key, self.cached)
         self.cached.lock.release()
 
     def abandon(self) -> None:
@@ -87,7 +96,7 @@ class Journal:
         self._store = store
         self._idle_seconds = idle_seconds
         self._lock = threading.Lock()
-        self._cache: LruCache[str, _Cached] = LruCache(_SESSIONS_CACHED)
+        self._cache: SizedCache[str, _Cached] = SizedCache(_CACHE_BYTES)
         #: The sessions that lost an event because the store was failing.
         self._gaps: set[str] = set()
 
@@ -107,10 +116,10 @@ class Journal:
             elif tip not in cached.state.turns:
                 tip = ROOT
             if tip != cached.state.tip and not on_any_line:
-                events = self._store.since(_group(session_key), _key(0))[: cached.count]
+                events = self._events_from(0, session_key)[: cached.count]
                 if len(events) < cached.count:
                     raise StoreError("The session ended or expired while it was being read. Try again.")
-                cached.state = cached.state.seen_from(tip, list(map(from_stored, events)))
+                cached.state = cached.state.seen_from(tip, map(from_stored, events))
             yield cached.state
 
     def append(self, session_key: str, event: Event) -> None:
@@ -126,6 +135,7 @@ class Journal:
                 unsaved.events.append(event)
                 unsaved.stored[_key(cached.count)] = stamped
                 self._fold(cached, event, stamped)
+                self._note_size(session_key, cached)
 
     def _append_now(self, session_key: str, cached: _Cached, event: Event) -> None:
         self._catch_up(session_key, cached)
@@ -150,7 +160,19 @@ class Journal:
             self._store.put(_BEGUN, session_key, expires, expires - now + _EXPIRY_KNOWN_FOR)
             if cached.count:
                 self._store.prolong(_group(session_key), expires - now)
-        return {**to_stored(event), "stamp": secrets.token_hex(4), "expires": expires}
+        note = {"checkpointed": cached.checkpointed} if cached.checkpointed else {}
+        return {**to_stored(event), "stamp": secrets.token_hex(4), "expires": expires, **note}
+
+    def _checkpoint_if_due(self, session_key: str, cached: _Cached) -> None:
+        """Call it only when the store has all the events that the state has."""
+        if not checkpoints.is_due(cached.state, cached.count, cached.checkpointed):
+            return
+        cached.checkpointed = cached.count
+        stored = checkpoints.to_stored(checkpoints.Checkpoint(cached.state, cached.count, cached.last_stamp))
+        try:  # Outside the batch, which must not fail for it.
+            self._store.direct.put(_group(session_key), _CHECKPOINT, stored, cached.expires - time.time())
+        except StoreError as error:
+            logger.warning("A session's checkpoint was not saved, so other workers will be slower. %s", error)
 
     def note_gap(self, session_key: str) -> None:
         with self._lock:
@@ -182,7 +204,7 @@ class Journal:
         self._store.delete(_BEGUN, session_key)
         with self._lock:
             self._gaps.discard(session_key)
-            self._cache.pop(session_key, None)
+            self._cache.discard(session_key)
 
     def _cached(self, session_key: str) -> _Cached:
         batch = self._store.open_batch
@@ -193,8 +215,13 @@ class Journal:
                 self._store.flush()  # A thread that held two sessions' locks could deadlock.
         with self._lock:
             cached = self._cache.get(session_key) or _Cached(self._new_state())
-            self._cache[session_key] = cached
+            self._cache.put(session_key, cached, cached.state.size)
             return cached
+
+    def _note_size(self, session_key: str, cached: _Cached) -> None:
+        with self._lock:
+            if self._cache.get(session_key) is cached:
+                self._cache.put(session_key, cached, cached.state.size)
 
     def _forget(self, cached: _Cached) -> None:
         cached.reset(self._new_state())
@@ -208,17 +235,35 @@ class Journal:
             cached.read_in = batch
 
     def _catch_up(self, session_key: str, cached: _Cached) -> None:
-        group = _group(session_key)
-        events = self._store.since(group, _key(max(cached.count - 1, 0)))
-        if cached.count and not (events and events.pop(0)["stamp"] == cached.last_stamp):
-            # The session has ended or expired, perhaps in another process.
-            self._forget(cached)
-            events = self._store.since(group, _key(0))
-        for stored in events:
+        for stored in self._new_events(session_key, cached):
             self._fold(cached, from_stored(stored), stored)
+        self._note_size(session_key, cached)
         has_expired = not cached.count and self._has_expired(session_key)
         if has_expired and not self._add(session_key, cached, SessionExpired()):
             self._catch_up(session_key, cached)  # Another worker has noted it.
+
+    def _new_events(self, session_key: str, cached: _Cached) -> list[dict[str, Any]]:
+        group = _group(session_key)
+        if not cached.count:
+            self._store.expect("last", group)
+            self._restore(cached, self._store.get(group, _CHECKPOINT))
+            if self._store.last(group) is None and not cached.count:  # So a new session costs one round trip.
+                return []
+        if cached.count:
+            events = self._events_from(cached.count - 1, session_key)
+            if events and events[0]["stamp"] == cached.last_stamp:
+                cached.expires = events[0]["expires"]
+                return events[1:]
+            self._forget(cached)  # The session has ended or expired, perhaps in another process.
+        return self._events_from(0, session_key)
+
+    def _events_from(self, number: int, session_key: str) -> list[dict[str, Any]]:
+        return list(self._store.since(_group(session_key), _key(number)))
+
+    def _restore(self, cached: _Cached, stored: object) -> None:
+        if stored is not None and (checkpoint := checkpoints.from_stored(stored, self.empty_state)):
+            cached.state, cached.last_stamp = checkpoint.state, checkpoint.stamp
+            cached.count = cached.checkpointed = checkpoint.count
 
     def _has_expired(self, session_key: str) -> bool:
         lasts_until = self._store.get(_BEGUN, session_key)
@@ -229,3 +274,4 @@ class Journal:
         cached.state.apply(event)
         cached.count += 1
         cached.last_stamp, cached.expires = stored["stamp"], stored["expires"]
+        cached.checkpointed = max(cached.checkpointed, stored.get("checkpointed", 0))
