@@ -23,6 +23,7 @@ from workflows import Context
 import claw_langchain.testing
 import claw_llamaindex.testing
 from claw_core import Arcade, Composio, Supervisor, Toolbox, acting_as
+from claw_core.supervision.state import journal
 from claw_langchain import ClawToolkit, SupervisionHandler
 from claw_llamaindex import ClawToolSpec, supervise
 
@@ -36,6 +37,7 @@ def work(pipe: Connection, folder: Path, log: Path, url: str, store: str, breaks
     for name in breaks:
         BREAKS[name]()
     gc.freeze()  # Collections then skip the frameworks' modules.
+    journal._CACHE_BYTES = 10_000_000  # So that the cache is full before the half that is judged.
     supervisor = Supervisor(store=store)
     hasty, patient = (_toolbox(url, supervisor, timeout) for timeout in (TIMEOUT, PATIENCE))
     with asyncio.Runner() as loop:
