@@ -103,7 +103,7 @@ def test_not_implemented_error_in_supervision_does_not_let_the_tool_run(invoke, 
     def unfinished(*arguments, **options):
         raise NotImplementedError
 
-    monkeypatch.setattr("claw_core.adapter.Turn.authorize", unfinished)
+    monkeypatch.setattr("claw_core.adapter.Turn.authorization", unfinished)
 
     with pytest.raises(ClawError):
         invoke(supervised(agent_of(tools, call("delete_page", page=1))), REQUEST)

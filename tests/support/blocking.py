@@ -25,7 +25,8 @@ def _way_through_claw(frame):
     way = []
     while frame:
         file = frame.f_code.co_filename
-        if file.startswith((_TESTS, _LOGGING)) or any(part in file for part in _NOT_IN_A_SERVER):
+        is_test = file.startswith(_TESTS) or file.endswith(".md")
+        if is_test or file.startswith(_LOGGING) or any(part in file for part in _NOT_IN_A_SERVER):
             return []
         if file.startswith(_PACKAGES):
             way.append(f"{Path(file).name}:{frame.f_code.co_name}")

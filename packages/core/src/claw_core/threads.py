@@ -55,9 +55,8 @@ def borrowed_thread() -> Iterator[None]:
     # Python has no public way to do this. A test fails if these names change.
     with pool._shutdown_lock:
         pool._max_workers += 1
-        while pool._idle_semaphore.acquire(
-            blocking=False
-        ):  # It overcounts, and the pool would then not grow.
+        # The count of idle threads runs high, and the pool would then not grow.
+        while pool._idle_semaphore.acquire(blocking=False):
             pass
         pool._adjust_thread_count()
     try:

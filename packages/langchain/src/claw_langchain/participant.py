@@ -84,7 +84,8 @@ async def stay_online(
     """
     from claw_core.relay import Channel
 
-    await Channel(AgentParticipant(agent, supervisor), client, **options).run()
+    participant = await adapter.in_thread(AgentParticipant, agent, supervisor)
+    await (await adapter.in_thread(Channel, participant, client, **options)).run()
 
 
 def relay_tools(client: "RelayClient | BlockingRelayClient", *, ask_seconds: float = 120) -> list[BaseTool]:

@@ -258,13 +258,24 @@ class Handle:
         Args:
             answer: The answer, of up to 50,000 characters.
         """
+        self._worker = self._team.work_on(self._answered(answer))
+        return self
+
+    async def aprovide_input(self, answer: str) -> Self:
+        """Do the same, and store the answer without blocking the event loop.
+
+        Args:
+            answer: The answer, of up to 50,000 characters.
+        """
+        self._worker = self._team.work_on(await in_thread(self._answered, answer))
+        return self
+
+    def _answered(self, answer: str) -> Task:
         if len(answer) > LONGEST_INPUT:
             raise ClawError(f"An answer to a task's question has up to {LONGEST_INPUT} characters.")
         task = self.task
         inputs = [*task.inputs, [task.output, redact_keys(answer)]]
-        task = self._team.tasks.move(self.id, self._delegator, "working", inputs=inputs, output="")
-        self._worker = self._team.work_on(task)
-        return self
+        return self._team.tasks.move(self.id, self._delegator, "working", inputs=inputs, output="")
 
     def cancel(self) -> Task:
         """Cancel the task, and return it.
@@ -327,11 +338,11 @@ async def find_team(file: Path | None, names: Iterable[str]) -> AsyncIterator[Te
     A plain relay cannot say who is online, so there `names` are taken to be.
     """
     if file:
-        yield _team_in(file)
+        yield await in_thread(_team_in, file)
         return
-    async with RelayClient() as client:
+    async with await in_thread(RelayClient) as client:
         online = await client.who() if "presence" in client.extensions else list(names)
-        yield Team({name: RemoteAgent(client, name) for name in online if name != client.id})
+        yield await in_thread(Team, {name: RemoteAgent(client, name) for name in online if name != client.id})
 
 
 def _team_in(file: Path) -> Team:
