@@ -21,7 +21,6 @@ from claw_core.providers.mcp.transports import (
 )
 from claw_core.providers.problem import Fate, Problem, quote
 from claw_core.redaction import without_known_secrets
-from claw_core.threads import in_thread
 
 _SHORTEST_START = 30.0  # A short limit on calls must not cut off a program that is still loading.
 _MOST_PAGES = 1_000
@@ -65,11 +64,11 @@ class McpSession:
         finally:
             self._over.set()
             if not self._ready.done():
-                problem = problem_of(self._server, failure, limit)
                 try:
-                    problem = await in_thread(self._not_started, problem, errors)
+                    await errors.wait_for_end()
                 finally:
-                    self._ready.set_result(problem)
+                    problem = problem_of(self._server, failure, limit)
+                    self._ready.set_result(self._not_started(problem, errors))
 
     def _not_started(self, problem: Problem, errors: ErrorOutput) -> Problem:
         if isinstance(self._address, HttpAddress):

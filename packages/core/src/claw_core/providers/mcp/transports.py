@@ -20,6 +20,7 @@ from claw_core.errors import ClawError
 from claw_core.providers.http import MAX_REPLY_BYTES
 from claw_core.providers.mcp.address import HttpAddress, StdioAddress
 from claw_core.redaction import redact
+from claw_core.threads import in_thread
 
 _CONNECT_TIMEOUT = 10.0
 _BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
@@ -89,7 +90,7 @@ def _proxy(address: HttpAddress) -> str | None:
 async def http_streams(address: HttpAddress) -> AsyncIterator[Any]:
     """Streamable HTTP, with a limit on size and a record of what was certainly not carried out."""
     http = httpx2.AsyncClient(
-        transport=_Transport(proxy=_proxy(address)),
+        transport=await in_thread(_Transport, proxy=_proxy(address)),  # It loads the certificates.
         headers={"user-agent": "claw", **address.headers(), "accept-encoding": "identity"},
         timeout=httpx2.Timeout(_CONNECT_TIMEOUT, read=None),  # Each request has a deadline of its own.
     )
@@ -122,9 +123,14 @@ class ErrorOutput:
                     self._lines.append(line[:300])
                     _logger.debug("MCP server: %s", line)
 
+    async def wait_for_end(self) -> None:
+        """Wait a moment for the last words of a child that has exited."""
+        for _ in range(20):
+            if not (self._reader and self._reader.is_alive()):
+                return
+            await asyncio.sleep(0.01)
+
     def last_lines(self) -> str:
-        if self._reader:
-            self._reader.join(0.2)
         return " ".join(self._lines.copy())
 
 
