@@ -11,6 +11,7 @@ from claw_core.serialization import digest
 from claw_core.supervision.state import checkpoints, events
 from claw_core.supervision.state.session_state import SessionState
 from support.intent import BOB, EVE, INBOX, KIM, ME, Chat, Model
+from support.stores import store_location
 from support.walks import PLANTED, walk
 
 
@@ -77,11 +78,13 @@ def test_a_new_worker_at_each_step_judges_as_one_that_never_stopped(seed, store,
     assert fresh._gate.log.store.get(f"session:{fresh.key}", "0")
 
 
-def test_a_new_worker_reads_only_the_events_since_the_checkpoint(store, applied):
-    pad(Chat(store=store)).user(f"Email {KIM}.")
-    applied.clear()
+@pytest.mark.parametrize("kind", ["sqlite", "redis", "postgres"])
+def test_a_new_worker_reads_only_the_events_since_the_checkpoint(kind, applied, request):
+    with store_location(kind, request) as store:
+        pad(Chat(store=store)).user(f"Email {KIM}.")
+        applied.clear()
 
-    assert Chat(store=store).allows("send_email", to=KIM)
+        assert Chat(store=store).allows("send_email", to=KIM)
     assert len(applied) == 21
 
 

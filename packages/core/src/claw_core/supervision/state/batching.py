@@ -49,12 +49,13 @@ class BatchingStore:
     """A store whose `put` and `delete` are held back inside `batched`. Requests still run in the order of the calls."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        #: For a request that must neither wait for a batch nor fail one.
+        self.direct = store
         self._thread = threading.local()
 
     @property
     def location(self) -> str | None:
-        return self._store.location
+        return self.direct.location
 
     @property
     def open_batch(self) -> Batch | None:
@@ -147,7 +148,7 @@ class BatchingStore:
         request, batch = StoreRequest(method, arguments, options), self.open_batch
         if batch is None or method == "batch":
             self.flush()
-            return request.run_on(self._store)
+            return request.run_on(self.direct)
         if method not in _READS:
             batch.answers = [known for known in batch.answers if known[0].arguments[0] != arguments[0]]
         if method in ("put", "delete"):
@@ -169,7 +170,7 @@ class BatchingStore:
         try:
             everything = [*writes, *(append.request() for append in unsettled), *requests]
             results = (
-                self._store.batch(everything) if len(everything) > 1 else [everything[0].run_on(self._store)]
+                self.direct.batch(everything) if len(everything) > 1 else [everything[0].run_on(self.direct)]
             )
             for was_added in results[len(writes) : len(writes) + len(unsettled)]:
                 unsettled[0].settle(was_added)
