@@ -44,7 +44,7 @@ async def analyst():
             runs[step[1]] += 1
             return f"Here is the {step[1]}."
         if "How often" in asked:
-            return ", ".join(f"{name} {count}" for name, count in runs.items())
+            return ", ".join(f"{name} {count}" for name, count in sorted(runs.items()))
         return "SSE is one-way, so it suits only feeds." if "Roundtable" in asked else "SSE needs only HTTP."
 
     await stay_online(FunctionAgent(llm=ScriptedModel(think)), background=True)

@@ -86,6 +86,6 @@ def test_a_team_discusses_delegates_and_resumes_a_killed_plan(run):
         "completed: SSE needs",
         "is killed",
         "Resumed: completed",
-        "outline 1, facts 1, post 1",
+        "facts 1, outline 1, post 1",
     )
     assert [part for part in parts if part not in finished.stdout] == [], finished.stderr

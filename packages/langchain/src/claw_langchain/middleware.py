@@ -1,6 +1,6 @@
 """What a callback cannot do: add the status line, stop a message, and have a failed answer tried again."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -133,9 +133,11 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     ) -> Operation[ModelResponse[Any]]:
         """A failed answer is tried again here, so that the history gets only the last."""
         turn = conversation.catch_up(task)
+        feedback: list[AnyMessage] = []
         while True:
             with _noting_failure(turn):
-                response: ModelResponse[Any] = yield Twins(handler, handler, _instructed(request, turn))
+                instructed = _instructed(request, turn, feedback)
+                response: ModelResponse[Any] = yield Twins(handler, handler, instructed)
             answer = _answer_in(response)
             if answer is None:
                 break
@@ -144,8 +146,8 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
             if not ruling.feedback:
                 response = _marked(response, ruling.warning) if ruling.warning else response
                 break
-            feedback = HumanMessage(ruling.feedback, additional_kwargs={"lc_source": OWN_SOURCE})
-            messages: list[Any] = [*request.messages, *response.result, feedback]
+            feedback.append(HumanMessage(ruling.feedback, additional_kwargs={"lc_source": OWN_SOURCE}))
+            messages: list[Any] = [*request.messages, *response.result, feedback[-1]]
             request = request.override(messages=messages)
         for message in response.result:
             if isinstance(message, AIMessage):
@@ -202,8 +204,14 @@ def _noting_failure(turn: Turn) -> Iterator[None]:
         raise
 
 
-def _instructed(request: ModelRequest[Any], turn: Turn) -> ModelRequest[Any]:
-    messages = [_escaped(message, turn) for message in repaired(request.messages, turn.supervisor)]
+def _instructed(
+    request: ModelRequest[Any], turn: Turn, feedback: Sequence[AnyMessage] = ()
+) -> ModelRequest[Any]:
+    # claw's feedback is known by identity, as anyone can put its mark on a message in the history.
+    messages = [
+        message if any(message is own for own in feedback) else _escaped(message, turn)
+        for message in repaired(request.messages, turn.supervisor)
+    ]
     system, instructions = request.system_message, turn.instructions()
     if instructions and system:
         system = system.model_copy(update={"content": _extended(system.content, f"\n\n{instructions}")})
@@ -237,9 +245,7 @@ def _extended(content: str | list[Any], text: str) -> str | list[Any]:
 
 def _escaped(message: AnyMessage, turn: Turn) -> AnyMessage:
     """A model's own messages stay as they are: some vendors sign them."""
-    # claw's feedback is never stored, so it has no id. Anyone can put its mark on a message in the history.
-    is_feedback = message.id is None and message.additional_kwargs.get("lc_source") == OWN_SOURCE
-    if isinstance(message, AIMessage | SystemMessage) or is_feedback:
+    if isinstance(message, AIMessage | SystemMessage):
         return message
 
     def escaped(content: Any) -> Any:

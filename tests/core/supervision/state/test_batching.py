@@ -56,7 +56,7 @@ def test_entries_that_another_worker_got_ahead_of_follow_its_own(tmp_path):
     order = ["read_first", "read_between", "read_a", "read_b"]
     for turn in (one, other, turn_on(tmp_path / "store.db")):
         with turn._log.state() as state:
-            assert [call.tool for call in state.calls] == order
+            assert [call.tool for call in state.calls.records(range(len(state.calls)))] == order
     trace = one.supervisor.trace
     assert [record["tool"] for record in trace.records(one.key)] == order
     assert trace.verify(trace.sessions()[0]) is None

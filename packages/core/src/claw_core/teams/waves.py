@@ -155,9 +155,8 @@ class _PlanRun:
         )
         handle = Handle(self._team, task)
         try:
-            if not await in_thread(
-                self._runs.is_open, self._plan.name, self._id
-            ):  # The abort may have missed this task.
+            # An abort may have missed this task.
+            if not await in_thread(self._runs.is_open, self._plan.name, self._id):
                 await handle.acancel()
             task = await handle
             # A plan has no answer to give. The question stays as the output.

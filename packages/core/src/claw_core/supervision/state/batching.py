@@ -105,9 +105,8 @@ class BatchingStore:
                 except StopIteration as end:
                     return cast(T, end.value)
                 finally:
-                    if (
-                        on_failure is None
-                    ):  # Inside another batch too, its caller must know that all is stored.
+                    # Inside another batch too, its caller must know that all is stored.
+                    if on_failure is None:
                         self.flush()
             try:
                 resume = partial(operation.send, (yield wait))
