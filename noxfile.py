@@ -103,7 +103,7 @@ def run_tests(session, pins=()):
     # LangGraph's server too. It needs an older jsonschema-rs than the other tests run with.
     server = arcade.with_name("langgraph-server")
     python = new_environment(session, server, "--allow-existing")
-    claw = ["-e", "packages/core", "-e", "packages/langchain[agents]"]
+    claw = ["-e", "packages/core[postgres,redis]", "-e", "packages/langchain[agents]"]
     install_into(session, python, *claw, "langgraph-cli[inmem]>=0.4.40")
     session.env["CLAW_LANGGRAPH_SERVER_ENV"] = str(server)
     session.run("pytest", *(session.posargs or IN_PARALLEL))

@@ -13,7 +13,9 @@ from pathlib import Path
 import httpx
 import pytest
 
+from claw_core import Supervisor
 from claw_core.testing import Sandbox
+from support.stores import store_location
 
 #: A virtual environment with claw and langgraph-cli[inmem]. Read now: each test starts without CLAW_*.
 ENVIRONMENT = os.environ.get("CLAW_LANGGRAPH_SERVER_ENV")
@@ -147,8 +149,8 @@ def alice(server):
     return Client(server, "alice")
 
 
-def test_the_example_tells_its_story(example, tmp_path):
-    command = [PROGRAMS / "python", EXAMPLE / "client.py", example]
+def check_the_examples_story(url, tmp_path):
+    command = [PROGRAMS / "python", EXAMPLE / "client.py", url]
     finished = subprocess.run(
         command, env=environment_in(tmp_path), capture_output=True, text=True, check=False
     )
@@ -163,6 +165,20 @@ def test_the_example_tells_its_story(example, tmp_path):
     lines = finished.stdout.splitlines()
     assert len(lines) == len(story), finished.stderr
     assert [line for part, line in zip(story, lines, strict=True) if part not in line] == []
+
+
+def test_the_example_tells_its_story(example, tmp_path):
+    check_the_examples_story(example, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["postgres", "redis"])
+def test_the_example_runs_on_a_shared_store(kind, tmp_path, request):
+    folder = shutil.copytree(EXAMPLE, tmp_path / "app")
+
+    with store_location(kind, request) as store, langgraph_dev(folder, CLAW_STORE=store) as url:
+        check_the_examples_story(url, tmp_path)
+
+        assert Supervisor(store=store).list_sessions()
 
 
 def test_the_example_keeps_a_thread_to_its_owner(example):
