@@ -84,6 +84,15 @@ def test_several_values_are_added_together_or_not_at_all(store):
     assert store.items("a") == {"1": 1, "dead": 2}
 
 
+def test_several_values_are_put_in_place_of_others(store):
+    store.put("a", "1", "old", 60)
+
+    store.put_all("a", {"1": 1, "2": 2}, 60)
+    store.put_all("a", {}, 60)
+
+    assert store.items("a") == {"1": 1, "2": 2}
+
+
 def test_of_256_threads_that_add_overlapping_values_one_wins_each_key(store):
     def add(number):
         return store.add_all("a", {f"own {number}": 1, f"shared {number // 8}": 1}, 60)

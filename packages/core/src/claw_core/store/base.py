@@ -72,6 +72,9 @@ class Store(Protocol):
     def put(self, group: str, key: str, value: Any, ttl: float) -> None:
         """Put the value, in place of any other."""
 
+    def put_all(self, group: str, values: Mapping[str, Any], ttl: float) -> None:
+        """Put each of the values, in place of any other."""
+
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
         """Put the value unless there is one. With `synced`, it survives a power cut once this returns."""
 

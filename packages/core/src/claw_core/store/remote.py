@@ -72,6 +72,9 @@ class _Commands(ABC):
     def put(self, group: str, key: str, value: Any, ttl: float) -> Any:
         return self._run(StoreCommand("put", group, rows=_rows(group, {key: value}), ttl=ttl))
 
+    def put_all(self, group: str, values: Mapping[str, Any], ttl: float) -> Any:
+        return self._run(StoreCommand("put", group, rows=_rows(group, values), ttl=ttl))
+
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> Any:
         return self._run(StoreCommand("add", group, rows=_rows(group, {key: value}), ttl=ttl, synced=synced))
 

@@ -103,6 +103,12 @@ class SqliteStore:
     def put(self, group: str, key: str, value: Any, ttl: float) -> None:
         self._execute(_PUT, _row(group, key, value, time.time() + ttl))
 
+    def put_all(self, group: str, values: Mapping[str, Any], ttl: float) -> None:
+        rows = [_row(group, key, value, time.time() + ttl) for key, value in values.items()]
+        with self._connected() as connection, connection:
+            connection.execute("BEGIN IMMEDIATE")
+            connection.executemany(_PUT, rows)
+
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
         now = time.time()
         return self._execute(_ADD, (*_row(group, key, value, now + ttl), now), synced=synced)[1] == 1

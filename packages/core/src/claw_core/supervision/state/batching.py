@@ -46,7 +46,7 @@ class Batch:
 
 
 class BatchingStore:
-    """A store whose `put` and `delete` are held back inside `batched`. Requests still run in the order of the calls."""
+    """A store whose puts and deletes are held back inside `batched`. Requests still run in the order of the calls."""
 
     def __init__(self, store: Store) -> None:
         #: For a request that must neither wait for a batch nor fail one.
@@ -150,7 +150,7 @@ class BatchingStore:
             return request.run_on(self.direct)
         if method not in _READS:
             batch.answers = [known for known in batch.answers if known[0].arguments[0] != arguments[0]]
-        if method in ("put", "delete"):
+        if method in ("put", "put_all", "delete"):
             batch.writes.append(request)
             return None
         for position, (known, answer) in enumerate(batch.answers):
