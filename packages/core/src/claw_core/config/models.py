@@ -1,6 +1,6 @@
 """The pydantic models of claw.toml, policy files, plans, credentials and the record of trusted files."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Annotated, Any
 
 from pydantic import (
@@ -19,6 +19,7 @@ from claw_core.config.syntax import command_line
 from claw_core.config.validation import (
     Count,
     Number,
+    Seconds,
     Stripped,
     Switch,
     Table,
@@ -33,7 +34,12 @@ from claw_core.config.validation import (
 from claw_core.errors import ClawError
 from claw_core.tool import Tier
 
-# Policy files. `Rule` and `Policy` judge the values, as they do for a policy that is written in code.
+
+def _setting(description: str) -> Any:
+    return Field(default=None, description=description)
+
+
+# Policy files. `Rule`, `Limit` and `Policy` judge the values, as they do for a policy that is written in code.
 
 
 def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -57,8 +63,27 @@ _Arguments = Annotated[
     dict[str, Any], must_be('a table, such as { to = "*@example.com" }'), WithJsonSchema({"type": "object"})
 ]
 
+_UserPattern = Annotated[Text, Field(min_length=1)]
+# An empty list would mean everyone, where a reader takes it for nobody.
+_Users = Annotated[
+    _UserPattern | Annotated[list[_UserPattern], Field(min_length=1)],
+    AfterValidator(lambda users: [users] if isinstance(users, str) else users),
+    must_be('a list of one or more patterns, such as ["*@example.com"]. For every user, leave it out'),
+]
+_USERS_HELP = "The users to whom it applies, with * and ? as wildcards. By default, all."
+_Totals = Annotated[
+    dict[Stripped, Number], must_be("a table of numbers, 0 or more, such as { amount = 500 }")
+]
 
-class RuleTable(Table):
+
+class _Keywords(Table):
+    """`dict()` of it holds only what the file sets, so the defaults are those of the class that takes it."""
+
+    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+        return ((name, value) for name, value in super().__iter__() if name in self.model_fields_set)
+
+
+class RuleTable(_Keywords):
     """Allows, asks about or denies the calls that match."""
 
     action: Annotated[Text, WithJsonSchema({"type": "string", "enum": ["allow", "ask", "deny"]})]
@@ -67,11 +92,23 @@ class RuleTable(Table):
         default={}, description="For each argument a pattern, a list of patterns, a number or a boolean."
     )
     reason: Text = Field(default="", description="What the model and the person are told.")
+    users: _Users = Field(default=[], description=_USERS_HELP)
+
+
+class LimitTable(_Keywords):
+    """Caps what each user's calls of a tool may add up to in a period."""
+
+    tool: Text = Field(description="A tool's name, with * and ? as wildcards.")
+    calls: Count = _setting("The most calls in the period.")
+    total: _Totals = _setting("For each argument, the most that its values may add up to in the period.")
+    per: Seconds = Field(description='The period: seconds, or a time such as "12h", "1d" or "week".')
+    users: _Users = Field(default=[], description=_USERS_HELP)
 
 
 class PolicyFile(Table):
     tiers: _Tiers = Field(default={})
     rules: list[RuleTable] = Field(default=[])
+    limits: list[LimitTable] = Field(default=[])
 
 
 # claw.toml. The defaults are in `schema`, and so a field that the file leaves out is never read.
@@ -80,10 +117,6 @@ class PolicyFile(Table):
 _KEYS_ONLY = "keys only"
 _NESTED = {*SECTIONS, "mcp", "profiles"}
 _USER_SOURCES = ("config", "profile", "session")
-
-
-def _setting(description: str) -> Any:
-    return Field(default=None, description=description)
 
 
 def _section() -> Any:

@@ -16,10 +16,12 @@ from pydantic import (
     Field,
     ValidationError,
     ValidatorFunctionWrapHandler,
+    WithJsonSchema,
     WrapValidator,
     model_validator,
 )
 
+from claw_core.config.durations import seconds_in
 from claw_core.errors import ClawError
 from claw_core.redaction import redact
 from claw_core.text import squash
@@ -27,7 +29,7 @@ from claw_core.text import squash
 Model = TypeVar("Model", bound=BaseModel)
 
 #: What an error calls one entry of these lists, as in "rule 2".
-_ENTRY_NAMES = {"rules": "rule", "tasks": "task"}
+_ENTRY_NAMES = {"rules": "rule", "limits": "limit", "tasks": "task"}
 
 
 class TableError(ValueError):
@@ -152,3 +154,8 @@ Number = Annotated[
     float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_no_boolean), must_be("a number, 0 or more")
 ]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_no_boolean), must_be("a whole number, 0 or more")]
+Seconds = Annotated[
+    float,
+    BeforeValidator(seconds_in),
+    WithJsonSchema({"anyOf": [{"type": "number", "exclusiveMinimum": 0}, {"type": "string"}]}),
+]
