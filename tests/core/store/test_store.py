@@ -55,6 +55,16 @@ def test_keys_are_read_in_order_without_the_expired(store):
     assert (store.since("a", "10"), store.last("a"), store.last("b")) == (["10", "2", "3"], "3", None)
 
 
+def test_a_limit_gives_the_first_values_that_have_not_expired(store):
+    store.put_all("a", {f"{number:03d}": number for number in range(400)}, 60)
+    store.put_all("a", {f"{number:03d}": number for number in range(20, 150)}, -1)
+    live = [*range(10, 20), *range(150, 400)]
+
+    for limit in (0, 1, 11, 100, 260, 1000, None):
+        assert store.since("a", "010", limit) == live[:limit]
+    assert store.batch([StoreRequest("since", ("a", "398"), {"limit": 1})]) == [[398]]
+
+
 def test_a_group_is_prolonged_or_cleared_as_one(store):
     for group in "abc":
         store.put(group, "live", 1, 60)

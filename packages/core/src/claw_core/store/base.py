@@ -54,8 +54,8 @@ class Store(Protocol):
     def items(self, group: str) -> dict[str, Any]:
         """All the values of a group, by their keys."""
 
-    def since(self, group: str, key: str) -> list[Any]:
-        """The values from this key on, in the order of their keys."""
+    def since(self, group: str, key: str, limit: int | None = None) -> list[Any]:
+        """The values from this key on, in the order of their keys. With `limit`, only the first so many."""
 
     def last(self, group: str) -> Any:
         """The value under the greatest key, or None."""

@@ -141,7 +141,7 @@ def _as_json(command: StoreCommand) -> dict[str, Any]:
     if command.query:
         names = ("owner", "state", "bounds", "limit", "latest_first")
         return fields | {name: getattr(command.query, name) for name in names}
-    return fields | {name: getattr(command, name) for name in ("rows", "seconds", "old", "synced")}
+    return fields | {name: getattr(command, name) for name in ("rows", "seconds", "old", "synced", "limit")}
 
 
 def _locks(commands: Sequence[StoreCommand]) -> list[tuple[int, bool]]:

@@ -76,8 +76,11 @@ BEGIN
             SELECT to_json(value) INTO reply FROM claw_entries
             WHERE group_name = the_group AND deadline - moment > 0 ORDER BY key DESC LIMIT 1;
         WHEN 'items', 'since' THEN
-            SELECT coalesce(json_agg(ARRAY[key, value COLLATE "C"] ORDER BY key), '[]') INTO reply FROM claw_entries
-            WHERE group_name = the_group AND key >= the_key AND deadline - moment > 0;
+            SELECT coalesce(json_agg(ARRAY[key, value COLLATE "C"] ORDER BY key), '[]') INTO reply FROM (
+                SELECT key, value FROM claw_entries
+                WHERE group_name = the_group AND key >= the_key AND deadline - moment > 0
+                ORDER BY key LIMIT (command->>'limit')::integer
+            ) AS listed;
         WHEN 'page' THEN
             -- Planned anew each time, so that it takes the index that suits the filters given.
             EXECUTE format(

@@ -76,17 +76,24 @@ local function page(from, to, limit, direction)
   return found
 end
 
+local function since(key, limit)
+  local found, from = {}, '[' .. key
+  repeat
+    local names = redis.call('ZRANGEBYLEX', order, from, '+', 'LIMIT', 0, 100)
+    for _, name in ipairs(names) do
+      if #found == tonumber(limit) then return found end
+      local text = live(name)
+      if text then found[#found + 1] = {name, text} end
+      from = '(' .. name
+    end
+  until #names < 100
+  return found
+end
+
 local function run(operation, key, ttl, old, rest)
   if operation == 'get' then return live(key) end
   if operation == 'page' then return page(unpack(rest)) end
-  if operation == 'since' or operation == 'items' then
-    local found = {}
-    for _, name in ipairs(redis.call('ZRANGEBYLEX', order, '[' .. key, '+')) do
-      local text = live(name)
-      if text then found[#found + 1] = {name, text} end
-    end
-    return found
-  end
+  if operation == 'since' or operation == 'items' then return since(key, rest[1]) end
   if operation == 'last' then
     local name = redis.call('ZREVRANGE', order, 0, 0)[1]
     while name and not live(name) do
@@ -158,7 +165,9 @@ def script_input(mark: str, commands: Sequence[StoreCommand]) -> tuple[list[str]
 
 
 def _rest(command: StoreCommand) -> list[str | int]:
-    """The range of a page, or else the key, the text and the index member of each row to write."""
+    """The limit of a read, the range of a page, or else the key, text and index member of each row to write."""
+    if command.operation in ("since", "items"):
+        return [-1 if command.limit is None else command.limit]
     query = command.query
     if query is None:
         return [part for row in command.rows for part in (row.key, row.text, _member(row.listing))]

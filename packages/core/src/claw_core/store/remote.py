@@ -33,6 +33,7 @@ class StoreCommand:
     ttl: float = 0
     old: str = ""
     synced: bool = False
+    limit: int | None = None
     query: IndexQuery | None = None
 
     @property
@@ -54,8 +55,8 @@ class _Commands(ABC):
     def items(self, group: str) -> Any:
         return self._run(StoreCommand("items", group))
 
-    def since(self, group: str, key: str) -> Any:
-        return self._run(StoreCommand("since", group, key))
+    def since(self, group: str, key: str, limit: int | None = None) -> Any:
+        return self._run(StoreCommand("since", group, key, limit=limit))
 
     def last(self, group: str) -> Any:
         return self._run(StoreCommand("last", group))

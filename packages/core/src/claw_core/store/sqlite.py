@@ -63,10 +63,10 @@ class SqliteStore:
         )[0]
         return {key: decode(value, self._unusable) for key, value in rows}
 
-    def since(self, group: str, key: str) -> list[Any]:
+    def since(self, group: str, key: str, limit: int | None = None) -> list[Any]:
         rows = self._execute(
-            'SELECT value FROM entries WHERE "group" = ? AND key >= ? AND deadline > ? ORDER BY key',
-            (group, key, time.time()),
+            'SELECT value FROM entries WHERE "group" = ? AND key >= ? AND deadline > ? ORDER BY key LIMIT ?',
+            (group, key, time.time(), -1 if limit is None else limit),
         )[0]
         return [decode(value, self._unusable) for (value,) in rows]
 
