@@ -14,6 +14,13 @@ if TYPE_CHECKING:
     from claw_core.providers.mcp import Mcp
     from claw_core.supervision.audit import Audit
     from claw_core.supervision.gate.approvals import Approval
+    from claw_core.supervision.notices import (
+        ApprovalNotice,
+        NoticedCall,
+        SlackWebhook,
+        Webhook,
+        flush_notices,
+    )
     from claw_core.supervision.policy.hooks import (
         AnswerCheck,
         CallCheck,
@@ -36,6 +43,7 @@ __all__ = [
     "Action",
     "AnswerCheck",
     "Approval",
+    "ApprovalNotice",
     "Arcade",
     "Audit",
     "CallCheck",
@@ -56,10 +64,12 @@ __all__ = [
     "Mcp",
     "MessageCheck",
     "NeedsConsent",
+    "NoticedCall",
     "Outcome",
     "Rule",
     "Session",
     "SessionView",
+    "SlackWebhook",
     "Supervisor",
     "Tier",
     "ToolCall",
@@ -68,7 +78,9 @@ __all__ = [
     "TracedSession",
     "Unconfirmed",
     "Verdict",
+    "Webhook",
     "acting_as",
+    "flush_notices",
     "message_source",
 ]
 
@@ -84,6 +96,7 @@ _HOMES = {
     "providers.mcp": "Mcp",
     "supervision.gate.approvals": "Approval",
     "supervision.audit": "Audit",
+    "supervision.notices": "ApprovalNotice NoticedCall SlackWebhook Webhook flush_notices",
     "supervision.policy.hooks": "AnswerCheck CallCheck CallResult Hook MessageCheck SessionView",
     "supervision.policy.rules": "Rule",
     "supervision.session.session": "Session",
