@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from claw_langchain.handler import SupervisionHandler
 from claw_langchain.participant import AgentParticipant, relay_tools, stay_online
+from claw_langchain.resuming import aresume, resume
 from claw_langchain.toolkit import ClawToolkit, delegation_tool, supervision_tools
 
 if TYPE_CHECKING:
@@ -27,8 +28,10 @@ __all__ = [
     "ClawToolkit",
     "SupervisionHandler",
     "SupervisionMiddleware",
+    "aresume",
     "delegation_tool",
     "relay_tools",
+    "resume",
     "stay_online",
     "supervision_tools",
 ]

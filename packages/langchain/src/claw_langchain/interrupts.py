@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Discriminator, TypeAdapter, ValidationErro
 from typing_extensions import TypedDict
 
 from claw_core import Approval, Decision, Tier, ToolCall
-from claw_core.adapter import EarlierPause, Pause, PauseRecords, Question, digest
+from claw_core.adapter import EarlierPause, Pause, PauseRecords, Question, digest, note_paused, note_resumed
 from claw_langchain._compat import as_invalid_resume, expect_handler_to_raise
 from claw_langchain.caller import BadRequest
 from claw_langchain.graph import Task
@@ -86,6 +86,8 @@ class InterruptPause(Pause):
     def ask(self, question: Question) -> None:
         with _one_at_a_time:
             self._interrupt(question)
+        if question.approval.state != "pending":
+            note_resumed(question.records, question.approval.id)
 
     def skip(self, question: Question) -> None:
         self.ask(question)
@@ -158,6 +160,7 @@ class InterruptPause(Pause):
                     logger.warning(_NOT_BOUND)
                     return
                 if is_waiting():
+                    note_paused(question)
                     expect_handler_to_raise()
                     raise ApprovalNeeded([replace(signal.args[0][0], value=self._show(question))]) from None
             self._deliver_answers(question)
@@ -196,6 +199,7 @@ class InterruptPause(Pause):
                 # The answer stays in the checkpoint, where the approval's own user would find it on resume.
                 records.keep_note(self._task.name, str(slot), {**asked, "is_void": True}, replace=True)
             else:
+                note_resumed(records, asked["approval_id"])
                 records.answer(asked["approval_id"], decision)
 
     def _is_another_users(self, approval_id: str, question: Question) -> bool:

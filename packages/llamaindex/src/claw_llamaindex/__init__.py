@@ -3,6 +3,7 @@
 from claw_llamaindex.handler import SupervisionHandler
 from claw_llamaindex.participant import AgentParticipant, relay_tools, stay_online
 from claw_llamaindex.pause import ApprovalRequiredEvent
+from claw_llamaindex.resuming import resume
 from claw_llamaindex.supervision import supervise, with_tier
 from claw_llamaindex.tool_spec import ClawToolSpec, delegation_tool, supervision_tools
 
@@ -13,6 +14,7 @@ __all__ = [
     "SupervisionHandler",
     "delegation_tool",
     "relay_tools",
+    "resume",
     "stay_online",
     "supervise",
     "supervision_tools",

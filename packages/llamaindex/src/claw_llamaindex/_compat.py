@@ -1,6 +1,6 @@
 """Every use of LlamaIndex's private parts. The tests fail if one of them changes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
 from llama_index.core.agent.workflow import ToolCall
@@ -85,6 +85,19 @@ def waiters() -> dict[str, Event | None]:
     """Each wait of the running step's kind as this start found it, with the event that has ended it."""
     state = StepWorkerStateContextVar.get().state
     return {waiter.waiter_id: waiter.resolved_event for waiter in state.collected_waiters}
+
+
+def live_waiter_ids(context: Context) -> list[str]:
+    """The ids of the waits in which a handler's run is stopped."""
+    workers = cast(Any, context._face)._state.workers.values()
+    return [waiter.waiter_id for worker in workers for waiter in worker.collected_waiters]
+
+
+def saved_waiter_ids(saved: Mapping[str, Any]) -> list[str]:
+    """The same for what `Context.to_dict` gave."""
+    return [
+        waiter["waiter_id"] for worker in saved["workers"].values() for waiter in worker["collected_waiters"]
+    ]
 
 
 def delete_waiter(waiter_id: str) -> None:

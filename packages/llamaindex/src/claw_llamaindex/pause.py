@@ -1,7 +1,8 @@
 """Asking through the workflow's events."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +11,16 @@ from workflows import Context
 from workflows.events import HumanResponseEvent, InputRequiredEvent
 
 from claw_core import Decision, Supervisor
-from claw_core.adapter import EarlierPause, LruCache, Pause, PauseRecords, Question, in_thread
+from claw_core.adapter import (
+    EarlierPause,
+    LruCache,
+    Pause,
+    PausedRun,
+    PauseRecords,
+    Question,
+    in_thread,
+    note_paused,
+)
 from claw_llamaindex._compat import (
     StepSuperseded,
     commit_deletions,
@@ -22,6 +32,8 @@ from claw_llamaindex._compat import (
 
 _ASKED_KEY = "claw_approval"
 WAITING_KEY = "claw_awaits_approval"
+_WAKE_KEY = "claw_answered_in_store"
+_WAITER_ID = re.compile(r"(ap_[0-9a-f]+):")
 _YES = ("yes", "y", "approve", "true")
 _NO = ("no", "n", "reject", "false", "none", "")
 _WAIT_FOR_LISTENER = 2.0
@@ -38,6 +50,7 @@ class ApprovalRequiredEvent(InputRequiredEvent):
     Attributes:
         prefix: The whole question, for a terminal.
         approval_id: The id of the call's approval.
+        session_id: Names the conversation, as in a notice. Keep the run under it, to `resume` it later.
         tool_call_id: The model's id for the call.
         name: The tool's name.
         args: The call's arguments.
@@ -46,6 +59,7 @@ class ApprovalRequiredEvent(InputRequiredEvent):
 
     prefix: str
     approval_id: str
+    session_id: str = ""
     tool_call_id: str | None
     name: str
     args: dict[str, Any]
@@ -83,6 +97,17 @@ def was_paused(call: ToolCall) -> bool:
     return _ASKED_KEY in call
 
 
+def approvals_among(waiter_ids: Iterable[str]) -> list[str]:
+    """The approvals on which a run waits. Its tools may have waits of their own."""
+    return sorted({found[1] for waiter_id in waiter_ids if (found := _WAITER_ID.match(waiter_id))})
+
+
+def wake_event(approval_id: str) -> HumanResponseEvent:
+    """Ends a pause without answering it, so that the call goes by what the store has."""
+    fields: dict[str, Any] = {"approval_id": approval_id, _WAKE_KEY: True}
+    return HumanResponseEvent(**fields)
+
+
 class EventPause(Pause):
     """A pause ends the step. The answer starts it again from the top, and so does restoring a saved Context."""
 
@@ -105,7 +130,7 @@ class EventPause(Pause):
         reply = waiters().get(self._waiter_id)
         # A restored Context forgets its requirements for a moment, and hands any answer to any call.
         if isinstance(reply, HumanResponseEvent) and reply.get("approval_id") == self._call[_ASKED_KEY]:
-            return _decision(reply)
+            return None if reply.get(_WAKE_KEY) else _decision(reply)
         return None
 
     def rearm(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -118,6 +143,7 @@ class EventPause(Pause):
         is_new = self._call.get(_ASKED_KEY) != question.approval.id
         if not (is_new and self._seconds is not None and await self._has_listener()):
             return
+        await in_thread(note_paused, question)
         reasons, arguments = " ".join(question.approval.reasons), dict(question.call.arguments)
         if was_paused(self._call):
             # Only a step with a result deletes its earlier waiter, which would otherwise start it once more.
@@ -130,6 +156,7 @@ class EventPause(Pause):
             ApprovalRequiredEvent(
                 prefix=f"{reasons} Run it with {arguments!r}? ",
                 approval_id=question.approval.id,
+                session_id=question.approval.session_id,
                 tool_call_id=question.call.id,
                 name=question.call.name,
                 args=arguments,
@@ -145,6 +172,9 @@ class EventPause(Pause):
         if self._waiter_id not in waiters():
             raise StepSuperseded  # Another start has finished the call, or has paused it anew.
         approval, decision = await in_thread(supervisor.approvals.get, approval_id), self._decision()
+        if approval and (decision or approval.state != "pending"):
+            # First, so that the notice of this answer makes nobody restore a saved copy of the run.
+            await in_thread(lambda: PausedRun(supervisor, [approval_id]).claim())
         if decision:
             await in_thread(supervisor.approvals.answer, approval_id, decision)
         elif approval is None or approval.state != "pending":

@@ -1,6 +1,7 @@
 """All that a framework's adapter needs. docs/adapters.md shows how the parts fit together."""
 
 from claw_core.adapter.intent_model import settings_for_intent
+from claw_core.adapter.paused_run import PausedRun, note_paused, note_resumed
 from claw_core.adapter.support import (
     Histories,
     abandon_step,
@@ -43,6 +44,7 @@ __all__ = [
     "Operation",
     "Pause",
     "PauseRecords",
+    "PausedRun",
     "Permit",
     "Question",
     "Ruling",
@@ -64,6 +66,8 @@ __all__ = [
     "gc_paused",
     "in_batches",
     "in_thread",
+    "note_paused",
+    "note_resumed",
     "note_running_loop",
     "outcome_as_data",
     "relay_tools",
