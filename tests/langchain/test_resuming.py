@@ -251,7 +251,7 @@ def test_a_wrong_set_up_is_named_and_loses_no_answer(resume, supervisor, tools, 
     (approval,) = supervisor.pending()
     supervisor.approve(approval.id)
 
-    with pytest.raises(ClawError, match="no approval .* same store"):
+    with pytest.raises(ClawError, match=r"no approval .* same store"):
         resume(supervised(agent_of(tools), Supervisor(store="memory")), approval)
     with pytest.raises(ClawError, match="checkpointer has no thread '1'"):
         resume(supervised(agent_of(tools), supervisor), approval)
