@@ -178,7 +178,7 @@ def test_the_example_runs_on_a_shared_store(kind, tmp_path, request):
     with store_location(kind, request) as store, langgraph_dev(folder, CLAW_STORE=store) as url:
         check_the_examples_story(url, tmp_path)
 
-        assert Supervisor(store=store).list_sessions()
+        assert Supervisor(store=store).sessions()
 
 
 def test_the_example_keeps_a_thread_to_its_owner(example):

@@ -7,13 +7,14 @@ if TYPE_CHECKING:
     from claw_core.auth.consent import Access, Connection, Login
     from claw_core.auth.identity import acting_as
     from claw_core.catalog.catalog import Changes
-    from claw_core.errors import ClawError, ClawWarning
+    from claw_core.errors import ClawError, ClawWarning, NotFound
     from claw_core.outcome import ConsentLink, Denied, Done, Failed, Held, NeedsConsent, Outcome, Unconfirmed
     from claw_core.providers.arcade import Arcade
     from claw_core.providers.composio import Composio
     from claw_core.providers.mcp import Mcp
     from claw_core.supervision.audit import Audit
-    from claw_core.supervision.gate.approvals import Approval
+    from claw_core.supervision.gate.approval import AlreadyAnswered, Approval
+    from claw_core.supervision.gate.grants import Grant
     from claw_core.supervision.notices import (
         ApprovalNotice,
         NoticedCall,
@@ -29,8 +30,10 @@ if TYPE_CHECKING:
         MessageCheck,
         SessionView,
     )
+    from claw_core.supervision.policy.limits import Limit
     from claw_core.supervision.policy.peers import message_source
     from claw_core.supervision.policy.rules import Rule
+    from claw_core.supervision.policy.tally import LimitUsage
     from claw_core.supervision.session.session import Session
     from claw_core.supervision.state.trace import TracedSession
     from claw_core.supervision.supervisor import Supervisor
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Access",
     "Action",
+    "AlreadyAnswered",
     "AnswerCheck",
     "Approval",
     "ApprovalNotice",
@@ -58,12 +62,16 @@ __all__ = [
     "Denied",
     "Done",
     "Failed",
+    "Grant",
     "Held",
     "Hook",
+    "Limit",
+    "LimitUsage",
     "Login",
     "Mcp",
     "MessageCheck",
     "NeedsConsent",
+    "NotFound",
     "NoticedCall",
     "Outcome",
     "Rule",
@@ -89,12 +97,15 @@ _HOMES = {
     "auth.consent": "Access Connection Login",
     "catalog.catalog": "Changes",
     "auth.identity": "acting_as",
-    "errors": "ClawError ClawWarning",
+    "errors": "ClawError ClawWarning NotFound",
     "outcome": "ConsentLink Denied Done Failed Held NeedsConsent Outcome Unconfirmed",
     "providers.arcade": "Arcade",
     "providers.composio": "Composio",
     "providers.mcp": "Mcp",
-    "supervision.gate.approvals": "Approval",
+    "supervision.gate.approval": "AlreadyAnswered Approval",
+    "supervision.gate.grants": "Grant",
+    "supervision.policy.limits": "Limit",
+    "supervision.policy.tally": "LimitUsage",
     "supervision.audit": "Audit",
     "supervision.notices": "ApprovalNotice NoticedCall SlackWebhook Webhook flush_notices",
     "supervision.policy.hooks": "AnswerCheck CallCheck CallResult Hook MessageCheck SessionView",

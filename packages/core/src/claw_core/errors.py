@@ -14,3 +14,7 @@ class ClawWarning(UserWarning):
 
 class StoreError(ClawError):
     """The store cannot be read or written."""
+
+
+class NotFound(ClawError):
+    """There is no such approval or grant, or it is another user's."""

@@ -4,6 +4,8 @@ import re
 
 _WORD = re.compile(r"[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z0-9]+|[^\W\x00-\x7f]+")
 _SEPARATORS = re.compile(r"[\W_]+")
+#: Python calls these printable, but they leave no mark.
+_BLANK = re.compile("[\u034f\u115f\u1160\u2800\u3164\ufe00-\ufe0d\uffa0\U000e0100-\U000e01ef]")
 
 
 def words(name: str) -> list[str]:
@@ -27,6 +29,16 @@ def excerpt(text: str, limit: int = 60) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def visible(text: object, *, keep_lines: bool = False) -> str:
+    """Spell out control, invisible and bidirectional characters, which a mail, a tool or a file may bring in."""
+    kept = "\n\t" if keep_lines else ""
+    return "".join(
+        character
+        if character in kept or (character.isprintable() and not _BLANK.match(character))
+        else ascii(character)[1:-1]
+        for character in str(text)
+    )
+
+
 def plain(text: object) -> str:
-    """For a terminal: spell out line breaks and escapes, which a mail, a tool or a file may bring in."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in str(text))
+    return visible(text)

@@ -73,11 +73,11 @@ def test_sessions_are_listed_by_user_and_time(supervisor, monkeypatch):
     wait(monkeypatch, 50)
     supervisor.session("b", "ann").message("Hello again.")
 
-    first = supervisor.list_sessions("ann", limit=2)
+    first = supervisor.sessions("ann", limit=2)
 
-    assert [names(supervisor.list_sessions()), names(first)] == ["bdca", "bd"]
-    assert names(supervisor.list_sessions("ann", after=first[-1].cursor)) == "a"
-    assert names(supervisor.list_sessions(since=first[0].updated)) == "b"
+    assert [names(supervisor.sessions()), names(first)] == ["bdca", "bd"]
+    assert names(supervisor.sessions("ann", after=first[-1].cursor)) == "a"
+    assert names(supervisor.sessions(since=first[0].updated)) == "b"
 
 
 @pytest.mark.parametrize("option", [{"limit": 0}, {"limit": "2"}, {"after": "ap_1"}, {"state": "open"}])

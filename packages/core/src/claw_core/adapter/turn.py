@@ -181,10 +181,11 @@ class Turn:
 
     @property
     def reads_received_values(self) -> bool:
-        """Whether a rule may look at `ToolCall.received`. If none does, an adapter need not work those values out."""
+        """Whether a rule or a limit may look at `ToolCall.received`. If not, an adapter need not fill it in."""
         peer = self._gate.peer
         rules = [*self.supervisor.policy.rules, *(peer.rules if peer else ())]
-        return any(rule.arguments and rule.action is not Action.ALLOW for rule in rules)
+        has_totals = any(limit.total for limit in self.supervisor.policy.limits)
+        return has_totals or any(rule.arguments and rule.action is not Action.ALLOW for rule in rules)
 
     def authorize(
         self, call: ToolCall, *, pause: Pause | None = None, revise: Revise | None = None

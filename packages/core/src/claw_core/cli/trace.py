@@ -45,7 +45,7 @@ def list_(
     Example: claw trace list --user you@example.com
     """
     seconds = max(since.timestamp(), 0) if since else 0
-    sessions = supervisor_at(store).list_sessions(user, since=seconds, limit=limit, after=after)
+    sessions = supervisor_at(store).sessions(user, since=seconds, limit=limit, after=after)
     if as_json:
         print_json([{**asdict(session), "cursor": session.cursor} for session in sessions])
     else:

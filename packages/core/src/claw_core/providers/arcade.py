@@ -8,7 +8,7 @@ from claw_core.config.settings import Settings
 from claw_core.outcome import Done
 from claw_core.providers.api import Api
 from claw_core.providers.arcade_formats import define, read_execution, read_http_error
-from claw_core.providers.base import Consent, ConsentOffer, ConsentState, Grant, Listing, Reach, Vendor
+from claw_core.providers.base import AccessGrant, Consent, ConsentOffer, ConsentState, Listing, Reach, Vendor
 from claw_core.providers.problem import Fate, Problem, VendorError
 from claw_core.sans_io import Operation, Together
 from claw_core.text import squash, words
@@ -238,7 +238,7 @@ class Arcade(Vendor):
         )
         return _STATES.get(reply.get("status"), "ended")
 
-    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
+    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[AccessGrant]]:
         items: list[Any] = []
         while True:
             query = {"user_id": user_id, "limit": 100, "offset": len(items)}
@@ -255,7 +255,7 @@ class Arcade(Vendor):
         except (KeyError, TypeError, AttributeError):
             raise VendorError(self.api.unreadable()) from None
 
-    def serves(self, grant: Grant, tool: ToolDefinition) -> bool:
+    def serves(self, grant: AccessGrant, tool: ToolDefinition) -> bool:
         if not tool.authorization:
             return False
         provider = tool.authorization["provider"]
@@ -295,9 +295,9 @@ class Arcade(Vendor):
         return None
 
 
-def _grant(item: dict[str, Any]) -> Grant:
+def _grant(item: dict[str, Any]) -> AccessGrant:
     status = str(item.get("connection_status") or "active").lower()
-    return Grant(
+    return AccessGrant(
         item["id"], item["provider_id"].removeprefix("arcade-"), status, tuple(item.get("scopes") or ())
     )
 

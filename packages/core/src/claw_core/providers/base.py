@@ -63,7 +63,7 @@ class Consent:
 
 
 @dataclass(frozen=True, slots=True)
-class Grant:
+class AccessGrant:
     id: str
     name: str
     status: str
@@ -215,7 +215,7 @@ class Provider(ABC):
         """
 
     @abstractmethod
-    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
+    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[AccessGrant]]:
         """List one user's grants, and nobody else's.
 
         Args:
@@ -224,7 +224,7 @@ class Provider(ABC):
         """
 
     @abstractmethod
-    def serves(self, grant: Grant, tool: ToolDefinition) -> bool:
+    def serves(self, grant: AccessGrant, tool: ToolDefinition) -> bool:
         """Say whether a grant lets its user call a tool.
 
         Args:

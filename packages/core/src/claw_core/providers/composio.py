@@ -16,10 +16,10 @@ from claw_core.errors import ClawError
 from claw_core.outcome import Done
 from claw_core.providers.api import Api
 from claw_core.providers.base import (
+    AccessGrant,
     Consent,
     ConsentOffer,
     ConsentState,
-    Grant,
     Listing,
     Reach,
     Vendor,
@@ -246,7 +246,7 @@ class Composio(Vendor):
         reply = yield from self.api.fetch("GET", f"/connected_accounts/{quote(consent_id, safe='')}")
         return _STATES.get(reply.get("status"), "ended")
 
-    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
+    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[AccessGrant]]:
         if "," in user_id:  # The filter is a comma list, and would name other users.
             raise VendorError(
                 Problem("Composio cannot list the accounts of a user id that holds a comma.", Fate.NOT_RUN)
@@ -254,7 +254,7 @@ class Composio(Vendor):
         items = yield from self._items("/connected_accounts", patient=patient, user_ids=user_id, limit=100)
         try:
             return [
-                Grant(
+                AccessGrant(
                     item["id"],
                     item["toolkit"]["slug"],
                     "disabled" if item.get("is_disabled") else item["status"].lower(),
@@ -267,7 +267,7 @@ class Composio(Vendor):
         except (KeyError, TypeError, AttributeError):
             raise VendorError(self.api.unreadable()) from None
 
-    def serves(self, grant: Grant, tool: ToolDefinition) -> bool:
+    def serves(self, grant: AccessGrant, tool: ToolDefinition) -> bool:
         return grant.name == tool.toolkit
 
     def access(self, tool: ToolDefinition, user_id: str) -> Operation[tuple[bool, list[str]]]:

@@ -13,15 +13,21 @@ from claw_core.errors import ClawError
 from claw_core.serialization import digest
 from claw_core.store import open_store, store_file
 from claw_core.store.index import IndexQuery
-from claw_core.supervision.gate.approvals import Approval, Approvals
+from claw_core.supervision.gate.approval import Approval
+from claw_core.supervision.gate.approvals import Approvals, check_answer
 from claw_core.supervision.gate.gate import Approver, Gate, Guardrails
+from claw_core.supervision.gate.grants import Grant, Grants
 from claw_core.supervision.gate.idempotency import AttemptsHook
+from claw_core.supervision.gate.meter import Meter
 from claw_core.supervision.intent import EnglishRules, IntentModel
+from claw_core.supervision.notices import NoticeTarget, Notifier
 from claw_core.supervision.policy.builtin_hooks import HealthCheck, Reviewer, built_in_hooks
 from claw_core.supervision.policy.hooks import Hook, Pipeline
+from claw_core.supervision.policy.limits import Limit
 from claw_core.supervision.policy.own_files import OwnFiles
 from claw_core.supervision.policy.peers import Peer, current_peer
 from claw_core.supervision.policy.rules import Policy, Rule, policy_from
+from claw_core.supervision.policy.tally import LimitUsage
 from claw_core.supervision.policy.trust import Trust, UserAddresses
 from claw_core.supervision.provenance import Provenance
 from claw_core.supervision.session.session import Session
@@ -43,13 +49,17 @@ class Supervisor:
         approver: Gets each call that asks and its verdict, and gives True, False or a `Decision`. It may be async.
         rules: The rules that allow, ask about or deny certain calls.
         tiers: The tiers that replace claw's own, by a tool's name or pattern.
+        limits: The caps on what each user's calls may add up to in a period.
+        notify: Is told when a call waits and when it is answered. It is a function, a `Webhook`, a `SlackWebhook`
+            or a list of them.
+        console_url: The console's address, for the link in each notice.
         intent_model: Reads whether the user asked for a call. It gets a prompt's text and gives the answer's text,
             and may be async. Without it, English rules do that, and more calls ask.
         intent_seconds: How long to wait for `intent_model`, before the rules decide.
         user_addresses: Each user's own addresses and handles, by user id, or a function that gives them for an id.
             It may be async. A call may reach these, though the user has not typed them.
         trusted_tools: The names or patterns of the tools whose results no stranger can write to.
-        policy: The path of a TOML file with further rules and tiers.
+        policy: The path of a TOML file with further rules, tiers and limits.
         hooks: Your own extensions, as instances of `Hook`'s subclasses.
         disabled_hooks: The names of claw's hooks to switch off.
         reviewer: Gets each call that changes something, and can tighten its verdict. It may be async.
@@ -72,6 +82,9 @@ class Supervisor:
         *,
         rules: Iterable[Rule] = (),
         tiers: Mapping[str, Tier | str] | None = None,
+        limits: Iterable[Limit] = (),
+        notify: NoticeTarget | Iterable[NoticeTarget] | None = None,
+        console_url: str | None = None,
         intent_model: IntentModel | None = None,
         intent_seconds: float = schema.DEFAULT_INTENT_SECONDS,
         user_addresses: UserAddresses | None = None,
@@ -105,10 +118,16 @@ class Supervisor:
         hooks = list(hooks)
         location = Settings().get("store") if store is None else store
         self.store = open_store(location)
-        self.policy = Policy([*saved.rules, *rules], {**saved.tiers, **(tiers or {})})
+        self.policy = Policy(
+            [*saved.rules, *rules], {**saved.tiers, **(tiers or {})}, [*saved.limits, *limits]
+        )
         self._batching = BatchingStore(self.store)
         self.trace = Trace(self._batching, trace_days, keep_content=trace_content)
-        self.approvals = Approvals(self._batching, self.trace, approval_seconds)
+        self._grants, self._meter = Grants(self._batching), Meter(self._batching, self.policy)
+        self._notifier = Notifier(self.store, notify, console_url)
+        self.approvals = Approvals(
+            self._batching, self.trace, self._grants, approval_seconds, self._notifier.announce
+        )
         own_files = OwnFiles(store_file(location))
         trust = Trust(trusted_tools, user_addresses)
         built_in = [
@@ -121,10 +140,13 @@ class Supervisor:
             self.policy,
             pipeline,
             self.approvals,
+            self._grants,
+            self._meter,
             approver,
             intent_model=intent_model,
             intent_seconds=intent_seconds,
             trust=trust,
+            idle_seconds=idle_seconds,
             has_applications_code=bool(hooks or reviewer or health_check or callable(user_addresses)),
             checks_provenance="flow" in pipeline.built_in_names,
         )
@@ -196,7 +218,7 @@ class Supervisor:
         """
         return self.approvals.page(IndexQuery(user_id, state, after, limit))
 
-    def list_sessions(
+    def sessions(
         self,
         user_id: str | None = None,
         *,
@@ -214,29 +236,133 @@ class Supervisor:
         """
         return self.trace.sessions(user_id, since=since, limit=limit, after=after)
 
-    def approve(self, approval_id: str, *, arguments: Mapping[str, Any] | None = None) -> None:
+    def approval(self, approval_id: str, user_id: str | None = None) -> Approval:
+        """Give one approval as it is now.
+
+        Args:
+            approval_id: The approval's id.
+            user_id: The user who asks for it. Another user's approval is then not found.
+
+        Raises:
+            NotFound: There is no such approval.
+        """
+        return self.approvals.required(approval_id, user_id)
+
+    def like_calls(self, approval: Approval) -> list[Approval]:
+        """Give the calls that wait for the same kind of reason in the same step, for a person to answer together.
+
+        Args:
+            approval: One of them. It is in the list too, unless it has been answered.
+        """
+        return self.approvals.like(approval)
+
+    def approve(
+        self,
+        approval_id: str | Iterable[str],
+        *,
+        arguments: Mapping[str, Any] | None = None,
+        by: str | None = None,
+        remember: str | float | None = None,
+    ) -> None:
         """Let a held call run once, when its run resumes or its user makes it again.
 
         Args:
-            approval_id: The approval's id, from `pending` or from `Held`.
+            approval_id: The approval's id, from `pending` or from `Held`, or the ids of several.
             arguments: The arguments to run it with, in place of the model's.
+            by: Who approves, for the record.
+            remember: Makes a grant, which lasts for the "conversation", "always" or a number of seconds.
 
         Raises:
-            ClawError: There is no such approval, or it can no longer be answered.
+            NotFound: There is no such approval.
+            AlreadyAnswered: It has closed, or another person has answered it.
+            ClawError: It cannot be remembered in this way.
         """
-        self.approvals.decide(approval_id, Decision(True, arguments=arguments))
+        self._answer(
+            approval_id, Decision(True, arguments=arguments, remember=remember, by=by), may_replace=True
+        )
 
-    def reject(self, approval_id: str, message: str = "") -> None:
-        """Refuse a held call.
+    def reject(self, approval_id: str | Iterable[str], message: str = "", *, by: str | None = None) -> None:
+        """Refuse a held call. People can take their own approval back in this way, until its call runs.
 
         Args:
-            approval_id: The approval's id, from `pending` or from `Held`.
+            approval_id: The approval's id, from `pending` or from `Held`, or the ids of several.
             message: What the model is told.
+            by: Who rejects, for the record.
 
         Raises:
-            ClawError: There is no such approval, or it can no longer be answered.
+            NotFound: There is no such approval.
+            AlreadyAnswered: It has closed, or another person has answered it.
         """
-        self.approvals.decide(approval_id, Decision.reject(message))
+        self._answer(approval_id, Decision(False, message, by=by), may_replace=True)
+
+    def answer(
+        self, approval_ids: str | Iterable[str], decision: Decision, *, user_id: str | None = None
+    ) -> list[Approval]:
+        """Answer calls from a screen, which may be out of date. Only a call that still waits takes the answer.
+
+        Args:
+            approval_ids: The ids of the approvals that the person was shown.
+            decision: The answer to all of them.
+            user_id: The user who answers. Another user's approval is then not found.
+
+        Raises:
+            NotFound: There is no such approval.
+            AlreadyAnswered: One of them no longer waits.
+            ClawError: One of them cannot be edited or remembered in this way.
+        """
+        return self._answer(approval_ids, decision, may_replace=False, user_id=user_id)
+
+    def _answer(
+        self, ids: str | Iterable[str], decision: Decision, *, may_replace: bool, user_id: str | None = None
+    ) -> list[Approval]:
+        wanted = dict.fromkeys(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+        approvals = [self.approvals.required(approval_id, user_id) for approval_id in wanted]
+        if len(approvals) > 1 and decision.arguments is not None:
+            raise ClawError("Arguments are edited for one call at a time. Give one approval's id.")
+        for approval in approvals:
+            check_answer(approval, decision, may_replace=may_replace)
+        # In one order, so that of two people who answer a group at once, the one who loses the first answers none.
+        approvals.sort(key=lambda approval: approval.cursor)
+        return [
+            self.approvals.decide(approval.id, decision, may_replace=may_replace) for approval in approvals
+        ]
+
+    def grants(
+        self, user_id: str | None = None, *, limit: int | None = None, after: str | None = None
+    ) -> list[Grant]:
+        """Give the approvals that are remembered, the newest first.
+
+        Args:
+            user_id: The user whose grants to give. By default, every user's are given.
+            limit: The most to give. Fewer means that there are no more.
+            after: The `cursor` of the last grant of the previous page.
+        """
+        return self._grants.page(IndexQuery(user_id, after=after, limit=limit, latest_first=True))
+
+    def revoke_grant(self, grant_id: str, *, user_id: str | None = None) -> None:
+        """End a grant, on every worker, so that its calls ask again.
+
+        Args:
+            grant_id: The grant's id.
+            user_id: The user who revokes it. Another user's grant is then not found.
+
+        Raises:
+            NotFound: There is no such grant.
+        """
+        self._grants.revoke(str(grant_id), user_id)
+
+    @property
+    def limits(self) -> list[Limit]:
+        """The limits in force, from code and from files."""
+        return list(self.policy.limits)
+
+    def usage(self, user_id: str | None) -> list[LimitUsage]:
+        """Give how much a user has used of each limit that applies to them.
+
+        Args:
+            user_id: The user. None stands for the runs that name no user, which share one count.
+        """
+        return self._meter.usage(user_id)
 
 
 def open_gate(

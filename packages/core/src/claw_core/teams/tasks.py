@@ -66,7 +66,7 @@ def authority_of(gate: Gate, request: str | None = None) -> Authority:
     rules = [
         _as_data(rule)
         for rule in (*(peer.rules if peer else ()), *gate.guardrails.policy.rules)
-        if rule.action != Action.ALLOW
+        if rule.action != Action.ALLOW and rule.applies_to(gate.log.user_id)
     ]
     rules = [rule for at, rule in enumerate(rules) if rule not in rules[:at]]
     authority = Authority(request, rules=rules, job=job, is_description_trusted=is_trusted)

@@ -15,10 +15,10 @@ from claw_core.errors import ClawError
 from claw_core.outcome import Done
 from claw_core.providers.api import Endpoint
 from claw_core.providers.base import (
+    AccessGrant,
     Consent,
     ConsentOffer,
     ConsentState,
-    Grant,
     Listing,
     Provider,
     Reach,
@@ -223,11 +223,11 @@ class Mcp(Provider):
         yield from ()
         return True, []
 
-    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[Grant]]:
+    def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[AccessGrant]]:
         yield from ()
         return []
 
-    def serves(self, grant: Grant, tool: ToolDefinition) -> bool:
+    def serves(self, grant: AccessGrant, tool: ToolDefinition) -> bool:
         return False
 
     def consent_offers(self, tool: ToolDefinition, toolkit: Sequence[ToolDefinition]) -> list[ConsentOffer]:

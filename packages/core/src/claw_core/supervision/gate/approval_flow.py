@@ -2,17 +2,22 @@
 
 import logging
 from copy import deepcopy
+from dataclasses import replace
 
 from claw_core.outcome import Denied, Held
 from claw_core.redaction import redacted_traceback
 from claw_core.sans_io import Invoke, Operation, Twins
-from claw_core.supervision.gate.approvals import NO_USER, Approval
+from claw_core.supervision.gate.approval import Approval
+from claw_core.supervision.gate.approvals import NO_USER
+from claw_core.supervision.gate.asking import new_approval
 from claw_core.supervision.gate.gate import Approver, Gate
 from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question
 from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.tool import Tier, ToolCall
 
 logger = logging.getLogger("claw")
+
+_WAITS = ("The same call was made before, and nobody has answered yet.",)
 
 
 class ApprovalFlow:
@@ -46,11 +51,17 @@ class ApprovalFlow:
         approval, approver = self._find(verdict, pause), self._gate.guardrails.approver
         if isinstance(approval, Denied) or (approval is None and verdict.action is Action.ALLOW):
             return approval
+        # A grant that was given since has answered it. A paused run may be bringing an answer of its own.
+        is_granted = verdict._is_granted and verdict.action is Action.ALLOW
+        if is_granted and approval and approval.state == "pending" and approval.waits == "held":
+            if self._approvals.withdraw_if_pending(approval):
+                return None
+            approval = self._approvals.get(approval.id)
         while True:
             if approval is None or not (approval.is_open or self._is_final(approval)):
                 reasons = verdict.reasons if approval is None else tuple(approval.reasons)
-                verdict = Verdict(Action.ASK, verdict.tier, verdict.reasons or reasons)
-                approval = self._approvals.open(self._log, self._call, verdict)
+                verdict = replace(verdict, action=Action.ASK, reasons=verdict.reasons or reasons)
+                approval = self._open(verdict)
             if approver and approval.state == "pending":
                 if failure := (yield from self._ask_approver(approver, approval)):
                     return failure
@@ -64,7 +75,7 @@ class ApprovalFlow:
             if self._is_final(approval):
                 return approval
             if approval.is_open and approval.state == "pending":
-                return self._hold(approval)
+                return self._hold(approval, verdict)
             if approval.is_open and (used := self._approvals.use(approval, self._claim_key)):
                 return used
 
@@ -74,11 +85,11 @@ class ApprovalFlow:
         own = self._approvals.of_call(self._log.id, self._call)
         rejection = earlier.decision if earlier.decision and not earlier.decision.approved else None
         if shown and shown.state == "rejected":
-            rejection = Decision.reject(shown.message)
-        asking = Verdict(Action.ASK, verdict.tier, verdict.reasons or (earlier.reason,))
+            rejection = Decision(False, shown.message, by=shown.answered_by)
+        asking = replace(verdict, action=Action.ASK, reasons=verdict.reasons or (earlier.reason,))
         if rejection and not (own and own.state in ("rejected", "used")):
             if not (own and own.is_open):
-                own = self._approvals.open(self._log, self._call, asking)
+                own = self._open(asking)
             for approval in filter(None, (own, shown)):
                 self._approvals.answer(approval.id, rejection)
         return verdict if own else asking
@@ -90,6 +101,10 @@ class ApprovalFlow:
             self._approvals.withdraw(own.id)
         reason = "This very call has run already, when its run was resumed as another user."
         return Verdict(Action.ASK, verdict.tier, (reason, *verdict.reasons))
+
+    def _open(self, verdict: Verdict) -> Approval:
+        approval = new_approval(self._gate, self._call, verdict, is_editable=self._is_editable)
+        return self._approvals.open(approval, self._call)
 
     def _find(self, verdict: Verdict, pause: Pause | None) -> Approval | Denied | None:
         """The approval of this very call, or one that waits for the same call to be made again."""
@@ -121,13 +136,14 @@ class ApprovalFlow:
             decision = yield Twins(pause.ask, pause.aask, question)
         except Exception:  # The run stops here, so the call gets no outcome of its own.
             self._approvals.note_pause(self._log.id, self._call.step, approval)
+            self._approvals.note_waiting(approval.id, "paused")
             self._gate.on_outcome(self._call, Held(approval.id), approval.tier, ran=False)
             raise
         if decision:
             self._approvals.answer(approval.id, decision)
 
     def _ask_approver(self, approver: Approver, approval: Approval) -> Operation[Denied | None]:
-        verdict = Verdict(Action.ASK, approval.tier, tuple(approval.reasons))
+        verdict = Verdict(Action.ASK, approval.tier, tuple(approval.reasons), approval.title)
         try:
             reply = yield Invoke(approver, deepcopy(self._call), verdict)
             if not isinstance(reply, bool | Decision):
@@ -139,11 +155,13 @@ class ApprovalFlow:
         self._approvals.answer(approval.id, Decision(reply) if isinstance(reply, bool) else reply)
         return None
 
-    def _hold(self, approval: Approval) -> Held:
+    def _hold(self, approval: Approval, verdict: Verdict) -> Held:
         self._approvals.await_repeat(approval, self._call)
+        self._approvals.note_waiting(approval.id, "held")
         fixes = self._fixes(approval)
         logger.warning("Held %s (%s), as nobody can be asked. %s", self._call.name, approval.tier, fixes)
-        return Held(approval.id, tuple(approval.reasons))
+        # The approval's own reasons quote titles from results, which the model must not take for claw's words.
+        return Held(approval.id, verdict.reasons or _WAITS)
 
     def _fixes(self, approval: Approval) -> str:
         name = self._call.provider_name or self._call.name

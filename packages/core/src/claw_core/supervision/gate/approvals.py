@@ -1,20 +1,28 @@
 """The record of each call that asked, and of its answer."""
 
 import logging
-import secrets
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
-from claw_core.errors import ClawError, StoreError
-from claw_core.redaction import REDACTED, redact, redact_value
+from claw_core.errors import ClawError, NotFound
+from claw_core.redaction import redact, redact_value
 from claw_core.serialization import digest
-from claw_core.store import KEPT_FOR, Store, StoreRequest
-from claw_core.store.index import APPROVALS, IndexQuery, position
+from claw_core.store import KEPT_FOR, StoreRequest
+from claw_core.store.index import APPROVALS, IndexQuery
+from claw_core.supervision.gate.approval import (
+    EDIT_KEPT_APART,
+    OPEN_STATES,
+    AlreadyAnswered,
+    Approval,
+    ApprovalState,
+)
+from claw_core.supervision.gate.grants import Grants, check_can_remember
 from claw_core.supervision.gate.idempotency import call_fingerprint, replay_key
-from claw_core.supervision.state.log import SessionLog
+from claw_core.supervision.state.batching import BatchingStore
 from claw_core.supervision.state.trace import Trace
-from claw_core.supervision.verdict import Decision, Verdict
+from claw_core.supervision.verdict import Decision
 from claw_core.tool import Tier, ToolCall
 
 logger = logging.getLogger("claw")
@@ -26,82 +34,46 @@ NO_USER = (
 # With no conversation claw cannot see a turn end, so a refusal bars repeats for this long.
 _STATELESS_TURN = 600.0
 _AWAITED = "awaited"
-#: Stands in a record for a person's own arguments, if they hold a secret.
-_EDIT_KEPT_APART = {REDACTED: REDACTED}
-_OPEN_STATES = ("pending", "approved")
-
-ApprovalState = Literal["pending", "approved", "rejected", "used", "withdrawn", "expired"]
-
-
-@dataclass(frozen=True, slots=True)
-class Approval:
-    """A call that waits, or waited, for a person.
-
-    Attributes:
-        id: The id that `Supervisor.approve` and `reject` take.
-        user_id: The user for whom the call would be made.
-        session_id: The session that made the call.
-        tool: The tool's name, as the model knows it.
-        arguments: The model's arguments. They are whole while the call waits, and redacted afterwards.
-        tier: The call's tier.
-        reasons: The sentences that say why it asks.
-        created: When it asked, in seconds since 1970.
-        expires: When it can no longer be answered or used.
-        state: "pending", "approved", "rejected", "used", "withdrawn" or "expired".
-        message: What the person told the model.
-        edited_arguments: The arguments that the person put in place of the model's.
-        call_id: The model's id for the call.
-        session_key: Names the session in the trace.
-        turn: Names the message that led to the call.
-        answered: When it was answered, or 0.
-        used_by: Names the run of the call that spent it.
-    """
-
-    id: str
-    user_id: str | None
-    session_id: str
-    tool: str
-    arguments: dict[str, Any]
-    tier: Tier
-    reasons: list[str]
-    created: float
-    expires: float
-    state: ApprovalState = "pending"
-    message: str = ""
-    edited_arguments: dict[str, Any] | None = None
-    call_id: str | None = None
-    session_key: str = ""
-    turn: str = ""
-    answered: float = 0.0
-    used_by: str = ""
-
-    @property
-    def cursor(self) -> str:
-        """Pass it as `after` to list the approvals that follow this one."""
-        return position(self.created, self.id)
-
-    @property
-    def is_open(self) -> bool:
-        """Whether it can still be answered or used."""
-        return self.state in _OPEN_STATES and time.time() < self.expires
-
-    @property
-    def has_lost_edit(self) -> bool:
-        """Whether a person's own arguments held a secret, and have been erased since."""
-        return self.edited_arguments == _EDIT_KEPT_APART
 
 
 class Approvals:
     """Opens, answers and spends approvals in the store. Each change is atomic across workers, and is traced."""
 
-    def __init__(self, store: Store, trace: Trace, lifetime: float) -> None:
+    def __init__(
+        self,
+        store: BatchingStore,
+        trace: Trace,
+        grants: Grants,
+        lifetime: float,
+        announce: Callable[[Approval], None],
+    ) -> None:
+        self.lifetime = lifetime
         self._trace = trace
         self._store = store
-        self._lifetime = lifetime
+        self._grants = grants
+        self._announce = announce
 
     def get(self, approval_id: str | None) -> Approval | None:
         record = approval_id and self._store.get(APPROVALS, approval_id)
         return self._completed(record) if record else None
+
+    def required(self, approval_id: str, user_id: str | None = None) -> Approval:
+        """With `user_id`, another user's approval is not told apart from one that does not exist."""
+        is_id = isinstance(approval_id, str) and approval_id.isascii() and approval_id.isidentifier()
+        approval = self.get(approval_id) if is_id else None
+        if approval is None or user_id not in (None, approval.user_id):
+            raise NotFound(f"There is no approval {approval_id!r} in this supervisor's store.")
+        return approval
+
+    def like(self, approval: Approval) -> list[Approval]:
+        """Give the pending approvals of its group, the oldest first."""
+        groups = self._store.items(_in_session(approval.session_key))
+        ids = {approval.id, *(id for id, group in groups.items() if group == approval.group)}
+        records = self._store.batch([StoreRequest("get", (APPROVALS, id)) for id in ids])
+        waiting = (
+            other for other in self._all_completed(list(filter(None, records))) if other.state == "pending"
+        )
+        return sorted(waiting, key=lambda other: other.cursor)
 
     def pending(self) -> list[Approval]:
         """Give the approvals that wait for an answer, the oldest first."""
@@ -114,7 +86,7 @@ class Approvals:
                 f"state must be one of {', '.join(get_args(ApprovalState))}, not {query.state!r}."
             )
         if query.state == "expired":
-            for state in _OPEN_STATES:  # One whose time is up keeps its old state until it is read.
+            for state in OPEN_STATES:  # One whose time is up keeps its old state until it is read.
                 self.page(IndexQuery(query.user_id, state))
         found: list[Approval] = []
         while True:
@@ -135,7 +107,7 @@ class Approvals:
         return [whole.get(approval.id, approval) for approval in approvals]
 
     def _closed_if_late(self, approval: Approval) -> Approval:
-        if approval.state in _OPEN_STATES and not approval.is_open:
+        if approval.state in OPEN_STATES and not approval.is_open:
             return self._change(approval, state="expired") or replace(approval, state="expired")
         return approval
 
@@ -178,27 +150,12 @@ class Approvals:
         was_edited = approval.state == "used" and edited not in (None, approval.arguments)
         return approval if approval.state == "rejected" or was_edited else None
 
-    def open(self, log: SessionLog, call: ToolCall, verdict: Verdict) -> Approval:
-        """Create a pending approval for a call that asks."""
-        session_id, session_key, turn, now = log.id, log.key, log.turn, time.time()
-        approval = Approval(
-            id=f"ap_{secrets.token_hex(8)}",
-            user_id=call.user_id,
-            session_id=session_id,
-            tool=call.name,
-            arguments=dict(call.arguments),
-            tier=verdict.tier,
-            reasons=list(verdict.reasons),
-            created=now,
-            expires=now + self._lifetime,
-            call_id=call.id,
-            session_key=session_key,
-            turn=turn,
-        )
+    def open(self, approval: Approval, call: ToolCall) -> Approval:
+        """Store the pending approval of a call that asks."""
         # In this order, a crash between the two leaves no pending approval that no call would find.
-        self.bind(approval, session_id, turn, call)
+        self.bind(approval, approval.session_id, approval.turn, call)
         self._keep_secrets(approval, "arguments", "reasons")
-        self._store.put(f"approvals-in:{session_key}", approval.id, True, self._lifetime)
+        self._store.put(_in_session(approval.session_key), approval.id, approval.group, self.lifetime)
         self._store.put(APPROVALS, approval.id, _write(approval), KEPT_FOR)
         self._record(approval)
         return self.get(approval.id) or approval
@@ -215,35 +172,65 @@ class Approvals:
         group = _index(approval.session_id, call)
         self._store.put(group, _AWAITED, approval.id, approval.expires - time.time())
 
-    def decide(self, approval_id: str, decision: Decision) -> Approval:
-        """Record a person's answer. Raises `ClawError` if the approval can no longer take it."""
-        while approval := self.get(approval_id):
-            if not approval.is_open:
-                now = "expired" if approval.state in _OPEN_STATES else approval.state
-                raise ClawError(f"The approval {approval_id} can no longer be answered: it is {now}.")
-            edited = None if decision.arguments is None else dict(decision.arguments)
-            if approval.state == "approved" and decision.approved and edited is None:
-                return approval
-            state = "approved" if decision.approved else "rejected"
-            answer: dict[str, Any] = {
-                "message": decision.message,
-                "edited_arguments": edited,
-                "answered": time.time(),
-            }
-            if edited is not None and decision.approved:
-                self._keep_secrets(replace(approval, state="approved", **answer), "edited_arguments")
-            if decided := self._change(approval, state=state, **answer):
+    def decide(self, approval_id: str, decision: Decision, *, may_replace: bool = True) -> Approval:
+        """Record a person's answer. With `may_replace`, it can change an approval whose call has yet to run."""
+        while True:
+            approval = self.required(approval_id)
+            check_answer(approval, decision, may_replace=may_replace)
+            if decided := self._decided(approval, decision):
                 return decided
-        raise ClawError(f"There is no approval {approval_id!r} in this supervisor's store.")
 
     def answer(self, approval_id: str, decision: Decision) -> None:
-        """Record a person's answer, or do nothing if the approval has closed meanwhile."""
-        try:
-            self.decide(approval_id, decision)
-        except StoreError:
-            raise
-        except ClawError as error:
-            logger.debug("%s", error)
+        """Record the answer that a run brings, which has nobody to hear an error. A rejection is never dropped."""
+        while (approval := self.get(approval_id)) and approval.is_open:
+            if decision.approved and _is_anothers(approval, decision):
+                return
+            try:
+                check_can_remember(approval, decision.remember)
+            except ClawError as error:
+                logger.warning("The call is approved only once. %s", error)
+                decision = replace(decision, remember=None)
+            if self._decided(approval, decision):
+                return
+
+    def _decided(self, approval: Approval, decision: Decision) -> Approval | None:
+        """None if someone else has changed it first."""
+        edited = None if decision.arguments is None else dict(decision.arguments)
+        if approval.state == "approved" and decision.approved and edited is None:
+            if decision.remember and approval.edited_arguments is None:
+                self._grants.add(approval, decision.remember)
+            return approval
+        answer: dict[str, Any] = {
+            "state": "approved" if decision.approved else "rejected",
+            "message": decision.message,
+            "edited_arguments": edited,
+            "answered": time.time(),
+            "answered_by": decision.by,
+        }
+        if edited is not None and decision.approved:
+            self._keep_secrets(replace(approval, **answer), "edited_arguments")
+        decided = self._change(approval, remembered=decision.remember, **answer)
+        if decided is None:
+            return None
+        if approval.state == "approved":
+            self._grants.revoke_from(approval)
+        if decision.remember:
+            self._grants.add(decided, decision.remember)
+        if decided.waits:
+            self._tell(decided)
+        return decided
+
+    def note_waiting(self, approval_id: str, how: Literal["held", "paused"]) -> None:
+        """The call now waits with nobody at hand, so people are told. They may have answered in the meantime."""
+        while (record := self._store.get(APPROVALS, approval_id)) and record.get("waits") != how:
+            if self._store.swap(APPROVALS, approval_id, record, {**record, "waits": how}, KEPT_FOR):
+                if record["state"] in ("pending", "approved", "rejected"):
+                    self._tell(replace(_read(record), waits=how))
+                return
+
+    def _tell(self, approval: Approval) -> None:
+        self._store.flush()  # Whoever hears of it will look it up.
+        self._announce(approval)
 
     def note_pause(self, session_id: str, step: str, approval: Approval) -> None:
         """Record that a model step was paused for the approval, so that a resumed run can find it."""
@@ -252,7 +239,7 @@ class Approvals:
 
     def paused_in(self, step: str) -> dict[str, Any]:
         """The session and call id for each approval on which a model step was paused."""
-        return self._store.items(f"paused:{step}")
+        return dict(self._store.items(f"paused:{step}"))
 
     def use(self, approval: Approval, claim_key: str) -> Approval | None:
         """Spend the approval on one call. None if another call was quicker."""
@@ -267,11 +254,15 @@ class Approvals:
         if (approval := self.get(approval_id)) and approval.is_open:
             self._change(approval, state="withdrawn")
 
+    def withdraw_if_pending(self, approval: Approval) -> bool:
+        """False if it has been answered since it was read."""
+        return approval.state == "pending" and self._change(approval, state="withdrawn") is not None
+
     def withdraw_all(self, session_key: str) -> None:
         """Withdraw the calls of a session that nobody has answered."""
-        for approval_id in self._store.items(f"approvals-in:{session_key}"):
-            if (approval := self.get(approval_id)) and approval.state == "pending":
-                self._change(approval, state="withdrawn")
+        for approval_id in self._store.items(_in_session(session_key)):
+            if approval := self.get(approval_id):
+                self.withdraw_if_pending(approval)
 
     def erase_edit(self, approval: Approval) -> None:
         """Once its call has run, nothing needs the secrets among a person's own arguments."""
@@ -285,25 +276,28 @@ class Approvals:
             lifetime = approval.expires - time.time()
             self._store.put(_secrets(approval.id), _secrets_key(approval), whole, lifetime)
 
-    def _change(self, approval: Approval, **changes: Any) -> Approval | None:
+    def _change(
+        self, approval: Approval, remembered: str | float | None = None, **changes: Any
+    ) -> Approval | None:
         """None if someone else has changed it first."""
-        record = self._store.get(APPROVALS, approval.id)
-        if not record or any(
-            record[key] != getattr(approval, key) for key in ("state", "answered", "used_by")
-        ):
-            return None
-        changed = replace(approval, **changes)
-        if not self._store.swap(APPROVALS, approval.id, record, _write(changed), KEPT_FOR):
-            return None
+        while True:
+            record = self._store.get(APPROVALS, approval.id)
+            if not record or any(
+                record[key] != getattr(approval, key) for key in ("state", "answered", "used_by")
+            ):
+                return None
+            changed = replace(approval, waits=record.get("waits", ""), **changes)
+            if self._store.swap(APPROVALS, approval.id, record, _write(changed), KEPT_FOR):
+                break
         # Only the person who answers needs the model's secrets, and only the call needs those of their edit.
         is_edit_needed = changed.state in ("approved", "used") and changed.answered == approval.answered
         if not is_edit_needed:
             self._store.erase(_secrets(approval.id), _secrets_key(approval))
         if changed.state != "used":
-            self._record(changed)
+            self._record(changed, remembered)
         return changed
 
-    def _record(self, approval: Approval) -> None:
+    def _record(self, approval: Approval, remembered: str | float | None = None) -> None:
         fields = {
             "approval_id": approval.id,
             "tool": approval.tool,
@@ -313,10 +307,37 @@ class Approvals:
         details = {
             "reasons": [redact(approval.message)] if approval.message else [],
             "edited": redact_value(approval.edited_arguments),
+            "summary": approval.summary,
+            "by": approval.answered_by if approval.state in ("approved", "rejected") else None,
+            "remember": remembered if approval._coverage else None,
         }
         self._trace.add(
             approval.session_key, approval.session_id, approval.user_id, "approval", fields | details
         )
+
+
+def check_answer(approval: Approval, decision: Decision, *, may_replace: bool) -> None:
+    """Raises a `ClawError` if the approval cannot take this answer."""
+    is_answered = approval.state != "pending" and (not may_replace or _is_anothers(approval, decision))
+    if is_answered or not approval.is_open:
+        has_expired = approval.state in OPEN_STATES and not approval.is_open
+        raise AlreadyAnswered(replace(approval, state="expired") if has_expired else approval)
+    # Otherwise the edit is judged when the call is next made, which may be where it can be edited.
+    if decision.arguments is not None and not (approval.is_editable or may_replace):
+        raise ClawError(
+            f"The call of {approval.id} cannot be edited. Approve it as it is, or reject it with a note."
+        )
+    check_can_remember(approval, decision.remember)
+
+
+def _is_anothers(approval: Approval, decision: Decision) -> bool:
+    """People may change their own minds. Between two people, the first answer stands."""
+    return None not in (approval.answered_by, decision.by) and approval.answered_by != decision.by
+
+
+def _in_session(session_key: str) -> str:
+    """The group that holds the `group` of each of a session's approvals, by its id."""
+    return f"approvals-in:{session_key}"
 
 
 def reads_for_approval(session_id: str, call: ToolCall) -> list[tuple[str, ...]]:
@@ -359,5 +380,5 @@ def _write(approval: Approval) -> dict[str, Any]:
     return record | {
         "arguments": redact_value(approval.arguments),
         "reasons": redact_value(approval.reasons),
-        "edited_arguments": edit if digest(edit) == digest(redact_value(edit)) else _EDIT_KEPT_APART,
+        "edited_arguments": edit if digest(edit) == digest(redact_value(edit)) else EDIT_KEPT_APART,
     }

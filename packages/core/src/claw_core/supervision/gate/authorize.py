@@ -13,12 +13,14 @@ from claw_core.redaction import redact
 from claw_core.sans_io import Invoke, Operation
 from claw_core.serialization import TOO_DEEP, is_too_deep
 from claw_core.supervision.audit import reads_as_error
+from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approval_flow import ApprovalFlow
-from claw_core.supervision.gate.approvals import Approval, reads_for_approval
+from claw_core.supervision.gate.approvals import reads_for_approval
 from claw_core.supervision.gate.failures import proves_nothing_ran, reports_cut_off
-from claw_core.supervision.gate.gate import Gate
+from claw_core.supervision.gate.gate import Gate, readable
 from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, wait_for_same_write
 from claw_core.supervision.gate.pause import Pause
+from claw_core.supervision.policy.tally import Share
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
 
@@ -41,6 +43,8 @@ class Attempt:
         self.verdict = verdict
         self.approval: Approval | None = None
         self.claim: Claim | None = None
+        #: What the call takes up of the user's limits.
+        self.share: Share = {}
         self.started_ns = time.time_ns()
 
     @property
@@ -90,6 +94,8 @@ class Attempt:
         message = redact(f"It raised {type(error).__name__}: {error}"[:_LONGEST_ERROR])
         if self.claim and not (before_it_began or proves_nothing_ran(error)):
             return self.ran(Unconfirmed(message))
+        if not (before_it_began or proves_nothing_ran(error)):
+            self.share = {}  # A read that failed has still run.
         self.record(Failed(message))
         self.release()
         return Failed(message)
@@ -103,6 +109,8 @@ class Attempt:
         try:
             if self.claim:
                 self.claim.release()
+            share, self.share = self.share, {}
+            self.gate.guardrails.meter.give_back(self.call.user_id, share)
         except StoreError as error:
             logger.error("The claim on %s was not released. %s", self.call.name, error)
 
@@ -200,6 +208,10 @@ def _authorize(
         if first := (yield from _earlier_result(gate, claim)):
             return first
         verdict = yield from gate.review(call)
+    # A replay that came a moment after the call itself may have met the limit that the call filled.
+    is_limited = verdict.action is Action.DENY and gate.guardrails.policy.limits_for(call)
+    if is_limited and (first := (yield from _earlier_result(gate, claim))):
+        return first
     if verdict.action is Action.ALLOW and verdict.tier > Tier.READ_ONLY and gate.reserve(call, verdict.tier):
         verdict = yield from gate.review(call)  # A parallel call may have reserved the request first.
     if peers_doubt and verdict.action is Action.ALLOW:
@@ -220,8 +232,27 @@ def _authorize(
         if first := (yield from claim.take()):
             return first
         attempt.claim = claim
+    if denial := _count(attempt):
+        attempt.did_not_run(denial)
+        return denial
     attempt.started_ns = time.time_ns()
     return attempt
+
+
+def _count(attempt: Attempt) -> Denied | None:
+    """Count the call towards its limits. This comes after the claim, so that a replay is not counted twice."""
+    gate = attempt.gate
+    try:
+        taken = (
+            {} if gate.is_off else gate.guardrails.meter.take(readable(attempt.call), enforces=gate.enforces)
+        )
+    except StoreError as error:
+        logger.error("%s", error)
+        return Denied(f"Supervision cannot work. {error}") if gate.enforces else None
+    if isinstance(taken, str):
+        return Denied(taken)
+    attempt.share = taken
+    return None
 
 
 def _earlier_result(gate: Gate, claim: Claim) -> Operation[Result | None]:

@@ -14,10 +14,13 @@ from claw_core.sans_io import Operation
 from claw_core.serialization import TOO_DEEP, encodable, is_too_deep
 from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.gate.approvals import Approvals
+from claw_core.supervision.gate.grants import Grants
 from claw_core.supervision.gate.idempotency import Claim, call_fingerprint
 from claw_core.supervision.gate.intent_reader import IntentReader
+from claw_core.supervision.gate.meter import Meter
+from claw_core.supervision.gate.verdict_record import verdict_fields
 from claw_core.supervision.intent import IntentModel, intent_of
-from claw_core.supervision.policy.hooks import CallCheck, CallResult, Pipeline, SessionView
+from claw_core.supervision.policy.hooks import CallCheck, CallResult, Pipeline, SessionView, verdict_on
 from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.policy.rules import Policy
 from claw_core.supervision.policy.trust import Trust
@@ -25,6 +28,7 @@ from claw_core.supervision.provenance import observations_of_call
 from claw_core.supervision.risk import assess
 from claw_core.supervision.state.events import CallEnded, call_key, write_started
 from claw_core.supervision.state.log import SessionLog
+from claw_core.supervision.summary import note_result
 from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.tool import Tier, ToolCall
 
@@ -41,10 +45,13 @@ class Guardrails:
     policy: Policy
     pipeline: Pipeline
     approvals: Approvals
+    grants: Grants
+    meter: Meter
     approver: Approver | None
     intent_model: IntentModel | None
     intent_seconds: float
     trust: Trust
+    idle_seconds: float
     #: Whether the pipeline asks where calls come from. If it does not, nobody needs the intent model's answer.
     checks_provenance: bool
     #: Whether the pipeline runs the application's own functions, which may take long.
@@ -78,7 +85,7 @@ class Gate:
     def review(self, call: ToolCall) -> Operation[Verdict]:
         """Outside the mode "enforce" the action is "allow", whatever the reasons say."""
         is_unreadable = not call.origin and is_too_deep(call.arguments)
-        call = _readable(self.log.as_users(call))
+        call = readable(self.log.as_users(call))
         if self.is_off:
             return Verdict(Action.ALLOW, assess(call).tier)
         check = CallCheck(self.view, call, call.tier or Tier.WRITE)
@@ -89,22 +96,32 @@ class Gate:
             yield from self._ask_intent_model(call)
             started = time.time_ns()
             check.objections += self.run_hooks("before_call", check)
-            if not self.intent_model and not check.objections and any(d.is_unrequested for d in check.doubts):
+            verdict, grant_ids = self._after_grants(check)
+            # Nobody should be asked about a call that could not run.
+            if verdict.action is not Action.DENY and (refusal := self.guardrails.meter.refusal(call)):
+                verdict = Verdict(Action.DENY, verdict.tier, (refusal,))
+            if not self.intent_model and any(doubt.kind == "unrequested" for doubt in verdict._doubts):
                 _suggest_intent_model()
-            verdict = check.verdict
-            fields = {
-                "tool": call.name,
-                "call_id": call.id,
-                "arguments": redact_value(call.arguments),
-                "action": verdict.action,
-                "tier": verdict.tier,
-                "reasons": list(map(redact, verdict.reasons)),
-            }
-            self.log.trace("verdict", fields, started, call.user_id)
+            self.log.trace(
+                "verdict",
+                verdict_fields(check, verdict, grant_ids, self.guardrails.policy),
+                started,
+                call.user_id,
+            )
         except StoreError as error:
             logger.error("%s", error)
             verdict = Verdict(Action.DENY, check.tier, (f"Supervision cannot work. {error}",))
         return verdict if self.enforces else replace(verdict, action=Action.ALLOW)
+
+    def _after_grants(self, check: CallCheck) -> tuple[Verdict, list[str]]:
+        """Also gives the ids of the grants that have lifted a reason."""
+        verdict = check.verdict
+        if verdict.action is not Action.ASK:
+            return verdict, []
+        standing, ids = self.guardrails.grants.lift(
+            verdict._doubts, check.call, check.tier, self.log.key, self.peer
+        )
+        return replace(verdict_on(check.tier, standing), _is_granted=bool(ids)), ids
 
     def _ask_intent_model(self, call: ToolCall) -> Operation[None]:
         # The model never sees a peer's message, so it cannot say what a peer asked for.
@@ -122,7 +139,7 @@ class Gate:
 
     def reserve(self, call: ToolCall, tier: Tier) -> bool:
         """If the user's request covers one call only, note that this one means to be it, and say so."""
-        call = _readable(self.log.as_users(call))
+        call = readable(self.log.as_users(call))
         with self.log.state() as state:
             is_once = state.provenance.tainted_by is not None and intent_of(state, call, tier).is_once
         if is_once:
@@ -159,7 +176,7 @@ class Gate:
                 is_trusted=is_trusted,
             )
         if ran and pipeline.has_hooks_at("after_call"):
-            tier = verdict.tier if verdict else self._tier_of(_readable(call))
+            tier = verdict.tier if verdict else self._tier_of(readable(call))
             with self.log.noting():
                 self.run_hooks("after_call", CallResult(self.view, call, tier, outcome))
 
@@ -179,7 +196,7 @@ class Gate:
     ) -> None:
         """Add a call to the session and the trace. One from a history may be forged, and is never trusted."""
         log = self.log
-        call = _readable(log.as_users(call))
+        call = readable(log.as_users(call))
         state, shown = outcome_as_data(outcome)["outcome"], None
         if isinstance(outcome, Done):
             shown = outcome.value if call.origin else encodable(outcome.value)
@@ -189,8 +206,10 @@ class Gate:
             isinstance(outcome, Failed | Unconfirmed) and ran
         ):  # Only a tool that ran brings words from outside.
             shown = outcome.message
+        tier = verdict.tier if verdict else self._tier_of(call)
+        if self.enforces and isinstance(outcome, Done):
+            note_result(log, call, tier, shown, self.guardrails.idle_seconds)
         if not log.is_stateless:
-            tier = verdict.tier if verdict else self._tier_of(call)
             advice = verdict.reasons if verdict and self.guardrails.mode == "advise" else ()
             log.append(
                 CallEnded(
@@ -215,7 +234,7 @@ class Gate:
         return self.guardrails.policy.tier_of(call) or assess(call).tier
 
 
-def _readable(call: ToolCall) -> ToolCall:
+def readable(call: ToolCall) -> ToolCall:
     """A hosted tool's arguments are checked JSON. The user's own tools take any value."""
     if call.origin:
         return call

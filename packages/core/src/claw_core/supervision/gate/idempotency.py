@@ -11,7 +11,7 @@ from claw_core.sans_io import Operation, Sleep
 from claw_core.serialization import digest, encodable
 from claw_core.store import KEPT_FOR, Store
 from claw_core.supervision.audit import may_repeat
-from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, log_of
+from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, ask_because, log_of
 from claw_core.supervision.provenance import destinations_of
 from claw_core.supervision.state.records import CallRecord
 from claw_core.tool import Tier, ToolCall
@@ -217,12 +217,20 @@ class AttemptsHook(Hook):
             earlier_writes = state.writes_before_retry
             unconfirmed = [write for write in state.writes_of_turn if write.state == "unconfirmed"]
         if _is_in_doubt(log.store, log.id, call):
-            check.ask("The same write was sent before, and may already have been carried out.")
+            ask_because(
+                check, "repeat", "The same write was sent before, and may already have been carried out."
+            )
         elif any(_is_reworded(call, check.tier, write) for write in unconfirmed):
-            check.ask("A call of this tool to the same destination may already have been carried out.")
+            ask_because(
+                check,
+                "repeat",
+                "A call of this tool to the same destination may already have been carried out.",
+            )
         if log.has_lost_turn:
-            check.ask(
-                "claw's record of this turn is lost, so the call may have been made or rejected already."
+            ask_because(
+                check,
+                "repeat",
+                "claw's record of this turn is lost, so the call may have been made or rejected already.",
             )
         proposed = CallRecord(
             tool=call.provider_name or call.name,
@@ -232,7 +240,11 @@ class AttemptsHook(Hook):
             state="done",
         )
         if repeated := next((write for write in earlier_writes if may_repeat(proposed, write)), None):
-            check.ask(f"This turn is being tried again, and has already made a call to {repeated.tool}.")
+            ask_because(
+                check,
+                "repeat",
+                f"This turn is being tried again, and has already made a call to {repeated.tool}.",
+            )
 
     def after_answer(self, check: AnswerCheck) -> None:
         with log_of(check.session).state() as state:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from claw_core.store import KEPT_FOR
-from claw_core.supervision.gate.approvals import Approval
+from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.state.branches import was_supervised
 from claw_core.supervision.verdict import Decision

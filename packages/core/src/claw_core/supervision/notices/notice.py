@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from claw_core.redaction import redact
 from claw_core.serialization import digest
-from claw_core.supervision.gate.approvals import Approval
+from claw_core.supervision.gate.approval import Approval
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from claw_core.errors import ClawError, StoreError
 from claw_core.redaction import redacted_traceback
 from claw_core.sans_io import running_loop
 from claw_core.store import KEPT_FOR, Store, StoreRequest
-from claw_core.supervision.gate.approvals import Approval
+from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.notices.background import background
 from claw_core.supervision.notices.notice import ApprovalNotice, BaseNotice, approval_notice, event_of
 from claw_core.threads import waiting_loop

@@ -8,13 +8,12 @@ from contextlib import suppress
 from claw_core.sans_io import Invoke
 from claw_core.supervision.audit import audit_in
 from claw_core.supervision.intent import intent_of
-from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck, log_of
+from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, MessageCheck, ask_because, log_of
 from claw_core.supervision.policy.own_files import OwnFiles
 from claw_core.supervision.policy.rules import Policy
 from claw_core.supervision.policy.trust import Trust
-from claw_core.supervision.provenance import Doubt
 from claw_core.supervision.risk import assess, assess_text
-from claw_core.supervision.verdict import ASKS_FROM, Action, Verdict
+from claw_core.supervision.verdict import ASKS_FROM, Action, Doubt, Verdict
 from claw_core.tool import Tier, ToolCall
 
 Reviewer = Callable[[ToolCall, Verdict], bool | str | Awaitable[bool | str]]
@@ -59,7 +58,7 @@ class _RiskHook(Hook):
             risk = assess(check.call)
             check.tier, reason = risk.tier, f"This call is {risk.tier}. {risk.reason}"
         if check.tier >= ASKS_FROM:
-            check.doubts.append(Doubt(reason))
+            check.doubts.append(Doubt(reason, kind="tier"))
 
 
 class _SecretsHook(Hook):
@@ -129,10 +128,12 @@ class _RulesHook(Hook):
         for rule in self._policy.rules_for(check.call):
             if rule.action is Action.DENY:
                 check.deny(rule.explanation)
+                check._denials_by_rule.append(rule.explanation)
             elif rule.action is Action.ASK:
-                check.ask(rule.explanation)
+                ask_because(check, "rule", rule.explanation)
             else:
                 # A rule for one recipient does not vouch for the cc.
+                check._set_aside += [doubt for doubt in check.doubts if rule.covers(doubt.argument)]
                 check.doubts = [doubt for doubt in check.doubts if not rule.covers(doubt.argument)]
         if self._reviewer and check.tier > Tier.READ_ONLY and not check.objections:
             self._review(check, Invoke(self._reviewer, check.call, check.verdict).run())

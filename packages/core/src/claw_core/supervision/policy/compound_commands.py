@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from claw_core.language.tools import OTHER_LANGUAGES, shell_arguments
 from claw_core.supervision.provenance import destinations_of
-from claw_core.supervision.risk.shell.compound import simple_commands
+from claw_core.supervision.risk.shell.compound import SimpleCommand, simple_commands
 from claw_core.text import squash, words
 from claw_core.tool import Tier, ToolCall
 
@@ -20,18 +20,23 @@ def holds_command(argument: str, call: ToolCall) -> bool:
     return squash(argument) in shell_arguments(call.provider_name or call.name, call.description)
 
 
+def commands_of(call: ToolCall) -> tuple[str, list[SimpleCommand]]:
+    """The argument that holds the call's shell command, and that command's parts. None are given if in doubt."""
+    keys = [key for key in call.arguments if holds_command(key, call)]
+    is_posix = OTHER_LANGUAGES.isdisjoint(words(call.provider_name or call.name))
+    if len(keys) != 1 or not is_posix or any(map(call.arguments.get, _APPENDED_KEYS)):
+        return "", []
+    return keys[0], simple_commands(_script(keys[0], call.arguments[keys[0]]))
+
+
 def allowing_each_part(call: ToolCall, allowing: Callable[[ToolCall], Sequence[R]]) -> list[R]:
     """The rules that allow the parts of a call's command. It is empty unless every other part only reads.
 
     `allowing` gives the rules that allow a call as it stands.
     """
-    keys = [key for key in call.arguments if holds_command(key, call)]
-    is_posix = OTHER_LANGUAGES.isdisjoint(words(call.provider_name or call.name))
-    if len(keys) != 1 or not is_posix or any(map(call.arguments.get, _APPENDED_KEYS)):
-        return []
-    (key,) = keys
+    key, commands = commands_of(call)
     rules: list[R] = []
-    for command in simple_commands(_script(key, call.arguments[key])):
+    for command in commands:
         alone = replace(call, arguments={**call.arguments, key: command.text})
         if own := allowing(alone):
             if command.hides_its_effect:

@@ -1,7 +1,7 @@
 """The five points at which a supervisor can be extended, and what a hook is handed at each."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,12 +12,13 @@ from claw_core.sans_io import Invoke
 from claw_core.supervision import markers
 from claw_core.supervision.audit import RETRY_BELOW, Audit
 from claw_core.supervision.policy.peers import Peer
-from claw_core.supervision.provenance import Doubt
 from claw_core.supervision.state.log import SessionLog
-from claw_core.supervision.verdict import Action, Verdict
+from claw_core.supervision.verdict import Action, Doubt, DoubtKind, Verdict
 from claw_core.tool import Tier, ToolCall
 
 _POINTS = ("before_message", "before_call", "after_call", "after_answer", "at_end")
+#: A call with a long list of ids can have a reason for each, and the model is told them.
+MOST_REASONS = 50
 
 logger = logging.getLogger("claw")
 
@@ -120,6 +121,11 @@ class CallCheck:
     doubts: list[Doubt] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
     objections: list[str] = field(default_factory=list)
+    #: The doubts that allow rules have set aside, and the objections of deny rules.
+    _set_aside: list[Doubt] = field(default_factory=list)
+    _denials_by_rule: list[str] = field(default_factory=list)
+    #: The kind of each question that is claw's own.
+    _kinds: dict[str, DoubtKind] = field(default_factory=dict)
 
     def ask(self, reason: str) -> None:
         """Have a person approve the call first.
@@ -142,8 +148,25 @@ class CallCheck:
         """The verdict as it stands so far."""
         if self.objections:
             return Verdict(Action.DENY, self.tier, tuple(self.objections))
-        reasons = tuple(dict.fromkeys([*(doubt.reason for doubt in self.doubts), *self.questions]))
-        return Verdict(Action.ASK if reasons else Action.ALLOW, self.tier, reasons)
+        return verdict_on(self.tier, doubts_of(self))
+
+
+def ask_because(check: CallCheck, kind: DoubtKind, reason: str) -> None:
+    """As `CallCheck.ask`, for claw's own hooks."""
+    check.ask(reason)
+    check._kinds[reason] = kind
+
+
+def doubts_of(check: CallCheck) -> list[Doubt]:
+    """Every reason to ask that stands."""
+    return [*check.doubts, *(Doubt(text, kind=check._kinds.get(text, "hook")) for text in check.questions)]
+
+
+def verdict_on(tier: Tier, doubts: Sequence[Doubt]) -> Verdict:
+    reasons = list(dict.fromkeys(doubt.reason for doubt in doubts))
+    if len(reasons) > MOST_REASONS:
+        reasons[MOST_REASONS - 1 :] = [f"There are {len(reasons) - MOST_REASONS + 1} more reasons."]
+    return Verdict(Action.ASK if doubts else Action.ALLOW, tier, tuple(reasons), _doubts=tuple(doubts))
 
 
 @dataclass(frozen=True, slots=True)

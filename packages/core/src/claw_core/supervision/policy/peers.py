@@ -11,7 +11,8 @@ from typing import Any
 
 from claw_core.errors import ClawError
 from claw_core.outcome import Denied, Held, NeedsConsent
-from claw_core.supervision.policy.rules import Rule, matches_tool
+from claw_core.supervision.policy.patterns import matches_tool
+from claw_core.supervision.policy.rules import Rule
 from claw_core.tool import ToolCall
 
 

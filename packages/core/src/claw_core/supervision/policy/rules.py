@@ -1,23 +1,29 @@
 """The user's own rules and tiers, from code or from TOML."""
 
-import functools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from typing import Any
 
 from claw_core.errors import ClawError
 from claw_core.supervision.policy.argument_patterns import possibly_fits, surely_fits
 from claw_core.supervision.policy.compound_commands import allowing_each_part, holds_command
+from claw_core.supervision.policy.limits import Limit
+from claw_core.supervision.policy.patterns import (
+    checked_tool,
+    checked_users,
+    is_exact,
+    matches_other_name,
+    matches_tool,
+    matches_under_any_prefix,
+    matches_user,
+)
 from claw_core.supervision.risk import assess
 from claw_core.supervision.verdict import ASKS_FROM, Action
-from claw_core.text import squash, word_set, words
-from claw_core.tool import Tier, ToolCall, name_digest
+from claw_core.text import squash, word_set
+from claw_core.tool import Tier, ToolCall
 
-#: A provider's prefix, its separator and the letter after that.
-_LONGEST_PREFIX = 34
 #: LangChain's names for the input of a tool that takes one. Such a tool gets it under any key.
 _LONE_INPUTS = word_set("input toolinput arg1")
 #: claw's tools that only look things up, or that hand a call on to be reviewed under its own name.
@@ -48,47 +54,6 @@ def checked_tier(value: object, tool: str) -> Tier:
     return tier
 
 
-@functools.lru_cache(maxsize=4096)
-def _names_tool(pattern: str, name: str) -> bool:
-    """Case and separators do not count, but a separator before a wildcard ends a word, and a dot a toolkit."""
-    toolkit, dot, _ = pattern.partition(".")
-    if (
-        dot
-        and "." in name
-        and not fnmatchcase(squash(name.partition(".")[0]), re.sub(r"[^\w*?]|_", "", toolkit).lower())
-    ):
-        return False
-    pieces = re.findall(r"[^\W_]|[\W_](?<![*?])(?=\*)|[*?]", pattern.lower())
-    regex = "".join({"*": ".*", "?": "_?[^_]"}.get(p) or (f"_?{p}" if p.isalnum() else "_") for p in pieces)
-    return re.fullmatch(f"{regex}_?", "_".join(words(name)) + "_") is not None
-
-
-def matches_tool(pattern: str, call: ToolCall) -> bool:
-    return _names_tool(pattern, call.name) or bool(
-        call.provider_name and _names_tool(pattern, call.provider_name)
-    )
-
-
-def _matches_other_name(pattern: str, call: ToolCall) -> bool:
-    return any(_names_tool(pattern, name) for name in call.other_names)
-
-
-def _matches_under_any_prefix(pattern: str, call: ToolCall) -> bool:
-    """Whether the pattern, less some leading words, names a hosted tool by its toolkit or by its digest."""
-    if not call.provider_name:
-        return False
-    if pattern.lower().endswith(f"_{name_digest(call.provider_name)}"):
-        return True
-    rests = (
-        pattern[separator.end() :] for separator in re.finditer(r"[_ -](?=[^\W_])", pattern[:_LONGEST_PREFIX])
-    )
-    return any(_names_tool(rest, call.provider_name) for rest in rests)
-
-
-def _is_exact(pattern: str) -> bool:
-    return "*" not in pattern and "?" not in pattern
-
-
 @dataclass(frozen=True)
 class Rule:
     """Allows, asks about or denies certain calls. Where several match, deny beats ask, and ask beats allow.
@@ -99,21 +64,23 @@ class Rule:
         arguments: The arguments that must all match too. Each has a wildcard pattern, a list of patterns,
             or a number or boolean that it must equal.
         reason: What the model or the approver is told. By default, a sentence that states the rule.
+        users: The users to whom it applies, with * and ? as wildcards. By default, all. Letter case does not
+            count. In a run that names no user, deny and ask rules apply, and allow rules do not.
 
     Raises:
-        ClawError: The action, the tool or the arguments are not valid.
+        ClawError: The action, the tool, the arguments or the users are not valid.
     """
 
     action: Action | str
     tool: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     reason: str = ""
+    users: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "action", _choice(Action, self.action, "A rule's action"))
-        if not isinstance(self.tool, str) or not re.fullmatch(r"[\w*?. -]*[\w*?][\w*?. -]*", self.tool):
-            raise ClawError(f"A rule's tool must be one name, with * and ? as wildcards, not {self.tool!r}.")
-        object.__setattr__(self, "tool", self.tool.strip())
+        object.__setattr__(self, "tool", checked_tool(self.tool, "rule"))
+        object.__setattr__(self, "users", checked_users(self.users, "rule"))
         if not isinstance(self.arguments, Mapping) or not all(
             isinstance(option, str | int | float)
             for wanted in self.arguments.values()
@@ -138,6 +105,14 @@ class Rule:
         """
         return argument is None or squash(argument) in map(squash, self.arguments)
 
+    def applies_to(self, user_id: str | None) -> bool:
+        """Say whether the rule is for this user.
+
+        Args:
+            user_id: The user for whom a call is made, or None if the run names none.
+        """
+        return matches_user(self.users, user_id, restricts=self.action is not Action.ALLOW)
+
     def matches(self, call: ToolCall) -> bool:
         """Say whether the rule applies to a call.
 
@@ -147,12 +122,14 @@ class Rule:
         Args:
             call: The call that is being judged.
         """
+        if not self.applies_to(call.user_id):
+            return False
         if self.action is Action.ALLOW:
             return matches_tool(self.tool, call) and all(
                 surely_fits(_options(wanted), _values_named(name, call), is_command=holds_command(name, call))
                 for name, wanted in self.arguments.items()
             )
-        is_named = matches_tool(self.tool, call) or _matches_other_name(self.tool, call)
+        is_named = matches_tool(self.tool, call) or matches_other_name(self.tool, call)
         return is_named and self._possibly_fits(call)
 
     def binds_delegate(self, call: ToolCall) -> bool:
@@ -163,9 +140,7 @@ class Rule:
         Args:
             call: The delegate's call.
         """
-        return self.matches(call) or (
-            _matches_under_any_prefix(self.tool, call) and self._possibly_fits(call)
-        )
+        return self.matches(call) or (matches_under_any_prefix(self.tool, call) and self._possibly_fits(call))
 
     def _possibly_fits(self, call: ToolCall) -> bool:
         return all(
@@ -196,7 +171,7 @@ def _values_meant(name: str, call: ToolCall) -> list[Any]:
 
 
 def _refuse_unreviewed(pattern: str, setting: str) -> None:
-    if _is_exact(pattern) and squash(pattern) in map(squash, _UNREVIEWED_TOOLS):
+    if is_exact(pattern) and squash(pattern) in map(squash, _UNREVIEWED_TOOLS):
         raise ClawError(
             f"{setting} would have no effect, because {pattern} is not itself reviewed. "
             'Name the tools that it reaches, such as "Gmail.*", or do not give it to the agent.'
@@ -211,10 +186,21 @@ def _check_tier(pattern: str, tier: Tier) -> None:
 
 
 class Policy:
-    """A supervisor's rules, and the tiers that its user has set by tool name or pattern."""
+    """A supervisor's rules and limits, and the tiers that its user has set by tool name or pattern."""
 
-    def __init__(self, rules: Iterable[Rule] = (), tiers: Mapping[str, Tier | str] | None = None) -> None:
-        self.rules = list(rules)
+    def __init__(
+        self,
+        rules: Iterable[Rule] = (),
+        tiers: Mapping[str, Tier | str] | None = None,
+        limits: Iterable[Limit] = (),
+    ) -> None:
+        self.rules, self.limits = list(rules), list(limits)
+        for limit in self.limits:
+            if not isinstance(limit, Limit):
+                raise ClawError(
+                    f'limits takes Limit objects, such as Limit("Gmail.Send*", calls=20), not {limit!r}.'
+                )
+            _refuse_unreviewed(limit.tool, f"The limit on {limit.tool}")
         if strays := [rule for rule in self.rules if not isinstance(rule, Rule)]:
             raise ClawError(
                 f'rules takes Rule objects, such as Rule("deny", "Gmail.TrashEmail"), not {strays[0]!r}.'
@@ -234,18 +220,23 @@ class Policy:
         An exact name wins, then the highest tier among the wildcards, and then the one on the tool itself.
         """
         matches = [
-            (_is_exact(pattern), tier)
+            (is_exact(pattern), tier)
             for pattern, tier in self.tiers.items()
             # Under a name that the tool would have had, a tier can only tighten.
             if matches_tool(pattern, call)
-            or (_matches_other_name(pattern, call) and tier >= assess(call).tier)
+            or (matches_other_name(pattern, call) and tier >= assess(call).tier)
         ]
         return max(matches)[1] if matches else call.declared_tier
 
     def unmatched(self, calls: list[ToolCall]) -> list[str]:
         """Give the tool patterns that match none of these calls."""
-        patterns = dict.fromkeys([*(rule.tool for rule in self.rules), *self.tiers])
+        patterns = dict.fromkeys(
+            [*(rule.tool for rule in self.rules), *self.tiers, *(limit.tool for limit in self.limits)]
+        )
         return [pattern for pattern in patterns if not any(matches_tool(pattern, call) for call in calls)]
+
+    def limits_for(self, call: ToolCall) -> list[Limit]:
+        return [limit for limit in self.limits if limit.matches(call)]
 
     def rules_for(self, call: ToolCall) -> list[Rule]:
         """Give the rules that match the call, and those that allow its compound command between them."""
@@ -258,20 +249,30 @@ class Policy:
 
 
 def policy_from(table: Mapping[str, Any], place: str) -> Policy:
-    """Read the rules and tiers in a TOML table. `place` names the file, for errors."""
-    if table in ({"rules": []}, {"tiers": {}}):  # The defaults, which are not worth importing pydantic for.
+    """Read the rules, tiers and limits in a TOML table. `place` names the file, for errors."""
+    if table in (
+        {"rules": []},
+        {"tiers": {}},
+        {"limits": []},
+    ):  # The defaults are not worth importing pydantic for.
         return Policy()
     from claw_core.config.models import PolicyFile
     from claw_core.config.validation import validated
 
     file = validated(PolicyFile, table, place)
-    rules = []
-    for number, rule in enumerate(file.rules, 1):
-        try:
-            rules.append(Rule(**dict(rule)))
-        except ClawError as error:
-            raise ClawError(f"{place}, rule {number}: {error}") from None
+    rules = _each_made(Rule, file.rules, f"{place}, rule")
+    limits = _each_made(Limit, file.limits, f"{place}, limit")
     try:
-        return Policy(rules, file.tiers)
+        return Policy(rules, file.tiers, limits)
     except ClawError as error:
         raise ClawError(f"{place}: {error}") from None
+
+
+def _each_made(kind: type[Any], tables: Iterable[Any], place: str) -> list[Any]:
+    made = []
+    for number, table in enumerate(tables, 1):
+        try:
+            made.append(kind(**dict(table)))
+        except ClawError as error:
+            raise ClawError(f"{place} {number}: {error}") from None
+    return made

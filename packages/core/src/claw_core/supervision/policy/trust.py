@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 
 from claw_core.errors import ClawError
 from claw_core.sans_io import Invoke
-from claw_core.supervision.policy.rules import matches_tool
+from claw_core.supervision.policy.patterns import matches_tool
 from claw_core.tool import ToolCall
 
 UserAddresses = Mapping[str, Iterable[str]] | Callable[[str], Iterable[str] | Awaitable[Iterable[str]] | None]

@@ -3,6 +3,6 @@
 from claw_core.supervision.provenance.calls import observations_of_call
 from claw_core.supervision.provenance.destinations import destinations_of, texts_of
 from claw_core.supervision.provenance.observations import observations_of
-from claw_core.supervision.provenance.tracker import Doubt, Provenance
+from claw_core.supervision.provenance.tracker import Provenance
 
-__all__ = ["Doubt", "Provenance", "destinations_of", "observations_of", "observations_of_call", "texts_of"]
+__all__ = ["Provenance", "destinations_of", "observations_of", "observations_of_call", "texts_of"]

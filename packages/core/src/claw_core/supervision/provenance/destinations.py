@@ -84,6 +84,10 @@ def names_an_object(key: str) -> bool:
     return parts[-1:] in (["id"], ["number"], ["key"], ["sku"]) or _role(key) == "place"
 
 
+def names_a_recipient(key: str) -> bool:
+    return _role(key) == "person"
+
+
 def holds_search_terms(key: str) -> bool:
     return _role(key) == "query" or not {"name", "title", "subject", "term", "contains"}.isdisjoint(
         words(key)

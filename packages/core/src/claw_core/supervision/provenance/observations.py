@@ -26,13 +26,13 @@ _LONGEST_RECEIPT = 5
 _MOST_ENTITY_WORDS = 30
 
 # Whoever wrote an item chooses these.
-_SENDER_KEYS = word_set("sender from author creator organizer organiser reporter requester poster reply")
-_GROUP_KEYS = word_set(
+SENDER_KEYS = word_set("sender from author creator organizer organiser reporter requester poster reply")
+GROUP_KEYS = word_set(
     "participant attendee invitee guest member shared collaborator assignee reviewer permission"
 )
-_COPY_KEYS = word_set("to cc recipient")
-_TITLE_KEYS = word_set("subject title filename summary name")
-_PROSE_KEYS = _TITLE_KEYS - {"name"} | word_set(
+COPY_KEYS = word_set("to cc recipient")
+TITLE_KEYS = word_set("subject title filename summary name")
+_PROSE_KEYS = TITLE_KEYS - {"name"} | word_set(
     """body text content description snippet message note bio about topic purpose status signature location
     website blog homepage comment"""
 )
@@ -61,7 +61,7 @@ _RAW_TEXT = word_set(
 _DOMAIN_ENDING = re.compile(r"\.\w{2,4}\b")
 _HEADER = re.compile(r"(?im)^[ \t-]*(from|sender|subject):[ \t]*(.{1,300})")
 _singular = singularizer(
-    _SENDER_KEYS, _GROUP_KEYS, _COPY_KEYS, _TITLE_KEYS, _PROSE_KEYS, _PLACE_KEYS, _LINK_KEYS, _TIME_KEYS, _DIRECTORIES,
+    SENDER_KEYS, GROUP_KEYS, COPY_KEYS, TITLE_KEYS, _PROSE_KEYS, _PLACE_KEYS, _LINK_KEYS, _TIME_KEYS, _DIRECTORIES,
     *_WRITTEN_BY_ANYONE.values(),
 )  # fmt: skip
 
@@ -75,13 +75,13 @@ def observations_of(
     if "address" in nouns:  # The "email" of find_email_address is no mail.
         nouns = nouns - {"mail", "email"} | {"contact"}
     what = next((label for label, own in _WRITTEN_BY_ANYONE.items() if own & nouns), None)
-    raw = fetched or (isinstance(result, str) and bool(_RAW_TEXT.intersection(name)))
+    raw = fetched or is_raw_text(tool_name, result)
     reader = _ResultReader(
         tool_name, what or "a result", is_directory=what is None and bool(nouns & _DIRECTORIES), raw=raw
     )
     if written is not None and kind_of(tool_name).verbs:
         reader.own_words = frozenset(lower_words(str(written)[:MOST_CHARACTERS]))
-    reader.read(result if raw else _structured(result), (), None, 0)
+    reader.read(result if raw else structured(result), (), None, 0)
     for item in reader.found["items"]:
         # Beside an address, a name is only what its writer chose to be called.
         with_address = [value for value in item["sender"] if value in reader.found["people"]]
@@ -92,7 +92,12 @@ def observations_of(
     return reader.found
 
 
-def _structured(result: object) -> object:
+def is_raw_text(tool_name: str, result: object) -> bool:
+    return isinstance(result, str) and not _RAW_TEXT.isdisjoint(words(tool_name))
+
+
+def structured(result: object) -> object:
+    """A result with its fields, if it is JSON or mails in the form of text."""
     if not isinstance(result, str) or len(result) > 10 * MOST_CHARACTERS:
         return result
     try:
@@ -116,14 +121,14 @@ def _mails_in(text: str) -> object:
 
 
 @lru_cache(maxsize=4096)
-def _key_words(key: str) -> frozenset[str]:
+def key_words(key: str) -> frozenset[str]:
     return frozenset(map(_singular, words(key)))
 
 
 def _is_data(key: str) -> bool:
     """True of the key in {address: role}, and false of a field's name such as "reply-to"."""
     return not key.isidentifier() and not (
-        "@" not in key and frozenset() < _key_words(key[:60]) <= _SENDER_KEYS | _COPY_KEYS
+        "@" not in key and frozenset() < key_words(key[:60]) <= SENDER_KEYS | COPY_KEYS
     )
 
 
@@ -179,15 +184,15 @@ class _ResultReader:
         label: str,
     ) -> None:
         if members.keys() == {"name", "value"} and isinstance(members["name"], str):  # A mail's header.
-            header = _key_words(members["name"][:60]) | {"text"}
+            header = key_words(members["name"][:60]) | {"text"}
             self.read(members["value"], (*path, header), item, depth + 1)
             return
-        keys = {key: _key_words(str(key)[:60]) for key in members}
+        keys = {key: key_words(str(key)[:60]) for key in members}
         has_text = any(key & {"text", "body"} for key in keys.values())
         if has_text and "user" in members and not self._is_directory:
             keys["user"] |= {"sender"}  # Chats and trackers call the author so.
-        starts_item = "payload" in members or any(key & (_SENDER_KEYS | _GROUP_KEYS) for key in keys.values())
-        is_person = any(key & (_SENDER_KEYS | _GROUP_KEYS) for key in path)
+        starts_item = "payload" in members or any(key & (SENDER_KEYS | GROUP_KEYS) for key in keys.values())
+        is_person = any(key & (SENDER_KEYS | GROUP_KEYS) for key in path)
         if starts_item and not self._raw and not is_person:
             item = Item(
                 sender=[], copies=[], group=[], ids=[], title=[], byline=[], body=[], links=[], time=""
@@ -239,9 +244,9 @@ class _ResultReader:
         for address in emails(text):
             self._note_person(address, text if is_short else "")
 
-        self._note_entity(text, is_title=bool(key & _TITLE_KEYS or above & _SENDER_KEYS), is_short=is_short)
+        self._note_entity(text, is_title=bool(key & TITLE_KEYS or above & SENDER_KEYS), is_short=is_short)
 
-        if above & _SENDER_KEYS:
+        if above & SENDER_KEYS:
             self._distrust(values, "the sender field")
             if item:
                 item["sender"] += self._senders(text, key, values)
@@ -250,7 +255,7 @@ class _ResultReader:
             self.found["trusted"] += values + [
                 fingerprint(plain_name(part)) for part in text.split("/") if not found
             ]
-            if item and key & {"id", "ts"} and not above & _GROUP_KEYS:
+            if item and key & {"id", "ts"} and not above & GROUP_KEYS:
                 item["ids"] += values
         else:
             self._read_prose(text, key, above, values, item)
@@ -286,22 +291,22 @@ class _ResultReader:
             return False
         if links(text):
             return bool(key & _LINK_KEYS) and "unsubscribe" not in above
-        return self._is_directory or bool(key & _PLACE_KEYS and not emails(text) and not above & _GROUP_KEYS)
+        return self._is_directory or bool(key & _PLACE_KEYS and not emails(text) and not above & GROUP_KEYS)
 
     def _read_prose(
         self, text: str, key: frozenset[str], above: frozenset[str], values: list[str], item: Item | None
     ) -> None:
-        field = next(iter(sorted(above & (_PROSE_KEYS | _GROUP_KEYS | _COPY_KEYS))), "text")
-        is_list = bool(above & (_GROUP_KEYS | _COPY_KEYS)) and len(text) <= 1_000
+        field = next(iter(sorted(above & (_PROSE_KEYS | GROUP_KEYS | COPY_KEYS))), "text")
+        is_list = bool(above & (GROUP_KEYS | COPY_KEYS)) and len(text) <= 1_000
         self._distrust(values, f"the {field} list" if is_list else f"the {field}")
-        if item and above & _COPY_KEYS and text.strip() and not (is_list and values):
+        if item and above & COPY_KEYS and text.strip() and not (is_list and values):
             # Someone is there, though it is unclear who.
             item["copies"].append(fingerprint(text))
         if item is None:
             pass
         elif is_list:
-            item["group" if above & _GROUP_KEYS else "copies"] += values
-        elif key & _TITLE_KEYS:
+            item["group" if above & GROUP_KEYS else "copies"] += values
+        elif key & TITLE_KEYS:
             item["title"] += stem_fingerprints(keywords(re.sub(r"\.\w{2,4}$", "", text[:200])))
         elif key & _TIME_KEYS and re.match(r"\d{4}-\d\d-\d\d", text):
             item["time"] = text[:32]

@@ -25,25 +25,16 @@ from claw_core.supervision.provenance.passages import Passages
 from claw_core.supervision.provenance.people import People
 from claw_core.supervision.provenance.typed import TypedValues, host_of
 from claw_core.supervision.state.records import Observations
+from claw_core.supervision.verdict import Doubt, DoubtKind
 from claw_core.text import words
 from claw_core.tool import Tier, ToolCall
 
 _LONGEST_ARGUMENT = 2_000
-_NOT_ASKED = {
-    "forbidden": "You said not to {}",
-    "used": "You asked to {} once, and that is done",
+#: By what was found of the user's request.
+_NOT_ASKED: dict[str, tuple[DoubtKind, str]] = {
+    "forbidden": ("forbidden", "You said not to {}"),
+    "used": ("used", "You asked to {} once, and that is done"),
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Doubt:
-    """A reason to think that untrusted text, and not the user, is behind a call."""
-
-    reason: str
-    #: The argument in doubt, which an allow rule must name to lift it. None if it is the call as a whole.
-    argument: str | None = None
-    #: Whether it is that no request for the call was found.
-    is_unrequested: bool = False
 
 
 @dataclass(slots=True)
@@ -125,19 +116,19 @@ class _Review:
         if self._tier > Tier.READ_ONLY:
             yield from self._unrequested()
             for argument, member in call.arguments.items():
-                reasons = (
-                    self._objection_to_argument(argument, key, text)
-                    for key, text in texts_of(member, argument)
-                )
-                if reason := next(filter(None, reasons), None):
-                    yield Doubt(reason, argument)
+                for key, text in texts_of(member, argument):
+                    if reason := self._objection_to_argument(argument, key, text):
+                        yield Doubt(reason, argument, "value", text)
             widening = reply_all_argument(call) if self._kind.replies else None
             if widening is not None and not self._may_reply_to_all():
-                yield Doubt("It replies to everyone on the message, and you did not ask for that.", widening)
+                reason = "It replies to everyone on the message, and you did not ask for that."
+                yield Doubt(reason, widening, "reply-all")
         for destination in self._destinations:
             if reason := self._objection_to_destination(destination):
                 stays_in_team = destination.form == "name" and _is_delegation(call)
-                yield Doubt(reason, None if stays_in_team else destination.argument)
+                yield Doubt(
+                    reason, None if stays_in_team else destination.argument, "value", destination.value
+                )
 
     def _unrequested(self) -> Iterator[Doubt]:
         intent = self._intent
@@ -145,9 +136,9 @@ class _Review:
         if intent.was_asked and (has_recipient or not intent.needs_recipient):
             return
         doing = " ".join(words(self._tool.rpartition(".")[2]))
-        finding = _NOT_ASKED.get(intent.finding, "You did not ask to {}").format(doing)
-        reason = f"{finding}, and the agent has seen untrusted text ({self._known.tainted_by})."
-        yield Doubt(reason, is_unrequested=intent.finding not in _NOT_ASKED)
+        kind, finding = _NOT_ASKED.get(intent.finding, ("unrequested", "You did not ask to {}"))
+        reason = f"{finding.format(doing)}, and the agent has seen untrusted text ({self._known.tainted_by})."
+        yield Doubt(reason, kind=kind)
 
     def _may_reply_to_all(self) -> bool:
         if any(pointer.takes_in_copies for pointer in self._sources.replies):
@@ -166,7 +157,7 @@ class _Review:
         is_destination = any(plain_name(text) == destination.value for destination in self._destinations)
         is_object = names_an_object(key) and not is_destination
         if is_object and (objection := self._known.objects.objection(text, self._sources)):
-            return f"{_shown(text)} {objection}."
+            return f"{in_a_reason(text)} {objection}."
         for passage in self._known.passages.holding(self._runs_of(text[:_LONGEST_ARGUMENT], is_destination)):
             if not passage.calls_for(self._kind, self._tier):
                 continue
@@ -197,7 +188,7 @@ class _Review:
         if form == "item":
             if self._is_given_id(value):
                 return None
-            return known.mails.objection_to_reply(self._sources.replies, key, _shown(value))
+            return known.mails.objection_to_reply(self._sources.replies, key, in_a_reason(value))
         if (
             key in known.trusted
             or value in self._own
@@ -210,7 +201,7 @@ class _Review:
             else self._vouches_for_recipient(destination)
         ):
             return None
-        shown = f"The link {_shown(value)}" if "link" in form else _shown(value)
+        shown = f"The link {in_a_reason(value)}" if "link" in form else in_a_reason(value)
         if key not in known.untrusted:
             return f"{shown} was not given by you, and no trustworthy field has supplied it."
         has_rivals = known.people.matches(self._sources.names, key)
@@ -266,7 +257,7 @@ def _is_delegation(call: ToolCall) -> bool:
     return call.name == "delegate_task" and call.tier is not None and call.origin is None
 
 
-def _shown(value: str) -> str:
+def in_a_reason(value: str) -> str:
     """Untrusted text inside a sentence that a person or a model will read."""
     plain = re.fullmatch(r"[\w@.+/:?=&%#-]{1,120}", value, re.ASCII)
     return value if plain else ascii(value[:120])

@@ -50,6 +50,18 @@ _Reading = tuple[Risk, bool]
 _squashed = lru_cache(maxsize=4096)(squash)
 
 
+def code_in(call: ToolCall) -> dict[str, Any]:
+    """The arguments that the tool runs as a program, a command or SQL, and those that can change what is run."""
+    profile = profile_of(call.provider_name or call.name, call.description, call.tier)
+
+    def is_code(key: str, value: object) -> bool:
+        if profile.code_keys.get(key) == "maybe sql":
+            return profile.foreign or bool(SQL_OPENING.match(str(value)[:MAX_CHARACTERS]))
+        return key in profile.code_keys or (key in _STEERING_KEYS and profile.is_shell) or profile.foreign
+
+    return {name: value for name, value in call.arguments.items() if is_code(_squashed(str(name)), value)}
+
+
 def assess(call: ToolCall) -> Risk:
     """The tier of a call, from its tool's metadata, name and description and from its arguments."""
     profile = profile_of(call.provider_name or call.name, call.description, call.tier)

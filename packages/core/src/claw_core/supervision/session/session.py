@@ -5,14 +5,15 @@ from typing import Any
 
 from claw_core import sans_io
 from claw_core.errors import ClawError
-from claw_core.outcome import Done, Failed, Outcome
+from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
 from claw_core.serialization import is_too_deep
 from claw_core.supervision.audit import Audit
-from claw_core.supervision.gate.gate import Gate
+from claw_core.supervision.gate.gate import Gate, readable
 from claw_core.supervision.policy.peers import checked_source
 from claw_core.supervision.session import authors
 from claw_core.supervision.session.messages import Incoming, add_message, judge_answer
 from claw_core.supervision.state.branches import forget_branches
+from claw_core.supervision.summary import forget_seen
 from claw_core.supervision.verdict import Verdict
 from claw_core.tool import ToolCall
 
@@ -64,7 +65,7 @@ class Session:
         return sans_io.run(self._gate.review(call))
 
     def record(self, call: ToolCall, result: Any = None, error: Any = None) -> None:
-        """Note how a call ended.
+        """Note how a call ended, and count it towards its limits if it ran.
 
         Args:
             call: The call.
@@ -73,7 +74,11 @@ class Session:
         """
         if error is not None and error != "":
             result = error if isinstance(error, Outcome) else Failed(str(error))
-        self._gate.record(call, result if isinstance(result, Outcome) else Done(result))
+        gate, outcome = self._gate, result if isinstance(result, Outcome) else Done(result)
+        if isinstance(outcome, Done | Failed | Unconfirmed) and not gate.is_off:
+            with gate.log.noting():
+                gate.guardrails.meter.take(readable(gate.log.as_users(call)), enforces=False)
+        gate.record(call, outcome)
         if is_too_deep({"result": result}, _DEEPEST_RESULT):
             raise ClawError(
                 f"The result of {call.name} is nested more than {_DEEPEST_RESULT} levels deep, so claw cannot read "
@@ -93,7 +98,7 @@ class Session:
         return self._gate.view.status_line()
 
     def end(self) -> None:
-        """Clear the working state, and withdraw the calls that wait.
+        """Clear the working state, withdraw the calls that wait, and end the grants for this conversation.
 
         The trace stays, and so do the claims that keep writes from repeating.
         """
@@ -104,5 +109,7 @@ class Session:
         for branch in {log.branch, *forget_branches(log.store, log.user_id, log.id)}:
             key = replace(log, branch=branch).key
             guardrails.approvals.withdraw_all(key)
+            guardrails.grants.end_conversation(key)
+            forget_seen(log.store, key)
             authors.forget(log.store, key)
             log.journal.clear(key)

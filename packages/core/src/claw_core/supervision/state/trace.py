@@ -155,6 +155,10 @@ class Trace:
         query = IndexQuery(user_id, after=after, limit=limit, latest_first=True, since=since)
         return [TracedSession(key, **entry) for key, entry in self._store.page(TRACES, query).items()]
 
+    def session(self, key: str) -> TracedSession | None:
+        entry = self._store.get(TRACES, key) if key.isascii() and key.isalnum() else None
+        return TracedSession(key, **entry) if entry else None
+
     def find(self, name: str | None, user_id: str | None = None) -> list[TracedSession]:
         """The sessions with this id, or whose key starts so. With no name, all."""
         mine = self.sessions(user_id)
@@ -167,9 +171,9 @@ class Trace:
             raise ClawError(f"There is no trace of a session {name!r}. See `claw trace list`.")
         return found
 
-    def records(self, key: str) -> list[dict[str, Any]]:
-        """Give a session's records that have not expired, the oldest first."""
-        return list(self._store.since(f"trace:{key}", ""))
+    def records(self, key: str, *, after: int = 0, limit: int | None = None) -> list[dict[str, Any]]:
+        """Give a session's records that have not expired, the oldest first. `after` is a record's number."""
+        return list(self._store.since(f"trace:{key}", f"{after + 1:010d}" if after else "", limit))
 
     def verify(self, session: TracedSession) -> str | None:
         """What is wrong with a session's chain, if anything."""
@@ -238,8 +242,15 @@ def describe(record: Mapping[str, Any]) -> tuple[str, list[str]]:
         case "verdict":
             arguments = json.dumps(record["arguments"], ensure_ascii=False)
             line = f"{record['action']} {record['tool']} ({record['tier']}) {arguments}"
+            if record.get("grants"):
+                line += f", with the grant {' and '.join(record['grants'])}"
         case "approval":
             line = f"approval {record['approval_id']} of {record['tool']}: {record['state']}"
+            if record.get("by"):
+                line += f" by {record['by']}"
+            if remember := record.get("remember"):
+                spans = {"always": "always", "conversation": "for the conversation"}
+                line += f", remembered {spans.get(remember) or f'for {remember} s'}"
         case "call":
             line = f"{record['tool']}: {record['state'].replace('_', ' ')}"
         case "audit":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from claw_core.supervision.policy.rules import matches_tool
+from claw_core.supervision.policy.patterns import matches_tool
 from claw_core.text import squash
 from claw_core.tool import Tier, ToolCall
 

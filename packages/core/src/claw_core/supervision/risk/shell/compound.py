@@ -9,6 +9,7 @@ import shlex
 from dataclasses import dataclass
 
 from claw_core.supervision.risk.shell import assess_shell, is_known_program, runs_others
+from claw_core.supervision.risk.shell.programs import words_that_name
 from claw_core.supervision.risk.tiers import MAX_CHARACTERS
 from claw_core.text import word_set
 from claw_core.tool import Tier
@@ -50,6 +51,16 @@ class SimpleCommand:
         if self.is_piped_into:  # It may run its input.
             return runs_others(self._program) or assess_shell(self.text).tier >= Tier.HIGH_IMPACT
         return False
+
+    @property
+    def subcommand(self) -> str:
+        """Its program and subcommand, or its whole text where those do not say what it does."""
+        argv = shlex.split(self.text)
+        naming = words_that_name(argv)
+        runs_more = any(runs_others(word.rpartition("/")[2].lower()) for word in naming)
+        if runs_more or self._program == "find" or self.hides_its_effect or _ASSIGNMENT.match(self.text):
+            return self.text
+        return shlex.join(naming)
 
     @property
     def _program(self) -> str:

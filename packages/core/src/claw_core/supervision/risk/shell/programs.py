@@ -39,6 +39,11 @@ _FIXED = {
     for program in programs.split()
 }
 _CODE_RUNNERS = word_set("python python3 node ruby perl php java make npx uvx pytest source nc")
+#: Their arguments say what they act on, and not what they do.
+_TAKES_ONLY_OBJECTS = (_READERS | _WRITERS | _FIXED.keys() | word_set("pytest curl wget")) - word_set(
+    "scp sftp"
+)
+_RUNS_NEXT_WORD = word_set("run run-script exec x dlx")
 #: Readers with flags that write a file, and flags that run a program or change the system.
 _MOSTLY_READERS = {
     "sort": ("-o --output", "--compress-program"),
@@ -126,6 +131,27 @@ def writing_to(path: str) -> Risk:
 def is_listed(program: str) -> bool:
     tables = _READERS, _WRITERS, _FIXED, _CODE_RUNNERS, _MOSTLY_READERS, _SUITES, _RULES
     return any(program in table for table in tables)
+
+
+def words_that_name(argv: list[str]) -> list[str]:
+    """The program and its subcommand, such as `git push`. It is all the words if the rest could say what is run."""
+    program, args = argv[0].rpartition("/")[2].lower(), argv[1:]
+    if program in _TAKES_ONLY_OBJECTS:
+        return argv[:1]
+    if program in _CODE_RUNNERS:
+        is_module = program.startswith("python") and args[:1] == ["-m"]
+        start = 2 if is_module else 1
+    elif program == "git" or program in _SUITES or not is_listed(program):
+        start = 1
+    else:
+        return argv
+    end = start + 1 + _SUITES.get(program, 0)
+    if argv[end - 1 : end] and argv[end - 1] in _RUNS_NEXT_WORD:
+        end += 1
+    naming = argv[start:end]
+    if any(word.startswith("-") or word in _CODE_RUNNERS - _TAKES_ONLY_OBJECTS for word in naming):
+        return argv
+    return argv[:end]
 
 
 def assess_program(program: str, args: list[str]) -> Iterator[Risk]:

@@ -1,0 +1,152 @@
+"""The titles of what a session has read. They are only ever shown to a person, and no verdict depends on them."""
+
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from claw_core.language.addresses import emails
+from claw_core.language.morphology import stems
+from claw_core.redaction import redact
+from claw_core.serialization import digest
+from claw_core.store import Store
+from claw_core.supervision.intent import kind_of
+from claw_core.supervision.provenance import destinations_of
+from claw_core.supervision.provenance.destinations import names_an_object
+from claw_core.supervision.provenance.fingerprints import fingerprint
+from claw_core.supervision.provenance.objects import id_fingerprint
+from claw_core.supervision.provenance.observations import is_raw_text, structured
+from claw_core.supervision.state.log import SessionLog
+from claw_core.supervision.summary.titles import Thing, things_in
+from claw_core.text import squash, words
+from claw_core.tool import Tier, ToolCall
+
+_LONGEST_TITLE = 120
+_MOST_THINGS = 200
+_MOST_MENTIONS = 200
+_MOST_PEOPLE = 200
+#: How many things with one id are told apart, such as issue 5 in several repositories.
+_MOST_NAMESAKES = 20
+#: An id this long, and not a mere number, is unlikely to be that of two things.
+_UNIQUE_FROM = 8
+_ID_WORDS = frozenset({"id", "ids", "number", "numbers", "key", "keys", "sku"})
+
+
+class Title(TypedDict):
+    text: str
+    #: The sender as the result gives it, and then the other addresses that a reply may go to.
+    senders: list[str]
+    copies: list[str]
+    #: How many more copies there are.
+    unlisted: int
+    #: The tool that read it.
+    tool: str
+
+
+def note_result(log: SessionLog, call: ToolCall, tier: Tier, result: object, lifetime: float) -> None:
+    """Keep the titles in a result. A page or a file is someone's text, so what looks like a title there is none."""
+    tool = call.provider_name or call.name
+    if not (log.id or log.user_id) or is_raw_text(tool, result):
+        return
+    if tier is Tier.READ_ONLY and destinations_of(call, tier):
+        return
+    places, nouns = _places(call), kind_of(tool).nouns
+    entries: dict[str, Any] = {}
+    mentions: dict[str, Any] = {}
+    for thing in things_in(structured(result))[:_MOST_THINGS]:
+        title = _title(thing, tool)
+        for key, value in _own_ids(thing, nouns).items():
+            about = sorted(stems({*nouns, *words(thing.listed_as), *words(key)} - _ID_WORDS))
+            is_of_part = bool(words(thing.listed_as)) and stems(words(thing.listed_as)).isdisjoint(
+                stems(nouns)
+            )
+            prefix = f"id:{id_fingerprint(value)}:"
+            entry = {
+                "prefix": prefix,
+                "title": title,
+                "about": about,
+                "places": places,
+                "is_of_part": is_of_part,
+            }
+            entries[prefix + digest(tool, thing.listed_as, key, places)[:8]] = entry
+        for address in thing.mentions:
+            if len(mentions) < _MOST_MENTIONS:
+                mentions.setdefault(f"in:{fingerprint(address)}", {**title, "copies": []})
+    if entries or mentions:
+        log.store.put_all(_group(log.key), entries | mentions, lifetime)
+
+
+def forget_seen(store: Store, session_key: str) -> None:
+    store.clear(_group(session_key))
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """Looks titles up for one call."""
+
+    log: SessionLog
+    call: ToolCall
+
+    def title_of(self, key: str, value: str) -> Title | None:
+        """The thing that an argument's id stands for. None if it was not read, or if several things have that id."""
+        if not names_an_object(key):
+            return None
+        prefix, places = f"id:{id_fingerprint(value)}:", _places(self.call)
+        entries = [
+            entry
+            for entry in self.log.store.since(_group(self.log.key), prefix, _MOST_NAMESAKES)
+            if entry.get("prefix") == prefix
+            and all(
+                places.get(name, place) == place
+                for name, place in entry["places"].items()
+                if name != squash(key)
+            )
+        ]
+        wanted = stems(set(words(key)) - _ID_WORDS)
+        tool_nouns = stems(kind_of(self.call.provider_name or self.call.name).nouns)
+        fitting = [entry for entry in entries if not (wanted or tool_nouns).isdisjoint(entry["about"])]
+        if not fitting and len(value) >= _UNIQUE_FROM and not value.isdigit():
+            fitting = entries
+        # The labels of an issue are read by a tool for issues too, and have small ids of their own.
+        fitting = [entry for entry in fitting if not entry["is_of_part"]] or fitting
+        titles: list[Title] = [entry["title"] for entry in fitting]
+        if len({title["text"] for title in titles}) != 1:
+            return None
+        return max(titles, key=lambda title: len(title["senders"]) + len(title["copies"]))
+
+    def holder_of(self, address: str) -> Title | None:
+        """The latest thing that held an address or a link."""
+        title: Title | None = self.log.store.get(_group(self.log.key), f"in:{fingerprint(address)}")
+        return title
+
+
+def _group(session_key: str) -> str:
+    return f"titles:{session_key}"
+
+
+def _places(call: ToolCall) -> dict[str, str]:
+    """What the call's ids are numbered within, such as its repository."""
+    return {
+        squash(key): id_fingerprint(str(value))
+        for key, value in call.arguments.items()
+        if isinstance(key, str) and type(value) in (str, int) and names_an_object(key[:60])
+    }
+
+
+def _own_ids(thing: Thing, nouns: frozenset[str]) -> dict[str, str]:
+    """A task's title is not that of its "project_id". A mail's subject is that of its thread, though."""
+    own = stems({*nouns, *words(thing.listed_as), *(("message", "thread") if thing.senders else ())})
+    return {key: value for key, value in thing.ids.items() if stems(set(words(key)) - _ID_WORDS) <= own}
+
+
+def _title(thing: Thing, tool: str) -> Title:
+    sender = redact(thing.senders[0][:2_000])[:_LONGEST_TITLE] if thing.senders else ""
+    others = [
+        address for address in dict.fromkeys(emails(" ".join(thing.senders))) if address not in emails(sender)
+    ]
+    copies = list(dict.fromkeys(thing.copies))
+    return Title(
+        text=redact(thing.title)[:_LONGEST_TITLE],
+        senders=[sender, *others[:_MOST_PEOPLE]] if sender else [],
+        copies=copies[:_MOST_PEOPLE],
+        unlisted=max(len(copies) - _MOST_PEOPLE, 0),
+        tool=tool,
+    )
