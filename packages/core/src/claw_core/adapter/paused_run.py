@@ -12,7 +12,7 @@ from claw_core.errors import ClawError, StoreError
 from claw_core.sans_io import Operation, Sleep
 from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR, Store, StoreRequest
-from claw_core.supervision.gate.approvals import Approval
+from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.pause import PauseRecords, Question
 from claw_core.supervision.notices import ApprovalNotice
 from claw_core.supervision.supervisor import Supervisor

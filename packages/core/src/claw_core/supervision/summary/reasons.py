@@ -8,9 +8,9 @@ from claw_core.supervision.provenance import texts_of
 from claw_core.supervision.provenance.tracker import in_a_reason
 from claw_core.supervision.summary.quoting import quoted
 from claw_core.supervision.summary.seen import Seen, Title
-from claw_core.supervision.summary.sentence import named
+from claw_core.supervision.summary.sentence import app_and_action, named
 from claw_core.supervision.verdict import Doubt
-from claw_core.text import visible
+from claw_core.text import visible, words
 
 _STEP = re.compile(r"\bread in step (\d{1,9})\b")
 #: Where provenance says that a value stood, as in "the body of a mail read in step 1".
@@ -46,6 +46,9 @@ def _reworded(doubt: Doubt, seen: Seen) -> str:
     reason = doubt.reason
     if doubt.kind in ("hook", "rule"):  # The application's own words.
         return reason
+    if doubt.kind in ("unrequested", "forbidden", "used"):
+        tool = seen.call.provider_name or seen.call.name
+        reason = reason.replace(" ".join(words(tool)), " ".join(app_and_action(tool)[1]), 1)
     if doubt.value is not None:
         if found := _SOURCE.search(reason):
             reason = reason[: found.start()] + _source(doubt, seen) + reason[found.end() :]

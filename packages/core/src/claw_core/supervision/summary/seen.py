@@ -1,5 +1,6 @@
 """The titles of what a session has read. They are only ever shown to a person, and no verdict depends on them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -54,9 +55,9 @@ def note_result(log: SessionLog, call: ToolCall, tier: Tier, result: object, lif
     for thing in things_in(structured(result))[:_MOST_THINGS]:
         title = _title(thing, tool)
         for key, value in _own_ids(thing, nouns).items():
-            about = sorted(stems({*nouns, *words(thing.listed_as), *words(key)} - _ID_WORDS))
-            is_of_part = bool(words(thing.listed_as)) and stems(words(thing.listed_as)).isdisjoint(
-                stems(nouns)
+            about = sorted(sorts_named({*nouns, *words(thing.listed_as), *words(key)} - _ID_WORDS))
+            is_of_part = bool(words(thing.listed_as)) and sorts_named(words(thing.listed_as)).isdisjoint(
+                sorts_named(nouns)
             )
             prefix = f"id:{id_fingerprint(value)}:"
             entry = {
@@ -100,8 +101,8 @@ class Seen:
                 if name != squash(key)
             )
         ]
-        wanted = stems(set(words(key)) - _ID_WORDS)
-        tool_nouns = stems(kind_of(self.call.provider_name or self.call.name).nouns)
+        wanted = sorts_named(sort_of(key))
+        tool_nouns = sorts_named(kind_of(self.call.provider_name or self.call.name).nouns)
         fitting = [entry for entry in entries if not (wanted or tool_nouns).isdisjoint(entry["about"])]
         if not fitting and len(value) >= _UNIQUE_FROM and not value.isdigit():
             fitting = entries
@@ -116,6 +117,16 @@ class Seen:
         """The latest thing that held an address or a link."""
         title: Title | None = self.log.store.get(_group(self.log.key), f"in:{fingerprint(address)}")
         return title
+
+
+def sort_of(key: str) -> list[str]:
+    """The word that says what an argument is the id of, such as "message" for "reply_to_message_id", if any."""
+    return [word for word in words(key) if word not in _ID_WORDS][-1:]
+
+
+def sorts_named(names: Iterable[str]) -> frozenset[str]:
+    """One app says "email" in one tool and "message" in the next."""
+    return frozenset("mail" if stem in stems(("email", "message")) else stem for stem in stems(names))
 
 
 def _group(session_key: str) -> str:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from claw_core.language.addresses import emails, links
-from claw_core.language.morphology import stems
 from claw_core.language.tools import verbs_of
 from claw_core.redaction import REDACTED, redact, redact_value
 from claw_core.supervision.intent import kind_of
@@ -20,7 +19,7 @@ from claw_core.supervision.provenance.destinations import (
 from claw_core.supervision.provenance.typed import host_of
 from claw_core.supervision.risk import code_in
 from claw_core.supervision.summary.quoting import listed, quoted, shown_value
-from claw_core.supervision.summary.seen import Seen, Title
+from claw_core.supervision.summary.seen import Seen, Title, sort_of, sorts_named
 from claw_core.text import words
 from claw_core.tool import Tier, ToolCall
 
@@ -30,6 +29,7 @@ _LONGEST_DESTINATION = 300
 _MOST_ITEMS = 10
 _MOST_LOOKUPS = 30
 _SHORT_ID = re.compile(r"#?\d{1,7}|[A-Z]{2,10}-\d{1,7}")
+_PLAIN_KEY = re.compile(r"_*[A-Za-z][\w-]{0,40}", re.ASCII)
 _ID_WORDS = ("id", "ids", "number", "numbers")
 
 
@@ -62,14 +62,16 @@ class _Summary:
         self._lookups = 0
 
     def line(self) -> str:
-        app, action = _app_and_action(self._name)
+        app, action = app_and_action(self._name)
+        object_key = self._object_key(action)
         objects: list[str] = []
         recipients, details = [], []
         for key, value in self._call.arguments.items():
             if value is None or (isinstance(value, str | list | tuple | Mapping) and not value):
                 continue
             label, phrase = _label(str(key)), self._argument(str(key), value)
-            if not objects and names_an_object(str(key)) and _is_the_object(str(key), action):
+            if key == object_key:
+                action = _with_object(action, key)
                 objects.append(phrase)
             elif names_a_recipient(str(key)):
                 is_main = words(str(key))[0] in ("to", "recipient", "recipients")
@@ -85,6 +87,20 @@ class _Summary:
         if details:
             line += f"{',' if objects or recipients else ''} with {listed(details)}"
         return f"{line} ({app})" if app else line
+
+    def _object_key(self, action: list[str]) -> str | None:
+        """The argument that holds the id of what is acted on."""
+        keys = [
+            key
+            for key, value in self._call.arguments.items()
+            if value
+            and _PLAIN_KEY.fullmatch(str(key))
+            and words(key)[-1] in _ID_WORDS
+            and not names_a_recipient(key)
+        ]
+        named_too = [key for key in keys if sorts_named(sort_of(key)) <= sorts_named(action[-1:])]
+        is_only_argument = len(keys) == 1 and len(self._call.arguments) == 1
+        return next(iter(named_too or (keys if is_only_argument else [])), None)
 
     def _everyone(self) -> str:
         copies = list(dict.fromkeys(quoted(address) for title in self._titles for address in title["copies"]))
@@ -152,7 +168,7 @@ class _Summary:
         )
 
 
-def _app_and_action(tool: str) -> tuple[str, list[str]]:
+def app_and_action(tool: str) -> tuple[str, list[str]]:
     """Both "Gmail.SendEmail" and "GMAIL_SEND_EMAIL" give the app Gmail, and the words "send" and "email"."""
     toolkit, dot, action = tool.rpartition(".")
     name = words(action)
@@ -164,15 +180,17 @@ def _app_and_action(tool: str) -> tuple[str, list[str]]:
     return "", name
 
 
-def _is_the_object(key: str, action: list[str]) -> bool:
-    """Whether the argument's value can follow the action's words, as an "email_id" follows "trash email"."""
-    sort = stems(word for word in words(key) if word not in _ID_WORDS)
-    names_mail = not stems(action[-1:]).isdisjoint(stems(["email", "mail"])) and "message" in words(key)
-    return words(key)[-1] in _ID_WORDS and (not sort or names_mail or not sort.isdisjoint(stems(action[-1:])))
+def _with_object(action: list[str], key: str) -> list[str]:
+    """The action's words, made ready for a title: "trash the email", or "move to trash the message"."""
+    sort = sort_of(key)
+    if len(action) > 1 and (not sort or sorts_named(sort) == sorts_named(action[-1:])):
+        return [*action[:-1], *(() if action[-2] in ("a", "an", "the") else ("the",)), action[-1]]
+    return [*action, "the", *sort] if sort else action
 
 
 def _label(key: str) -> str:
     """A key is the model's text too, where a tool takes any."""
-    if re.fullmatch(r"[A-Za-z_][\w-]{0,40}", key, re.ASCII) and (name := words(key)):
+    if _PLAIN_KEY.fullmatch(key):
+        name = words(key)
         return " ".join(name[:-1] if name[-1] in _ID_WORDS[:2] and len(name) > 1 else name)
     return quoted(key, _LONGEST_TEXT)
