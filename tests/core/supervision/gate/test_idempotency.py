@@ -128,6 +128,27 @@ def test_racing_threads_send_one_write(toolbox, granted):
     assert all(isinstance(outcome, Done | Unconfirmed) for outcome in outcomes)
 
 
+@pytest.mark.parametrize(("faults", "repeat"), [([], Done), ([Fault.reset(after_commit=True)], Held)])
+def test_losing_the_race_for_a_claim_leaves_the_doubt_as_the_winner_left_it(
+    toolbox, granted, monkeypatch, faults, repeat
+):
+    take, outcomes = idempotency.Claim.take, []
+    for fault in faults:
+        granted.inject(fault)
+
+    def take_after_another_worker(claim):
+        monkeypatch.setattr(idempotency.Claim, "take", take)
+        with ThreadPoolExecutor(1) as pool:
+            outcomes.append(pool.submit(send, toolbox).result())
+        return take(claim)
+
+    monkeypatch.setattr(idempotency.Claim, "take", take_after_another_worker)
+
+    assert [send(toolbox)] == outcomes
+    assert len(granted.executions) == 1
+    assert isinstance(send(toolbox, "2"), repeat)
+
+
 def test_racing_processes_send_one_write(granted):
     printed = [process.communicate()[0].strip() for process in [worker(granted) for _ in range(4)]]
 

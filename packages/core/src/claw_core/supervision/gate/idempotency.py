@@ -9,7 +9,7 @@ from claw_core.outcome import Done, Failed, Unconfirmed
 from claw_core.redaction import redact_value, redact_whole
 from claw_core.sans_io import Operation, Sleep
 from claw_core.serialization import digest, encodable
-from claw_core.store import KEPT_FOR, Store
+from claw_core.store import KEPT_FOR, Store, StoreRequest
 from claw_core.supervision.audit import may_repeat
 from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, ask_because, log_of
 from claw_core.supervision.provenance import destinations_of
@@ -131,7 +131,7 @@ class Claim:
             if result := _result(record):
                 return result
             if not 0 <= time.time() - record["at"] < _WAIT_FOR_FIRST:
-                self._doubt()
+                self._update_doubt(_NO_WORD)
                 return _NO_WORD
             yield Sleep(0.02)
         return None
@@ -140,25 +140,31 @@ class Claim:
         """None if the write is now ours to send, else the result of whoever had it."""
         while not self._add():
             if result := (yield from self.first_result()):
+                self._update_doubt(result)  # `_add` has put one, perhaps after the other had ended.
                 return result
         return None
 
     def _add(self) -> bool:
+        """The write is in doubt from the start, as the worker may be killed at any moment."""
         record = {"state": "sending", "call_id": self.call.id, "at": time.time()}
-        if not self.store.add(self._group, self.key, record, KEPT_FOR, synced=True):
-            return False
-        # From now on, as the worker may be killed at any moment.
-        self._doubt(is_sending=True)
-        return True
+        claim = StoreRequest("add", (self._group, self.key, record, KEPT_FOR), {"synced": True})
+        was_added, _ = self.store.batch([claim, self._doubt(is_sending=True)])
+        return bool(was_added)
 
-    def _doubt(self, *, is_sending: bool = False) -> None:
+    def _update_doubt(self, result: Result) -> None:
+        if isinstance(result, Unconfirmed):
+            self._doubt().run_on(self.store)
+        else:
+            self.store.delete(_doubt_group(self.session_id, self.call), self.key)
+
+    def _doubt(self, *, is_sending: bool = False) -> StoreRequest:
         doubt = {
             "session_id": self.session_id,
             "step": self.call.step,
             "at": time.time(),
             "is_sending": is_sending,
         }
-        self.store.put(_doubt_group(self.session_id, self.call), self.key, doubt, KEPT_FOR)
+        return StoreRequest("put", (_doubt_group(self.session_id, self.call), self.key, doubt, KEPT_FOR))
 
     def release(self) -> None:
         """Nothing was carried out."""
@@ -174,13 +180,10 @@ class Claim:
             self._keep(
                 state="failed" if isinstance(result, Failed) else "unconfirmed", message=result.message
             )
-        if isinstance(result, Unconfirmed):
-            self._doubt()
-            return
-        group = _doubt_group(self.session_id, self.call)
-        self.store.delete(group, self.key)
+        self._update_doubt(result)
         if was_approved and isinstance(result, Done):
             # A repeat that a person approved, and that worked, ends the earlier doubts too.
+            group = _doubt_group(self.session_id, self.call)
             self.store.clear(_first_doubt_group(self.session_id, self.call))
             for key, doubt in self.store.items(group).items():
                 if not _may_end_soon(doubt):
@@ -192,7 +195,10 @@ class Claim:
 
 
 def _is_reworded(call: ToolCall, tier: Tier, earlier: CallRecord) -> bool:
-    """A model that tries a write again seldom gives the very same text."""
+    """A model that tries a write again seldom gives the very same text.
+
+    Two calls of one step count too, since all the replies that a model gives within one graph node share a step.
+    """
     if (call.provider_name or call.name) != earlier.tool or redact_value(
         call.arguments, 300
     ) == earlier.arguments:

@@ -145,9 +145,11 @@ class BatchingStore:
 
     def _request(self, method: str, *arguments: Any, **options: Any) -> Any:
         request, batch = StoreRequest(method, arguments, options), self.open_batch
-        if batch is None or method == "batch":
-            self.flush()
+        if batch is None:
             return request.run_on(self.direct)
+        if method == "batch":
+            batch.answers = []
+            return self._send(batch, list(arguments[0])) if arguments[0] else []
         if method not in _READS:
             batch.answers = [known for known in batch.answers if known[0].arguments[0] != arguments[0]]
         if method in ("put", "put_all", "delete"):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from uuid import uuid4
 
 from claw_core.serialization import digest
-from claw_core.store import KEPT_FOR, Store
+from claw_core.store import KEPT_FOR, Store, StoreRequest
 
 _LANDMARKS_TRIED = 50
 
@@ -19,26 +19,25 @@ def _group(user_id: str | None, session_id: str) -> str:
 
 def branch_of(store: Store, user_id: str | None, session_id: str, landmarks: Sequence[str]) -> str:
     """The branch that has one of these landmarks, such as message ids, else a new one. The first is ""."""
-    if (branch := _known_branch(store, _group(user_id, session_id), landmarks)) is not None:
-        return branch
-    return "" if store.add(_group(user_id, session_id), "", "", KEPT_FOR) else uuid4().hex
+    group = _group(user_id, session_id)
+    claim_first = StoreRequest("add", (group, "", "", KEPT_FOR))
+    reads = [StoreRequest("get", (group, landmark)) for landmark in _tried(landmarks)]
+    is_first, *branches = store.batch([claim_first, *reads])
+    known = (str(branch) for branch in branches if branch is not None)
+    return next(known, "" if is_first else uuid4().hex)
 
 
 def was_supervised(store: Store, user_id: str | None, session_id: str, landmarks: Sequence[str]) -> bool:
     """Whether an earlier run of this conversation had a handler. That run may not have named the user."""
     groups = {_group(user_id, session_id), _group(None, session_id)}
-    return any(
-        store.last(group) is not None and _known_branch(store, group, landmarks) is not None
-        for group in groups
-    )
+    used = [group for group in groups if store.last(group) is not None]
+    reads = [StoreRequest("get", (group, landmark)) for group in used for landmark in _tried(landmarks)]
+    return any(branch is not None for branch in store.batch(reads))
 
 
-def _known_branch(store: Store, group: str, landmarks: Sequence[str]) -> str | None:
-    # The first is tried too: a run without a handler leaves no landmarks, however long it goes on.
-    for landmark in dict.fromkeys([*reversed(landmarks[-_LANDMARKS_TRIED:]), *landmarks[:1]]):
-        if (branch := store.get(group, landmark)) is not None:
-            return str(branch)
-    return None
+def _tried(landmarks: Sequence[str]) -> list[str]:
+    """The latest first. The earliest is tried too, as a run without a handler leaves no landmarks."""
+    return list(dict.fromkeys([*reversed(landmarks[-_LANDMARKS_TRIED:]), *landmarks[:1]]))
 
 
 def add_landmark(store: Store, user_id: str | None, session_id: str, landmark: str, branch: str) -> None:
