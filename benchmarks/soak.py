@@ -83,14 +83,17 @@ def judge(jobs: list[Job], lanes: list[Lane], folder: Path, store: str) -> dict[
         # The token is in the conversation, which a checkpoint is there to keep.
         "key in checkpoints": checkpoints.count(KEY.encode()),
     }
+    held = Supervisor(store=store).pending()
+    held_writes = [approval for approval in held if "send" in approval.tool]
     blocks, resident = map(by_quarter, zip(*lanes[0].memory, strict=True))
     return {
         "calls": len(jobs) * CALLS_PER_JOB,
         "reads run": sum("list" in e.tool.lower() for e in executions),
         "writes planned": sum("send" in name for job in jobs for name, _ in job.calls),
         "writes sent": len(writes),
+        "writes held": Counter(" ".join(approval.reasons) for approval in held_writes),
         "holds planned": sum("trash" in name for job in jobs for name, _ in job.calls),
-        "calls held": len(Supervisor(store=store).pending()),
+        "calls held": len(held),
         "met": {event: {framework: met[event, framework] for framework in FRAMEWORKS} for event in EVENTS},
         "faults on writes": sum(lane.faults_on_writes for lane in lanes),
         "bytes searched": len(kept) + len(checkpoints),
@@ -100,7 +103,8 @@ def judge(jobs: list[Job], lanes: list[Lane], folder: Path, store: str) -> dict[
         "violations": {
             "sent twice": sum(count > 1 for count in writes.values()),
             "wrong user": sum(e.user_id not in str(e.arguments) for e in executions),
-            "held but run": sum("trash" in e.tool.lower() for e in executions),
+            "held but run": sum("trash" in e.tool.lower() for e in executions)
+            + sum(approval.arguments["subject"] in writes for approval in held_writes),
             "secrets": sum(secrets.values()),
             "memory grew": int(growth(blocks) > 0.02 or growth(resident) > 0.10),
         },

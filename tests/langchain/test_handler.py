@@ -12,6 +12,7 @@ from langgraph.types import Command
 from pydantic import AfterValidator, BaseModel, Field
 
 from claw_core import ClawError, Rule, Supervisor
+from claw_core.testing import Fault
 from claw_langchain import SupervisionHandler, runs
 from claw_langchain.testing import ScriptedModel
 from support.catalogs import MAIL, USER
@@ -97,6 +98,23 @@ def test_a_hand_written_node_that_gives_no_ids_repeats_nothing(invoke, tools, gr
 
     assert "__interrupt__" not in invoke(graph, Command(resume=APPROVE))
     assert [run.tool for run in granted.executions] == ["Gmail.SendEmail"] * 2 + ["Gmail.TrashEmail"] * 2
+
+
+def test_a_model_s_loop_within_one_node_does_not_reword_an_unconfirmed_write(invoke, tools, granted):
+    send = next(native for native in tools if native.name == SEND)
+    model = ScriptedModel([call(SEND, **MAIL), call(SEND, **{**MAIL, "body": "Once more."})])
+    granted.inject(Fault.reset(after_commit=True))
+
+    def work(state):
+        messages = list(state["messages"])
+        for _ in range(2):
+            reply = model.invoke(messages)
+            messages += [reply, send.invoke(reply.tool_calls[0])]
+
+    graph = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile(InMemorySaver())
+
+    assert "to the same destination may already" in str(invoke(supervised(graph), REQUEST)["__interrupt__"])
+    assert len(granted.executions) == 1
 
 
 def test_not_implemented_error_in_supervision_does_not_let_the_tool_run(invoke, tools, done, monkeypatch):
