@@ -149,7 +149,7 @@ class PausedRun:
 
 def _is_due(approval: Approval) -> bool:
     """A run that is resumed after its approval has expired asks again."""
-    return getattr(approval, "is_paused", True) and approval.state in ("approved", "rejected", "expired")
+    return approval.is_paused and approval.state in ("approved", "rejected", "expired")
 
 
 @contextmanager

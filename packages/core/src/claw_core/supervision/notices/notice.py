@@ -58,11 +58,11 @@ class NoticedCall:
         return cls(
             approval.id,
             approval.tool,
-            redact(getattr(approval, "title", approval.tool)),
+            redact(approval.title),
             approval.state,
-            getattr(approval, "answered_by", None),
+            approval.answered_by,
             approval.expires,
-            getattr(approval, "is_paused", False),
+            approval.is_paused,
         )
 
 

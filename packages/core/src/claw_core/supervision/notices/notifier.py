@@ -72,7 +72,7 @@ class Notifier:
             os.getpid(),
             approval.session_key,
             approval.user_id,
-            getattr(approval, "group", "") or approval.id,
+            approval.group or approval.id,
             approval.state,
         )
         try:
