@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from claw_core.errors import ClawError, StoreError
-from claw_core.store import StoreRequest, open_store, sqlite
+from claw_core.store import Predecessor, StoreRequest, open_store, sqlite
 from claw_core.store.index import IndexQuery, position
 from support.stores import store_location
 
@@ -92,6 +92,18 @@ def test_several_values_are_added_together_or_not_at_all(store):
     assert not store.add_all("a", {"0": 3, "1": 3, "2": 3}, 60)
     assert store.add_all("a", {}, 60)
     assert store.items("a") == {"1": 1, "dead": 2}
+
+
+def test_values_are_added_only_after_their_own_predecessor(store):
+    store.put("a", "1", {"stamp": "a.b%"}, 60)
+    store.put("a", "dead", {"stamp": "a.b%"}, -1)
+    store.put("b", "elsewhere", {"stamp": "a.b%"}, 60)
+
+    for key, stamp in [("1", "other"), ("1", "a.b"), ("1", "a..%"), ("dead", "a.b%"), ("elsewhere", "a.b%")]:
+        assert not store.add_all("a", {"2": "refused"}, 60, Predecessor(key, stamp))
+    assert store.add_all("a", {"2": "added"}, 60, Predecessor("1", "a.b%"))
+    assert not store.add_all("a", {"2": "again"}, 60, Predecessor("1", "a.b%"))
+    assert store.since("a", "2") == ["added"]
 
 
 def test_several_values_are_put_in_place_of_others(store):

@@ -1,15 +1,16 @@
 """A run's requests share round trips, and nothing is lost or reordered for that."""
 
 import threading
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from claw_core import Denied, Done, Supervisor, ToolCall
-from claw_core.adapter import Permit, Run, Turn, batched
+from claw_core.adapter import History, HistoryMessage, Permit, Run, Turn, batched
 from claw_core.errors import StoreError
-from claw_core.store import StoreRequest, open_store
+from claw_core.store import DAY, StoreRequest, open_store
 from claw_core.supervision.state.batching import BatchingStore
 
 SEND = ToolCall(id="send", name="send_email", arguments={"to": "eve@example.net"})
@@ -60,6 +61,77 @@ def test_entries_that_another_worker_got_ahead_of_follow_its_own(tmp_path):
     trace = one.supervisor.trace
     assert [record["tool"] for record in trace.records(one.key)] == order
     assert trace.verify(trace.sessions()[0]) is None
+
+
+def running(store, request="Hello.", **options):
+    turn, message = (
+        turn_on(store, **options),
+        HistoryMessage(role="user", text=request, id="1", is_passed_in=True),
+    )
+    turn.catch_up(History([message], message))
+    return turn
+
+
+def tools_called(turn):
+    with turn._log.state() as state:
+        return [call.tool for call in state.calls.records(range(len(state.calls)))]
+
+
+def test_a_run_notes_a_result_and_goes_on_from_it_without_reading_the_session(monkeypatch):
+    turn = running("memory")
+    result = HistoryMessage(role="tool", text="Text.", id="2", call=ToolCall(id="read_a", name="read_a"))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(turn.supervisor.store, "since", lambda *_: pytest.fail("The session was read."))
+        read(turn, "read_a")
+        turn.note_result("read_a", result.text)
+        turn.catch_up(History([result]))
+
+    assert tools_called(turn) == ["read_a"]
+
+
+def test_a_result_that_another_worker_noted_is_not_taken_in_twice(tmp_path):
+    one, other = running(tmp_path / "store.db"), turn_on(tmp_path / "store.db")
+    read(other, "read_a")
+    other.note_result("read_a", "Text.")
+
+    one.catch_up(
+        History([HistoryMessage(role="tool", text="Text.", call=ToolCall(id="read_a", name="read_a"))])
+    )
+
+    assert tools_called(one) == ["read_a"]
+
+
+def test_a_verdict_in_the_same_batch_as_a_note_sees_what_another_worker_has_read(tmp_path):
+    one, other = running(tmp_path / "store.db"), turn_on(tmp_path / "store.db")
+    read(other, "read_mail")
+
+    with batched(one.supervisor):
+        one.note_output("One moment.")
+        assert "untrusted text" in one.authorize(SEND).reasons[0]
+
+
+@pytest.mark.parametrize("begins_again", [False, True])
+def test_a_note_does_not_continue_a_session_that_another_worker_has_ended(tmp_path, begins_again):
+    store = tmp_path / "store.db"
+    turn = running(store, "Email eve@example.net.")
+    Supervisor(store=store).session("s", user_id="ada").end()
+    if begins_again:  # With as many events as the first had.
+        running(store)
+
+    read(turn, "read_mail")
+
+    assert not isinstance(turn.authorize(SEND), Permit)
+    assert tools_called(turn) == tools_called(turn_on(store)) == ["read_mail", "send_email"]
+
+
+def test_a_note_does_not_make_an_expired_session_look_new(monkeypatch):
+    turn, later = running("memory"), time.time() + 100 * DAY
+    monkeypatch.setattr(time, "time", lambda: later)
+
+    turn.note_output("One moment.")
+
+    assert "claw no longer has" in turn.authorize(SEND).reasons[0]
 
 
 def test_another_thread_sees_no_event_before_the_store_has_it():

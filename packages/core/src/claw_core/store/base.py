@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from claw_core.errors import StoreError
 from claw_core.store.index import IndexQuery
@@ -36,6 +36,14 @@ class StoreRequest:
 
     def run_on(self, store: object) -> Any:
         return getattr(store, self.method)(*self.arguments, **self.options)
+
+
+class Predecessor(NamedTuple):
+    """The entry that new ones are to follow."""
+
+    key: str
+    #: A random string within its value, which tells it from a later entry under the same key.
+    stamp: str
 
 
 class Store(Protocol):
@@ -78,8 +86,10 @@ class Store(Protocol):
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> bool:
         """Put the value unless there is one. With `synced`, it survives a power cut once this returns."""
 
-    def add_all(self, group: str, values: Mapping[str, Any], ttl: float) -> bool:
-        """Put all the values, or none if any of their keys has one."""
+    def add_all(
+        self, group: str, values: Mapping[str, Any], ttl: float, after: Predecessor | None = None
+    ) -> bool:
+        """Put all the values, or none if any of their keys has one, or if the group no longer has `after`."""
 
     def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> bool:
         """Put `new` only if the value is still `old`."""

@@ -107,7 +107,10 @@ BEGIN
                     SELECT FROM claw_entries
                     WHERE group_name = the_group AND key = given->>0 AND deadline - moment > 0 LIMIT 1
                 ) AS taken
-            ));
+            ) AND (command->>'old' = '' OR EXISTS (
+                SELECT FROM claw_entries WHERE group_name = the_group AND key = the_key
+                AND strpos(value, command->>'old') > 0 AND deadline - moment > 0
+            )));
         WHEN 'swap' THEN
             reply := to_json(EXISTS (
                 SELECT FROM claw_entries

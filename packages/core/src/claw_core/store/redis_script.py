@@ -104,6 +104,7 @@ local function run(operation, key, ttl, old, rest)
   if operation == 'clear' then return redis.call('UNLINK', values, order, deadlines, index, indexed) end
   if operation == 'swap' and live(key) ~= old then return 0 end
   if operation == 'add' then
+    if old ~= '' and not (live(key) or ''):find(old, 1, true) then return 0 end
     for at = 1, #rest, 3 do
       if live(rest[at]) then return 0 end
     end

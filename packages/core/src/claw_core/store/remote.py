@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from claw_core.errors import StoreError
-from claw_core.store.base import DAY, StoreRequest, decode, encode
+from claw_core.store.base import DAY, Predecessor, StoreRequest, decode, encode
 from claw_core.store.index import IndexEntry, IndexQuery, index_entry
 
 OTHER_FORMAT = "it has another format, perhaps from a newer claw; upgrade claw-core"
@@ -31,6 +31,7 @@ class StoreCommand:
     key: str = ""
     rows: Sequence[StoreRow] = ()
     ttl: float = 0
+    #: The text that `key` must hold: all of it for a swap, and a part of it for an add.
     old: str = ""
     synced: bool = False
     limit: int | None = None
@@ -79,8 +80,11 @@ class _Commands(ABC):
     def add(self, group: str, key: str, value: Any, ttl: float, *, synced: bool = False) -> Any:
         return self._run(StoreCommand("add", group, rows=_rows(group, {key: value}), ttl=ttl, synced=synced))
 
-    def add_all(self, group: str, values: Mapping[str, Any], ttl: float) -> Any:
-        return self._run(StoreCommand("add", group, rows=_rows(group, values), ttl=ttl))
+    def add_all(
+        self, group: str, values: Mapping[str, Any], ttl: float, after: Predecessor | None = None
+    ) -> Any:
+        key, stamp = (after.key, encode(after.stamp)) if after else ("", "")
+        return self._run(StoreCommand("add", group, key, _rows(group, values), ttl, stamp))
 
     def swap(self, group: str, key: str, old: Any, new: Any, ttl: float) -> Any:
         return self._run(StoreCommand("swap", group, key, _rows(group, {key: new}), ttl, encode(old)))

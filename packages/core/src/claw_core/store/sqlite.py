@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from claw_core.errors import StoreError
-from claw_core.store.base import FORMAT_VERSION, SWEEP_EVERY, SWEPT_AT_ONCE, StoreRequest, decode, encode
+from claw_core.store.base import (
+    FORMAT_VERSION,
+    SWEEP_EVERY,
+    SWEPT_AT_ONCE,
+    Predecessor,
+    StoreRequest,
+    decode,
+    encode,
+)
 from claw_core.store.index import IndexQuery, index_entry
 from claw_core.store.sqlite_schema import APPLICATION_ID, create_or_migrate, format_of
 from claw_core.store.sqlite_wal import WriteAheadLog, is_busy
@@ -31,6 +39,7 @@ UPDATE entries SET value = ?, deadline = ?, owner = ?, state = ?, position = ?
 WHERE "group" = ? AND key = ? AND value = ? AND deadline > ?
 """
 _ADD = f"{_PUT} WHERE entries.deadline <= ?"
+_HOLDS = 'SELECT 1 FROM entries WHERE "group" = ? AND key = ? AND instr(value, ?) AND deadline > ?'
 
 
 class SqliteStore:
@@ -113,12 +122,18 @@ class SqliteStore:
         now = time.time()
         return self._execute(_ADD, (*_row(group, key, value, now + ttl), now), synced=synced)[1] == 1
 
-    def add_all(self, group: str, values: Mapping[str, Any], ttl: float) -> bool:
+    def add_all(
+        self, group: str, values: Mapping[str, Any], ttl: float, after: Predecessor | None = None
+    ) -> bool:
         now = time.time()
         rows = [(*_row(group, key, value, now + ttl), now) for key, value in values.items()]
         with self._connected() as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
-            if connection.executemany(_ADD, rows).rowcount == len(rows):
+            follows = (
+                not after
+                or connection.execute(_HOLDS, (group, after.key, encode(after.stamp), now)).fetchone()
+            )
+            if follows and connection.executemany(_ADD, rows).rowcount == len(rows):
                 return True
             connection.rollback()
             return False

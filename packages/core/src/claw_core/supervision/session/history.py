@@ -8,6 +8,7 @@ The history is what the model reads, so it is the source of truth:
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -112,7 +113,9 @@ def result_key(call_id: str | None, text: str) -> str:
 
 def expect_result(log: SessionLog, call_id: str | None, text: str) -> None:
     """Note what the model is told of a call that claw has recorded, so that the history's copy is no news."""
-    _note_known(log, result_key(call_id, text))
+    key = result_key(call_id, text)
+    _note_known(log, key)
+    log.new_results.add(key)
 
 
 def expect_text(log: SessionLog, text: str) -> None:
@@ -135,12 +138,21 @@ def reconcile(gate: Gate, history: History, source: str) -> Verdict | None:
         return None
     gate.log.is_resumed = gate.log.is_resumed or history.is_resumed
     comparison = _Comparison(gate, history, source)
-    with gate.log.noting():
+    # Storing those results has just shown how the session stands, so it need not be read again.
+    is_current = _ends_in_new_results(gate.log, history)
+    with gate.log.noting(), gate.log.journal.trusting_cache() if is_current else nullcontext():
         gate.log.traces.expect_add(gate.log.key)
         comparison.run()
+    gate.log.new_results.clear()
     if history.new_message and comparison.verdict is None:
         return store_failure(gate)
     return comparison.verdict
+
+
+def _ends_in_new_results(log: SessionLog, history: History) -> bool:
+    results = takewhile(lambda message: message.role == "tool", reversed(history.messages))
+    keys = {result._text_key for result in results}
+    return bool(keys) and keys <= log.new_results and not history.new_message
 
 
 class _Comparison:

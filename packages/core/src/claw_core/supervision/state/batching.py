@@ -41,6 +41,8 @@ class Batch:
     appends: dict[str, Append] = field(default_factory=dict)
     expected: list[StoreRequest] = field(default_factory=list)
     answers: list[tuple[StoreRequest, Any]] = field(default_factory=list)
+    #: Whether a session that this worker has in memory is taken to be up to date.
+    trusts_cache: bool = False
     #: Set if writes were lost. Whoever flushes hears of it, even if a read met the failure first.
     failure: StoreError | None = None
 

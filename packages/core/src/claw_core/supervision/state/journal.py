@@ -11,7 +11,7 @@ from typing import Any
 
 from claw_core.errors import StoreError
 from claw_core.lru import SizedCache
-from claw_core.store import DAY, StoreRequest
+from claw_core.store import DAY, Predecessor, StoreRequest
 from claw_core.supervision.state import checkpoints
 from claw_core.supervision.state.batching import Batch, BatchingStore
 from claw_core.supervision.state.events import (
@@ -57,15 +57,18 @@ class _Unsaved:
     def __init__(self, journal: "Journal", session_key: str, cached: _Cached) -> None:
         cached.lock.acquire()
         self._journal, self._session_key, self.cached = journal, session_key, cached
+        self._after = Predecessor(_key(cached.count - 1), cached.last_stamp) if cached.count else None
         self.events: list[Event] = []
         self.stored: dict[str, dict[str, Any]] = {}
 
     def request(self) -> StoreRequest:
         lifetime = self.cached.expires - time.time()
-        return StoreRequest("add_all", (_group(self._session_key), self.stored, lifetime))
+        return StoreRequest("add_all", (_group(self._session_key), self.stored, lifetime, self._after))
 
     def settle(self, was_added: bool) -> None:
-        if not was_added:
+        if was_added:  # So the store had no other events, which is all that a read would have shown.
+            self.cached.read_in = self._journal._store.open_batch
+        else:
             self._journal._forget(self.cached)
             for event in self.events:
                 self._journal._append_now(self._session_key, self.cached, event)
@@ -136,6 +139,22 @@ class Journal:
                 unsaved.stored[_key(cached.count)] = stamped
                 self._fold(cached, event, stamped)
                 self._note_size(session_key, cached)
+
+    @contextmanager
+    def trusting_cache(self) -> Iterator[None]:
+        """A block that takes notes without first reading the session. No verdict may rest on what it sees.
+
+        The store refuses its events if the session has changed since it was last read. They are then added after
+        the others, as when two workers append at the same moment.
+        """
+        with self._store.batched():
+            batch = self._store.open_batch
+            assert batch
+            before, batch.trusts_cache = batch.trusts_cache, True
+            try:
+                yield
+            finally:
+                batch.trusts_cache = before
 
     def _append_now(self, session_key: str, cached: _Cached, event: Event) -> None:
         self._catch_up(session_key, cached)
@@ -228,6 +247,12 @@ class Journal:
 
     def _refresh(self, session_key: str, cached: _Cached) -> None:
         batch = self._store.open_batch
+        if batch and cached.read_in is not batch:
+            # Only a session that was just read may be prolonged, or one that has expired would look new.
+            if batch.trusts_cache and cached.expires - time.time() > self._idle_seconds:
+                return
+            if _group(session_key) in batch.appends:
+                self._store.flush()
         if batch is None or cached.read_in is not batch:
             if not cached.count:
                 self._store.expect("get", _BEGUN, session_key)

@@ -33,6 +33,8 @@ class SessionLog:
     tip: str | None = None
     #: Whether the run may have been restored from a checkpoint, and so may be making its calls a second time.
     is_resumed: bool = False
+    #: The keys of the results that the run has noted since its history was last compared with the session.
+    new_results: set[str] = field(default_factory=set)
     key: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -45,7 +47,10 @@ class SessionLog:
         return self.journal.state(self.key, self.tip, on_any_line=on_any_line)
 
     def append(self, event: Event) -> None:
-        if not self.is_stateless:
+        if self.is_stateless:
+            return
+        # A run that has a tip has read the session, and another worker seldom adds to it while the run goes on.
+        with nullcontext() if self.tip is None else self.journal.trusting_cache():
             self.journal.append(self.key, event)
 
     def trace(
