@@ -315,3 +315,13 @@ def test_a_cassette_replays(sandbox):
 
     assert "billing@example.org" in str(mail.value)
     assert (tape.unplayed, sandbox.requests) == ([], [])
+
+
+def test_a_user_of_the_old_store_can_be_forgotten(supervisor, folder, tmp_path):
+    supervisor.forget(USER)
+
+    assert (supervisor.sessions(USER), supervisor.list_approvals(USER)) == ([], [])
+    assert {supervisor.trace.verify(session) for session in supervisor.sessions()} <= {None}
+    if folder.name == "sqlite":
+        stored = b"".join(path.read_bytes() for path in tmp_path.glob("store.sqlite3*"))
+        assert USER.encode() not in stored

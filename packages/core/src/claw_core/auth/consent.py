@@ -13,7 +13,7 @@ from claw_core.providers.base import ConsentOffer, ConsentState, Provider
 from claw_core.providers.problem import VendorError
 from claw_core.sans_io import Operation, Sleep
 from claw_core.serialization import digest
-from claw_core.store import DAY, Store
+from claw_core.store import DAY, Store, note_holding
 
 # Composio ends an unfinished attempt after ten minutes. A link is not handed out in its last one.
 _LINK_LIFE = 9 * 60.0
@@ -46,13 +46,17 @@ class Consents:
         with _best_effort():
             return self._store.get(self._group, key)
 
+    def _put(self, key: str, value: object) -> None:
+        note_holding(self._store, self.user_id, self._group, None, _KEPT_FOR)
+        self._store.put(self._group, key, value, _KEPT_FOR)
+
     def account(self, toolkit: str) -> str | None:
         """The account that the user chose, else that of their latest consent: an older one may be revoked."""
         pinned = self._get(f"account:{toolkit}") if self._provider.picks_account else None
         return str(pinned["id"]) if pinned else None
 
     def choose_account(self, toolkit: str, account: str) -> None:
-        self._store.put(self._group, f"account:{toolkit}", {"id": account, "chosen": True}, _KEPT_FOR)
+        self._put(f"account:{toolkit}", {"id": account, "chosen": True})
 
     def has_chosen(self, toolkit: str) -> bool:
         return bool((self._get(f"account:{toolkit}") or {}).get("chosen"))
@@ -68,12 +72,7 @@ class Consents:
 
     def remember_connected(self, toolkits: list[str], at: float | None = None) -> None:
         with _best_effort():
-            self._store.put(
-                self._group,
-                "connected",
-                {"at": time.time() if at is None else at, "toolkits": toolkits},
-                _KEPT_FOR,
-            )
+            self._put("connected", {"at": time.time() if at is None else at, "toolkits": toolkits})
 
     def forget_connected(self) -> None:
         self.remember_connected(self.connected()[1], at=0)
@@ -107,7 +106,7 @@ class Consents:
                     pinned = {"id": earlier["id"], "chosen": self.has_chosen(toolkit)}
                     # A link from before the user's choice was for another account.
                     if earlier.get("replaces") == self.account(toolkit) or not pinned["chosen"]:
-                        self._store.put(self._group, f"account:{toolkit}", pinned, _KEPT_FOR)
+                        self._put(f"account:{toolkit}", pinned)
                         return None
         consent = yield from self._provider.start_consent(offer, self.user_id)
         if consent.state == "granted":
@@ -121,6 +120,7 @@ class Consents:
             "replaces": None if anew else self.account(toolkit),
         }
         with _best_effort():
+            note_holding(self._store, self.user_id, self._group, None, _KEPT_FOR)
             if not self._store.add(self._group, key, link, 30 * DAY):
                 link = self._store.get(self._group, key) or link  # Parallel calls all show the first link.
         return ConsentLink(str(link["url"]), offer.covers, str(link["id"]))

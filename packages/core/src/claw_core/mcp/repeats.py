@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Done, Held, Outcome, Unconfirmed
 from claw_core.serialization import digest
-from claw_core.store import DAY, Store
-from claw_core.supervision.policy.hooks import CallCheck, Hook, log_of
+from claw_core.store import DAY, Store, note_holding
+from claw_core.supervision.policy.hooks import CallCheck, Hook, ask_because, log_of
 from claw_core.threads import in_thread
 from claw_core.tool import Tier
 
@@ -48,15 +48,22 @@ class RepeatsHook(Hook):
         call, reviewed = check.call, _reviewed.get()
         key = digest(call.user_id, call.origin, call.provider_name, dict(call.arguments))
         if key not in reviewed:
-            reviewed[key] = _begin(log_of(check.session).store, key, is_write=check.tier > Tier.READ_ONLY)
+            store = log_of(check.session).store
+            for group in (_HELD, _WRITES):
+                note_holding(store, call.user_id, group, key, _OPEN_SECONDS + DAY)
+            reviewed[key] = _begin(store, key, is_write=check.tier > Tier.READ_ONLY)
         if reviewed[key].earlier_write == "done":
-            check.ask(
-                "The same write was carried out a moment ago, and the host may only be trying it again."
+            ask_because(
+                check,
+                "repeat",
+                "The same write was carried out a moment ago, and the host may only be trying it again.",
             )
         elif reviewed[key].earlier_write:
-            check.ask("The same write was started before, and may already have been carried out.")
+            ask_because(
+                check, "repeat", "The same write was started before, and may already have been carried out."
+            )
         if reviewed[key].was_held:
-            check.ask("The same call was held or rejected before.")
+            ask_because(check, "repeat", "The same call was held or rejected before.")
 
 
 def _begin(store: Store, key: str, *, is_write: bool) -> _Reviewed:

@@ -17,7 +17,7 @@ from claw_core.mcp.repeats import RepeatsHook, track_repeats
 from claw_core.outcome import Denied, Done, Failed, Held, Outcome, outcome_as_data
 from claw_core.redaction import redact
 from claw_core.serialization import digest
-from claw_core.store import DAY
+from claw_core.store import DAY, note_holding
 from claw_core.supervision.session.messages import add_untrusted
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.supervisor import Supervisor, open_gate
@@ -150,6 +150,7 @@ def _restore_taint(log: SessionLog) -> None:
 def _save_taint(log: SessionLog) -> None:
     with log.noting():
         if _is_tainted(log):
+            note_holding(log.store, log.user_id, _TAINT_GROUP, digest(log.user_id), _TAINT_KEPT_SECONDS)
             log.store.put(_TAINT_GROUP, digest(log.user_id), True, _TAINT_KEPT_SECONDS)
 
 

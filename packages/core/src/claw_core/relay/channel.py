@@ -193,7 +193,9 @@ class Channel:
             await retry_when_busy(partial(self._client.look_for_cancel, message.client_id), "timeout")
         key = digest(self._client.id, message.sender, message.id)
         can_come_again = "mailbox" in self._client.extensions and not message.is_broadcast
-        record = TurnRecord(self._supervisor.store, key, message.ts / 1000 if can_come_again else time.time())
+        record = TurnRecord(
+            self._supervisor.store, key, message.ts / 1000 if can_come_again else time.time(), self._user_id
+        )
         async with self._turn_slots:
             if can_come_again and self._tools_of(message.sender):
                 await self._check_for_lost_record(key, record)

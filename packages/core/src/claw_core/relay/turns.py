@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from claw_core.errors import StoreError
 from claw_core.redaction import redact_whole
-from claw_core.store import KEPT_FOR, Store
+from claw_core.store import KEPT_FOR, Store, note_holding
 
 _SPACE = "relay-turns"
 
@@ -35,7 +35,8 @@ _TOO_OLD = Reply(
 class TurnRecord:
     """The stored state of the turn for one message, which makes answering it idempotent."""
 
-    def __init__(self, store: Store, key: str, sent_at: float) -> None:
+    def __init__(self, store: Store, key: str, sent_at: float, user_id: str | None = None) -> None:
+        self._user_id = user_id
         self._store = store
         self._key = key
         self._sent_at = sent_at
@@ -44,6 +45,7 @@ class TurnRecord:
 
     def reply(self) -> Reply | None:
         """Give the stored reply, or None while the message has led to no write and no reply."""
+        note_holding(self._store, self._user_id, _SPACE, self._key, 2 * KEPT_FOR)
         if saved := self._store.get(_SPACE, self._key):
             return Reply(*saved)
         # A mailbox keeps a message for longer than the store keeps its record.

@@ -6,11 +6,12 @@ from pathlib import Path
 from claw_core.config.places import IN_MEMORY
 from claw_core.errors import ClawError
 from claw_core.store.base import DAY, KEPT_FOR, Predecessor, Store, StoreRequest
+from claw_core.store.holdings import note_holding
 from claw_core.store.postgres import PostgresStore
 from claw_core.store.redis import RedisStore
 from claw_core.store.sqlite import SqliteStore
 
-__all__ = ["DAY", "KEPT_FOR", "Predecessor", "Store", "StoreRequest", "open_store", "store_file"]
+__all__ = ["DAY", "KEPT_FOR", "Predecessor", "Store", "StoreRequest", "note_holding", "open_store", "store_file"]
 
 
 def store_file(location: str | os.PathLike[str]) -> Path | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from claw_core.auth.identity import agreed_user
+from claw_core.auth.identity import agreed_user, checked_user
 from claw_core.config import places, schema
 from claw_core.config.files import read_toml
 from claw_core.config.settings import Settings
@@ -30,6 +30,7 @@ from claw_core.supervision.policy.rules import Policy, Rule, policy_from
 from claw_core.supervision.policy.tally import LimitUsage
 from claw_core.supervision.policy.trust import Trust, UserAddresses
 from claw_core.supervision.provenance import Provenance
+from claw_core.supervision.session.erasure import erase_user
 from claw_core.supervision.session.session import Session
 from claw_core.supervision.state.batching import BatchingStore
 from claw_core.supervision.state.journal import Journal
@@ -363,6 +364,20 @@ class Supervisor:
             user_id: The user. None stands for the runs that name no user, which share one count.
         """
         return self._meter.usage(user_id)
+
+    def forget(self, user_id: str) -> None:
+        """Erase all that the store holds on a user. Other users' traces can still be verified.
+
+        Stop the user's runs first, since the record of which writes were sent goes too. The accounts that they
+        have connected stay connected at the vendors.
+
+        Args:
+            user_id: The user.
+
+        Raises:
+            ClawError: The id is empty, or the store has failed. Call it again to finish.
+        """
+        erase_user(self._batching, self._journal, self.trace, self._guardrails, checked_user(user_id))
 
 
 def open_gate(

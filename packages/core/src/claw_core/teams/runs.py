@@ -8,7 +8,7 @@ from typing import Any
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import ClawError
 from claw_core.serialization import digest
-from claw_core.store import DAY, KEPT_FOR, Store
+from claw_core.store import DAY, KEPT_FOR, Store, note_holding
 from claw_core.teams.plan import Plan
 from claw_core.teams.tasks import Tasks
 
@@ -45,6 +45,7 @@ class Runs:
         run = {
             "id": f"{plan.name}-{secrets.token_hex(3)}",
             "plan": identity,
+            "user_id": agreed_user(),
             "state": "unfinished",
             "waves": waves,
             "started": time.time(),
@@ -63,6 +64,7 @@ class Runs:
                 f"{plan.name} started over {KEPT_FOR / DAY:g} days ago, and what it did is no longer kept. "
                 "To do all of it again, start it anew with --again."
             )
+        note_holding(self._store, agreed_user(), f"wave-steps:{run['id']}", None, _RUN_KEPT_FOR)
         return str(run["id"])
 
     def names(self) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from claw_core.errors import ClawError, NotFound
 from claw_core.redaction import redact, redact_value
 from claw_core.serialization import digest
-from claw_core.store import KEPT_FOR, StoreRequest
+from claw_core.store import KEPT_FOR, StoreRequest, note_holding
 from claw_core.store.index import APPROVALS, IndexQuery
 from claw_core.supervision.gate.approval import (
     EDIT_KEPT_APART,
@@ -163,6 +163,8 @@ class Approvals:
     def bind(self, approval: Approval, session_id: str, turn: str, call: ToolCall) -> None:
         """Make the approval the one that a replay of the call finds, and a repeat of it in this turn."""
         group = _index(session_id, call)
+        note_holding(self._store, call.user_id, group, None, KEPT_FOR + self.lifetime)
+        note_holding(self._store, call.user_id, _across_users(session_id, call), approval.id, KEPT_FOR)
         for key in (replay_key(session_id, call), digest(session_id, turn)):
             self._store.put(group, key, approval.id, KEPT_FOR)
         self._store.put(_across_users(session_id, call), approval.id, [call.user_id], KEPT_FOR)
@@ -170,6 +172,7 @@ class Approvals:
     def await_repeat(self, approval: Approval, call: ToolCall) -> None:
         """Make the approval the one that the same call finds when it is made again under a new id."""
         group = _index(approval.session_id, call)
+        note_holding(self._store, call.user_id, group, None, KEPT_FOR + self.lifetime)
         self._store.put(group, _AWAITED, approval.id, approval.expires - time.time())
 
     def decide(self, approval_id: str, decision: Decision, *, may_replace: bool = True) -> Approval:
@@ -235,6 +238,7 @@ class Approvals:
     def note_pause(self, session_id: str, step: str, approval: Approval) -> None:
         """Record that a model step was paused for the approval, so that a resumed run can find it."""
         record = {"session_id": session_id, "call_id": approval.call_id}
+        note_holding(self._store, approval.user_id, f"paused:{step}", approval.id, KEPT_FOR)
         self._store.put(f"paused:{step}", approval.id, record, KEPT_FOR)
 
     def paused_in(self, step: str) -> dict[str, Any]:
@@ -263,6 +267,15 @@ class Approvals:
         for approval_id in self._store.items(_in_session(session_key)):
             if approval := self.get(approval_id):
                 self.withdraw_if_pending(approval)
+
+    def erase_all(self, user_id: str) -> None:
+        """Erase a user's approvals, and leave no record of that."""
+        while records := self._store.page(APPROVALS, IndexQuery(user_id, limit=500)):
+            with self._store.batched():
+                for approval_id, record in records.items():
+                    self._store.clear(_secrets(approval_id))
+                    self._store.delete(_in_session(record["session_key"]), approval_id)
+                    self._store.delete(APPROVALS, approval_id)
 
     def erase_edit(self, approval: Approval) -> None:
         """Once its call has run, nothing needs the secrets among a person's own arguments."""

@@ -9,6 +9,7 @@ from claw_core.serialization import digest
 from claw_core.supervision.policy.compound_commands import commands_of
 from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.provenance import destinations_of
+from claw_core.supervision.provenance.masking import Mask
 from claw_core.supervision.risk import assess, code_in
 from claw_core.supervision.summary import destinations_in, listed, quoted, shown_value
 from claw_core.supervision.verdict import Doubt
@@ -96,9 +97,9 @@ class CallScope:
             phrase += f" to run {listed([quoted(redact(text), 200) for text in self.commands.values()])}"
         if self.destinations:
             joint = "reaching" if self.commands else "to"
-            phrase += (
-                f" {joint} {listed([shown_value(redact(value)) for value in self.destinations.values()])}"
-            )
+            mask = Mask(self.call.arguments)
+            places = [shown_value(redact(mask.shown(value))) for value in self.destinations.values()]
+            phrase += f" {joint} {listed(places)}"
         if peer:
             phrase += f", for the agent {quoted(peer.name)}"
         widenings = [text for kind, text in _WIDENINGS.items() if any(doubt.kind == kind for doubt in doubts)]

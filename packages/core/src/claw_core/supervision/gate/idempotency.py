@@ -9,7 +9,7 @@ from claw_core.outcome import Done, Failed, Unconfirmed
 from claw_core.redaction import redact_value, redact_whole
 from claw_core.sans_io import Operation, Sleep
 from claw_core.serialization import digest, encodable
-from claw_core.store import KEPT_FOR, Store, StoreRequest
+from claw_core.store import DAY, KEPT_FOR, Store, StoreRequest, note_holding
 from claw_core.supervision.audit import may_repeat
 from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, ask_because, log_of
 from claw_core.supervision.provenance import destinations_of
@@ -53,6 +53,17 @@ def _result(record: dict[str, object]) -> Result | None:
         case {"state": "unconfirmed", "message": str(message)}:
             return Unconfirmed(message)
     return None
+
+
+def erase_claim(store: Store, session_id: str, step: str, key: str) -> None:
+    store.delete(_step_group(session_id, step), key)
+
+
+def erase_stepless_claims(store: Store, session_id: str, results: set[tuple[str | None, str]]) -> None:
+    """`results` holds the id of each call and the digest of its result. Other users may have used the same ids."""
+    for key, record in store.items(_step_group(session_id, "")).items():
+        if (record["call_id"], digest(record.get("value", record.get("message")))) in results:
+            erase_claim(store, session_id, "", key)
 
 
 def results_of_step(store: Store, session_id: str, step: str) -> dict[str, Result]:
@@ -145,6 +156,8 @@ class Claim:
         return None
 
     def _add(self) -> bool:
+        for group in (self._group, _doubt_group(self.session_id, self.call)):
+            note_holding(self.store, self.call.user_id, group, self.key, KEPT_FOR + DAY)
         """The write is in doubt from the start, as the worker may be killed at any moment."""
         record = {"state": "sending", "call_id": self.call.id, "at": time.time()}
         claim = StoreRequest("add", (self._group, self.key, record, KEPT_FOR), {"synced": True})

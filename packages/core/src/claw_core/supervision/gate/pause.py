@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from claw_core.store import KEPT_FOR
+from claw_core.store import KEPT_FOR, note_holding
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.state.branches import was_supervised
@@ -54,6 +54,7 @@ class PauseRecords:
             replace: Whether the note takes the place of one that is there.
         """
         store, group = self._gate.log.store, f"interrupts:{topic}"
+        note_holding(store, self._gate.log.user_id, group, key, KEPT_FOR)
         if replace:
             store.put(group, key, note, KEPT_FOR)
         return replace or store.add(group, key, note, KEPT_FOR)

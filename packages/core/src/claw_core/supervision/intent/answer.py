@@ -73,6 +73,8 @@ class Intent:
     is_once: bool = False
     #: Whether it holds only for a call that names a recipient: to ask for a mail is not to ask for a tweet.
     needs_recipient: bool = False
+    #: For "no": whether the user has ruled out the tool's verb, though perhaps for another object.
+    may_be_forbidden: bool = False
 
     @property
     def was_asked(self) -> bool:

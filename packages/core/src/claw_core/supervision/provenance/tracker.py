@@ -19,6 +19,7 @@ from claw_core.supervision.provenance.destinations import (
 from claw_core.supervision.provenance.fingerprints import fingerprint, shingles, stem_fingerprints
 from claw_core.supervision.provenance.index import FingerprintIndex, fingerprint_set
 from claw_core.supervision.provenance.items import Groups, Mails
+from claw_core.supervision.provenance.masking import Mask
 from claw_core.supervision.provenance.objects import Objects
 from claw_core.supervision.provenance.origins import Origins
 from claw_core.supervision.provenance.passages import Passages
@@ -102,6 +103,7 @@ class _Review:
     ) -> None:
         self._known, self._call, self._tier, self._intent = known, call, tier, intent
         self._sources = intent.sources
+        self._mask = Mask(call.arguments)
         self._tool = call.provider_name or call.name
         self._kind = kind_of(self._tool)
         offered = TypedValues()
@@ -138,7 +140,7 @@ class _Review:
         doing = " ".join(words(self._tool.rpartition(".")[2]))
         kind, finding = _NOT_ASKED.get(intent.finding, ("unrequested", "You did not ask to {}"))
         reason = f"{finding.format(doing)}, and the agent has seen untrusted text ({self._known.tainted_by})."
-        yield Doubt(reason, kind=kind)
+        yield Doubt(reason, kind="forbidden" if intent.may_be_forbidden else kind)
 
     def _may_reply_to_all(self) -> bool:
         if any(pointer.takes_in_copies for pointer in self._sources.replies):
@@ -201,7 +203,8 @@ class _Review:
             else self._vouches_for_recipient(destination)
         ):
             return None
-        shown = f"The link {in_a_reason(value)}" if "link" in form else in_a_reason(value)
+        shown = in_a_reason(self._mask.shown(value))
+        shown = f"The link {shown}" if "link" in form else shown
         if key not in known.untrusted:
             return f"{shown} was not given by you, and no trustworthy field has supplied it."
         has_rivals = known.people.matches(self._sources.names, key)

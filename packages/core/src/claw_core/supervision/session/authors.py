@@ -1,7 +1,7 @@
 """Who wrote each message in the user's role. A history does not say, and these notes outlast the session."""
 
 from claw_core.serialization import digest
-from claw_core.store import KEPT_FOR, Store
+from claw_core.store import KEPT_FOR, Store, note_holding
 from claw_core.supervision.state.log import SessionLog
 
 #: Holds the source of each text that was not the user's, for all of that user's sessions.
@@ -19,6 +19,7 @@ def note(log: SessionLog, text: str, message_id: str | None, source: str, *, is_
     if is_user:
         store.put(_users_own(log.key), digest(text), {"source": source, "id": message_id}, KEPT_FOR)
     else:
+        note_holding(store, log.user_id, _OTHERS, digest(log.user_id, text), KEPT_FOR)
         store.put(_OTHERS, digest(log.user_id, text), source, KEPT_FOR)
 
 

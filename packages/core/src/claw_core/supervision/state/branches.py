@@ -51,6 +51,10 @@ def was_rewound(store: Store, session_key: str, step: int, *, least_advance: int
     return last is not None and step < last + least_advance
 
 
+def forget_first_step(store: Store, session_key: str) -> None:
+    store.delete("first-steps", session_key)
+
+
 def forget_branches(store: Store, user_id: str | None, session_id: str) -> set[str]:
     group = _group(user_id, session_id)
     branches = set(store.items(group).values())

@@ -218,6 +218,14 @@ class Journal:
             with self._lock:
                 self._gaps.discard(session_key)
 
+    def events(self, session_key: str) -> list[Event]:
+        return list(map(from_stored, self._events_from(0, session_key)))
+
+    def expire(self, session_key: str) -> None:
+        """Erase a session that may go on. It then counts as having read untrusted text."""
+        self.clear(session_key)
+        self._store.put(_BEGUN, session_key, time.time(), _EXPIRY_KNOWN_FOR)
+
     def clear(self, session_key: str) -> None:
         self._store.clear(_group(session_key))
         self._store.delete(_BEGUN, session_key)

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import sys
 import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from claw_core.errors import ClawError
@@ -16,26 +16,16 @@ from claw_core.serialization import digest
 from claw_core.store import DAY, StoreRequest
 from claw_core.store.index import TRACES, IndexQuery, position
 from claw_core.supervision.state.batching import BatchingStore
+from claw_core.supervision.state.spans import emit_span
 
 FORMAT_VERSION = 1
 _HEADS_CACHED = 256
+#: The store remembers for a year that a session existed, so its user's list of sessions lasts longer.
+_LISTED_FOR = 400 * DAY
+#: What is left of a record that is erased. With these, the chain still leads through it.
+_LINKS = ("version", "number", "time", "expires", "previous", "previous_expires", "hash")
 
-_SPANS = {
-    "verdict": "claw.review",
-    "intent": "claw.intent",
-    "approval": "claw.approval",
-    "audit": "claw.audit",
-}
-_ATTRIBUTES = {
-    "tool": "gen_ai.tool.name",
-    "call_id": "gen_ai.tool.call.id",
-    "action": "claw.action",
-    "tier": "claw.tier",
-    "state": "claw.state",
-    "answer": "claw.intent.answer",
-    "status": "claw.audit.status",
-    "confidence": "claw.audit.confidence",
-}
+_ERASURE_KINDS = ("erased", "erasure")
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
@@ -44,6 +34,14 @@ def _hash_of(record: Mapping[str, Any]) -> str:
     return hashlib.sha256(
         _canonical({key: record[key] for key in record if key != "hash"}).encode()
     ).hexdigest()
+
+
+def _record_key(number: int) -> str:
+    return f"{number:010d}"
+
+
+def _sessions_of(user_id: str) -> str:
+    return f"sessions-of:{digest(user_id)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,28 +97,29 @@ class Trace:
     ) -> None:
         """Append a record to the chain under `key`. `fields` must be plain JSON, and already redacted."""
         with self._store.batched():
-            head = None if self._has_unsaved(key) else self._head(key)
-            unsaved = self._store.append_to(f"trace:{key}", lambda: _UnsavedRecords(self, key, head))
+            unsaved = self._unsaved(key)
             unsaved.add(
                 {**fields, "version": FORMAT_VERSION, "kind": kind, "session": session_id, "user": user_id}
             )
-        _emit_span(kind, session_id, fields, started_ns)
+        emit_span(kind, session_id, fields, started_ns)
 
     def expect_add(self, key: str) -> None:
         """Have the chain's last record come with the batch's next request, if it is not known."""
         if key not in self._heads:
             self._store.expect("last", f"trace:{key}")
 
-    def _has_unsaved(self, key: str) -> bool:
-        batch = self._store.open_batch
-        return batch is not None and f"trace:{key}" in batch.appends
-
-    def _head(self, key: str) -> dict[str, Any] | None:
-        with self._lock:
-            last = self._heads.pop(key, None)
-        if last is None or last["expires"] < time.time():  # Then its successor may have expired too.
-            last = self._store.last(f"trace:{key}")
-        return last
+    def _unsaved(self, key: str) -> "_UnsavedRecords":
+        """Call it inside a batch."""
+        group, batch = f"trace:{key}", self._store.open_batch
+        head = check = None
+        if batch is None or group not in batch.appends:
+            with self._lock:
+                head = self._heads.pop(key, None)
+            if head is None or head["expires"] < time.time():  # Then its successor may have expired too.
+                head = self._store.last(group)
+            else:
+                check = self._store.append_to(f"head of {group}", partial(_HeadCheck, group, head))
+        return self._store.append_to(group, lambda: _UnsavedRecords(self, key, head, check))
 
     def _chained(self, fields: Mapping[str, Any], last: dict[str, Any] | None) -> dict[str, Any]:
         now = time.time()
@@ -136,6 +135,9 @@ class Trace:
         return record
 
     def _list(self, key: str, record: dict[str, Any], last: dict[str, Any] | None) -> None:
+        user_id = record["user"]
+        if user_id and (not last or last["user"] != user_id or record["time"] // DAY != last["time"] // DAY):
+            self._store.put(_sessions_of(user_id), key, record["session"], self._lifetime + _LISTED_FOR)
         # A verdict updates the list of traces at most once an hour, so that a review costs one write.
         if record["kind"] != "verdict" or not last or record["time"] // 3600 != last["time"] // 3600:
             entry = {"session_id": record["session"], "user_id": record["user"], "updated": record["time"]}
@@ -173,15 +175,54 @@ class Trace:
 
     def records(self, key: str, *, after: int = 0, limit: int | None = None) -> list[dict[str, Any]]:
         """Give a session's records that have not expired, the oldest first. `after` is a record's number."""
-        return list(self._store.since(f"trace:{key}", f"{after + 1:010d}" if after else "", limit))
+        return list(self._store.since(f"trace:{key}", _record_key(after + 1) if after else "", limit))
+
+    def sessions_with(self, user_id: str) -> dict[str, str]:
+        """The id of each session that has ever held something of this user's, by its key."""
+        listed = {session.key: session.session_id for session in self.sessions(user_id)}
+        return listed | dict(self._store.items(_sessions_of(user_id)))
+
+    def erase(self, key: str, user_id: str) -> None:
+        """Erase a user's records. In a chain that has another user's too, each leaves a blank that keeps its links."""
+        records = self.records(key)
+        others = [record for record in records if record["user"] not in (None, user_id)]
+        # A record that names no user may hold this one's words.
+        own = [
+            record
+            for record in records
+            if record["user"] in (None, user_id) and record["kind"] not in _ERASURE_KINDS
+        ]
+        if not others:
+            self._store.clear(f"trace:{key}")
+            self._store.delete(TRACES, key)
+        elif own:
+            numbers = [record["number"] for record in own]
+            self.add(key, others[-1]["session"], others[-1]["user"], "erasure", {"erased": numbers})
+            for record in own:
+                blank = {name: record[name] for name in _LINKS} | {
+                    "kind": "erased",
+                    "session": others[-1]["session"],
+                    "user": None,
+                }
+                self._store.put(
+                    f"trace:{key}",
+                    _record_key(record["number"]),
+                    blank,
+                    max(record["expires"] - time.time(), 1),
+                )
+        self._store.delete(_sessions_of(user_id), key)
 
     def verify(self, session: TracedSession) -> str | None:
         """What is wrong with a session's chain, if anything."""
         records = self.records(session.key)
+        erased = {
+            number for record in records if record.get("kind") == "erasure" for number in record["erased"]
+        }
         previous = None
         for index, record in enumerate(records):
             number = previous["number"] + 1 if previous else record.get("number", index + 1)
-            if record.get("hash") != _hash_of(record):
+            is_blank = number in erased and record.get("kind") == "erased"
+            if not is_blank and record.get("hash") != _hash_of(record):
                 return f"Record {number} was altered."
             if previous and (record["previous"] != previous["hash"] or record["number"] != number):
                 return f"Record {number} is missing, or the one before it was replaced."
@@ -195,11 +236,29 @@ class Trace:
         return None
 
 
+@dataclass(slots=True)
+class _HeadCheck:
+    """Goes with a batch, to learn whether another worker has erased the record that this one took for the last."""
+
+    group: str
+    head: dict[str, Any]
+    is_gone: bool = False
+
+    def request(self) -> StoreRequest:
+        return StoreRequest("get", (self.group, _record_key(self.head["number"])))
+
+    def settle(self, stored: Any) -> None:
+        self.is_gone = stored is None or stored["hash"] != self.head["hash"]
+
+    def abandon(self) -> None:
+        pass
+
+
 class _UnsavedRecords:
     """The records that a batch has yet to add to one chain."""
 
-    def __init__(self, trace: Trace, key: str, head: dict[str, Any] | None) -> None:
-        self._trace, self._key, self._head = trace, key, head
+    def __init__(self, trace: Trace, key: str, head: dict[str, Any] | None, check: _HeadCheck | None) -> None:
+        self._trace, self._key, self._head, self._check = trace, key, head, check
         self._fields: list[Mapping[str, Any]] = []
         self._records: dict[str, dict[str, Any]] = {}
 
@@ -207,13 +266,19 @@ class _UnsavedRecords:
         record = self._trace._chained(fields, self._head)
         self._trace._list(self._key, record, self._head)
         self._fields.append(fields)
-        self._records[f"{record['number']:010d}"] = self._head = record
+        self._records[_record_key(record["number"])] = self._head = record
 
     def request(self) -> StoreRequest:
         return StoreRequest("add_all", (f"trace:{self._key}", self._records, self._trace._lifetime))
 
     def settle(self, was_added: bool) -> None:
         store = self._trace._store
+        if (
+            was_added and self._check and self._check.is_gone
+        ):  # They follow nothing, so the chain starts anew.
+            for key in self._records:
+                store.delete(f"trace:{self._key}", key)
+            was_added = False
         while not was_added:  # Another worker has written since.
             fields, self._fields, self._records = self._fields, [], {}
             self._head = store.last(f"trace:{self._key}")
@@ -257,32 +322,13 @@ def describe(record: Mapping[str, Any]) -> tuple[str, list[str]]:
             line = f"answer: {record['status']}, confidence {record['confidence']:.2f}"
         case "speech":
             line = f"said by {record['speaker']}"
+        case "erased":
+            line = "erased"
+        case "erasure":
+            line = "another user's records were erased"
         case "identity":
             line = "user changed"
         case _:
             line = "session ended"
     content = [json.dumps(record["content"], ensure_ascii=False)] if "content" in record else []
     return line, [*record.get("reasons", ()), *content]
-
-
-def _emit_span(kind: str, session_id: str, fields: Mapping[str, Any], started_ns: int | None) -> None:
-    """As an OpenTelemetry span, in the GenAI conventions. It holds no arguments, results or user ids."""
-    # A program that collects spans has imported the API. The others need not pay for it.
-    if "opentelemetry.trace" not in sys.modules or (kind != "call" and kind not in _SPANS):
-        return
-    from opentelemetry import trace
-
-    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-        return
-    attributes = {name: fields[key] for key, name in _ATTRIBUTES.items() if fields.get(key) is not None}
-    if session_id:
-        attributes["gen_ai.conversation.id"] = session_id
-    name = _SPANS.get(kind)
-    if name is None:
-        name = f"execute_tool {fields['tool']}"
-        attributes |= {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.type": "function"}
-    span = trace.get_tracer("claw").start_span(name, attributes=attributes, start_time=started_ns)
-    if kind == "call" and fields["state"] != "done":
-        span.set_attribute("error.type", fields["state"])
-        span.set_status(trace.StatusCode.ERROR)
-    span.end()

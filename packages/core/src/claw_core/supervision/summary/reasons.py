@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from claw_core.redaction import redact
 from claw_core.supervision.provenance import texts_of
+from claw_core.supervision.provenance.masking import Mask
 from claw_core.supervision.provenance.tracker import in_a_reason
 from claw_core.supervision.summary.quoting import quoted
 from claw_core.supervision.summary.seen import Seen, Title
@@ -31,10 +32,11 @@ def reworded(reasons: Iterable[str], doubts: Sequence[Doubt], seen: Seen) -> lis
 
 def origins_of(doubts: Sequence[Doubt], seen: Seen) -> list[dict[str, str]]:
     """Each value that is in doubt, with its argument and where it came from."""
+    mask = Mask(seen.call.arguments)
     return [
         {
             "argument": visible(doubt.argument or ""),
-            "value": visible(redact(doubt.value)[:_LONGEST_VALUE]),
+            "value": visible(redact(mask.shown(doubt.value))[:_LONGEST_VALUE]),
             "source": _with_tools(_source(doubt, seen), seen),
         }
         for doubt in doubts[:_MOST_ORIGINS]

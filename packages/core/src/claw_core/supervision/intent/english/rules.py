@@ -37,6 +37,8 @@ class EnglishRules:
 
     _messages_read: int = 0
     _asked: list[Act] = field(default_factory=list)
+    #: The verbs that the user has said not to do, and has not asked for since.
+    _barred: set[str] = field(default_factory=set)
     _agreed: list[Act] = field(default_factory=list)
     _is_agreed_once: bool = False
     #: Those that the user named. One in an offer counts only while the agreement does.
@@ -66,7 +68,8 @@ class EnglishRules:
             commits = only_commits(call) and any(act.verb == "commit" for act in self._asked)
             if commits or (not kind.verbs and _is_spelled_out(call, messages[-1].text)):
                 return Intent("step", self._sources)
-        return Intent("no", self._sources)
+        is_barred = any(asks_for(Act(verb, kind.nouns), kind, tier) for verb in self._barred)
+        return Intent("no", self._sources, may_be_forbidden=is_barred)
 
     def _read(self, message: UserMessage, previous: UserMessage | None) -> None:
         own, offer = clauses_of(message.text), agreed_offer(message.text, message.shown)
@@ -80,6 +83,7 @@ class EnglishRules:
         )
         self._asked = list(dict.fromkeys([*kept, *acts_in(own, "command")]))
         self._agreed = acts_in(offer, "command")
+        self._barred = (self._barred - {act.verb for act in self._asked}) | barred
 
         # For what follows, a verb counts only if it changes something.
         clauses = [
