@@ -11,7 +11,16 @@ from claw_core.store.postgres import PostgresStore
 from claw_core.store.redis import RedisStore
 from claw_core.store.sqlite import SqliteStore
 
-__all__ = ["DAY", "KEPT_FOR", "Predecessor", "Store", "StoreRequest", "note_holding", "open_store", "store_file"]
+__all__ = [
+    "DAY",
+    "KEPT_FOR",
+    "Predecessor",
+    "Store",
+    "StoreRequest",
+    "note_holding",
+    "open_store",
+    "store_file",
+]
 
 
 def store_file(location: str | os.PathLike[str]) -> Path | None:

@@ -6,14 +6,13 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from claw_core.errors import ClawError
 from claw_core.lru import LruCache
 from claw_core.redaction import redact_value
 from claw_core.serialization import digest
-from claw_core.store import DAY, StoreRequest
+from claw_core.store import DAY, Predecessor, StoreRequest
 from claw_core.store.index import TRACES, IndexQuery, position
 from claw_core.supervision.state.batching import BatchingStore
 from claw_core.supervision.state.spans import emit_span
@@ -97,7 +96,8 @@ class Trace:
     ) -> None:
         """Append a record to the chain under `key`. `fields` must be plain JSON, and already redacted."""
         with self._store.batched():
-            unsaved = self._unsaved(key)
+            head = None if self._has_unsaved(key) else self._head(key)
+            unsaved = self._store.append_to(f"trace:{key}", lambda: _UnsavedRecords(self, key, head))
             unsaved.add(
                 {**fields, "version": FORMAT_VERSION, "kind": kind, "session": session_id, "user": user_id}
             )
@@ -108,18 +108,16 @@ class Trace:
         if key not in self._heads:
             self._store.expect("last", f"trace:{key}")
 
-    def _unsaved(self, key: str) -> "_UnsavedRecords":
-        """Call it inside a batch."""
-        group, batch = f"trace:{key}", self._store.open_batch
-        head = check = None
-        if batch is None or group not in batch.appends:
-            with self._lock:
-                head = self._heads.pop(key, None)
-            if head is None or head["expires"] < time.time():  # Then its successor may have expired too.
-                head = self._store.last(group)
-            else:
-                check = self._store.append_to(f"head of {group}", partial(_HeadCheck, group, head))
-        return self._store.append_to(group, lambda: _UnsavedRecords(self, key, head, check))
+    def _has_unsaved(self, key: str) -> bool:
+        batch = self._store.open_batch
+        return batch is not None and f"trace:{key}" in batch.appends
+
+    def _head(self, key: str) -> dict[str, Any] | None:
+        with self._lock:
+            last = self._heads.pop(key, None)
+        if last is None or last["expires"] < time.time():  # Then its successor may have expired too.
+            last = self._store.last(f"trace:{key}")
+        return last
 
     def _chained(self, fields: Mapping[str, Any], last: dict[str, Any] | None) -> dict[str, Any]:
         now = time.time()
@@ -236,29 +234,11 @@ class Trace:
         return None
 
 
-@dataclass(slots=True)
-class _HeadCheck:
-    """Goes with a batch, to learn whether another worker has erased the record that this one took for the last."""
-
-    group: str
-    head: dict[str, Any]
-    is_gone: bool = False
-
-    def request(self) -> StoreRequest:
-        return StoreRequest("get", (self.group, _record_key(self.head["number"])))
-
-    def settle(self, stored: Any) -> None:
-        self.is_gone = stored is None or stored["hash"] != self.head["hash"]
-
-    def abandon(self) -> None:
-        pass
-
-
 class _UnsavedRecords:
     """The records that a batch has yet to add to one chain."""
 
-    def __init__(self, trace: Trace, key: str, head: dict[str, Any] | None, check: _HeadCheck | None) -> None:
-        self._trace, self._key, self._head, self._check = trace, key, head, check
+    def __init__(self, trace: Trace, key: str, head: dict[str, Any] | None) -> None:
+        self._trace, self._key, self._head = trace, key, head
         self._fields: list[Mapping[str, Any]] = []
         self._records: dict[str, dict[str, Any]] = {}
 
@@ -269,16 +249,15 @@ class _UnsavedRecords:
         self._records[_record_key(record["number"])] = self._head = record
 
     def request(self) -> StoreRequest:
-        return StoreRequest("add_all", (f"trace:{self._key}", self._records, self._trace._lifetime))
+        # Another worker may have erased the chain since this one last wrote to it.
+        first = next(iter(self._records.values()))
+        after = (
+            Predecessor(_record_key(first["number"] - 1), first["previous"]) if first["previous"] else None
+        )
+        return StoreRequest("add_all", (f"trace:{self._key}", self._records, self._trace._lifetime, after))
 
     def settle(self, was_added: bool) -> None:
         store = self._trace._store
-        if (
-            was_added and self._check and self._check.is_gone
-        ):  # They follow nothing, so the chain starts anew.
-            for key in self._records:
-                store.delete(f"trace:{self._key}", key)
-            was_added = False
         while not was_added:  # Another worker has written since.
             fields, self._fields, self._records = self._fields, [], {}
             self._head = store.last(f"trace:{self._key}")
