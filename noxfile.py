@@ -29,6 +29,14 @@ OLDER_AGENTS = {
 }
 # What agents are deployed with. claw's version ranges must admit the newest of each.
 NEIGHBOURS = ["langgraph-cli[inmem]", "deepagents", "fastapi", "langchain-openai"]
+FETCH_INBOX = """
+import asyncio, httpx
+from claw_core import Supervisor
+from claw_core.web import Viewer, create_app
+
+app = create_app(Supervisor(store="memory"), viewer=lambda request: Viewer("you"))
+print(asyncio.run(httpx.AsyncClient(transport=httpx.ASGITransport(app)).get("http://localhost/")).text)
+"""
 
 
 def install(session, *groups, packages=PACKAGES, pins=()):
@@ -52,6 +60,13 @@ def example(session):
     install(session, packages=["core", "langchain"])
     session.install("langchain", *(["langchain-openai", "langchain-anthropic"] if session.posargs else []))
     session.run("python", "examples/inbox_agent.py", *session.posargs)
+
+
+@nox.session
+def console(session):
+    """Show the console, with an agent on the sandbox whose calls wait. Pass --port to choose the port."""
+    session.install("-e", "packages/core[web]", "-e", "packages/langchain[agents]")
+    session.run("python", "examples/console_agent.py", *session.posargs)
 
 
 @nox.session
@@ -172,6 +187,7 @@ def packaging(session):
             for adapter in EXAMPLES:
                 try_adapter(session, outside / f"{adapter}-git", adapter, urls, already=[])
                 try_adapter(session, outside / f"{adapter}-wheels", adapter, wheels, OLDER_AGENTS[adapter])
+            try_console(session, outside / "console", wheels)
             for source, places in (("git", urls), ("wheels", wheels)):
                 python = new_environment(session, outside / f"relay-{source}")
                 install_into(session, python, f"claw-relay @ {places['relay']}")
@@ -185,7 +201,7 @@ def neighbours(session):
     python = new_environment(session, Path(session.create_tmp()).absolute() / "agent", "--clear")
     install_into(session, python, *NEIGHBOURS)
     before = installed_in(session, python)
-    claw = ["./packages/core[mcp,redis,testing]", "./packages/langchain[agents]", "./packages/relay"]
+    claw = ["./packages/core[mcp,redis,testing,web]", "./packages/langchain[agents]", "./packages/relay"]
     # claw-llamaindex has to hold pydantic back. Its pyproject.toml says why.
     for packages, excused in ((claw, ()), ([*claw, "./packages/llamaindex"], ("pydantic", "pydantic-core"))):
         install_into(session, python, *NEIGHBOURS, *packages)
@@ -236,6 +252,15 @@ def try_adapter(session, folder, adapter, places, already):
         session.error(f"claw-{adapter} brought in {strays}.")
     session.run(python.with_name("claw"), "--version", external=True)
     expect(session, "1 sent, 0 deleted", python, f"examples/{EXAMPLES[adapter]}")
+
+
+def try_console(session, folder, wheels):
+    """The wheel must hold the templates and the static files, and the extra must bring what they need."""
+    python = new_environment(session, folder)
+    install_into(session, python, f"claw-core @ {wheels['core']}")
+    expect(session, "claw-core[web]", python.with_name("claw"), "console")
+    install_into(session, python, f"claw-core[web] @ {wheels['core']}")
+    expect(session, "Nothing is waiting", python, "-c", FETCH_INBOX)
 
 
 def expect(session, words, *command):

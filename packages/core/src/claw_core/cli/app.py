@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from claw_core.cli import approvals, auth, config, mcp, relay, teams, tools, trace
+from claw_core.cli.console import console
 from claw_core.cli.output import complain, logs_on_stderr
 from claw_core.cli.sandbox import sandbox
 from claw_core.errors import ClawError
@@ -28,6 +29,7 @@ for command in (
     config.health,
     config.doctor,
     teams.roundtable,
+    console,
     sandbox,
 ):
     app.command()(command)
