@@ -131,3 +131,30 @@ def test_in_a_shared_thread_nobody_approves_for_another(invoke, mail_tools, sand
 
     invoke(agent, then, signed_in("bob"))
     assert sandbox.executions == []
+
+
+@pytest.mark.parametrize("answer", [APPROVE, REJECT])
+@pytest.mark.parametrize(("identity", "recorded"), [("alice", "alice"), ("", None)])
+def test_a_client_cannot_say_who_answered(invoke, mail_tools, answer, identity, recorded):
+    supervisor = Supervisor()
+    calls = [call(TRASH, email_id=f"msg-{number}") for number in (1, 2)]
+    agent = supervised(agent_of(mail_tools(user_id="alice"), *calls), supervisor)
+    asked = invoke(agent, REQUEST, signed_in(identity))["__interrupt__"]
+
+    answer = {**answer, "by": "the boss", "approval_ids": [one.value["approval_id"] for one in asked]}
+    invoke(agent, Command(resume={asked[0].id: answer}), signed_in(identity))
+
+    assert supervisor.pending() == []
+    assert [approval.answered_by for approval in supervisor.list_approvals()] == [recorded] * 2
+
+
+def test_in_a_shared_thread_a_list_of_ids_approves_and_grants_nothing_for_another(invoke, mail_tools, sandbox):
+    supervisor = Supervisor()
+    agent = supervised(agent_of(mail_tools(), *(call(TRASH, email_id=f"msg-{n}") for n in (1, 2))), supervisor)
+    asked = invoke(agent, REQUEST, signed_in("bob"))["__interrupt__"]
+    answer = {**APPROVE, "remember": "always", "approval_ids": [one.value["approval_id"] for one in asked]}
+
+    invoke(agent, Command(resume={asked[0].id: answer}), signed_in("alice"))
+    invoke(agent, None, signed_in("bob"))
+
+    assert (len(supervisor.pending("bob")), supervisor.grants(), sandbox.executions) == (2, [], [])

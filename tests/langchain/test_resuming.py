@@ -171,10 +171,11 @@ def test_a_thread_that_the_application_is_resuming_is_left_to_it(supervisor, too
     agent = supervised(agent_of([*tools, *slow_tools], call("delete_archive"), *PAGES[:2]), supervisor)
     asked = agent.invoke(REQUEST, THREAD)["__interrupt__"]
     archive, first, second = sorted(asked, key=lambda question: question.value["args"].get("page", 0))
+    events = []
+    stream = agent.stream(Command(resume={archive.id: APPROVE, first.id: answer}), THREAD, stream_mode="tasks")
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(agent.invoke, Command(resume={archive.id: APPROVE, first.id: answer}), THREAD)
-        wait_until(lambda: started and len(supervisor.pending()) == 1)
-        wait_until(lambda: len(agent.get_state(THREAD).next) == 2)
+        pool.submit(lambda: [events.append(event) for event in stream])
+        wait_until(lambda: started and sum("result" in event for event in events) == 2)
 
         assert claw_langchain.resume(agent, archive.value["approval_id"]) is None
         assert claw_langchain.resume(agent, first.value["approval_id"]) is None

@@ -22,6 +22,10 @@ class Question:
     tool: str
     arguments: dict
     handle: Any
+    approval_id: str
+    summary: str
+    group: str
+    remember_options: list
 
 
 @dataclass

@@ -15,6 +15,8 @@ from claw_langchain import (
     ClawToolkit,
     SupervisionHandler,
     SupervisionMiddleware,
+    aresume,
+    resume,
     delegation_tool,
     relay_tools,
     stay_online,
@@ -106,17 +108,33 @@ class Agent:
 
         return ask_helper
 
-    async def resume(self, answers):
+    async def resume_on(self, notice, supervisor):
+        """None if there was nothing to resume."""
+        if self.framework.use_async:
+            state = await aresume(self.graph, notice, supervisor=supervisor)
+        else:
+            state = await asyncio.to_thread(resume, self.graph, notice, supervisor=supervisor)
+        return state and self._turn(state, *self.paused[1:])
+
+    async def resume(self, answers, **details):
         """Answers are pairs of a question and True, False, a message that rejects, or new arguments."""
-        resume = {question.handle: _decision(question, given) for question, given in answers}
+        resume = {question.handle: _decision(question, given) | details for question, given in answers}
         return await self._run(Command(resume=resume), *self.paused)
 
     async def _run(self, start, config, key, seen):
-        state = await self.framework.run(self.graph, start, config)
+        return self._turn(await self.framework.run(self.graph, start, config), key, seen)
+
+    def _turn(self, state, key, seen):
         self.histories[key] = messages = state["messages"]
-        questions = [Question(i.value["name"], i.value["args"], i.id) for i in state.get("__interrupt__", ())]
+        questions = list(map(_question, state.get("__interrupt__", ())))
         results = [_result(message) for message in messages[seen:] if isinstance(message, ToolMessage)]
         return Turn(results, questions, None if questions else messages[-1].text)
+
+
+def _question(interrupt):
+    shown = interrupt.value
+    details = (shown[key] for key in ("approval_id", "summary", "group", "remember_options"))
+    return Question(shown["name"], shown["args"], interrupt.id, *details)
 
 
 def _decision(question, given):

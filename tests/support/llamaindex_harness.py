@@ -15,6 +15,7 @@ from claw_llamaindex import (
     AgentParticipant,
     ApprovalRequiredEvent,
     ClawToolSpec,
+    resume,
     delegation_tool,
     relay_tools,
     stay_online,
@@ -100,11 +101,17 @@ class Agent:
 
         return ask_helper
 
-    async def resume(self, answers):
+    async def resume_on(self, notice, supervisor):
+        return await resume(self.agent, self.paused.run) and await self.paused.next_stop()
+
+    async def resume(self, answers, **details):
         for question, given in answers:
             event = question.handle
-            answer = event.approve() if given is True else event.reject(given or "")
-            self.paused.run.ctx.send_event(event.edit(given) if isinstance(given, dict) else answer)
+            if isinstance(given, dict):
+                answer = event.edit(given, **details)
+            else:
+                answer = event.approve(**details) if given is True else event.reject(given or "", **details)
+            self.paused.run.ctx.send_event(answer)
         return await self.paused.next_stop()
 
 
@@ -118,7 +125,8 @@ class Listener:
         questions = []
         async for event in self.events:
             if isinstance(event, ApprovalRequiredEvent):
-                questions.append(Question(event.name, event.args, event))
+                details = event.approval_id, event.summary, event.group, event.remember_options
+                questions.append(Question(event.name, event.args, event, *details))
                 self.open_calls -= 1
             elif isinstance(event, ToolCallResult):
                 self.outputs += [event.tool_output] * (event.tool_name != "handoff")

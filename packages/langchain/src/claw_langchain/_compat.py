@@ -64,6 +64,16 @@ class GraphTask:
         return self.answers if waiting is None else [*self.answers, waiting]
 
     @property
+    def answers_of_run(self) -> list[Any]:
+        """All that the outermost graph was resumed with, for this task's interrupts and for others."""
+        settings, start = self._settings, None
+        while callable(settings.get("__pregel_call")):
+            loop = _loop_of(settings)
+            settings, start = loop.config["configurable"], loop.input
+        by_interrupt = settings.get("__pregel_resume_map")
+        return list(by_interrupt.values()) if by_interrupt else [getattr(start, "resume", None)]
+
+    @property
     def paused_on(self) -> list[Any]:
         """The values of the interrupts with which this task last stopped, as its checkpoint has them."""
         task_id = self._settings.get("__pregel_task_id")

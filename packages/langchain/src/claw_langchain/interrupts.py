@@ -4,17 +4,16 @@ import logging
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Any
 
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
-from pydantic import BeforeValidator, Discriminator, TypeAdapter, ValidationError
-from typing_extensions import TypedDict
+from pydantic import ValidationError
 
 from claw_core import Approval, Decision, Tier, ToolCall
 from claw_core.adapter import EarlierPause, Pause, PauseRecords, Question, digest, note_paused, note_resumed
 from claw_langchain._compat import as_invalid_resume, expect_handler_to_raise
-from claw_langchain.caller import BadRequest
+from claw_langchain.answers import answer_schema, decision_for, shared_decision, unreadable
 from claw_langchain.graph import Task
 
 logger = logging.getLogger("claw")
@@ -24,45 +23,6 @@ _NOT_BOUND = (
     "Bind it: agent.with_config(callbacks=[SupervisionHandler()])."
 )
 
-
-class _Answer(TypedDict):
-    """An answer may say what it is for."""
-
-    tool_call_id: NotRequired[str]
-    approval_id: NotRequired[str]
-
-
-class Approve(_Answer):
-    type: Literal["approve"]
-
-
-class Reject(_Answer):
-    type: Literal["reject"]
-    message: NotRequired[str]
-
-
-class EditedAction(TypedDict):
-    name: str
-    args: dict[str, Any]
-
-
-class Edit(_Answer):
-    type: Literal["edit"]
-    edited_action: EditedAction
-
-
-def _unbatched(given: Any) -> Any:
-    """Agent Chat UI and Agent Inbox answer with a list of decisions, one for each of the `action_requests`."""
-    if not (isinstance(given, dict) and "decisions" in given):
-        return given
-    match given:
-        case {"decisions": [dict(decision)], **beside} if not beside.keys() & decision.keys():
-            return {**beside, **decision}
-    raise ValueError('"decisions" must be a list of exactly one answer, with no other answer beside it')
-
-
-_ANSWER: Any = Annotated[Approve | Reject | Edit, Discriminator("type"), BeforeValidator(_unbatched)]
-_ANSWER_WITHOUT_EDIT: Any = Annotated[Approve | Reject, Discriminator("type"), BeforeValidator(_unbatched)]
 
 _one_at_a_time = threading.Lock()
 
@@ -116,21 +76,29 @@ class InterruptPause(Pause):
         own = [answers[at] for at in range(slot, len(answers)) if at == slot or str(at) not in shown]
         asked = shown[str(slot)]
         # The first answer is to this approval. A later one is to the other store's, whose id is not known here.
-        decisions = _decisions(own[:1], asked["request"], asked["approval_id"])
-        decisions += _decisions(own[1:], asked["request"])
-        return EarlierPause(asked["approval_id"], _rejection_among(decisions))
+        decisions = self._decisions(own[:1], asked["request"], asked["approval_id"])
+        decisions += self._decisions(own[1:], asked["request"])
+        if rejection := _rejection_among(decisions):
+            note_resumed(records, asked["approval_id"])
+        return EarlierPause(asked["approval_id"], rejection)
+
+    def _decisions(
+        self, answers: list[Any], request: dict[str, Any], approval_id: str | None = None
+    ) -> list[Decision]:
+        decisions = (decision_for(given, self._task.caller, request, approval_id) for given in answers)
+        return list(filter(None, decisions))
 
     def _was_rejected_elsewhere(self, call: ToolCall, answers: list[Any]) -> bool:
         """A worker with another store may have paused on the call. The checkpoint shows what it asked."""
         request = _request_for(call)
-        if not _rejection_among(_decisions(answers[-1:], request)):
+        if not _rejection_among(self._decisions(answers[-1:], request)):
             return False
         return any(
             isinstance(value, dict) and request.items() <= value.items() for value in self._task.paused_on
         )
 
     def _without_record(self, call: ToolCall, answers: list[Any]) -> EarlierPause | None:
-        decisions = _decisions(answers, _request_for(call))
+        decisions = self._decisions(answers, _request_for(call))
         rejection = _rejection_among(decisions)
         if rejection and self._task.is_models_call:
             self._has_stray_rejection = True
@@ -141,29 +109,44 @@ class InterruptPause(Pause):
         return EarlierPause() if decisions and not is_this_calls_yes else None
 
     def _interrupt(self, question: Question) -> None:
-        def is_waiting() -> bool:
-            approval = question.records.approval(question.approval.id)
-            return approval is not None and approval.state == "pending" and approval.is_open
-
-        # A call that is alone takes its answer even when it needs none, or a later interrupt would get it.
-        shown = question.records.notes(self._task.name).values()
-        is_alone = bool(shown) and all(_was_about(asked, question.call) for asked in shown)
-        must_take = is_alone or self._has_stray_rejection
-        while must_take or is_waiting():
+        self._take_shared_answer(question)
+        must_take = self._has_own_answer(question) or self._has_stray_rejection
+        while must_take or _is_waiting(question):
             must_take = False
             try:
-                interrupt(None, response_schema=_ANSWER if question.is_editable else _ANSWER_WITHOUT_EDIT)
+                interrupt(None, response_schema=answer_schema(is_editable=question.is_editable))
             except ValidationError as error:
-                raise as_invalid_resume(_unreadable(error, question), error) from None
+                raise as_invalid_resume(unreadable(error, is_editable=question.is_editable), error) from None
             except GraphInterrupt as signal:
-                if is_waiting() and not self._may_pause:
+                if _is_waiting(question) and not self._may_pause:
                     logger.warning(_NOT_BOUND)
                     return
-                if is_waiting():
+                if _is_waiting(question):
                     note_paused(question)
                     expect_handler_to_raise()
                     raise ApprovalNeeded([replace(signal.args[0][0], value=self._show(question))]) from None
             self._deliver_answers(question)
+
+    def _has_own_answer(self, question: Question) -> bool:
+        """A call that is alone takes its answer even when it needs none, or a later interrupt would get it."""
+        records, topic = question.records, self._task.name
+        shown = records.notes(topic)
+        if not shown or not all(_was_about(asked, question.call) for asked in shown.values()):
+            return False
+        slot = str(len(self._task.offered_answers))
+        if slot in shown and not _is_waiting(question):
+            # It was answered elsewhere, so the answer that fills its slot will be for the tool's own interrupt.
+            shown[slot] |= {"is_void": True, "is_skipped": True}
+            records.keep_note(topic, slot, shown[slot], replace=True)
+        return not all(asked.get("is_skipped") for asked in shown.values())
+
+    def _take_shared_answer(self, question: Question) -> None:
+        """Only the answers that start this run count, since the caller who gave an earlier one is not known."""
+        approval_id = question.approval.id
+        decision = shared_decision(self._task.answers_of_run, self._task.caller, approval_id)
+        if decision and not (decision.approved and self._is_another_users(approval_id, question)):
+            note_resumed(question.records, approval_id)
+            question.records.answer(approval_id, decision)
 
     def _show(self, question: Question) -> dict[str, Any]:
         """The request for the task's next interrupt. The first call to reach it has it."""
@@ -192,7 +175,9 @@ class InterruptPause(Pause):
         shown = records.notes(self._task.name)
         for slot, given in enumerate(self._task.answers):
             asked = shown.get(str(slot))
-            decision = asked and _decision(given, asked["request"], asked["approval_id"])
+            decision = asked and decision_for(
+                given, self._task.caller, asked["request"], asked["approval_id"]
+            )
             if not (asked and decision) or asked.get("is_void"):
                 continue
             if decision.approved and self._is_another_users(asked["approval_id"], question):
@@ -209,6 +194,11 @@ class InterruptPause(Pause):
         return approval is not None and approval.user_id not in (caller.user_id, question.call.user_id)
 
 
+def _is_waiting(question: Question) -> bool:
+    approval = question.records.approval(question.approval.id)
+    return approval is not None and approval.state == "pending" and approval.is_open
+
+
 def _interrupt_value(
     request: dict[str, Any], approval: Approval, arguments: Mapping[str, Any], *, is_editable: bool
 ) -> dict[str, Any]:
@@ -218,34 +208,17 @@ def _interrupt_value(
         **request,
         **action,
         "approval_id": approval.id,
+        "summary": approval.title,
+        "group": approval.group or approval.id,
+        "remember_options": approval.remember_options,
+        "grant_scope": approval.grant_scope,
         "action_requests": [action],
         "review_configs": [{"action_name": request["name"], "allowed_decisions": decisions}],
     }
 
 
-def _unreadable(error: ValidationError, question: Question) -> BadRequest:
-    fault = error.errors()[0]
-    if place := ".".join(map(str, fault["loc"][1:])):  # The first part is the answer's type.
-        cause = f"{place}: {fault['msg']}"
-    elif fault["type"] == "value_error":
-        cause = str(fault["ctx"]["error"])
-    else:
-        cause = 'it needs a "type" that this call takes'
-    forms = '{"type": "approve"} or {"type": "reject", "message": ...}'
-    if question.is_editable:
-        forms += ' or {"type": "edit", "edited_action": {"name": ..., "args": {...}}}'
-    return BadRequest(
-        f"The answer to an approval cannot be read ({cause}). The call still waits. "
-        f'Resume with {forms}, alone or as {{"decisions": [answer]}}.'
-    )
-
-
 def _request_for(call: ToolCall) -> dict[str, Any]:
     return {"type": "tool_approval", "tool_call_id": call.id, "name": call.name}
-
-
-def _decisions(answers: list[Any], request: dict[str, Any], approval_id: str | None = None) -> list[Decision]:
-    return [decision for given in answers if (decision := _decision(given, request, approval_id))]
 
 
 def _rejection_among(decisions: list[Decision]) -> Decision | None:
@@ -256,20 +229,3 @@ def _was_about(asked: dict[str, Any], call: ToolCall) -> bool:
     """Whether an interrupt showed this call, whichever user it was made for."""
     is_named = (asked["request"]["tool_call_id"], asked["request"]["name"]) == (call.id, call.name)
     return is_named and asked.get("arguments_key") in (None, digest(dict(call.arguments)))
-
-
-def _decision(given: Any, request: dict[str, Any], approval_id: str | None = None) -> Decision | None:
-    """None if the answer is not one to this request, which is then shown again."""
-    try:
-        reply = TypeAdapter(_ANSWER).validate_python(given)
-    except ValidationError:
-        return None
-    if reply.get("tool_call_id", request["tool_call_id"]) != request["tool_call_id"]:
-        return None
-    if approval_id and reply.get("approval_id", approval_id) != approval_id:
-        return None
-    if reply["type"] != "edit":
-        return Decision(reply["type"] == "approve", reply.get("message", ""))
-    if reply["edited_action"]["name"] != request["name"]:
-        return Decision.reject(f"they want {reply['edited_action']['name']} to be called in its place.")
-    return Decision.edit(reply["edited_action"]["args"])

@@ -2,15 +2,15 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from llama_index.core.agent.workflow import ToolCall
 from workflows import Context
-from workflows.events import HumanResponseEvent, InputRequiredEvent
+from workflows.events import HumanResponseEvent
 
-from claw_core import Decision, Supervisor
+from claw_core import Approval, Decision, Supervisor
 from claw_core.adapter import (
     EarlierPause,
     LruCache,
@@ -29,64 +29,17 @@ from claw_llamaindex._compat import (
     run_id_of,
     waiters,
 )
+from claw_llamaindex.events import ApprovalRequiredEvent, decision_in, request_for, wake_event
 
 _ASKED_KEY = "claw_approval"
 WAITING_KEY = "claw_awaits_approval"
-_WAKE_KEY = "claw_answered_in_store"
 _WAITER_ID = re.compile(r"(ap_[0-9a-f]+):")
-_YES = ("yes", "y", "approve", "true")
-_NO = ("no", "n", "reject", "false", "none", "")
 _WAIT_FOR_LISTENER = 2.0
 _WAIT_FOR_ANSWER = 0.1
 _MOST_PAUSES_KNOWN = 10_000
 
 #: The pauses from which one start of their step has gone on, by run.
 _ended_pauses: LruCache[tuple[object, str], None] = LruCache(_MOST_PAUSES_KNOWN)
-
-
-class ApprovalRequiredEvent(InputRequiredEvent):
-    """A call waits for a person. Send one of the three answers with `handler.ctx.send_event`.
-
-    Attributes:
-        prefix: The whole question, for a terminal.
-        approval_id: The id of the call's approval.
-        session_id: Names the conversation, as in a notice. Keep the run under it, to `resume` it later.
-        tool_call_id: The model's id for the call.
-        name: The tool's name.
-        args: The call's arguments.
-        description: Why the call asks.
-    """
-
-    prefix: str
-    approval_id: str
-    session_id: str = ""
-    tool_call_id: str | None
-    name: str
-    args: dict[str, Any]
-    description: str
-
-    def approve(self) -> HumanResponseEvent:
-        """Give the answer that lets the call run."""
-        return self._answer(response="yes")
-
-    def reject(self, message: str = "") -> HumanResponseEvent:
-        """Give the answer that stops the call.
-
-        Args:
-            message: What the model is told of the reason.
-        """
-        return self._answer(response="no", message=message)
-
-    def edit(self, arguments: Mapping[str, Any]) -> HumanResponseEvent:
-        """Give the answer that lets the call run with other arguments.
-
-        Args:
-            arguments: All the arguments, in place of the model's.
-        """
-        return self._answer(response="yes", args=dict(arguments))
-
-    def _answer(self, **fields: Any) -> HumanResponseEvent:
-        return HumanResponseEvent(**fields | {"approval_id": self.approval_id})
 
 
 #: Gives arguments with which an own tool cannot run, and which hold the model's under `WAITING_KEY`.
@@ -100,12 +53,6 @@ def was_paused(call: ToolCall) -> bool:
 def approvals_among(waiter_ids: Iterable[str]) -> list[str]:
     """The approvals on which a run waits. Its tools may have waits of their own."""
     return sorted({found[1] for waiter_id in waiter_ids if (found := _WAITER_ID.match(waiter_id))})
-
-
-def wake_event(approval_id: str) -> HumanResponseEvent:
-    """Ends a pause without answering it, so that the call goes by what the store has."""
-    fields: dict[str, Any] = {"approval_id": approval_id, _WAKE_KEY: True}
-    return HumanResponseEvent(**fields)
 
 
 class EventPause(Pause):
@@ -126,11 +73,15 @@ class EventPause(Pause):
         return EarlierPause(self._call[_ASKED_KEY], self._decision())
 
     def _decision(self) -> Decision | None:
-        """The answer with which this start of the step was woken."""
+        reply = self._reply()
+        return None if reply is None else decision_in(reply)
+
+    def _reply(self) -> HumanResponseEvent | None:
+        """The event with which this start of the step was woken."""
         reply = waiters().get(self._waiter_id)
         # A restored Context forgets its requirements for a moment, and hands any answer to any call.
         if isinstance(reply, HumanResponseEvent) and reply.get("approval_id") == self._call[_ASKED_KEY]:
-            return None if reply.get(_WAKE_KEY) else _decision(reply)
+            return reply
         return None
 
     def rearm(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -144,25 +95,14 @@ class EventPause(Pause):
         if not (is_new and self._seconds is not None and await self._has_listener()):
             return
         await in_thread(note_paused, question)
-        reasons, arguments = " ".join(question.approval.reasons), dict(question.call.arguments)
         if was_paused(self._call):
             # Only a step with a result deletes its earlier waiter, which would otherwise start it once more.
             commit_deletions()
         self._call[_ASKED_KEY] = question.approval.id  # The call's event is saved with the Context.
         _ended_pauses.pop(self._pause_key, None)
         if self._disarm:  # The Context may be restored into an agent that has no guards.
-            self._call.tool_kwargs = self._disarm(arguments)
-        await self._wait(
-            ApprovalRequiredEvent(
-                prefix=f"{reasons} Run it with {arguments!r}? ",
-                approval_id=question.approval.id,
-                session_id=question.approval.session_id,
-                tool_call_id=question.call.id,
-                name=question.call.name,
-                args=arguments,
-                description=reasons,
-            )
-        )
+            self._call.tool_kwargs = self._disarm(dict(question.call.arguments))
+        await self._wait(request_for(question))
 
     async def take_answer(self, supervisor: Supervisor) -> None:
         """Before anything else. A restore starts the step, the answer starts it again, and only one may go on."""
@@ -173,10 +113,11 @@ class EventPause(Pause):
             raise StepSuperseded  # Another start has finished the call, or has paused it anew.
         approval, decision = await in_thread(supervisor.approvals.get, approval_id), self._decision()
         if approval and (decision or approval.state != "pending"):
-            # First, so that the notice of this answer makes nobody restore a saved copy of the run.
-            await in_thread(lambda: PausedRun(supervisor, [approval_id]).claim())
+            await in_thread(_go_on_from, supervisor, approval_id, decision)
         if decision:
-            await in_thread(supervisor.approvals.answer, approval_id, decision)
+            for other_id in await self._others_answered(supervisor, approval, decision):
+                await in_thread(_go_on_from, supervisor, other_id, decision)
+                self._context.send_event(wake_event(other_id))
         elif approval is None or approval.state != "pending":
             # An answer may be on its way that the store lacks, or that takes an approval back. It must go first.
             await asyncio.sleep(_WAIT_FOR_ANSWER)
@@ -187,6 +128,16 @@ class EventPause(Pause):
             raise StepSuperseded
         _ended_pauses[pause_key] = None
         delete_waiter(self._waiter_id)
+
+    async def _others_answered(
+        self, supervisor: Supervisor, approval: Approval | None, decision: Decision
+    ) -> list[str]:
+        """The like calls that the answer lists, and that still wait. An edit is for one call."""
+        reply = self._reply()
+        listed = None if reply is None else reply.get("approval_ids")
+        if not (approval and listed and isinstance(listed, list) and decision.arguments is None):
+            return []
+        return [other.id for other in await in_thread(supervisor.like_calls, approval) if other.id in listed]
 
     def let_start_again(self) -> None:
         """The tool itself is about to pause the step."""
@@ -215,9 +166,8 @@ class EventPause(Pause):
         return False
 
 
-def _decision(reply: HumanResponseEvent) -> Decision:
-    """Anything but a plain yes rejects."""
-    response = str(reply.get("response")).strip()
-    if response.lower() not in _YES:
-        return Decision.reject(reply.get("message") or ("" if response.lower() in _NO else response))
-    return Decision(True, arguments=reply.get("args"))
+def _go_on_from(supervisor: Supervisor, approval_id: str, decision: Decision | None) -> None:
+    # The claim comes first, so that the notice of this answer makes nobody restore a saved copy of the run.
+    PausedRun(supervisor, [approval_id]).claim()
+    if decision:
+        supervisor.approvals.answer(approval_id, decision)

@@ -12,7 +12,8 @@ from workflows.handler import WorkflowHandler
 from claw_core import ClawError, Supervisor, acting_as
 from claw_core.adapter import PausedRun, in_thread
 from claw_llamaindex._compat import live_waiter_ids, saved_waiter_ids
-from claw_llamaindex.pause import approvals_among, wake_event
+from claw_llamaindex.events import wake_event
+from claw_llamaindex.pause import approvals_among
 from claw_llamaindex.supervision import supervision_of
 
 

@@ -12,6 +12,7 @@ from claw_core.lru import LruCache
 from claw_core.outcome import Held
 from claw_core.redaction import redact_whole
 from claw_core.serialization import digest
+from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approvals import Approvals
 from claw_core.supervision.verdict import Decision
 from claw_core.text import plain
@@ -19,11 +20,8 @@ from claw_core.threads import in_thread
 
 _KEY = "approval"
 _MAX_OPEN_QUESTIONS = 1_000
-_FORM = {
-    "type": "object",
-    "properties": {"approve": {"type": "boolean", "title": "Run this call", "default": False}},
-    "required": ["approve"],
-}
+_ONCE = "once"
+_CHOICES = {_ONCE: "This call only", "conversation": "Until this server stops", "always": "Always"}
 
 Context = ServerRequestContext[Any]
 
@@ -40,53 +38,79 @@ def answers_by_calling_again(context: Context) -> bool:
 
 
 class Elicitor:
-    """Asks the person at the host about held calls, and records their answers as decisions."""
+    """Asks the person at the host about held calls, and records their answers as decisions.
 
-    def __init__(self, approvals: Approvals) -> None:
+    The server has one user, so an answer is recorded as theirs. A host cannot name anyone else.
+    """
+
+    def __init__(self, approvals: Approvals, user_id: str | None) -> None:
         self._approvals = approvals
+        self._user_id = user_id
         #: For each ticket, the approval and the call. A host can answer only what it was asked.
         self._open: LruCache[str, tuple[str, str]] = LruCache(_MAX_OPEN_QUESTIONS)
 
-    def _text(self, held: Held) -> str:
+    def _question(self, held: Held) -> types.ElicitRequestFormParams:
         approval = self._approvals.get(held.approval_id)
-        if approval is None:
-            return "This call's approval has lapsed."
-        arguments = json.dumps(redact_whole(approval.arguments), ensure_ascii=False)
-        lines = [f"Run {approval.tool} ({approval.tier}) as {approval.user_id}?", arguments, *held.reasons]
-        return "\n".join(map(plain, lines))
+        text = _text(approval) if approval else "This call's approval has lapsed."
+        return types.ElicitRequestFormParams(message=text, requested_schema=_form(approval))
 
     async def ask(self, context: Context, held: Held) -> bool | None:
         """Ask now, and say whether the person approved. Give None if they gave no answer."""
         try:
-            text = await in_thread(self._text, held)
-            reply = await context.session.elicit_form(text, _FORM, context.request_id)
+            form = await in_thread(self._question, held)
+            reply = await context.session.elicit_form(form.message, form.requested_schema, context.request_id)
         except Exception:  # Whatever went wrong at the host, the call stays held.
             return None
-        approved = _approves(reply)
-        await in_thread(self._record, held.approval_id, approved)
-        return approved
+        await in_thread(self._record, held.approval_id, reply)
+        return _approves(reply)
 
     def input_required(self, call: types.CallToolRequestParams, held: Held) -> types.InputRequiredResult:
         """Give the question as a call's result. The host then calls again, with the answer."""
         ticket = secrets.token_urlsafe(16)
         self._open[ticket] = (held.approval_id, digest(call.name, call.arguments))
-        form = types.ElicitRequestFormParams(message=self._text(held), requested_schema=_FORM)
         return types.InputRequiredResult(
-            input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=ticket
+            input_requests={_KEY: types.ElicitRequest(params=self._question(held))}, request_state=ticket
         )
 
     def take_answer(self, call: types.CallToolRequestParams) -> bool | None:
         """Give the answer that came with the call, if any. It is recorded only if the question was asked."""
         approval_id, asked = self._open.pop(call.request_state or "", ("", ""))
         reply = (call.input_responses or {}).get(_KEY)
-        approved = _approves(reply) if isinstance(reply, types.ElicitResult) else None
+        if not isinstance(reply, types.ElicitResult):
+            return None
         if asked == digest(call.name, call.arguments):
-            self._record(approval_id, approved)
-        return approved
+            self._record(approval_id, reply)
+        return _approves(reply)
 
-    def _record(self, approval_id: str, approved: bool | None) -> None:
-        if approved is not None:
-            self._approvals.answer(approval_id, Decision(approved))
+    def _record(self, approval_id: str, reply: types.ElicitResult) -> None:
+        approved = _approves(reply)
+        if approved is None:
+            return
+        choice = (reply.content or {}).get("remember")
+        remember = str(choice) if approved and choice in ("conversation", "always") else None
+        self._approvals.answer(approval_id, Decision(approved, remember=remember, by=self._user_id))
+
+
+def _text(approval: Approval) -> str:
+    arguments = json.dumps(redact_whole(approval.arguments), ensure_ascii=False)
+    question = f"Run {approval.tool} ({approval.tier}) as {approval.user_id}?"
+    return "\n".join(map(plain, [approval.title, question, arguments, *approval.reasons]))
+
+
+def _form(approval: Approval | None) -> dict[str, Any]:
+    fields: dict[str, Any] = {"approve": {"type": "boolean", "title": "Run this call", "default": False}}
+    if approval and approval.remember_options:
+        choices = [_ONCE, *approval.remember_options]
+        # Titles go in `enumNames`, the one form that every version of the protocol has.
+        fields["remember"] = {
+            "type": "string",
+            "title": "Allow it",
+            "description": plain(f"Anything but the first also allows {approval.grant_scope}."),
+            "enum": choices,
+            "enumNames": [_CHOICES[choice] for choice in choices],
+            "default": _ONCE,
+        }
+    return {"type": "object", "properties": fields, "required": ["approve"]}
 
 
 def _approves(reply: types.ElicitResult) -> bool | None:

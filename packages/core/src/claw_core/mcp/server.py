@@ -53,7 +53,7 @@ class Service:
         self._toolbox = toolbox
         self._discovery = discovery
         self._elicit = elicit
-        self._elicitor = Elicitor(supervisor.approvals)
+        self._elicitor = Elicitor(supervisor.approvals, user_id)
         own = supervision_tools(toolbox)
         if toolbox and discovery:
             own += discovery_tools(toolbox)
