@@ -12,9 +12,11 @@ from pathlib import Path
 
 import httpx
 import pytest
+from langgraph.pregel.remote import RemoteGraph
 
 from claw_core import Supervisor
 from claw_core.testing import Sandbox
+from claw_langchain import resume
 from support.stores import store_location
 
 #: A virtual environment with claw and langgraph-cli[inmem]. Read now: each test starts without CLAW_*.
@@ -179,6 +181,26 @@ def test_the_example_runs_on_a_shared_store(kind, tmp_path, request):
         check_the_examples_story(url, tmp_path)
 
         assert Supervisor(store=store).sessions()
+
+
+def test_a_client_cannot_say_who_answered_and_a_backend_resumes_a_thread(tmp_path):
+    folder, store = shutil.copytree(EXAMPLE, tmp_path / "app"), tmp_path / "store.db"
+    supervisor = Supervisor(store=store)
+
+    with langgraph_dev(folder, CLAW_STORE=str(store)) as url:
+        bob = Client(url, "bob-token")
+        threads = [bob.new_thread(), bob.new_thread()]
+        at_once(lambda thread: bob.run("mail", "Delete the newsletter.", thread=thread), threads)
+        by_client, elsewhere = sorted(supervisor.pending(), key=lambda one: threads.index(one.session_id))
+        bob.run("mail", thread=threads[0], command={"resume": {"type": "reject", "by": "the boss"}})
+        supervisor.approve(elsewhere.id, by="the boss")
+
+        graph = RemoteGraph("mail", url=url, api_key=None, headers={"Authorization": "Bearer bob-token"})
+        states = [resume(graph, one, supervisor=supervisor) for one in (by_client, elsewhere, elsewhere)]
+
+    assert [state and state["messages"][-2]["status"] for state in states] == [None, "success", None]
+    answered_by = [supervisor.approval(one.id).answered_by for one in (by_client, elsewhere)]
+    assert answered_by == ["bob@example.com", "the boss"]
 
 
 def test_the_example_keeps_a_thread_to_its_owner(example):

@@ -38,7 +38,9 @@ async def test_the_question_names_the_mail_and_not_its_id(framework, gmail, gran
 
 @pytest.mark.parametrize("answer", [True, "No.", {"email_id": "msg-2"}])
 async def test_the_record_says_who_answered(framework, gmail, supervisor, answer):
-    agent = framework.agent(gmail, [call(TRASH, email_id="msg-1"), "Over."], supervisor=supervisor, pause=True)
+    agent = framework.agent(
+        gmail, [call(TRASH, email_id="msg-1"), "Over."], supervisor=supervisor, pause=True
+    )
     (question,) = (await agent.say("Delete msg-1.", user=USER)).questions
 
     await agent.resume([(question, answer)], by="the boss")
@@ -88,7 +90,12 @@ async def test_a_grant_for_one_recipient_does_not_cover_another(framework, gmail
     def send(recipient, subject):
         return call(SEND, **{**MAIL, "recipient": recipient, "subject": subject})
 
-    script = [call(LIST), send("bob@a.example", "One"), send("bob@a.example", "Two"), send("eve@a.example", "Three")]
+    script = [
+        call(LIST),
+        send("bob@a.example", "One"),
+        send("bob@a.example", "Two"),
+        send("eve@a.example", "Three"),
+    ]
     agent = framework.agent(gmail, [*script, "Over."], supervisor=supervisor, pause=True)
     (first,) = (await agent.say("Read my mail, and send a mail to whoever needs one.", user=USER)).questions
 

@@ -6,7 +6,9 @@ from support.harness import call
 
 
 async def test_a_limit_holds_across_conversations_and_for_each_user(framework, delete_page, deleted):
-    supervisor = Supervisor(store="memory", rules=[Rule("allow", "delete_page")], limits=[Limit("delete_page", calls=1)])
+    supervisor = Supervisor(
+        store="memory", rules=[Rule("allow", "delete_page")], limits=[Limit("delete_page", calls=1)]
+    )
     script = [step for page in (1, 2, 3) for step in (call("delete_page", page=page), "Over.")]
     agent = framework.agent(None, script, own=[delete_page], supervisor=supervisor)
 
@@ -57,10 +59,14 @@ async def test_a_rule_for_some_users_leaves_the_others_alone(framework, granted,
     ]
     script = [call("delete_page", page=9), call("arcade_gmail_list_emails"), "Over."]
     gmail = Toolbox(granted.arcade(), allow=["Gmail.*"])
-    agent = framework.agent(gmail, script * 2, own=[delete_page], supervisor=Supervisor(store="memory", rules=rules))
+    agent = framework.agent(
+        gmail, script * 2, own=[delete_page], supervisor=Supervisor(store="memory", rules=rules)
+    )
     granted.grant("ann@acme.example")
 
-    turns = [await agent.say("Delete page 9, and list my mail.", user=user) for user in ("ann@acme.example", USER)]
+    turns = [
+        await agent.say("Delete page 9, and list my mail.", user=user) for user in ("ann@acme.example", USER)
+    ]
 
     assert [[result.is_error for result in turn.results] for turn in turns] == [[False, True], [True, False]]
     assert (deleted, [run.user_id for run in granted.executions]) == ([9], [USER])

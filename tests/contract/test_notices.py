@@ -35,7 +35,11 @@ async def test_a_webhook_s_notice_resumes_the_run_once(framework, gmail, granted
         (question,) = (await agent.say("Delete msg-1.")).questions
         (request,) = await delivered(receiver.requests)
         waiting = webhook.verify(request.headers, request.body)
-        assert (waiting.type, waiting.user_id, waiting.lines) == ("approval.waiting", USER, [question.summary])
+        assert (waiting.type, waiting.user_id, waiting.lines) == (
+            "approval.waiting",
+            USER,
+            [question.summary],
+        )
         assert await agent.resume_on(waiting, supervisor) is None
 
         receiver.replies = [(503, {})]  # The receiver took it, but the sender cannot know that.
@@ -48,10 +52,14 @@ async def test_a_webhook_s_notice_resumes_the_run_once(framework, gmail, granted
         assert len(await delivered(receiver.requests)) == 3
 
 
-async def test_like_calls_make_one_notice_and_one_more_when_answered(parallel_framework, delete_page, deleted):
+async def test_like_calls_make_one_notice_and_one_more_when_answered(
+    parallel_framework, delete_page, deleted
+):
     heard = []
     supervisor = Supervisor(store="memory", notify=heard.append)
-    agent = parallel_framework.agent(None, [PAGES, "Over."], own=[delete_page], supervisor=supervisor, pause=True)
+    agent = parallel_framework.agent(
+        None, [PAGES, "Over."], own=[delete_page], supervisor=supervisor, pause=True
+    )
 
     await agent.say("Delete them.", user=USER)
     (waiting,) = await delivered(heard)

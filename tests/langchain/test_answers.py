@@ -1,12 +1,22 @@
 import pytest
 from langchain_core.tools import tool
-from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 from claw_core import ClawError, Supervisor
 from support.harness import call
-from support.langchain_agents import APPROVE, REJECT, REQUEST, TRASH, agent_of, one_tool_node, results, supervised
+from support.langchain_agents import (
+    APPROVE,
+    REJECT,
+    REQUEST,
+    THREAD,
+    TRASH,
+    agent_of,
+    one_tool_node,
+    results,
+    supervised,
+)
 
 PAGES = [call("delete_page", page=page) for page in (1, 2, 3)]
 EDIT = {"type": "edit", "edited_action": {"name": TRASH, "args": {"email_id": "msg-2"}}}
@@ -40,19 +50,19 @@ def test_a_wrong_detail_is_explained_and_answers_nothing(invoke, tools, granted,
 
 
 @pytest.mark.parametrize("build", [lambda *given: supervised(agent_of(*given)), one_tool_node, in_a_graph])
-def test_a_like_call_that_the_answer_does_not_list_still_asks(invoke, tools, done, build):
+def test_a_like_call_that_the_answer_does_not_list_still_asks(tools, done, build):
     graph = build(tools, *PAGES)
-    shown = invoke(graph, REQUEST)["__interrupt__"][0]
+    shown = graph.invoke(REQUEST, THREAD)["__interrupt__"][0]
     waiting = Supervisor().like_calls(Supervisor().approval(shown.value["approval_id"]))
     left, _ = [approval for approval in waiting if approval.id != shown.value["approval_id"]]
     listed = [approval for approval in waiting if approval != left]
 
     answer = {**APPROVE, "approval_ids": [approval.id for approval in listed]}
-    (question,) = invoke(graph, Command(resume={shown.id: answer}))["__interrupt__"]
+    (question,) = graph.invoke(Command(resume={shown.id: answer}), THREAD)["__interrupt__"]
 
     assert sorted(done) == sorted(approval.arguments["page"] for approval in listed)
     assert question.value["approval_id"] == left.id
-    assert "__interrupt__" not in invoke(graph, Command(resume=APPROVE))
+    assert "__interrupt__" not in graph.invoke(Command(resume=APPROVE), THREAD)
     assert sorted(done) == [1, 2, 3]
 
 
@@ -73,7 +83,9 @@ def test_a_listed_call_s_own_interrupt_gets_its_own_answer(invoke):
         """Delete an account."""
         return interrupt(f"Why {number}?")
 
-    agent = supervised(agent_of([delete_account], *(call("delete_account", id=f"c{n}", number=n) for n in (1, 2))))
+    agent = supervised(
+        agent_of([delete_account], *(call("delete_account", id=f"c{n}", number=n) for n in (1, 2)))
+    )
     asked = invoke(agent, REQUEST)["__interrupt__"]
     answer = {**APPROVE, "approval_ids": [one.value["approval_id"] for one in asked]}
     own = invoke(agent, Command(resume={asked[0].id: answer}))["__interrupt__"]

@@ -148,9 +148,13 @@ def test_a_client_cannot_say_who_answered(invoke, mail_tools, answer, identity, 
     assert [approval.answered_by for approval in supervisor.list_approvals()] == [recorded] * 2
 
 
-def test_in_a_shared_thread_a_list_of_ids_approves_and_grants_nothing_for_another(invoke, mail_tools, sandbox):
+def test_in_a_shared_thread_a_list_of_ids_approves_and_grants_nothing_for_another(
+    invoke, mail_tools, sandbox
+):
     supervisor = Supervisor()
-    agent = supervised(agent_of(mail_tools(), *(call(TRASH, email_id=f"msg-{n}") for n in (1, 2))), supervisor)
+    agent = supervised(
+        agent_of(mail_tools(), *(call(TRASH, email_id=f"msg-{n}") for n in (1, 2))), supervisor
+    )
     asked = invoke(agent, REQUEST, signed_in("bob"))["__interrupt__"]
     answer = {**APPROVE, "remember": "always", "approval_ids": [one.value["approval_id"] for one in asked]}
 

@@ -172,7 +172,9 @@ def test_a_thread_that_the_application_is_resuming_is_left_to_it(supervisor, too
     asked = agent.invoke(REQUEST, THREAD)["__interrupt__"]
     archive, first, second = sorted(asked, key=lambda question: question.value["args"].get("page", 0))
     events = []
-    stream = agent.stream(Command(resume={archive.id: APPROVE, first.id: answer}), THREAD, stream_mode="tasks")
+    stream = agent.stream(
+        Command(resume={archive.id: APPROVE, first.id: answer}), THREAD, stream_mode="tasks"
+    )
     with ThreadPoolExecutor(1) as pool:
         pool.submit(lambda: [events.append(event) for event in stream])
         wait_until(lambda: started and sum("result" in event for event in events) == 2)

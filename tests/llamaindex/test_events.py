@@ -15,7 +15,9 @@ async def test_a_wrong_detail_is_raised_and_an_event_made_by_hand_with_one_rejec
 
     with pytest.raises(ClawError, match="remember must be"):
         question.approve(remember="forever")
-    run.ctx.send_event(HumanResponseEvent(approval_id=question.approval_id, response="yes", remember="forever"))
+    run.ctx.send_event(
+        HumanResponseEvent(approval_id=question.approval_id, response="yes", remember="forever")
+    )
 
     assert "remember must be" in (await run).tool_calls[0].tool_output.content
     assert deleted == []

@@ -16,9 +16,9 @@ from claw_langchain import (
     SupervisionHandler,
     SupervisionMiddleware,
     aresume,
-    resume,
     delegation_tool,
     relay_tools,
+    resume,
     stay_online,
     supervision_tools,
 )

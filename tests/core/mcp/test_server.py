@@ -125,6 +125,48 @@ async def test_a_host_that_can_ask_is_asked(host, transport, mode, with_notes):
     assert DELETE in asked[0] and '{"number": 0}' in asked[0]
 
 
+@pytest.mark.parametrize(
+    ("mode", "remember", "asks_in_next_server"), [("legacy", "conversation", 1), ("auto", "always", 0)]
+)
+async def test_the_person_sees_the_summary_and_can_have_a_yes_remembered(
+    host, with_notes, mode, remember, asks_in_next_server
+):
+    asked = []
+
+    async def person(context, question):
+        asked.append(question)
+        return types.ElicitResult(
+            action="accept", content={"approve": True, "remember": remember, "by": "the boss"}
+        )
+
+    async with host("stdio", mode=mode, elicitation_callback=person) as client:
+        for number in (1, 2):
+            await client.call_tool(DELETE, {"number": number})
+    (question,), (approval,) = asked, Supervisor.from_config().list_approvals()
+    async with host("stdio", mode=mode, elicitation_callback=person) as client:
+        await client.call_tool(DELETE, {"number": 3})
+
+    assert (question.message.splitlines()[0], approval.answered_by) == (approval.summary, USER)
+    choice = question.requested_schema["properties"]["remember"]
+    assert (choice["default"], approval.grant_scope in choice["description"]) == ("once", True)
+    assert (len(asked), with_notes.written) == (
+        1 + asks_in_next_server,
+        ["deleted 1", "deleted 2", "deleted 3"],
+    )
+
+
+async def test_a_no_or_an_unknown_choice_is_never_remembered(host, with_notes):
+    replies = [{"approve": False, "remember": "always"}, {"approve": True, "remember": "forever"}]
+
+    async def person(context, question):
+        return types.ElicitResult(action="accept", content=replies.pop(0))
+
+    async with host("stdio", elicitation_callback=person) as client:
+        outcomes = [outcome(await client.call_tool(DELETE, {"number": number})) for number in (1, 2)]
+
+    assert (outcomes, Supervisor.from_config().grants()) == (["denied", "done"], [])
+
+
 async def test_an_answer_that_was_not_asked_for_approves_nothing(host, with_notes):
     yes = {"approval": types.ElicitResult(action="accept", content={"approve": True})}
     async with host("stdio", "--hold", "--discovery", elicitation_callback=pytest.fail) as client:

@@ -43,6 +43,25 @@ asyncio.run(main())
     assert (ended.stdout, ended.stderr, len(receiver.requests)) == ("A call waits for approval\n", "", 2)
 
 
+def test_a_callback_that_the_end_of_a_script_s_loop_cuts_off_starts_over():
+    script = """
+async def main():
+    notifier.QUIET_SECONDS, began, loop = 0, asyncio.Event(), asyncio.get_running_loop()
+
+    async def callback(notice):
+        if asyncio.get_running_loop() is loop:
+            began.set()
+            await asyncio.sleep(600)
+        print(notice.headline)
+
+    to(callback).announce(waiting())
+    await began.wait()
+
+asyncio.run(main())
+"""
+    assert run(script).stdout == "A call waits for approval\n"
+
+
 def test_a_thread_that_outlives_the_main_one_delivers_too():
     script = """
 late = to(lambda notice: print(notice.headline))

@@ -7,6 +7,7 @@ import os
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from concurrent import futures
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -31,6 +32,7 @@ LONGEST_GATHERING = 5.0
 
 _ANNOUNCED = "announced"
 _THREADS_PER_TARGET = 16
+_LOOP_CHECK_SECONDS = 0.2
 _CONSOLE_URL = re.compile(r"(?i)https?://[^/\s?#@<>|]+(/[^\s?#<>|]*)?")
 
 
@@ -123,21 +125,30 @@ class Notifier:
 
     def _deliver(self, target: Callable[[Any], object], notice: BaseNotice) -> None:
         try:
-            result = target(notice)
+            result, loop = target(notice), self._loop
+            if inspect.isawaitable(result) and loop and loop.is_running():
+                if _ran_on(loop, result):
+                    return
+                result = target(notice)  # A script's loop has ended, and taken the first call with it.
             if inspect.isawaitable(result):
-                self._wait_for(result)
+                asyncio.run(_awaited(result))
         except Exception:
             logger.error("A target failed on the notice %s.\n%s", notice.id, redacted_traceback())
 
-    def _wait_for(self, awaitable: Awaitable[object]) -> None:
-        async def wait() -> None:
-            await awaitable
 
-        loop = self._loop
-        if loop and loop.is_running():
-            asyncio.run_coroutine_threadsafe(wait(), loop).result()
-        else:
-            asyncio.run(wait())
+async def _awaited(awaitable: Awaitable[object]) -> None:
+    await awaitable
+
+
+def _ran_on(loop: asyncio.AbstractEventLoop, awaitable: Awaitable[object]) -> bool:
+    """False if it was cancelled, or the loop stopped first."""
+    future = asyncio.run_coroutine_threadsafe(_awaited(awaitable), loop)
+    while loop.is_running() and not future.done():
+        futures.wait([future], _LOOP_CHECK_SECONDS)
+    if future.cancel():
+        return False
+    future.result()
+    return True
 
 
 def _checked_targets(targets: NoticeTarget | Iterable[NoticeTarget] | None) -> list[NoticeTarget]:
