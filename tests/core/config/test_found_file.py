@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claw_core import Arcade, ClawError, Denied, Held, Supervisor, Toolbox
+from claw_core import Arcade, ClawError, Denied, Done, Held, Supervisor, Toolbox
 from claw_core.config import found_file, trusted_files
 from claw_core.config.config_file import ConfigFile, Value
 from claw_core.config.settings import Settings
@@ -43,6 +43,13 @@ NEED_TRUST = [
     ("", 'composio.auth_config_ids = ["ac_other"]'),
     ("", 'composio.upload_folders = ["~"]'),
     ("", 'relay.url = "ws://127.0.0.1:9/arc"'),
+    ("", f'notices.webhook_url = "{URL}"'),
+    ("", 'notices.webhook_secret = "${MY_SECRET}"'),
+    ("", 'notices.slack_url = "${MY_SECRET}"'),
+    ("", f'notices.console_url = "{URL}"'),
+    (f'notices.webhook_url = "{URL}"', 'notices.webhook_url = ""'),
+    ("", rule("allow", ', users = ["kim"]')),
+    ("", 'supervision.limits = [{ tool = "${PRIVATE}", calls = 0, per = 1 }]'),
     ("", 'relay.token = "${MY_SECRET}"'),
     ('mcp.notes.command = "x"', 'mcp.notes.prefix = "other"'),
     ('mcp.notes = { command = "x", enabled = false }', "mcp.notes.enabled = true"),
@@ -101,6 +108,8 @@ ADMITTED = [
     ('supervision.mode = "off"', 'supervision.mode = "log"'),
     ("", rule("deny")),
     ("", rule("ask")),
+    ("", rule("deny", ', users = ["kim"]')),
+    ("", 'supervision.limits = [{ tool = "*", calls = 5, per = 60 }]'),
     ("", 'supervision.tiers = { "Gmail.SendEmail" = "destructive" }'),
     ('supervision.disabled_hooks = ["audit"]', "supervision.disabled_hooks = []"),
     ("", "supervision.approval_seconds = 60"),
@@ -173,6 +182,15 @@ def test_a_found_file_tightens_real_calls(configured, granted, home, write):
 
     assert isinstance(toolbox.call("Gmail.SendEmail", MAIL), Held)
     assert isinstance(toolbox.call("Gmail.TrashEmail", {"email_id": "1"}), Denied)
+
+
+@pytest.mark.parametrize("found", ["[]", '[{ tool = "Gmail.SendEmail", calls = 99, per = "day" }]'])
+def test_a_found_file_neither_raises_a_limit_nor_resets_its_count(configured, granted, home, write, found):
+    write(home / "claw.toml", 'supervision.limits = [{ tool = "Gmail.SendEmail", calls = 1, per = "day" }]')
+    assert isinstance(Toolbox.from_config().call("Gmail.SendEmail", MAIL), Done)
+    write("claw.toml", f"profiles.default.supervision.limits = {found}")
+
+    assert isinstance(Toolbox.from_config().call("Gmail.SendEmail", {**MAIL, "subject": "Two"}), Denied)
 
 
 def test_no_way_in_passes_over_an_untrusted_file(configured, write):

@@ -195,6 +195,11 @@ class _VendorChoice(StrEnum):
     COMPOSIO = "composio"
 
 
+class _NoticeChoice(StrEnum):
+    WEBHOOK = "webhook"
+    SLACK = "slack"
+
+
 @credentials_app.command()
 def setup(
     from_file: Annotated[
@@ -207,6 +212,10 @@ def setup(
             case_sensitive=False, help="Default: composio for a key that starts with ak_, else arcade."
         ),
     ] = None,
+    notices: Annotated[
+        _NoticeChoice | None,
+        typer.Option(case_sensitive=False, help="Save the webhook's secret, or Slack's address, instead."),
+    ] = None,
 ) -> None:
     """Save a key, and a user, for the profile in force.
 
@@ -214,11 +223,18 @@ def setup(
     Examples:
       claw credentials setup
       claw credentials setup --from ~/Downloads/key.json --vendor composio
+      claw credentials setup --notices slack
     """
     from claw_core.config import credentials, places
     from claw_core.config.settings import Settings
 
     profile = Settings().profile.value
+    if notices:
+        if from_file or vendor:
+            raise ClawError("--notices goes with neither --from nor --vendor. It asks, or reads a pipe.")
+        credentials.store(profile, {"notices": _prompt_for_notices(notices)})
+        say(f"Saved it (profile {profile}) in {places.credentials_file()}. Check it with `claw doctor`.")
+        return
     given = credentials.read_given(from_file, vendor) if from_file else credentials.typed(*_prompt(), vendor)
     credentials.store(profile, given)
     say(f"Saved the key for {' and '.join(given)} (profile {profile}) in {places.credentials_file()}.")
@@ -235,6 +251,20 @@ def _prompt() -> tuple[str, str]:
     if not key:
         raise ClawError("No key was given.")
     return key, typer.prompt("User id (may be empty)", default="", show_default=False)
+
+
+def _prompt_for_notices(kind: _NoticeChoice) -> dict[str, str]:
+    """A wrong value would stop every configured program, so it is checked before it is saved."""
+    from claw_core.supervision.notices import SlackWebhook, Webhook
+
+    is_slack = kind is _NoticeChoice.SLACK
+    question = "Address of the incoming webhook (hidden)" if is_slack else "Signing secret (hidden)"
+    secret = typer.prompt(question, hide_input=sys.stdin.isatty()).strip()
+    if is_slack:
+        SlackWebhook(secret)
+        return {"slack_url": secret}
+    Webhook("https://localhost", secret)  # Making one sends nothing.
+    return {"webhook_secret": secret}
 
 
 @credentials_app.command("show")
@@ -273,6 +303,7 @@ def clear(
     vendor: Annotated[
         _VendorChoice | None, typer.Option(case_sensitive=False, help="Only this vendor's.")
     ] = None,
+    notices: Annotated[bool, typer.Option("--notices", help="Only the secrets for notices.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Those of every profile.")] = False,
 ) -> None:
     """Remove the saved credentials of the profile in force.
@@ -283,14 +314,15 @@ def clear(
     from claw_core.config import credentials
     from claw_core.config.settings import Settings
 
-    if everything and vendor:
-        raise ClawError("Give --all or --vendor, not both.")
+    if sum(map(bool, (everything, vendor, notices))) > 1:
+        raise ClawError("Give only one of --all, --vendor and --notices.")
+    section = "notices" if notices else vendor
     profile = None if everything else Settings().profile.value
-    if profile and not any(vendor in (None, name) for name in credentials.read_saved().get(profile, {})):
+    if profile and not any(section in (None, name) for name in credentials.read_saved().get(profile, {})):
         say(f"The profile {profile} has none saved. `claw credentials show` says where each key comes from.")
         return
-    credentials.clear(profile, vendor)
-    say("Cleared. The key still works until you revoke it at the vendor.")
+    credentials.clear(profile, section)
+    say("Cleared. A key still works until you revoke it where it was made.")
 
 
 def health(as_json: AsJson = False) -> None:

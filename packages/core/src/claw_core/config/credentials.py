@@ -15,10 +15,10 @@ _FORMAT_VERSION = 1
 SANDBOX_KEY = "arc_sandbox_key"
 DEFAULT_PROFILE = "default"
 VENDORS = ("arcade", "composio")
-_SECRET_FIELDS = ("api_key", "token")
+_SECRET_FIELDS = ("api_key", "token", "webhook_secret", "slack_url")
 _FORM = "It should be one JSON object, with the fields apiKey and userId."
 
-#: For each vendor, or the relay, its fields.
+#: For each vendor, the relay or the notices, its fields.
 Credentials = dict[str, dict[str, str]]
 
 

@@ -110,6 +110,8 @@ def _tightens(name: str, found: Any, own_setting: OwnSetting) -> bool:
         case ("supervision", "idle_seconds" | "trace_days"):
             # A shorter time loses evidence. A longer one must not overrule a limit that the user has set.
             return bool(found == own or (own == KEYS[name].default and found > own))
+        case ("supervision", "limits"):
+            return True  # Limits add up, and a call must be within each of them.
         case ("supervision", "rules"):
             # Rules add up, so those that deny or ask can only tighten.
             return all(squash(rule["action"]) in ("deny", "ask") for rule in found)

@@ -71,8 +71,10 @@ _Users = Annotated[
     must_be('a list of one or more patterns, such as ["*@example.com"]. For every user, leave it out'),
 ]
 _USERS_HELP = "The users to whom it applies, with * and ? as wildcards. By default, all."
+# A limit is quoted to people, who wrote 500 and not 500.0.
+_Amount = Annotated[Number, AfterValidator(lambda most: int(most) if most.is_integer() else most)]
 _Totals = Annotated[
-    dict[Stripped, Number], must_be("a table of numbers, 0 or more, such as { amount = 500 }")
+    dict[Stripped, _Amount], must_be("a table of numbers, 0 or more, such as { amount = 500 }")
 ]
 
 
@@ -205,9 +207,9 @@ class ComposioTable(VendorTable):
     upload_folders: Texts = _setting("The folders from which tools may upload files.")
 
 
-_Rules = Annotated[
-    list[RuleTable], AfterValidator(lambda rules: [rule.model_dump(exclude_unset=True) for rule in rules])
-]
+_AS_DATA = AfterValidator(lambda tables: [dict(table) for table in tables])
+_Rules = Annotated[list[RuleTable], _AS_DATA]
+_Limits = Annotated[list[LimitTable], _AS_DATA]
 
 
 class SupervisionTable(SettingsTable):
@@ -215,6 +217,7 @@ class SupervisionTable(SettingsTable):
 
     mode: _Mode = _setting("Only enforce blocks a call.")
     rules: _Rules = _setting("Your own rules. They add up across files and profiles.")
+    limits: _Limits = _setting("Caps on each user's calls. They add up across files and profiles.")
     tiers: _Tiers = _setting("For a tool's name or pattern, the tier that replaces claw's own.")
     disabled_hooks: Texts = _setting("The built-in hooks to switch off.")
     approval_seconds: Number = _setting("How long an approval can be answered and used.")
@@ -223,6 +226,15 @@ class SupervisionTable(SettingsTable):
     trusted_tools: Texts = _setting("The tools whose results no stranger can write to, by name or pattern.")
     trace_days: Number = _setting("How long the trace is kept.")
     trace_content: Switch = _setting("Whether the trace keeps messages, results and answers as text.")
+
+
+class NoticesTable(SettingsTable):
+    """Who is told when a call waits for a person, and when it is answered."""
+
+    console_url: Text = _setting("The address at which people open the console. Notices link to it.")
+    webhook_url: Text = _setting("The address to which signed notices are posted.")
+    webhook_secret: Text = _setting('The variable that holds the signing secret, as in "${MY_SECRET}".')
+    slack_url: Text = _setting("The variable that holds the address of a Slack incoming webhook.")
 
 
 class RelayTable(SettingsTable):
@@ -248,7 +260,7 @@ class McpServerTable(SettingsTable):
 
 
 class ProfileTable(SettingsTable):
-    """One profile. Its values replace the general ones, but deny and rules add up."""
+    """One profile. Its values replace the general ones, but deny, rules and limits add up."""
 
     user_id: Text = _setting("The user for whom tools are called.")
     user_from: _UserSource = _setting(
@@ -260,6 +272,7 @@ class ProfileTable(SettingsTable):
     arcade: ArcadeTable = _section()
     composio: ComposioTable = _section()
     supervision: SupervisionTable = _section()
+    notices: NoticesTable = _section()
     relay: RelayTable = _section()
     mcp: Annotated[dict[str, McpServerTable], BeforeValidator(_by_server_name)] = _setting(
         "MCP servers, by name."

@@ -67,6 +67,7 @@ SECTIONS: dict[str, dict[str, Setting]] = {
     "supervision": {
         "mode": Setting(DEFAULT_MODE),
         "rules": Setting([], adds_up=True),
+        "limits": Setting([], adds_up=True),
         "tiers": Setting({}),
         "disabled_hooks": Setting([]),
         "approval_seconds": Setting(DEFAULT_APPROVAL_SECONDS),
@@ -75,6 +76,13 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "trusted_tools": Setting([]),
         "trace_days": Setting(DEFAULT_TRACE_DAYS),
         "trace_content": Setting(DEFAULT_TRACE_CONTENT),
+    },
+    "notices": {
+        "console_url": Setting(variable="CLAW_CONSOLE_URL"),
+        "webhook_url": Setting(variable="CLAW_WEBHOOK_URL"),
+        "webhook_secret": Setting(variable="CLAW_WEBHOOK_SECRET", is_secret=True),
+        # Whoever has this address can post to the channel.
+        "slack_url": Setting(variable="CLAW_SLACK_URL", is_secret=True),
     },
     "relay": {"url": Setting(variable="ARC_RELAY"), "token": Setting(variable="ARC_TOKEN", is_secret=True)},
 }

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from functools import cached_property
@@ -15,7 +16,7 @@ from claw_core.config.schema import KEYS, key_of, may_hold_secrets
 from claw_core.errors import ClawError
 from claw_core.redaction import keep_secret, redact_value
 
-_SAVED_FIELDS = ("api_key", "user_id", "token", "url")
+_SAVED_FIELDS = ("api_key", "user_id", "token", "url", "webhook_secret", "slack_url")
 _SET = "(set)"
 
 
@@ -229,5 +230,16 @@ def _printable(name: str, value: Any) -> Any:
         return _SET
     if may_hold_secrets(name):
         return dict.fromkeys(value, _SET)
+    if name == "notices.webhook_url" and value:
+        return _without_path(value)
     # As one line, in which redaction sees what follows an option such as --token.
     return redact_value(shlex.join(value) if name.endswith(".command") else value)
+
+
+def _without_path(url: str) -> str:
+    """Many services that take webhooks put a secret of their own in the path."""
+    parts = re.fullmatch(r"(?is)(https?://)(?:[^/]*@)?([^/?#@]*)(.*)", url)
+    if parts is None:
+        return _SET
+    scheme, host, rest = parts.groups()
+    return f"{scheme}{host}/..." if rest.strip("/") else f"{scheme}{host}"

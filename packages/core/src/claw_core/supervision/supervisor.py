@@ -21,7 +21,9 @@ from claw_core.supervision.gate.idempotency import AttemptsHook
 from claw_core.supervision.gate.meter import Meter
 from claw_core.supervision.intent import EnglishRules, IntentModel
 from claw_core.supervision.notices import NoticeTarget, Notifier
+from claw_core.supervision.notices.configured import configured_targets
 from claw_core.supervision.policy.builtin_hooks import HealthCheck, Reviewer, built_in_hooks
+from claw_core.supervision.policy.configured import configured_policy
 from claw_core.supervision.policy.hooks import Hook, Pipeline
 from claw_core.supervision.policy.limits import Limit
 from claw_core.supervision.policy.own_files import OwnFiles
@@ -164,15 +166,18 @@ class Supervisor:
         Args:
             path: The file to read, in place of the one that claw would find.
             profile: The profile to use, in place of the one in force.
-            **options: Options of `Supervisor`. They win over the file, but rules and tiers are added to it.
+            **options: Options of `Supervisor`. They win over the file, but rules, tiers, limits and the
+                targets of notices are added to it.
         """
         settings: Settings = options.pop("settings", None) or Settings(path, profile)
         configured = {name: settings.get(f"supervision.{name}") for name in schema.SECTIONS["supervision"]}
-        rules = policy_from({"rules": configured["rules"]}, settings.find("supervision.rules").source).rules
-        tiers = policy_from({"tiers": configured["tiers"]}, settings.find("supervision.tiers").source).tiers
-        options["rules"] = [*rules, *options.get("rules", ())]
-        options["tiers"] = tiers | dict(options.get("tiers") or {})
-        return cls(**{"store": settings.get("store"), **configured, **options})
+        configured |= {"store": settings.get("store"), "console_url": settings.get("notices.console_url")}
+        policy = configured_policy(settings)
+        options["rules"] = [*policy.rules, *options.get("rules", ())]
+        options["tiers"] = policy.tiers | dict(options.get("tiers") or {})
+        options["limits"] = [*policy.limits, *options.get("limits", ())]
+        options["notify"] = configured_targets(settings, options.get("notify"))
+        return cls(**(configured | options))
 
     def __repr__(self) -> str:
         return f"Supervisor(mode={self.mode!r})"
@@ -413,7 +418,11 @@ def configured_supervisor(settings: Settings) -> Supervisor:
     """The same one for the same settings, so that a run's handler and its toolbox agree."""
     key = digest(
         str(places.config_folder()),
-        [settings.get(name) for name in schema.KEYS if name.startswith(("store", "supervision."))],
+        [
+            settings.get(name)
+            for name in schema.KEYS
+            if name.startswith(("store", "supervision.", "notices."))
+        ],
     )
     if key not in _configured:
         _configured.setdefault(key, Supervisor.from_config(settings=settings))
