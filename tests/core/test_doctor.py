@@ -66,3 +66,11 @@ def test_doctor_warns_of_a_store_in_memory(claw, monkeypatch):
     monkeypatch.setenv("CLAW_STORE", ":memory:")
 
     assert [c["status"] for c in claw("doctor", "--json").json if c["name"] == "Store"] == ["warning"]
+
+
+def test_doctor_finds_a_limit_on_an_argument_that_no_tool_takes(claw, configured):
+    claw("limits", "add", "Gmail.List*", "--total", "n_emails=50", "--total", "amuont=5", "--per", "day")
+
+    [fault] = [check for check in claw("doctor", "--json").json if check["status"] != "ok"]
+
+    assert fault["name"] == "Limits" and "'amuont'" in fault["detail"]

@@ -46,9 +46,9 @@ def test_the_committed_schema_is_current(claw):
 
 
 def test_the_schema_takes_the_documented_file_and_variables():
-    documented = re.search(r"```toml\n(.*?)```", (DOCS / "configuration.md").read_text("utf-8"), re.DOTALL)
+    documented = re.findall(r"```toml\n(.*?)```", (DOCS / "configuration.md").read_text("utf-8"), re.DOTALL)
 
-    assert faults(documented[1]) == []
+    assert [faults(text) for text in documented] == [[], [], []]
     assert faults('allow = "Gmail.*"\narcade.timeout = "${SECONDS}"\nsupervision.mode = "${MODE}"') == []
 
 
@@ -130,7 +130,7 @@ def test_any_value_is_read_or_refused_without_being_shown(name, value):
     try:
         assert list(models.checked_entries({name: value}, "claw.toml")) == [name]
     except ClawError as error:
-        assert re.match(rf"claw\.toml(, rule \d|: .*{re.escape(name)})", str(error))
+        assert re.match(rf"claw\.toml(, (rule|limit) \d|: .*{re.escape(name)})", str(error))
         assert "my-private-words" not in str(error)
         assert error.__context__ is None
 

@@ -27,7 +27,10 @@ from claw_core.redaction import without_known_secrets
 from claw_core.relay import BlockingRelayClient
 from claw_core.relay.registration import relay_token, relay_url
 from claw_core.store import store_file
+from claw_core.supervision.notices.configured import configured_targets
+from claw_core.supervision.policy.patterns import matches_tool
 from claw_core.supervision.supervisor import configured_supervisor
+from claw_core.text import squash
 from claw_core.tool import ToolCall
 from claw_core.toolbox.toolbox import Toolbox
 
@@ -36,6 +39,7 @@ _LARGEST_FILE = 512 * 1024
 _SKIPPED = {".git", "node_modules", "__pycache__", ".nox", ".tox", ".mypy_cache", ".cache", "site-packages"}
 _ASSIGNED_KEY = re.compile(
     r"""(?i)(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN)["']?\s*[=:]\s*["']?(?=[\w-]*\d)[\w-]{16,}|\b(?:arc|ak)_(?=\w*\d)\w{20,}"""
+    r"""|CLAW_WEBHOOK_SECRET["']?\s*[=:]\s*["']?[\w+/]{32,}"""
 )
 
 
@@ -67,6 +71,7 @@ def _set_up(profile: str | None, *, finds_file: bool) -> Iterator[Check]:
         yield Check("Configuration", "ok", f"Profile {settings.profile.value}; {files}.")
         yield from _guarded("Credentials", _credentials, settings)
         yield from _guarded("Store", _store, settings)
+        yield from _guarded("Notices", _notices, settings)
         yield from _guarded("Relay", _relay, settings)
         yield from _file_modes(store_file(settings.get("store")))
 
@@ -113,12 +118,29 @@ def _tools(settings: Settings) -> Iterator[Check]:
     yield from (Check("Tools", "warning", str(warning.message)) for warning in caught or ())
     yield Check("Tools", "ok", f"{len(specs)} are allowed.")
     calls = [ToolCall(name=spec.name, provider_name=spec.provider_name) for spec in specs]
-    for pattern in configured_supervisor(settings).policy.unmatched(calls):
+    policy = configured_supervisor(settings).policy
+    for limit in policy.limits:
+        schemas = [
+            spec.parameters for spec, call in zip(specs, calls, strict=True) if matches_tool(limit.tool, call)
+        ]
+        for argument in limit.total or ():
+            if schemas and not any(_has_parameter(schema, argument) for schema in schemas):
+                detail = f"No allowed tool that matches {limit.tool!r} takes {argument!r}. Correct the limit's total."
+                yield Check("Limits", "warning", detail)
+    for pattern in policy.unmatched(calls):
         yield Check(
             "Rules",
             "warning",
             f"{pattern!r} matches no allowed tool. Correct it, unless it is for a tool of your own.",
         )
+
+
+def _has_parameter(schema: object, name: str) -> bool:
+    """At any depth, as a limit finds its amounts."""
+    if isinstance(schema, dict):
+        is_here = squash(name) in map(squash, schema.get("properties") or ())
+        return is_here or _has_parameter(list(schema.values()), name)
+    return isinstance(schema, list) and any(_has_parameter(member, name) for member in schema)
 
 
 def _store(settings: Settings) -> Iterator[Check]:
@@ -139,6 +161,17 @@ def _store(settings: Settings) -> Iterator[Check]:
             "warning",
             f'The mode is {supervisor.mode} ({source}), which blocks nothing. Set it to "enforce".',
         )
+
+
+def _notices(settings: Settings) -> Iterator[Check]:
+    """It sends none, since people would take it for a call that waits."""
+    targets = configured_targets(settings)
+    if not targets:
+        yield Check("Notices", "ok", "None are configured.")
+        return
+    yield Check("Notices", "ok", f"They go to {' and '.join(map(repr, targets))}. None was sent as a test.")
+    if not settings.get("notices.console_url"):
+        yield Check("Notices", "warning", "They will hold no link. Set notices.console_url in claw.toml.")
 
 
 def _packages() -> Iterator[Check]:

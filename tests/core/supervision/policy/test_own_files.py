@@ -43,6 +43,10 @@ def is_denied(name, store="memory", **arguments):
         "CLAW_CONFIG=mine.toml claw tools execute X",
         "claw profile create loose --mode off",
         "claw profile use loose",
+        "claw limits remove 1",
+        "claw console --port 9000",
+        "claw forget you@example.com --yes",
+        "echo $CLAW_SLACK_URL",
         "bash -c 'claw approvals approve ap_1'",
     ],
 )

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from claw_core.cli import approvals, auth, config, mcp, relay, teams, tools, trace
+from claw_core.cli import approvals, auth, config, grants, limits, mcp, policy, relay, teams, tools, trace
 from claw_core.cli.console import console
+from claw_core.cli.forget import forget
 from claw_core.cli.output import complain, logs_on_stderr
 from claw_core.cli.sandbox import sandbox
 from claw_core.errors import ClawError
@@ -31,6 +32,7 @@ for command in (
     teams.roundtable,
     console,
     sandbox,
+    forget,
 ):
     app.command()(command)
 for name, group in {
@@ -43,6 +45,9 @@ for name, group in {
     "tasks": teams.tasks_app,
     "waves": teams.waves_app,
     "approvals": approvals.app,
+    "grants": grants.app,
+    "limits": limits.app,
+    "policy": policy.app,
     "trace": trace.app,
 }.items():
     app.add_typer(group, name=name)

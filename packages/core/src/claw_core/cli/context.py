@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from claw_core.config.durations import seconds_in
 from claw_core.errors import ClawError
 
 if TYPE_CHECKING:
@@ -24,6 +26,9 @@ TeamFile = Annotated[
 LimitOption = Annotated[int | None, typer.Option("--limit", min=1, help="Show at most this many.")]
 AfterOption = Annotated[
     str | None, typer.Option("--after", metavar="CURSOR", help="Go on from where the previous page ended.")
+]
+SinceOption = Annotated[
+    datetime | None, typer.Option("--since", help="Only what happened since this local time.")
 ]
 StoreOption = Annotated[str | None, typer.Option("--store", help="The store. Default: the configured one.")]
 UserFilter = Annotated[str | None, typer.Option("--user", help="Only this user's.")]
@@ -92,3 +97,15 @@ def json_object(text: str, option: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ClawError(f"{option} must be a JSON object, with a key for each argument.")
     return value
+
+
+def seconds_since_1970(since: datetime | None) -> float:
+    return max(since.timestamp(), 0) if since else 0
+
+
+def seconds_of(text: str, option: str, *, also: str = "") -> float:
+    """`also` lists what else the option takes, for the error."""
+    try:
+        return seconds_in(text)
+    except ValueError as error:
+        raise ClawError(f"{option} must be {also}{error}.") from None

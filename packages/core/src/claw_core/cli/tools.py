@@ -149,7 +149,11 @@ def execute(
 
 
 def _ask(call: "ToolCall", verdict: "Verdict") -> bool:
-    for line in (f"{call.provider_name} {json.dumps(call.arguments, ensure_ascii=False)}", *verdict.reasons):
+    for line in (
+        verdict.summary,
+        f"{call.provider_name} {json.dumps(call.arguments, ensure_ascii=False)}",
+        *verdict.reasons,
+    ):
         say_aside(line)
     try:
         return typer.confirm("Run it?", default=False, err=True)

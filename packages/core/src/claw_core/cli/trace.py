@@ -2,12 +2,19 @@
 
 import json
 from dataclasses import asdict
-from datetime import datetime
 from typing import Annotated, Any
 
 import typer
 
-from claw_core.cli.context import AfterOption, LimitOption, StoreOption, UserFilter, supervisor_at
+from claw_core.cli.context import (
+    AfterOption,
+    LimitOption,
+    SinceOption,
+    StoreOption,
+    UserFilter,
+    seconds_since_1970,
+    supervisor_at,
+)
 from claw_core.cli.output import AsJson, point_to_next_page, print_json, print_table, say, when
 from claw_core.errors import ClawError
 from claw_core.text import plain
@@ -17,7 +24,6 @@ app = typer.Typer(help="Read and check the record of what was allowed, asked and
 _SessionName = Annotated[
     str | None, typer.Argument(metavar="[SESSION]", help="A session's id, or its key from `list`.")
 ]
-_Since = Annotated[datetime | None, typer.Option("--since", help="Only those active since this local time.")]
 _COLORS = {
     "allow": "green",
     "done": "green",
@@ -33,7 +39,7 @@ _COLORS = {
 @app.command("list")
 def list_(
     user: UserFilter = None,
-    since: _Since = None,
+    since: SinceOption = None,
     limit: LimitOption = None,
     after: AfterOption = None,
     store: StoreOption = None,
@@ -44,8 +50,7 @@ def list_(
     \b
     Example: claw trace list --user you@example.com
     """
-    seconds = max(since.timestamp(), 0) if since else 0
-    sessions = supervisor_at(store).sessions(user, since=seconds, limit=limit, after=after)
+    sessions = supervisor_at(store).sessions(user, since=seconds_since_1970(since), limit=limit, after=after)
     if as_json:
         print_json([{**asdict(session), "cursor": session.cursor} for session in sessions])
     else:
@@ -87,6 +92,8 @@ def _print_record(record: dict[str, Any]) -> None:
     state = record.get("action") or record.get("state") or record.get("status")
     dot = typer.style("*", fg=_COLORS.get(state, "yellow") if state else "blue")
     typer.echo(f"{record['number']:>4}  {when(record['time'])}  {dot} {plain(line)}")
+    if record.get("state") == "pending" and record.get("summary"):
+        reasons = [record["summary"], *reasons]
     for reason in reasons:
         say(f"{'|':>28}   {reason}")
 

@@ -1,4 +1,4 @@
-"""Changing the claw.toml in claw's folder: its profiles and MCP servers. The rest of its text stays as it is."""
+"""Changing the profiles, MCP servers and limits of the claw.toml in claw's folder. Its other text stays as it is."""
 
 import json
 import re
@@ -15,6 +15,7 @@ from claw_core.config.schema import server_name
 from claw_core.config.settings import Settings
 from claw_core.config.syntax import literal, reference
 from claw_core.errors import ClawError
+from claw_core.text import squash
 
 _HEADER = re.compile(r"[ \t]*\[.*\][ \t]*(#.*)?\s*")
 
@@ -26,7 +27,7 @@ def create_profile(name: str, *, user_id: str | None, mode: str | None) -> None:
     if name in Settings(profile=DEFAULT_PROFILE).profiles:
         raise ClawError(f"The profile {name} exists already. See `claw profile show {name}`.")
     fields = {"user_id": user_id, "supervision.mode": mode}
-    _add_table(f"profiles.{name}", fields, lambda: Settings(profile=name))
+    _add_table(f"[profiles.{name}]", fields, lambda: Settings(profile=name))
 
 
 def use_profile(name: str) -> None:
@@ -54,7 +55,7 @@ def add_server(
         "cwd": command and literal(str(Path.cwd())),  # So that relative paths mean the same from anywhere.
         "env": {key: literal(value) if has_value else reference(key) for key, has_value, value in pairs},
     }
-    _add_table(f"mcp.{name}", fields, check)
+    _add_table(f"[mcp.{name}]", fields, check)
 
 
 def remove_server(name: str) -> None:
@@ -63,12 +64,59 @@ def remove_server(name: str) -> None:
     if not (spelled := _spelled(server_name(name), wanted)):
         raise ClawError(f"{path} has no [mcp.{name}]. `claw mcp list` says where each server is set.")
     del wanted["mcp"][spelled]
-    text = _without_table(read_text(path), spelled)
+    text = _without_tables(read_text(path), lambda header: _spelled(spelled.lower(), header) is not None)
     # Lines are cut by their look, so the result is checked by its meaning.
     left = _parsed(text)
     if left is None or {"mcp": {}} | left != wanted:
         raise ClawError(f"{path} has {name} in a form that cannot be cut out. Remove it there by hand.")
     save(path, text)
+
+
+def add_limit(table: Mapping[str, Any]) -> None:
+    users = [literal(pattern) for pattern in table.get("users", ())]
+    _add_table("[[supervision.limits]]", {**table, "users": users}, Settings)
+
+
+def remove_limit(number: int) -> str:
+    """Gives its tool. The general limits of this file come first among those in force, so its numbers are theirs."""
+    path = _real_path()
+    wanted = read_toml(path) if exists(path) else {}
+    limits = _limits_in(wanted)
+    if not (isinstance(limits, list) and number <= len(limits)):
+        in_force = Settings().find("supervision.limits")
+        if number > len(in_force.value):
+            raise ClawError(f"There is no limit {number}. See `claw limits list`.")
+        raise ClawError(f"Limit {number} must be removed by hand. The limits are set in {in_force.source}.")
+    tool = Settings().get("supervision.limits")[number - 1]["tool"]
+    del limits[number - 1]
+    seen = 0
+
+    def is_part_of_it(header: dict[str, Any]) -> bool:
+        nonlocal seen
+        seen += isinstance(_limits_in(header), list)  # [supervision.limits.total] belongs to the one before.
+        return seen == number and _limits_in(header) is not None
+
+    text = _without_tables(read_text(path), is_part_of_it)
+    left = _parsed(text)
+    if left is None or _without_empty(left) != _without_empty(wanted):
+        raise ClawError(
+            f"{path} has limit {number} in a form that cannot be cut out. Remove it there by hand."
+        )
+    save(path, text)
+    return str(tool)
+
+
+def _limits_in(table: dict[str, Any]) -> Any:
+    found: Any = table
+    for name in ("supervision", "limits"):
+        members = found.items() if isinstance(found, dict) else ()
+        found = next((member for key, member in members if squash(key) == name), None)
+    return found
+
+
+def _without_empty(table: dict[str, Any]) -> dict[str, Any]:
+    members = {key: _without_empty(item) if isinstance(item, dict) else item for key, item in table.items()}
+    return {key: item for key, item in members.items() if item not in ({}, [])}
 
 
 def _spelled(name: str, table: dict[str, Any]) -> str | None:
@@ -78,14 +126,15 @@ def _spelled(name: str, table: dict[str, Any]) -> str | None:
     return next((key for key in servers if key.lower() == name), None)
 
 
-def _without_table(text: str, name: str) -> str:
+def _without_tables(text: str, is_unwanted: Callable[[dict[str, Any]], bool]) -> str:
+    """`is_unwanted` is given each table's header, parsed, in the file's order."""
     kept: list[str] = []
     comments: list[str] = []  # Those after the table's last key belong to what follows.
     is_inside = False
     for line in text.splitlines(keepends=True):
         if _HEADER.fullmatch(line) and (header := _parsed(line)):
             kept += comments
-            comments, is_inside = [], _spelled(name.lower(), header) is not None
+            comments, is_inside = [], is_unwanted(header)
         if not is_inside:
             kept.append(line)
         elif line.lstrip().startswith("#") or (comments and not line.strip()):
@@ -100,14 +149,14 @@ def _real_path() -> Path:
     return places.own_config_file().resolve()  # So that a link into a folder of dotfiles stays a link.
 
 
-def _add_table(name: str, fields: Mapping[str, Any], check: Callable[[], object]) -> None:
+def _add_table(header: str, fields: Mapping[str, Any], check: Callable[[], object]) -> None:
     """Empty fields are left out. `check` is called once the file is saved; if it raises, the file is put back."""
     path = _real_path()
     before = read_text(path) if exists(path) else ""
-    lines = "".join(f"{key} = {_toml(value)}\n" for key, value in fields.items() if value)
-    text = f"{before.rstrip()}\n\n[{name}]\n{lines}".lstrip()
+    lines = "".join(f"{key} = {_toml(value)}\n" for key, value in fields.items() if value or value == 0)
+    text = f"{before.rstrip()}\n\n{header}\n{lines}".lstrip()
     if _parsed(text) is None:
-        raise ClawError(f"[{name}] cannot be added to {path} as it is written. Add it there by hand.")
+        raise ClawError(f"{header} cannot be added to {path} as it is written. Add it there by hand.")
     save(path, text)
     try:
         check()

@@ -7,10 +7,16 @@ from claw_core.auth.identity import agreed_user
 from claw_core.catalog.catalog import Changes
 from claw_core.errors import ClawError
 from claw_core.sans_io import Operation
+from claw_core.supervision.policy.peers import current_source
 from claw_core.toolbox.auth import Auth, AuthOwner
+from claw_core.toolbox.chat_approvals import APPROVAL_VERBS, answer_approval_command
 
 _COMMAND = re.compile(r"(?i)[\s\ufeff]*/(claw|composio|arcade)(?:\s+([^\n]{0,500}))?\s*")
-_HELP = "Commands: /{0} whoami [USER], connect TOOLKIT, list, disconnect ID, refresh, status."
+_HELP = (
+    "Commands: /{0} whoami [USER], connect TOOLKIT, list, disconnect ID, refresh, status, "
+    "approvals [ID], approve ID..., reject ID... [NOTE]."
+)
+_NEED_A_USER = ("connect", "list", "disconnect", *APPROVAL_VERBS)
 
 
 class CommandTarget(AuthOwner, Protocol):
@@ -28,16 +34,24 @@ def answer_command(
         return None
     name = match[1].lower()
     verb, *given = (match[2] or "").split() or ["help"]
-    vendor = None if name == "claw" else name
+    verb, vendor = verb.lower(), None if name == "claw" else name
+    # A schedule speaks with its owner's authority, but has not looked at what it would approve.
+    if current_source() == "agent" or (verb in APPROVAL_VERBS and current_source() not in (None, "user")):
+        return "Only a person can give this command."
     try:
         if vendor and vendor not in [provider.vendor.lower() for provider in toolbox.providers]:
             return f"{vendor.capitalize()} is not set up here."
-        if verb.lower() == "whoami":
+        if verb == "whoami":
             return _whoami(toolbox, given, session_id, user_id)
         user_id = agreed_user(user_id, toolbox.users.of_session(session_id))
-        if toolbox.users.from_session and not user_id and verb.lower() in ("connect", "list", "disconnect"):
+        if toolbox.users.from_session and not user_id and verb in _NEED_A_USER:
             return f"Say who you are first: /{name} whoami USER"
-        return (yield from _answer(toolbox, [verb.lower(), *given], vendor, user_id)) or _HELP.format(name)
+        if verb in APPROVAL_VERBS:
+            user = toolbox.users.sole(user_id)
+            if user is None:
+                return "No single user is set, so no approvals are yours."
+            return answer_approval_command(toolbox.supervisor, f"/{name}", verb, given, session_id, user)
+        return (yield from _answer(toolbox, [verb, *given], vendor, user_id)) or _HELP.format(name)
     except ClawError as error:
         return str(error)
 

@@ -25,11 +25,11 @@ _SHELL_TOOLS = word_set("shell bash sh zsh powershell terminal tmux exec")
 _READS_FILES = word_set("cat head tail less more grep rg awk sed strings base64 xxd cp scp rsync tar zip")
 _REACHES = re.compile(
     r"(?:[$%{]\s*(?:env:)?|(?i:env|environ|environ\.get)[.\[(]\s*\\?[\"']?|\b(?:env|printenv|set)\s*\|\s*grep\s+(?:-\w+\s+)*[\"']?)"
-    r"(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN|CLAW_STORE|CLAW_MCP_TOKEN)\b|\bprintenv\s+(?:ARCADE|COMPOSIO|ARC)_"
+    r"(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN|CLAW_STORE|CLAW_MCP_TOKEN|CLAW_WEBHOOK_SECRET|CLAW_SLACK_URL)\b|\bprintenv\s+(?:ARCADE|COMPOSIO|ARC)_"
 )
 
 # The `claw` commands that answer approvals, reach keys or change the policy.
-_GUARDED = {"trust", "approvals", "credentials"}
+_GUARDED = {"trust", "approvals", "credentials", "grants", "limits", "forget", "console"}
 _GUARDED_PAIRS = {("mcp", "add"), ("mcp", "remove"), ("profile", "create"), ("profile", "use")}
 # As an executable, as a package that uvx or pipx runs, and as a module after `python -m`.
 _PROGRAM = re.compile(r"(?:-m)?claw(?:\.exe|[-_]core(?:\.cli)?(?:\.\w+)?)?")
