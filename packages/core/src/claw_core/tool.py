@@ -109,6 +109,8 @@ class ToolCall:
         argument_aliases: Maps each argument name that the model was shown in place of the provider's to the
             provider's.
         received: The arguments as a tool of your own will receive them, with its defaults and conversions.
+        siblings: The arguments of each call that the same step makes to the same tool, by the call's id. With
+            them, a `group_approver` is asked once about like calls.
     """
 
     name: str
@@ -126,6 +128,7 @@ class ToolCall:
     other_names: tuple[str, ...] = field(default=(), repr=False, compare=False)
     argument_aliases: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     received: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    siblings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False, compare=False)
 
 
 def name_digest(provider_name: str) -> str:

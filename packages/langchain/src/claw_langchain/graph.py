@@ -57,11 +57,14 @@ class Task(GraphTask):
         # The task's name changes when a paused thread is edited or forked. The model's message does not.
         self.step = self.name
         self.model_arguments: dict[str, Any] = {}
+        self.siblings: dict[str, dict[str, Any]] = {}
         for position in range(len(self.messages) - 1, -1, -1):
             if isinstance(message := self.messages[position], AIMessage):
                 call = next((call for call in message.tool_calls if call["id"] == call_id), None)
                 if call and message.id:
                     self.step, self.model_arguments = step_of(self.messages, position), call["args"]
+                    alike = (other for other in message.tool_calls if other["name"] == call["name"])
+                    self.siblings = {other["id"]: other["args"] for other in alike if other["id"]}
                 break
 
     @property

@@ -80,7 +80,7 @@ def authorize(
     }
     arguments = {**shown.arguments, **hidden}
     call_id = shown.id or task.stand_in_id(shown.name, arguments)
-    call, role = replace(shown, id=call_id, arguments=arguments, step=task.step), None
+    call, role = replace(shown, id=call_id, arguments=arguments, step=task.step, siblings=task.siblings), None
     if tool is not None:
         role = role_of(tool, arguments)
         call = replace(

@@ -1,5 +1,6 @@
 """One hosted tool."""
 
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from langchain_core.messages import ToolMessage
@@ -74,7 +75,7 @@ class HostedTool(WholeInputTool):
         else:
             turn, run = None, Run(task.user_id, task.thread_id or "", task.step, pause_of(task))
         known_id = call_id or task.stand_in_id(self.name, arguments)
-        outcome = yield from self._tool.operation(run, arguments, known_id)
+        outcome = yield from self._tool.operation(replace(run, siblings=task.siblings), arguments, known_id)
         text = self._tool.render(outcome)
         if turn and call_id:
             turn.note_result(call_id, text)

@@ -111,6 +111,7 @@ class Guard(AsyncBaseTool):
             parameters=tuple(self.metadata.get_parameters_dict().get("properties", ())),
             is_third_party=_is_from_mcp(self.tool),
             received=self._received(served.arguments) if needs_values else {},
+            siblings=served.run.siblings,
         )
 
     def _refused(self, served: ServedCall, outcome: Outcome) -> ToolOutput:

@@ -15,7 +15,7 @@ from claw_core import Action, Supervisor, Verdict
 from claw_core.adapter import Turn, in_thread
 from claw_llamaindex.conversation import catch_up, note_finished_step
 from claw_llamaindex.messages import escaped_blocks
-from claw_llamaindex.runs import parent_turn, run_of, start_step
+from claw_llamaindex.runs import note_calls, parent_turn, run_of, start_step
 
 TakeStep = Callable[[Context, list[ChatMessage], Sequence[BaseTool], BaseMemory], Awaitable[AgentOutput]]
 
@@ -35,9 +35,10 @@ class ModelStep:
             self._supervisor
         ):  # The outer agent's message and answer are the ones judged.
             await start_step(context)
-            return await self._take_step(
-                context, await in_thread(self._instructed, prompt, parent), tools, memory
-            )
+            instructed = await in_thread(self._instructed, prompt, parent)
+            output = await self._take_step(context, instructed, tools, memory)
+            await note_calls(context, output)
+            return output
         from_memory = prompt[1:] if self._agent.system_prompt else prompt
         turn, verdict = await catch_up(context, await run_of(context, self._supervisor), prompt=from_memory)
         if verdict and verdict.action is Action.DENY:
@@ -49,6 +50,7 @@ class ModelStep:
             await in_thread(turn.note_failure)
             raise
         await self._note_output(turn, context, output)
+        await note_calls(context, output)
         await note_finished_step(context, step)
         return output
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 from uuid import uuid4
 
+from llama_index.core.agent.workflow import AgentOutput
 from llama_index.core.tools import ToolOutput
 from workflows import Context
 
@@ -17,6 +18,7 @@ from claw_llamaindex.pause import Disarm, EventPause, was_paused
 
 _SESSION_KEY = "claw_session"
 _STEP_KEY = "claw_step"
+_CALLS_KEY = "claw_step_calls"
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +76,7 @@ def direct_call(arguments: dict[str, Any]) -> ServedCall:
     """A call that no agent made directly. It cannot pause, as it could not be resumed."""
     outer, supervision = outer_call.get(), current_supervision.get()
     if outer and outer.turn and (supervision is None or supervision.supervisor is outer.turn.supervisor):
-        return ServedCall(arguments, replace(outer.run, pause=None), outer.turn)
+        return ServedCall(arguments, replace(outer.run, pause=None, siblings={}), outer.turn)
     if supervision is None:
         return ServedCall(arguments, Run())
     turn = Turn(Run(supervisor=supervision.supervisor), has_history=False)
@@ -106,7 +108,10 @@ async def agents_call(tool_name: str, arguments: dict[str, Any], disarm: Disarm 
         run = await run_of(context, supervision.supervisor)
         turn, _ = await catch_up(context, run, is_guarded=supervision.is_guarded)
     turn.offer_intent_model(supervision.intent_model)
-    return ServedCall(arguments, turn.run(step=event[_STEP_KEY], pause=pause), turn, event.tool_id)
+    calls = await context.store.get(_CALLS_KEY, default=[])
+    siblings = {call_id: sent for call_id, name, sent in calls if name == tool_name}
+    run = replace(turn.run(step=event[_STEP_KEY], pause=pause), siblings=siblings)
+    return ServedCall(arguments, run, turn, event.tool_id)
 
 
 def parent_turn(supervisor: Supervisor) -> Turn | None:
@@ -128,6 +133,12 @@ async def start_step(context: Context) -> str:
     step = uuid4().hex
     await context.store.set(_STEP_KEY, step)
     return step
+
+
+async def note_calls(context: Context, output: AgentOutput) -> None:
+    """Each call runs in a step of its own, which does not see the others."""
+    calls = [[call.tool_id, call.tool_name, call.tool_kwargs] for call in output.tool_calls]
+    await context.store.set(_CALLS_KEY, calls)
 
 
 async def _session_id_of(context: Context) -> str:

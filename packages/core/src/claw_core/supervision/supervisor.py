@@ -15,7 +15,7 @@ from claw_core.store import open_store, store_file
 from claw_core.store.index import IndexQuery
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approvals import Approvals, check_answer
-from claw_core.supervision.gate.gate import Approver, Gate, Guardrails
+from claw_core.supervision.gate.gate import Approver, Gate, GroupApprover, Guardrails
 from claw_core.supervision.gate.grants import Grant, Grants
 from claw_core.supervision.gate.idempotency import AttemptsHook
 from claw_core.supervision.gate.meter import Meter
@@ -50,6 +50,8 @@ class Supervisor:
         mode: "enforce" blocks and retries, "advise" tells the model, "log" only records, and "off" does nothing.
         store: The path of a SQLite file, a Postgres or Redis URL, or "memory". The default is the configured one.
         approver: Gets each call that asks and its verdict, and gives True, False or a `Decision`. It may be async.
+        group_approver: Takes the place of `approver`. It gets the like calls of one step together, as a list of
+            `Approval`s, and gives one answer for all.
         rules: The rules that allow, ask about or deny certain calls.
         tiers: The tiers that replace claw's own, by a tool's name or pattern.
         limits: The caps on what each user's calls may add up to in a period.
@@ -83,6 +85,7 @@ class Supervisor:
         store: str | os.PathLike[str] | None = None,
         approver: Approver | None = None,
         *,
+        group_approver: GroupApprover | None = None,
         rules: Iterable[Rule] = (),
         tiers: Mapping[str, Tier | str] | None = None,
         limits: Iterable[Limit] = (),
@@ -108,6 +111,7 @@ class Supervisor:
             raise ClawError(f"mode must be one of {', '.join(schema.MODES)}, not {mode!r}.")
         functions = {
             "approver": approver,
+            "group_approver": group_approver,
             "reviewer": reviewer,
             "health_check": health_check,
             "intent_model": intent_model,
@@ -115,6 +119,8 @@ class Supervisor:
         for name, function in functions.items():
             if function is not None and not callable(function):
                 raise ClawError(f"{name} must be a function, not {type(function).__name__}.")
+        if approver and group_approver:
+            raise ClawError("Give an approver or a group_approver, not both.")
         if min(approval_seconds, idle_seconds, intent_seconds, trace_days) <= 0:
             raise ClawError("approval_seconds, idle_seconds, intent_seconds and trace_days must be above 0.")
         saved = policy_from(read_toml(Path(policy)), os.fspath(policy)) if policy else Policy()
@@ -146,6 +152,7 @@ class Supervisor:
             self._grants,
             self._meter,
             approver,
+            group_approver,
             intent_model=intent_model,
             intent_seconds=intent_seconds,
             trust=trust,

@@ -1,6 +1,7 @@
 """The one path of a call: its name, the filter, the user, the arguments, the gate, and then the vendor."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -107,10 +108,21 @@ def _checked_call(
         return arguments.values
 
     call = replace(call, arguments=arguments.values, argument_aliases=entry.argument_aliases)
+    if gate.guardrails.group_approver:
+        call = replace(call, siblings=_checked_siblings(entry, run))
     attempt = yield from authorize(gate, call, pause=run.pause, revise=revise)
     if not isinstance(attempt, Attempt):
         return attempt
     return (yield from VendorCall(entry, attempt, consents).send(arguments, catalog))
+
+
+def _checked_siblings(entry: Entry, run: Run) -> dict[str, dict[str, Any]]:
+    """With the values that each will have when its own turn comes. One with bad arguments will never ask."""
+    siblings = {}
+    for call_id, sent in run.siblings.items():
+        with suppress(BadArguments):
+            siblings[call_id] = entry.check(sent).values
+    return siblings
 
 
 class VendorCall:

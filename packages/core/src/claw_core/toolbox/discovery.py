@@ -1,6 +1,7 @@
 """Three tools that open a large catalog to an agent for a few hundred tokens."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -86,4 +87,7 @@ def _authorize(toolbox: Toolbox, run: Run, call_id: str | None, name: str) -> Op
 def _execute(
     toolbox: Toolbox, run: Run, call_id: str | None, name: str, arguments: Any = None
 ) -> Operation[Outcome]:
-    return toolbox._call_in(run, name, arguments, call_id)
+    siblings = {
+        id: sent.get("arguments") or {} for id, sent in run.siblings.items() if sent.get("name") == name
+    }
+    return toolbox._call_in(replace(run, siblings=siblings), name, arguments, call_id)

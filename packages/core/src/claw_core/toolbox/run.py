@@ -1,6 +1,6 @@
 """The run that makes a call, and a tool as an adapter takes it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +34,7 @@ class Run:
         source: Who the run's messages are from. With None, `message_source` says, or else they are the user's.
         intent_model: Reads whether the user asked for a call, in place of the supervisor's. It gets a prompt's text
             and gives the answer's text, and may be async. It is called with none of the run's context variables.
+        siblings: For the call of one of claw's tools, the same as `ToolCall.siblings`.
     """
 
     user_id: str | None = None
@@ -43,6 +44,7 @@ class Run:
     supervisor: Supervisor | None = None
     source: str | None = None
     intent_model: IntentModel | None = None
+    siblings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
     #: The agent for which the run is made, if it is not made for the user.
     _peer: Peer | None = field(default_factory=current_peer, repr=False)
     #: The conversation's gate, where a turn is watching it.

@@ -1,16 +1,15 @@
 """Finding or getting the approval of a call that asks."""
 
 import logging
-from copy import deepcopy
 from dataclasses import replace
 
 from claw_core.outcome import Denied, Held
-from claw_core.redaction import redacted_traceback
-from claw_core.sans_io import Invoke, Operation, Twins
+from claw_core.sans_io import Operation, Twins
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approvals import NO_USER
+from claw_core.supervision.gate.approvers import ask_approver, one_at_a_time
 from claw_core.supervision.gate.asking import new_approval
-from claw_core.supervision.gate.gate import Approver, Gate
+from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question
 from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.tool import Tier, ToolCall
@@ -44,11 +43,19 @@ class ApprovalFlow:
                     return _rejected(other)
                 if other.state == "used":
                     verdict = self._ask_again(other, verdict)
-        return (yield from self.approval(verdict, pause))
+        answering = self.approval(verdict, pause)
+        if (
+            self._gate.guardrails.group_approver
+            and verdict.action is Action.ASK
+            and len(self._call.siblings) > 1
+        ):
+            answering = one_at_a_time(self._gate, self._call, answering)
+        return (yield from answering)
 
     def approval(self, verdict: Verdict, pause: Pause | None) -> Operation[Approval | Held | Denied | None]:
         """The same, in every mode."""
-        approval, approver = self._find(verdict, pause), self._gate.guardrails.approver
+        approval, guardrails = self._find(verdict, pause), self._gate.guardrails
+        has_approver = guardrails.approver or guardrails.group_approver
         if isinstance(approval, Denied) or (approval is None and verdict.action is Action.ALLOW):
             return approval
         # A grant that was given since has answered it. A paused run may be bringing an answer of its own.
@@ -62,8 +69,8 @@ class ApprovalFlow:
                 reasons = verdict.reasons if approval is None else tuple(approval.reasons)
                 verdict = replace(verdict, action=Action.ASK, reasons=verdict.reasons or reasons)
                 approval = self._open(verdict)
-            if approver and approval.state == "pending":
-                if failure := (yield from self._ask_approver(approver, approval)):
+            if has_approver and approval.state == "pending":
+                if failure := (yield from ask_approver(self._gate, self._call, approval)):
                     return failure
             elif pause:
                 yield from self._pause(pause, approval)
@@ -141,19 +148,6 @@ class ApprovalFlow:
             raise
         if decision:
             self._approvals.answer(approval.id, decision)
-
-    def _ask_approver(self, approver: Approver, approval: Approval) -> Operation[Denied | None]:
-        verdict = Verdict(Action.ASK, approval.tier, tuple(approval.reasons), approval.title)
-        try:
-            reply = yield Invoke(approver, deepcopy(self._call), verdict)
-            if not isinstance(reply, bool | Decision):
-                raise TypeError(f"an approver returns True, False or a Decision, not {type(reply).__name__}")
-        except Exception as error:
-            logger.error("The approver failed, so %s was refused.\n%s", self._call.name, redacted_traceback())
-            self._approvals.withdraw(approval.id)
-            return Denied(f"It needs approval, and the approver failed with {type(error).__name__}.")
-        self._approvals.answer(approval.id, Decision(reply) if isinstance(reply, bool) else reply)
-        return None
 
     def _hold(self, approval: Approval, verdict: Verdict) -> Held:
         self._approvals.await_repeat(approval, self._call)

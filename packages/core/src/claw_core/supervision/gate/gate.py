@@ -13,6 +13,7 @@ from claw_core.redaction import redact, redact_value
 from claw_core.sans_io import Operation
 from claw_core.serialization import TOO_DEEP, encodable, is_too_deep
 from claw_core.supervision.audit import reads_as_error
+from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approvals import Approvals
 from claw_core.supervision.gate.grants import Grants
 from claw_core.supervision.gate.idempotency import Claim, call_fingerprint
@@ -33,6 +34,7 @@ from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.tool import Tier, ToolCall
 
 Approver = Callable[[ToolCall, Verdict], bool | Decision | Awaitable[bool | Decision]]
+GroupApprover = Callable[[list[Approval]], bool | Decision | Awaitable[bool | Decision]]
 
 logger = logging.getLogger("claw")
 
@@ -48,6 +50,7 @@ class Guardrails:
     grants: Grants
     meter: Meter
     approver: Approver | None
+    group_approver: GroupApprover | None
     intent_model: IntentModel | None
     intent_seconds: float
     trust: Trust
