@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from claw_core.auth.identity import acting_as
     from claw_core.catalog.catalog import Changes
     from claw_core.errors import ClawError, ClawWarning, NotFound
+    from claw_core.event import Event
     from claw_core.outcome import ConsentLink, Denied, Done, Failed, Held, NeedsConsent, Outcome, Unconfirmed
     from claw_core.providers.arcade import Arcade
     from claw_core.providers.composio import Composio
@@ -61,6 +62,7 @@ __all__ = [
     "Decision",
     "Denied",
     "Done",
+    "Event",
     "Failed",
     "Grant",
     "Held",
@@ -98,6 +100,7 @@ _HOMES = {
     "catalog.catalog": "Changes",
     "auth.identity": "acting_as",
     "errors": "ClawError ClawWarning NotFound",
+    "event": "Event",
     "outcome": "ConsentLink Denied Done Failed Held NeedsConsent Outcome Unconfirmed",
     "providers.arcade": "Arcade",
     "providers.composio": "Composio",
