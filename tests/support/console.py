@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import threading
+import time
 from contextlib import ExitStack, contextmanager
 from html import unescape
 from uuid import uuid4
@@ -17,6 +18,7 @@ from starlette.routing import Mount
 
 from claw_core import Held, Supervisor, Toolbox, ToolCall
 from claw_core.adapter import History, HistoryMessage, Run, Turn, tools_of
+from claw_core.store.index import APPROVALS
 from claw_core.web import Viewer, create_app
 
 ANN, BOB, ADMIN = "ann@example.com", "bob@example.com", "admin"
@@ -139,6 +141,12 @@ class RunningConsole:
         turn = Turn(Run(user, session_id=name, supervisor=self.supervisor))
         call = ToolCall(id=uuid4().hex, name=tool, arguments=arguments)
         return turn.authorize(call, revise=lambda edited: edited).approval_id
+
+    def expire(self, approval_id):
+        store = self.supervisor.store
+        store.put(
+            APPROVALS, approval_id, {**store.get(APPROVALS, approval_id), "expires": time.time() - 1}, 60
+        )
 
     def state(self, approval_id):
         return self.supervisor.approval(approval_id).state

@@ -5,6 +5,7 @@ import pytest
 
 from claw_core import Done, Limit
 from support.console import ADMIN, ANN
+from support.stores import store_location
 
 
 def test_an_approval_is_listed_edited_and_then_runs(console):
@@ -26,8 +27,14 @@ def test_an_approval_is_listed_edited_and_then_runs(console):
     assert [mail.to for mail in console.sandbox.mailbox(ANN).sent] == [["team@example.com"]]
 
 
-def test_of_two_people_who_answer_at_once_one_answers_all_and_the_other_is_told(start_console, tmp_path):
-    first, second = (start_console(store=tmp_path / "store") for _ in range(2))
+@pytest.fixture(params=["sqlite", "redis", "postgres"])
+def shared_store(request):
+    with store_location(request.param, request) as location:
+        yield location
+
+
+def test_of_two_people_who_answer_at_once_one_answers_all_and_the_other_is_told(shared_store, start_console):
+    first, second = (start_console(store=shared_store) for _ in range(2))
     people = {"approve": first.client(ANN), "reject": second.client(ADMIN)}
 
     for number in range(10):

@@ -1,5 +1,4 @@
 import re
-import time
 
 from support.console import ADMIN, ANN, text_of
 
@@ -36,14 +35,13 @@ def test_a_late_answer_changes_nothing_and_shows_the_first(console):
     assert console.supervisor.grants() == []
 
 
-def test_an_expired_and_a_withdrawn_call_say_so(start_console):
-    hasty, console = start_console(approval_seconds=0.3), start_console()
-    expired, withdrawn = hasty.own_call({"id": 1}), console.own_call({"id": 1}, name="chat")
+def test_an_expired_and_a_withdrawn_call_say_so(console):
+    expired, withdrawn = console.own_call({"id": 2}), console.own_call({"id": 1}, name="chat")
     console.supervisor.session("chat", ANN).end()
-    time.sleep(0.3)
+    console.expire(expired)
 
     assert "Nobody answered in time" in text_of(
-        hasty.client(ANN).submit("/answer", id=expired, action="approve")
+        console.client(ANN).submit("/answer", id=expired, action="approve")
     )
     assert "no longer needs this call" in console.client(ANN).read(f"/approvals/{withdrawn}")
 

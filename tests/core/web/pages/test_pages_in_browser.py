@@ -165,22 +165,24 @@ def test_an_edit_changes_only_what_was_typed_and_survives_a_mistake(console, bro
     expect(page.get_by_role("alert")).to_contain_text("amount is not valid JSON")
     expect(page.get_by_label("amount as JSON")).to_have_value("forty")
     page.get_by_label("amount as JSON").fill("40")
+    button(page, "Approve once").click()
+    expect(page.get_by_role("alert")).to_contain_text("You have changed the arguments")
     button(page, "Approve with these changes").click()
 
     expect(page.locator(".ending")).to_contain_text("Edited and approved by you")
     assert console.supervisor.approval(held).edited_arguments == arguments | {"amount": 40}
 
 
-def test_an_open_page_says_when_it_is_cut_off_and_when_a_call_expires(start_console, browse):
-    console = start_console(approval_seconds=3)
+def test_an_open_page_says_when_it_is_cut_off_and_when_a_call_expires(console, browse):
+    held = console.own_call({"id": 1})
     page = browse(f"{console.url}/")
-    console.own_call({"id": 1})
-    page.reload()
 
     page.context.set_offline(True)
     poll_now(page)
     expect(page.get_by_role("status")).to_contain_text("Offline")
     page.context.set_offline(False)
+    console.expire(held)
+    poll_now(page)
     expect(page.locator(".ending")).to_contain_text("Expired")
     page.context.clear_cookies()
     poll_now(page)

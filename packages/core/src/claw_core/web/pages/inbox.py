@@ -70,17 +70,28 @@ def answer(visit: Visit) -> Response:
 
 def _apply(visit: Visit, ids: list[str], action: str | None) -> None:
     match action:
-        case "approve":
-            visit.access.approve(ids, None, None)
-        case "conversation" | "always":
-            visit.access.approve(ids, None, action)
+        case "approve" | "conversation" | "always":
+            # Someone who has corrected a recipient and presses the wrong button must not send to the old one.
+            if _edit_in_form(visit, ids) is not None:
+                raise ClawError(
+                    'You have changed the arguments. Choose "Approve with these changes", or undo them.'
+                )
+            visit.access.approve(ids, None, None if action == "approve" else action)
         case "edit" if len(ids) == 1:
-            edited = edited_arguments(visit.access.approval(ids[0]).arguments, visit.form)
-            visit.access.approve(ids, edited, None)
+            visit.access.approve(ids, _edit_in_form(visit, ids), None)
         case "reject":
             visit.access.reject(ids, visit.form.get("note", ""))
         case _:
             raise ClawError("The form does not say what to do. Reload the page and try again.")
+
+
+def _edit_in_form(visit: Visit, ids: list[str]) -> dict[str, Any] | None:
+    if len(ids) != 1:
+        return None
+    approval = visit.access.approval(ids[0])
+    if approval.state != "pending":  # Its arguments are redacted by now, and no longer match the form's.
+        raise AlreadyAnswered(approval)
+    return edited_arguments(approval.arguments, visit.form)
 
 
 def updates(visit: Visit) -> Response:
