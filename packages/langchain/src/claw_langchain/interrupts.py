@@ -202,7 +202,8 @@ def _is_waiting(question: Question) -> bool:
 def _interrupt_value(
     request: dict[str, Any], approval: Approval, arguments: Mapping[str, Any], *, is_editable: bool
 ) -> dict[str, Any]:
-    action = {"name": request["name"], "args": dict(arguments), "description": " ".join(approval.reasons)}
+    description = " ".join([*approval.reasons, *(link["url"] for link in approval.consent_links)])
+    action = {"name": request["name"], "args": dict(arguments), "description": description}
     decisions = ["approve", "edit", "reject"] if is_editable else ["approve", "reject"]
     return {
         **request,
@@ -212,6 +213,7 @@ def _interrupt_value(
         "group": approval.group or approval.id,
         "remember_options": approval.remember_options,
         "grant_scope": approval.grant_scope,
+        "consent_links": approval.consent_links,
         "action_requests": [action],
         "review_configs": [{"action_name": request["name"], "allowed_decisions": decisions}],
     }

@@ -29,6 +29,7 @@ class ApprovalRequiredEvent(InputRequiredEvent):
         group: The same for like calls of one step, which a person can answer together.
         remember_options: Which of "conversation" and "always" to offer.
         grant_scope: What remembering the approval would allow.
+        consent_links: If the call waits for its user to connect an account, each link's "url" and what it "covers".
     """
 
     prefix: str
@@ -43,6 +44,7 @@ class ApprovalRequiredEvent(InputRequiredEvent):
     group: str = ""
     remember_options: list[str] = Field(default_factory=list)
     grant_scope: str = ""
+    consent_links: list[dict[str, str]] = Field(default_factory=list)
 
     def approve(
         self, *, remember: str | float | None = None, by: str | None = None, approval_ids: Iterable[str] = ()
@@ -86,8 +88,10 @@ class ApprovalRequiredEvent(InputRequiredEvent):
 def request_for(question: Question) -> ApprovalRequiredEvent:
     approval, arguments = question.approval, dict(question.call.arguments)
     reasons = " ".join(approval.reasons)
+    links = "".join(f"{link['url']}\n" for link in approval.consent_links)
+    question_text = f"\n{links}Have you connected it? " if links else f" Run it with {arguments!r}? "
     return ApprovalRequiredEvent(
-        prefix=f"{approval.title}\n{reasons} Run it with {arguments!r}? ",
+        prefix=f"{approval.title}\n{reasons}{question_text}",
         approval_id=approval.id,
         tool_call_id=question.call.id,
         name=question.call.name,
@@ -98,6 +102,7 @@ def request_for(question: Question) -> ApprovalRequiredEvent:
         group=approval.group or approval.id,
         remember_options=approval.remember_options,
         grant_scope=approval.grant_scope,
+        consent_links=approval.consent_links,
     )
 
 

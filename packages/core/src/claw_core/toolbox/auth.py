@@ -10,12 +10,14 @@ from claw_core.auth.consent import Access, Connection, Consents, Login
 from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
 from claw_core.errors import ClawError
+from claw_core.outcome import Denied, Failed
 from claw_core.providers.base import Provider
 from claw_core.providers.problem import VendorError
 from claw_core.sans_io import Operation
 from claw_core.store import Store
 from claw_core.supervision.supervisor import Supervisor
 from claw_core.text import squash
+from claw_core.toolbox.consent_pause import answer_waits
 from claw_core.toolbox.users import Users
 
 _CONNECTED_FRESH = 60.0
@@ -178,6 +180,38 @@ class Auth:
             user_id: The user, unless the toolbox or `acting_as` names one.
         """
         await sans_io.arun(self._use(connection_id, user_id))
+
+    def notice_consent(self, *, user_id: str | None = None) -> list[str]:
+        """Answer the paused calls for which a user has now given consent, and give their approvals' ids.
+
+        Call it when the user comes back from a consent page. It asks the vendor, and takes nothing on trust.
+
+        Args:
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
+        return sans_io.run(self._notice_consent(user_id))
+
+    async def anotice_consent(self, *, user_id: str | None = None) -> list[str]:
+        """Do the same as `notice_consent`, without blocking the event loop.
+
+        Args:
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
+        return await sans_io.arun(self._notice_consent(user_id))
+
+    def _notice_consent(self, user_id: str | None) -> Operation[list[str]]:
+        supervisor, user_id = self._toolbox.supervisor, self._toolbox.users.sole(user_id)
+        if user_id is None:
+            raise ClawError("notice_consent needs a user. Pass user_id=, or use acting_as().")
+        waiting = [approval for approval in supervisor.pending(user_id) if approval.consent_toolkit]
+        granted = []
+        for tool in dict.fromkeys(approval.tool for approval in waiting):
+            # The store may also hold the calls of another toolbox.
+            is_own = not isinstance((yield from self._toolbox.catalog()).resolve(tool), Failed | Denied)
+            if is_own and (yield from self._status(tool, user_id)).has_consent:
+                granted += [approval.id for approval in waiting if approval.tool == tool]
+        answer_waits(supervisor.approvals, granted, "granted")
+        return granted
 
     # The operations behind them, which the discovery tools and chat commands share.
 

@@ -17,6 +17,7 @@ from claw_core.sans_io import Invoke, Operation
 from claw_core.supervision.gate.authorize import Attempt, authorize
 from claw_core.supervision.gate.gate import Gate
 from claw_core.tool import Tier, ToolCall
+from claw_core.toolbox.consent_pause import ConsentPause
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.users import Users
 
@@ -31,6 +32,7 @@ class CallPath:
     users: Users
     show_links: ShowLinks | None
     consent_seconds: float
+    pauses_for_consent: bool
 
     def call(
         self,
@@ -65,7 +67,9 @@ class CallPath:
             other_names=entry.other_names,
         )
         consents = Consents(gate.log.store, entry.provider, user_id)
-        try_call = partial(_checked_call, catalog, entry, gate, run, call, sent, consents)
+        try_call = partial(
+            _checked_call, catalog, entry, gate, run, call, sent, consents, self.pauses_for_consent
+        )
         outcome = yield from try_call()
         if isinstance(outcome, NeedsConsent) and outcome.links and self.show_links:
             # The claim is released while the person decides, and the call then takes the whole path again.
@@ -90,6 +94,7 @@ def _checked_call(
     call: ToolCall,
     sent: object,
     consents: Consents,
+    pauses_for_consent: bool,
 ) -> Operation[Outcome]:
     """Check the arguments, pass the gate, and send the call if it is allowed."""
     try:
@@ -110,10 +115,24 @@ def _checked_call(
     call = replace(call, arguments=arguments.values, argument_aliases=entry.argument_aliases)
     if gate.guardrails.group_approver:
         call = replace(call, siblings=_checked_siblings(entry, run))
-    attempt = yield from authorize(gate, call, pause=run.pause, revise=revise)
-    if not isinstance(attempt, Attempt):
-        return attempt
-    return (yield from VendorCall(entry, attempt, consents).send(arguments, catalog))
+    waiting = None
+    # Nobody is reading a peer's run but the peer, who must not see the link.
+    if pauses_for_consent and run.pause and call.id and not gate.peer:
+        waiting = ConsentPause(gate, run.pause, call, entry.definition.toolkit, consents)
+    refusal = (yield from waiting.take_answer()) if waiting else None
+    while not refusal:
+        attempt = yield from authorize(gate, call, pause=run.pause, revise=revise)
+        if not isinstance(attempt, Attempt):
+            return attempt
+        outcome = yield from VendorCall(entry, attempt, consents).send(arguments, catalog)
+        if not (waiting and isinstance(outcome, NeedsConsent) and outcome.links):
+            return outcome
+        answer = yield from waiting.wait(outcome.links, attempt.tier)
+        if answer is False:
+            return outcome
+        refusal = None if answer is True else answer
+    gate.record(call, refusal, ran=False)
+    return refusal
 
 
 def _checked_siblings(entry: Entry, run: Run) -> dict[str, dict[str, Any]]:

@@ -52,6 +52,8 @@ class Toolbox:
         wait_for_consent: A function that is given a user's id and their consent links, and may be async. With
             it, a call that lacks consent waits for it, and then goes on.
         consent_seconds: The most seconds that such a call waits.
+        pause_for_consent: Whether a call that lacks consent pauses its run, as one that asks does, where the run
+            can pause. The call then goes on when the run is resumed.
         max_result_chars: The most characters of a result that a model is shown. It is at least 500.
         max_description_chars: The length to which a tool's description is cut. It is at least 64.
         settings: The configuration to use. By default, it is read from claw.toml and the environment.
@@ -71,6 +73,7 @@ class Toolbox:
         user_from: str | None = None,
         wait_for_consent: ShowLinks | None = None,
         consent_seconds: float = 300,
+        pause_for_consent: bool = False,
         max_result_chars: int = DEFAULT_BUDGET,
         max_description_chars: int = 1_024,
         settings: Settings | None = None,
@@ -98,7 +101,7 @@ class Toolbox:
         fixed = dict.fromkeys(self.providers, user_id)
         self.users = Users(fixed, lambda: self.supervisor, from_session=user_from == "session")
         self.auth = Auth(self)
-        self._path = CallPath(self.users, wait_for_consent, consent_seconds)
+        self._path = CallPath(self.users, wait_for_consent, consent_seconds, pause_for_consent)
         self.max_result_chars = max_result_chars
         self._max_description_chars = max_description_chars
         self._loader = CatalogLoader(self.providers, self._filter, self._spec_of)

@@ -49,6 +49,8 @@ class Approval:
         is_editable: Whether the call can run with a person's own arguments.
         waits: "paused" once a run has stopped on it, or "held" once the model has been told that it waits.
         grant_scope: What remembering the approval would allow. It is empty if that could lift nothing.
+        consent_toolkit: If the call waits for its user to connect an account, and not for a yes, that toolkit.
+        consent_links: While it does, each link as a "url" and what it "covers". Show them only to that user.
     """
 
     id: str
@@ -76,6 +78,8 @@ class Approval:
     is_editable: bool = True
     waits: Literal["", "held", "paused"] = ""
     grant_scope: str = ""
+    consent_toolkit: str = ""
+    consent_links: list[dict[str, str]] = field(default_factory=list, repr=False)
     _coverage: Coverage | None = field(default=None, repr=False)
 
     @property

@@ -33,6 +33,10 @@ class ApprovalFlow:
     def permission(self, verdict: Verdict, pause: Pause | None) -> Operation[Approval | Held | Denied | None]:
         """The approval that this call has now spent, or why it may not run. None if it needs none."""
         earlier = pause.earlier(self._call, PauseRecords(self._gate)) if pause else None
+        if earlier and (shown := self._approvals.get(earlier.approval_id)) and shown.consent_toolkit:
+            if earlier.decision and not earlier.decision.approved:
+                return not_connected(shown)
+            earlier = None  # It was paused after it had passed here, and is judged afresh.
         if earlier:  # A run that resumes under another mode still keeps to the answer.
             verdict = self._carry_over(earlier, verdict)
         elif not self._gate.enforces:
@@ -73,7 +77,7 @@ class ApprovalFlow:
                 if failure := (yield from ask_approver(self._gate, self._call, approval)):
                     return failure
             elif pause:
-                yield from self._pause(pause, approval)
+                yield from self.put_to(pause, approval)
             approval = self._approvals.get(approval.id)
             if approval is None:
                 continue
@@ -134,7 +138,8 @@ class ApprovalFlow:
         is_spent_here = approval.state == "used" and approval.used_by == self._claim_key
         return approval.state == "rejected" or is_spent_here
 
-    def _pause(self, pause: Pause, approval: Approval) -> Operation[None]:
+    def put_to(self, pause: Pause, approval: Approval) -> Operation[None]:
+        """Record the answer that the run brings, if any. It may raise the framework's signal for a pause."""
         question = Question(approval, self._call, self._is_editable, PauseRecords(self._gate))
         if approval.state != "pending":
             pause.skip(question)
@@ -168,6 +173,11 @@ class ApprovalFlow:
         if approval.tier is Tier.WRITE and self._call.origin is None:
             fixes += f" If it only reads, set tiers={{{name!r}: 'read-only'}}."
         return fixes if approval.user_id else f"{fixes} {NO_USER}"
+
+
+def not_connected(approval: Approval) -> Denied:
+    ending = f": {approval.message}" if approval.message else "."
+    return Denied(f"The user did not connect {approval.consent_toolkit}{ending}")
 
 
 def _rejected(approval: Approval) -> Denied:

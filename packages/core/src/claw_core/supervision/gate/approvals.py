@@ -393,5 +393,6 @@ def _write(approval: Approval) -> dict[str, Any]:
     return record | {
         "arguments": redact_value(approval.arguments),
         "reasons": redact_value(approval.reasons),
+        "consent_links": approval.consent_links if approval.state == "pending" else [],
         "edited_arguments": edit if digest(edit) == digest(redact_value(edit)) else EDIT_KEPT_APART,
     }

@@ -1,0 +1,135 @@
+"""Pausing a run until its user connects an account. The wait is an approval, which consent itself answers."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from claw_core import sans_io
+from claw_core.auth.consent import Consents
+from claw_core.errors import ClawError
+from claw_core.outcome import ConsentLink, Denied
+from claw_core.providers.base import ConsentState
+from claw_core.sans_io import Operation
+from claw_core.serialization import digest
+from claw_core.supervision.gate.approval import Approval
+from claw_core.supervision.gate.approval_flow import ApprovalFlow, not_connected
+from claw_core.supervision.gate.approvals import Approvals
+from claw_core.supervision.gate.asking import new_approval
+from claw_core.supervision.gate.gate import Gate
+from claw_core.supervision.gate.pause import Pause
+from claw_core.supervision.verdict import Action, Decision, Verdict
+from claw_core.tool import Tier, ToolCall
+
+logger = logging.getLogger("claw")
+
+#: A little longer than a link lives.
+_WATCH_SECONDS = 660.0
+_MOST_WATCHES = 200
+_ANSWERS = {"granted": Decision(True), "ended": Decision.reject("they declined, or the link expired.")}
+
+#: The approvals that wait for each set of links, which one thread watches for all of them.
+_watches: dict[str, list[str]] = {}
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class ConsentPause:
+    """One call's wait for consent. `call` has its checked arguments."""
+
+    gate: Gate
+    pause: Pause
+    call: ToolCall
+    toolkit: str
+    consents: Consents
+
+    def take_answer(self) -> Operation[Denied | None]:
+        """End the wait on which the run was paused, if any. Only the vendor knows whether the user has consented."""
+        approval = self._approvals.of_call(self.gate.log.id, self._key)
+        if approval is None:
+            return None
+        links = [ConsentLink(link["url"], link["covers"], link["id"]) for link in approval.consent_links]
+        # A link that was used or has ended leads back to the call, which then runs or gets a new one.
+        if approval.state == "pending" and (yield from self.consents.poll(links, 0)) != "pending":
+            self._approvals.withdraw_if_pending(approval)
+            approval = self._approvals.get(approval.id) or approval
+        yield from self._put_to_user(approval, links)
+        return self._finish(approval.id)
+
+    def wait(self, links: Sequence[ConsentLink], tier: Tier) -> Operation[Denied | bool]:
+        """Raises the framework's signal for a pause, or else says whether to try the call again."""
+        approval = self._approvals.open(self._new_approval(links, tier), self._key)
+        yield from self._put_to_user(approval, links)
+        if self._approvals.withdraw_if_pending(approval):  # This run cannot pause.
+            return False
+        return self._finish(approval.id) or True
+
+    @property
+    def _approvals(self) -> Approvals:
+        return self.gate.guardrails.approvals
+
+    @property
+    def _key(self) -> ToolCall:
+        """The wait is filed apart from the call's own approval, so that it can never pass for one."""
+        return replace(self.call, origin=f"consent at {self.call.origin}")
+
+    def _put_to_user(self, approval: Approval, links: Sequence[ConsentLink]) -> Operation[None]:
+        try:
+            yield from ApprovalFlow(self.gate, self.call, "", is_editable=False).put_to(self.pause, approval)
+        except Exception:  # The run stops here.
+            _watch(self._approvals, self.consents, links, approval.id)
+            raise
+
+    def _finish(self, approval_id: str) -> Denied | None:
+        approval = self._approvals.get(approval_id)
+        if approval and approval.state == "rejected":
+            return not_connected(approval)
+        if approval and approval.state == "approved":
+            self._approvals.use(approval, "")
+        return None
+
+    def _new_approval(self, links: Sequence[ConsentLink], tier: Tier) -> Approval:
+        reason = f"It will go on once you have connected {self.toolkit}."
+        approval = new_approval(self.gate, self.call, Verdict(Action.ASK, tier, (reason,)), is_editable=False)
+        return replace(
+            approval,
+            summary=f"Connect {self.toolkit} for this call: {approval.summary}",
+            group=digest(approval.session_key, self.call.step, list(links)),
+            consent_toolkit=self.toolkit,
+            consent_links=[{"url": link.url, "covers": link.covers, "id": link.consent_id} for link in links],
+        )
+
+
+def answer_waits(approvals: Approvals, approval_ids: Sequence[str], state: ConsentState) -> None:
+    """Answer those that still wait. The notice of that answer tells the application which run to resume."""
+    for approval_id in approval_ids:
+        if state in _ANSWERS and (approval := approvals.get(approval_id)) and approval.state == "pending":
+            approvals.answer(approval_id, _ANSWERS[state])
+
+
+def _watch(approvals: Approvals, consents: Consents, links: Sequence[ConsentLink], approval_id: str) -> None:
+    """Neither vendor says when a link has been used, so a thread asks."""
+    key = digest(id(approvals), list(links))
+
+    def poll() -> None:
+        state: ConsentState = "pending"
+        try:
+            try:
+                state = sans_io.run(consents.wait(links, _WATCH_SECONDS))
+            finally:
+                with _lock:
+                    approval_ids = _watches.pop(key)
+            answer_waits(approvals, approval_ids, state)
+        except ClawError as error:
+            logger.error("A run that waits for consent was not woken. Call auth.notice_consent. %s", error)
+
+    with _lock:
+        if key in _watches:
+            _watches[key].append(approval_id)
+        elif len(_watches) < _MOST_WATCHES:
+            threading.Thread(target=poll, name="claw-consent", daemon=True).start()
+            _watches[key] = [approval_id]
+        else:
+            logger.warning(
+                "Too many runs wait for consent, so %s waits for auth.notice_consent.", approval_id
+            )
