@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from claw_core import Decision, Hook, Limit, Rule, Supervisor, ToolCall
+from claw_core import ClawError, Decision, Hook, Limit, Rule, Supervisor, ToolCall
 from claw_core.adapter import Permit, Run, Turn
 from claw_core.supervision.policy.rules import Policy
 from claw_core.supervision.replay import ReplaySummary, replay, traffic
@@ -131,6 +131,13 @@ def test_a_redacted_amount_leaves_a_total_open_for_later_calls_too():
         ("allow", "count"),
         ("deny",),
     ]
+
+
+def test_a_full_disk_is_an_error_that_names_the_fix(monkeypatch):
+    monkeypatch.setattr(traffic, "_TABLES", f"PRAGMA max_page_count = 2; {traffic._TABLES}")
+
+    with pytest.raises(ClawError, match=r"is full.*TMPDIR"):
+        outline(Supervisor())
 
 
 def test_the_records_of_the_first_release_are_replayed(tmp_path, monkeypatch):

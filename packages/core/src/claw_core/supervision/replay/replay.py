@@ -1,7 +1,6 @@
 """The replay: each recorded call in turn, with what its new verdict means for those that follow."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from itertools import groupby
 
 from claw_core.redaction import redact
@@ -10,7 +9,7 @@ from claw_core.supervision.replay.counting import Counts
 from claw_core.supervision.replay.evidence import possible_calls
 from claw_core.supervision.replay.judge import Judge, Judgement
 from claw_core.supervision.replay.results import Assumption, ReplayedVerdict
-from claw_core.supervision.replay.traffic import TracedCall, Traffic
+from claw_core.supervision.replay.traffic import TracedCall, Traffic, temporary_traffic
 from claw_core.supervision.supervisor import Supervisor
 from claw_core.supervision.verdict import Action
 from claw_core.tool import Tier, ToolCall
@@ -27,7 +26,7 @@ def replay(
     Calls before `since` are not given, but they count towards limits.
     """
     judge = Judge(policy)
-    with closing(Traffic()) as traffic:
+    with temporary_traffic() as traffic:
         traffic.load(supervisor, user_id)
         for user, of_user in groupby(traffic.calls(), lambda recorded: recorded.record["user"]):
             counts = Counts(policy)

@@ -8,10 +8,12 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+from claw_core.errors import ClawError
 from claw_core.serialization import digest
 from claw_core.supervision.state.trace import TracedSession
 from claw_core.supervision.supervisor import Supervisor
@@ -46,13 +48,9 @@ class TracedCall:
 
 
 class Traffic:
-    def __init__(self) -> None:
-        # With no name, SQLite makes a private file that is gone once it is closed, and caches about 2 MB of it.
-        self._db = sqlite3.connect("")
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
         self._db.executescript(_TABLES)
-
-    def close(self) -> None:
-        self._db.close()
 
     def load(self, supervisor: Supervisor, user_id: str | None) -> None:
         started = time.time()
@@ -138,6 +136,18 @@ class Traffic:
     def has_diverged(self, key: str, seconds: float) -> bool:
         found = self._db.execute("SELECT 1 FROM sessions WHERE key = ? AND diverged <= ?", (key, seconds))
         return bool(found.fetchone())
+
+
+@contextmanager
+def temporary_traffic() -> Iterator[Traffic]:
+    # With no name, SQLite makes a private file that is gone once it is closed, and caches about 2 MB of it.
+    with closing(sqlite3.connect("")) as db:
+        try:
+            yield Traffic(db)
+        except sqlite3.OperationalError as error:
+            raise ClawError(
+                f"The trace cannot be sorted in a temporary file: {error}. Set TMPDIR to a folder that has room."
+            ) from None
 
 
 def _identity(record: dict[str, Any]) -> str:
