@@ -22,10 +22,10 @@ class Question:
     tool: str
     arguments: dict
     handle: Any
-    approval_id: str
-    summary: str
-    group: str
-    remember_options: list
+    approval_id: str = ""
+    summary: str = ""
+    group: str = ""
+    remember_options: list = field(default_factory=list)
 
 
 @dataclass
