@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from claw_core.outcome import ConsentLink, Denied, Done, Failed, Held, NeedsConsent, Outcome, Unconfirmed
     from claw_core.providers.arcade import Arcade
     from claw_core.providers.composio import Composio
+    from claw_core.providers.composio_triggers import Subscription, Trigger
     from claw_core.providers.mcp import Mcp
     from claw_core.supervision.audit import Audit
     from claw_core.supervision.gate.approval import AlreadyAnswered, Approval
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
         ApprovalNotice,
         NoticedCall,
         SlackWebhook,
+        TriggerNotice,
         Webhook,
         flush_notices,
     )
@@ -41,6 +43,8 @@ if TYPE_CHECKING:
     from claw_core.supervision.verdict import Action, Decision, Verdict
     from claw_core.tool import Tier, ToolCall, ToolSpec
     from claw_core.toolbox.toolbox import Toolbox
+    from claw_core.toolbox.triggers.lease import TriggerEvent
+    from claw_core.toolbox.triggers.queue import UnfinishedEvent
 
 __all__ = [
     "Access",
@@ -80,13 +84,18 @@ __all__ = [
     "Session",
     "SessionView",
     "SlackWebhook",
+    "Subscription",
     "Supervisor",
     "Tier",
     "ToolCall",
     "ToolSpec",
     "Toolbox",
     "TracedSession",
+    "Trigger",
+    "TriggerEvent",
+    "TriggerNotice",
     "Unconfirmed",
+    "UnfinishedEvent",
     "Verdict",
     "Webhook",
     "acting_as",
@@ -104,13 +113,14 @@ _HOMES = {
     "outcome": "ConsentLink Denied Done Failed Held NeedsConsent Outcome Unconfirmed",
     "providers.arcade": "Arcade",
     "providers.composio": "Composio",
+    "providers.composio_triggers": "Subscription Trigger",
     "providers.mcp": "Mcp",
     "supervision.gate.approval": "AlreadyAnswered Approval",
     "supervision.gate.grants": "Grant",
     "supervision.policy.limits": "Limit",
     "supervision.policy.tally": "LimitUsage",
     "supervision.audit": "Audit",
-    "supervision.notices": "ApprovalNotice NoticedCall SlackWebhook Webhook flush_notices",
+    "supervision.notices": "ApprovalNotice NoticedCall SlackWebhook TriggerNotice Webhook flush_notices",
     "supervision.policy.hooks": "AnswerCheck CallCheck CallResult Hook MessageCheck SessionView",
     "supervision.policy.rules": "Rule",
     "supervision.session.session": "Session",
@@ -120,6 +130,8 @@ _HOMES = {
     "supervision.verdict": "Action Decision Verdict",
     "tool": "Tier ToolCall ToolSpec",
     "toolbox.toolbox": "Toolbox",
+    "toolbox.triggers.lease": "TriggerEvent",
+    "toolbox.triggers.queue": "UnfinishedEvent",
 }
 
 if not TYPE_CHECKING:

@@ -17,4 +17,4 @@ class StoreError(ClawError):
 
 
 class NotFound(ClawError):
-    """There is no such approval or grant, or it is another user's."""
+    """There is no such approval, grant, subscription or event, or it is another user's."""

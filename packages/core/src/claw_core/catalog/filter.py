@@ -117,6 +117,14 @@ class Pattern:
         # COMPOSIO_* reads as the start of every Composio tool's name, so it names no toolkit.
         return self.is_exact or squash(self._start(entry.provider)).startswith(entry.toolkit_key)
 
+    def is_within_toolkit(self, entry: Entry) -> bool:
+        """Whether the pattern is for some tools of the entry's toolkit. SLACKBOT_* is for none of SLACK's."""
+        if self._toolkit_text is not None:
+            return self._toolkit == entry.toolkit_key
+        whole_words = words(self._start(entry.provider))
+        starts = ("".join(whole_words[:count]) for count in range(1, len(whole_words) + 1))
+        return entry.toolkit_key in starts
+
     def _start(self, provider: Provider) -> str:
         return _literal_start(self._name, provider.prefix)
 

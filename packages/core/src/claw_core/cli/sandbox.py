@@ -37,9 +37,11 @@ def sandbox(
         typer.echo(f"The sandbox is listening on {running.url}. To use it, set:\n")
         for vendor in ("ARCADE", "COMPOSIO"):
             typer.echo(f"{vendor}_BASE_URL={running.url}\n{vendor}_API_KEY={running.api_key}")
+        typer.echo(f"COMPOSIO_WEBHOOK_SECRET={running.webhook_secret}")
         typer.echo("\nPress Ctrl+C to stop.")
         while True:
             time.sleep(1)
             # Nobody can read these records here, and they would grow for as long as it runs.
             running.requests.clear()
             running.executions.clear()
+            running.deliveries.clear()

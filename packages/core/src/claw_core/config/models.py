@@ -205,6 +205,9 @@ class ComposioTable(VendorTable):
 
     auth_config_ids: _AuthConfigs = _setting("Your own auth configs, as a list or by toolkit.")
     upload_folders: Texts = _setting("The folders from which tools may upload files.")
+    webhook_secret: Text = _setting(
+        'The variable that holds the secret that signs events, as in "${MY_SECRET}".'
+    )
 
 
 _AS_DATA = AfterValidator(lambda tables: [dict(table) for table in tables])

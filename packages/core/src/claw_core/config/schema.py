@@ -63,6 +63,7 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         **_vendor("composio", "https://backend.composio.dev"),
         "auth_config_ids": Setting([]),
         "upload_folders": Setting([]),
+        "webhook_secret": Setting(variable="COMPOSIO_WEBHOOK_SECRET", is_secret=True),
     },
     "supervision": {
         "mode": Setting(DEFAULT_MODE),

@@ -26,6 +26,7 @@ from claw_core.providers.base import (
     names,
 )
 from claw_core.providers.composio_formats import define, read_execution, read_http_error
+from claw_core.providers.composio_triggers import ComposioTriggers
 from claw_core.providers.http import Connections, HttpReply, NoReply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError
 from claw_core.sans_io import Operation
@@ -51,6 +52,8 @@ class Composio(Vendor):
         auth_config_ids: The auth configs to make consent links with, by toolkit or as a list of ids. By
             default a config that Composio manages is used.
         upload_folders: The folders whose files a model may upload. By default it may upload none.
+        webhook_secret: The secret that signs the events of triggers. The default is `COMPOSIO_WEBHOOK_SECRET`, or
+            the saved one.
         disabled_toolkits: Toolkits that no pattern can allow.
         default_tools: Whether a toolbox with no `allow` holds only the featured tools of `toolkits`, and not
             all of them. It is on by default.
@@ -78,6 +81,7 @@ class Composio(Vendor):
         toolkits: Iterable[str] | None = None,
         auth_config_ids: Mapping[str, str] | Iterable[str] | None = None,
         upload_folders: Iterable[Folder] | Folder | None = None,
+        webhook_secret: str | None = None,
         disabled_toolkits: Iterable[str] = (),
         default_tools: bool | None = None,
         consent_links: bool | None = None,
@@ -109,6 +113,8 @@ class Composio(Vendor):
             prefix=prefix,
             cache_seconds=cache_seconds,
         )
+        secret = settings.get("composio.webhook_secret", webhook_secret or None)
+        self.triggers = ComposioTriggers(api, self._items, secret)
         self._toolkits = [toolkit.lower() for toolkit in self.toolkits]
         auth_config_ids = settings.get("composio.auth_config_ids", auth_config_ids)
         given = settings.get("composio.upload_folders", upload_folders)

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 from claw_core.errors import ClawError
 
 APPROVALS = "approvals"
+EVENTS = "events"
 GRANTS = "grants"
 TRACES = "traces"
 #: For each indexed group, the field of its values that holds the time by which they are ordered.
-INDEXED_GROUPS = {APPROVALS: "created", GRANTS: "created", TRACES: "updated"}
+INDEXED_GROUPS = {APPROVALS: "created", EVENTS: "due", GRANTS: "created", TRACES: "updated"}
 #: Sorts after every position.
 _END = "~"
 

@@ -55,8 +55,8 @@ class Supervisor:
         rules: The rules that allow, ask about or deny certain calls.
         tiers: The tiers that replace claw's own, by a tool's name or pattern.
         limits: The caps on what each user's calls may add up to in a period.
-        notify: Is told when a call waits and when it is answered. It is a function, a `Webhook`, a `SlackWebhook`
-            or a list of them.
+        notify: Is told when a call waits, when it is answered, and when a user's events stop. It is a function,
+            a `Webhook`, a `SlackWebhook` or a list of them.
         console_url: The console's address, for the link in each notice.
         intent_model: Reads whether the user asked for a call. It gets a prompt's text and gives the answer's text,
             and may be async. Without it, English rules do that, and more calls ask.
@@ -408,6 +408,10 @@ def open_gate(
         supervisor._batching, supervisor._journal, supervisor.trace, session_id, user_id, branch, is_stateless
     )
     return Gate(supervisor._guardrails, log, peer, intent_model)
+
+
+def notifier_of(supervisor: Supervisor) -> Notifier:
+    return supervisor._notifier
 
 
 def supervisor_or_default(supervisor: Supervisor | None) -> Supervisor:

@@ -29,6 +29,7 @@ from claw_core.toolbox.auth import Auth
 from claw_core.toolbox.call import CallPath, ShowLinks
 from claw_core.toolbox.chat import answer_command
 from claw_core.toolbox.run import Run, Tool
+from claw_core.toolbox.triggers.triggers import Triggers
 from claw_core.toolbox.users import Users
 
 _SHORTEST_DESCRIPTION = 64
@@ -60,6 +61,7 @@ class Toolbox:
 
     Attributes:
         auth: Lists, makes and revokes users' connections.
+        triggers: Subscribes users to triggers, and receives their events.
         users: Decides whose call it is. This is for claw's own use.
     """
 
@@ -101,6 +103,7 @@ class Toolbox:
         fixed = dict.fromkeys(self.providers, user_id)
         self.users = Users(fixed, lambda: self.supervisor, from_session=user_from == "session")
         self.auth = Auth(self)
+        self.triggers = Triggers(self.providers, self._filter, self.users, lambda: self.supervisor)
         self._path = CallPath(self.users, wait_for_consent, consent_seconds, pause_for_consent)
         self.max_result_chars = max_result_chars
         self._max_description_chars = max_description_chars

@@ -9,6 +9,7 @@ from starlette.middleware import Middleware
 from claw_core import Supervisor, Toolbox
 from claw_core.errors import ClawError
 from claw_core.web import api, assets
+from claw_core.web.events import EventHandler, EventWorker, StartWorkerMiddleware
 from claw_core.web.failures import failure_response
 from claw_core.web.guards import LOOPBACK_HOSTS, GuardMiddleware, checked_hosts, checked_origins
 from claw_core.web.pages import activity, connections, inbox, permissions
@@ -24,6 +25,7 @@ def create_app(
     hosts: Collection[str] = LOOPBACK_HOSTS,
     origins: Collection[str] = (),
     sign_in_url: str | None = None,
+    on_event: EventHandler | None = None,
 ) -> Starlette:
     """Make the console, an ASGI app that can be mounted under any path.
 
@@ -34,6 +36,8 @@ def create_app(
         hosts: The names under which the console is served, such as "app.example.com" or "*.example.com".
         origins: Other sites of yours whose pages may change things through the JSON API.
         sign_in_url: The page to which a visitor who is not signed in is offered a link.
+        on_event: Gets each event that Composio posts to /events, as the event's user. It may be async. If it
+            raises, the event comes again.
 
     Raises:
         ClawError: An option is not valid.
@@ -43,10 +47,15 @@ def create_app(
     if not callable(viewer):
         raise ClawError(f"viewer must be a function from a request to a Viewer, not {type(viewer).__name__}.")
     modules = (inbox, activity, permissions, connections, api, assets)
+    worker = None if on_event is None else EventWorker(toolbox, on_event)
     app = Starlette(
         routes=[route for module in modules for route in module.ROUTES],
         middleware=[Middleware(GuardMiddleware, hosts=checked_hosts(hosts))],
         exception_handlers=dict.fromkeys((HTTPException, ClawError, Exception), failure_response),
+        lifespan=worker.lifespan if worker else None,
     )
+    if worker:
+        app.routes.append(worker.route)
+        app.add_middleware(StartWorkerMiddleware, worker=worker)
     app.state.setup = ConsoleSetup(supervisor, toolbox, viewer, checked_origins(origins), sign_in_url)
     return app

@@ -4,6 +4,7 @@ from claw_core.supervision.notices.background import flush_notices
 from claw_core.supervision.notices.notice import ApprovalNotice, NoticedCall
 from claw_core.supervision.notices.notifier import NoticeTarget, Notifier
 from claw_core.supervision.notices.slack import SlackWebhook
+from claw_core.supervision.notices.trigger_notice import TriggerNotice
 from claw_core.supervision.notices.webhook import Webhook
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "NoticedCall",
     "Notifier",
     "SlackWebhook",
+    "TriggerNotice",
     "Webhook",
     "flush_notices",
 ]

@@ -19,12 +19,13 @@ from claw_core.store import KEPT_FOR, Store, StoreRequest
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.notices.background import background
 from claw_core.supervision.notices.notice import ApprovalNotice, BaseNotice, approval_notice, event_of
+from claw_core.supervision.notices.trigger_notice import TriggerNotice
 from claw_core.threads import waiting_loop
 
 logger = logging.getLogger("claw")
 
 #: A `Webhook`, a `SlackWebhook`, or a function that takes a notice and may be async.
-NoticeTarget = Callable[[ApprovalNotice], object]
+NoticeTarget = Callable[[ApprovalNotice | TriggerNotice], object]
 
 #: A notice goes out when no like call has joined it for this long, or when it has waited for the longest time.
 QUIET_SECONDS = 0.5
@@ -60,7 +61,7 @@ class Notifier:
     ) -> None:
         self._store = store
         self._targets = _checked_targets(targets)
-        self._console_url = _checked_console_url(console_url)
+        self.console_url = _checked_console_url(console_url)
         self._gatherings: dict[object, _Gathering] = {}
         self._loop = running_loop()
 
@@ -89,6 +90,7 @@ class Notifier:
 
     def send(self, notice: BaseNotice) -> None:
         """Hand a notice of any kind to each target. It returns at once, and never raises."""
+        self._note_loop()
         for position, target in enumerate(self._targets):
             deliver = partial(self._deliver, target, notice)
             try:
@@ -105,7 +107,7 @@ class Notifier:
         with background.lock:
             del self._gatherings[key]
         if approvals := self._not_yet_announced(gathering.approvals):
-            self.send(approval_notice(approvals, self._console_url))
+            self.send(approval_notice(approvals, self.console_url))
 
     def _not_yet_announced(self, approvals: list[Approval]) -> list[Approval]:
         """A run that is replayed or resumed, on any worker, comes by the same approvals again."""

@@ -1,23 +1,21 @@
 """Notices as signed requests, in the form of the Standard Webhooks specification."""
 
 import base64
-import hmac
 import json
-import re
 import time
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
 
 from claw_core.errors import ClawError
+from claw_core.providers.signatures import HEADERS, signature, verified
 from claw_core.redaction import keep_secret
 from claw_core.supervision.notices.endpoint import NoticeEndpoint
 from claw_core.supervision.notices.notice import ApprovalNotice, BaseNotice
+from claw_core.supervision.notices.trigger_notice import TriggerNotice
 
 _PREFIX = "whsec_"
 _SHORTEST_KEY = 24
-_TOLERANCE_SECONDS = 300
-_HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
 
 
 class Webhook:
@@ -46,11 +44,13 @@ class Webhook:
 
         def headers() -> dict[str, str]:
             now = str(int(time.time()))
-            return dict(zip(_HEADERS, (notice.id, now, self._signature(notice.id, now, body)), strict=True))
+            return dict(
+                zip(HEADERS, (notice.id, now, signature(self._key, notice.id, now, body)), strict=True)
+            )
 
         self._endpoint.post(notice.id, body, headers)
 
-    def verify(self, headers: Mapping[str, str], body: bytes | str) -> ApprovalNotice:
+    def verify(self, headers: Mapping[str, str], body: bytes | str) -> ApprovalNotice | TriggerNotice:
         """Check a request that the receiver got, and give its notice.
 
         Args:
@@ -60,25 +60,7 @@ class Webhook:
         Raises:
             ClawError: It was not signed with this secret in the last five minutes, or it holds no notice.
         """
-        if not isinstance(body, bytes | str):
-            raise ClawError(f"verify takes the request's raw body, not a {type(body).__name__}.")
-        content = body.encode(errors="replace") if isinstance(body, str) else body
-        given = {name.lower(): value.strip() for name, value in headers.items()}
-        if missing := [name for name in _HEADERS if not given.get(name)]:
-            raise ClawError(f"The request is not a signed notice: it has no {missing[0]} header.")
-        notice_id, sent, signatures = (given[name] for name in _HEADERS)
-        expected = self._signature(notice_id, sent, content)
-        if not any(one.isascii() and hmac.compare_digest(one, expected) for one in signatures.split()):
-            raise ClawError("The notice's signature is wrong. Check the secret, and pass the body unchanged.")
-        if not re.fullmatch(r"[0-9]{1,12}", sent) or abs(time.time() - int(sent)) > _TOLERANCE_SECONDS:
-            raise ClawError(
-                "The notice was not signed in the last five minutes. Check both machines' clocks."
-            )
-        return _read(content)
-
-    def _signature(self, notice_id: str, sent: str, body: bytes) -> str:
-        signed = f"{notice_id}.{sent}.".encode(errors="replace") + body
-        return f"v1,{base64.b64encode(hmac.digest(self._key, signed, 'sha256')).decode()}"
+        return _read(verified(self._key, headers, body, "notice")[1])
 
 
 def _key_of(secret: str) -> bytes:
@@ -96,11 +78,12 @@ def _key_of(secret: str) -> bytes:
     return key
 
 
-def _read(body: bytes) -> ApprovalNotice:
+def _read(body: bytes) -> ApprovalNotice | TriggerNotice:
     from pydantic import TypeAdapter
 
+    notices: TypeAdapter[ApprovalNotice | TriggerNotice] = TypeAdapter(ApprovalNotice | TriggerNotice)
     try:
-        return TypeAdapter(ApprovalNotice).validate_python(json.loads(body)["data"])
+        return notices.validate_python(json.loads(body)["data"])
     except (ValueError, KeyError, TypeError):
         raise ClawError(
             "The request is signed, but holds no notice that this version of claw knows."

@@ -1,8 +1,9 @@
 """The mailbox, chat and issue tracker that each user has. Both vendors' tools act on the same ones."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from email.utils import getaddresses
 from typing import Literal
 
 from claw_core.testing.sandbox.routing import timestamp
@@ -82,6 +83,8 @@ class Mailbox:
         self.inbox: list[Mail] = []
         self.sent: list[Mail] = []
         self.trash: list[Mail] = []
+        #: Is told of each mail that reaches the inbox. A trigger sets it.
+        self.on_arrival: Callable[[Mail], None] = lambda mail: None
         self._numbers = itertools.count(1)
 
     @classmethod
@@ -98,7 +101,7 @@ class Mailbox:
         return mailbox
 
     def deliver(self, *, sender: str, subject: str, body: str) -> Mail:
-        """Put a mail in the inbox, and return it.
+        """Put a mail in the inbox, and return it. The user's new-mail triggers fire.
 
         Args:
             sender: The address that it comes from.
@@ -108,6 +111,7 @@ class Mailbox:
         number = next(self._numbers)
         mail = Mail(f"msg-{number}", f"thread-{number}", sender, [self.address], subject, body)
         self.inbox.append(mail)
+        self.on_arrival(mail)
         return mail
 
     def send(
@@ -121,7 +125,7 @@ class Mailbox:
         attachments: Sequence[object] = (),
         thread_id: str | None = None,
     ) -> Mail:
-        """Send a mail as the user, and return it.
+        """Send a mail as the user, and return it. One to their own address reaches their inbox too.
 
         Args:
             to: The addresses that it goes to.
@@ -137,6 +141,10 @@ class Mailbox:
         mail = Mail(f"msg-{number}", thread_id, self.address, list(to), subject, body)
         mail.cc, mail.bcc, mail.attachments = list(cc), list(bcc), list(attachments)
         self.sent.append(mail)
+        recipients = {address.lower() for _, address in getaddresses([*to, *cc, *bcc])}
+        if self.address.lower() in recipients:
+            self.inbox.append(mail)
+            self.on_arrival(mail)
         return mail
 
     def find(self, mail_id: str) -> Mail:
@@ -145,7 +153,10 @@ class Mailbox:
         Args:
             mail_id: The id of the mail.
         """
-        return self._locate(mail_id)[1]
+        for mail in (*self.inbox, *self.sent, *self.trash):
+            if mail.id == mail_id:
+                return mail
+        raise AppError(404, f"There is no mail {mail_id}.")
 
     def thread(self, thread_id: str) -> list[Mail]:
         """Return the mails of one thread.
@@ -153,7 +164,8 @@ class Mailbox:
         Args:
             thread_id: The id of the thread.
         """
-        mails = [mail for mail in (*self.inbox, *self.trash, *self.sent) if mail.thread_id == thread_id]
+        by_id = {mail.id: mail for mail in (*self.inbox, *self.trash, *self.sent)}
+        mails = [mail for mail in by_id.values() if mail.thread_id == thread_id]
         if not mails:
             raise AppError(404, f"There is no thread {thread_id}.")
         return mails
@@ -164,8 +176,10 @@ class Mailbox:
         Args:
             mail_id: The id of the mail.
         """
-        folder, mail = self._locate(mail_id)
-        folder.remove(mail)
+        mail = self.find(mail_id)
+        for folder in (self.inbox, self.sent, self.trash):
+            if mail in folder:
+                folder.remove(mail)
         return mail
 
     def move_to_trash(self, mail_id: str) -> Mail:
@@ -177,13 +191,6 @@ class Mailbox:
         mail = self.delete(mail_id)
         self.trash.append(mail)
         return mail
-
-    def _locate(self, mail_id: str) -> tuple[list[Mail], Mail]:
-        for folder in (self.inbox, self.sent, self.trash):
-            for mail in folder:
-                if mail.id == mail_id:
-                    return folder, mail
-        raise AppError(404, f"There is no mail {mail_id}.")
 
 
 @dataclass
@@ -319,6 +326,8 @@ class IssueTracker:
         self.user_id = user_id
         self.all: list[Issue] = []
         self.created: list[Issue] = []
+        #: Is told of each new issue. A trigger sets it.
+        self.on_opened: Callable[[Issue], None] = lambda issue: None
         self._repositories: dict[str, list[Issue]] = {}
 
     @classmethod
@@ -355,16 +364,18 @@ class IssueTracker:
         issue = Issue(repository, len(issues) + 1, title, body, author, list(labels))
         issues.append(issue)
         self.all.append(issue)
+        self.on_opened(issue)
         return issue
 
-    def create(self, repository: str, title: str) -> Issue:
+    def create(self, repository: str, title: str, body: str = "") -> Issue:
         """Open an issue as the user, and return it.
 
         Args:
             repository: The repository, as "owner/repo".
             title: Its title.
+            body: Its text.
         """
-        issue = self.deliver(title=title, repository=repository, author=self.user_id)
+        issue = self.deliver(title=title, body=body, repository=repository, author=self.user_id)
         self.created.append(issue)
         return issue
 

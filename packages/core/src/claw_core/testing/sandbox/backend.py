@@ -7,12 +7,14 @@ from claw_core.testing.sandbox.catalog import ServedCatalogs
 from claw_core.testing.sandbox.composio import ComposioApi
 from claw_core.testing.sandbox.consent import CONSENT_PATH, ConsentPage, ConsentRequests
 from claw_core.testing.sandbox.faults import Fault, FaultQueue
+from claw_core.testing.sandbox.incoming_mail import MAIL_PATH, deliver_mail
 from claw_core.testing.sandbox.routing import ErrorReply, RequestContext, SandboxReply, SandboxRequest
 from claw_core.testing.sandbox.tools.runner import ToolRunner
 
 
 class Backend:
     def __init__(self, api_key: str, page_size: int | None) -> None:
+        self._api_key = api_key
         self.page_size = page_size
         self.lock = threading.RLock()
         self.requests: list[SandboxRequest] = []
@@ -40,6 +42,8 @@ class Backend:
                     return self.arcade.answer(context)
                 if self.composio.serves(request):
                     return self.composio.answer(context)
+                if (request.method, request.path) == ("POST", MAIL_PATH):
+                    return deliver_mail(request, self._api_key, self.runner)
                 if request.path.startswith(CONSENT_PATH):
                     return self._consent_page.answer(context)
         except ErrorReply as error:

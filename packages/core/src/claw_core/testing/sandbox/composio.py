@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from claw_core.testing.sandbox.apps import AppError
 from claw_core.testing.sandbox.catalog import ServedTool, VendorCatalog
 from claw_core.testing.sandbox.composio_accounts import Account, AccountRoutes, Accounts, api_error, not_found
+from claw_core.testing.sandbox.composio_triggers import TriggerRoutes
 from claw_core.testing.sandbox.consent import ConsentRequests
 from claw_core.testing.sandbox.routing import (
     BadRequest,
@@ -34,6 +35,7 @@ class ComposioApi:
         self._api_key = api_key
         self.accounts = Accounts(catalog, links)
         self.files = FileStorage()
+        self.triggers = TriggerRoutes(api_key, self.accounts, runner)
         tools = _ComposioToolRoutes(catalog, self.accounts, runner)
         toolkits = _ToolkitRoutes(catalog)
         auth = AccountRoutes(catalog, self.accounts)
@@ -54,6 +56,7 @@ class ComposioApi:
                 "DELETE /connected_accounts/{id}": auth.delete_account,
                 "POST /connected_accounts/{id}/revoke": auth.revoke_account,
                 "POST /files/upload/request": self.files.request_upload,
+                **self.triggers.table,
             },
             prefix="/api/v3.1",
         )

@@ -14,6 +14,7 @@ from claw_core.testing.sandbox.faults import Fault
 from claw_core.testing.sandbox.routing import SandboxRequest, new_id
 from claw_core.testing.sandbox.server import HOST, SandboxServer
 from claw_core.testing.sandbox.tools.runner import Execution, built_in_catalog
+from claw_core.testing.sandbox.webhooks import Delivery
 
 
 class Sandbox:
@@ -76,6 +77,7 @@ class Sandbox:
             with self._backend.lock:
                 self._backend.links.allow_waiting(False)
             server.stop()
+        self._backend.composio.triggers.webhooks.stop()
 
     @property
     def url(self) -> str:
@@ -98,7 +100,8 @@ class Sandbox:
         Args:
             **options: Further arguments for `Composio`, such as `timeout`.
         """
-        return Composio(**{"api_key": self.api_key, "base_url": self.url, **options})
+        own = {"api_key": self.api_key, "base_url": self.url, "webhook_secret": self.webhook_secret}
+        return Composio(**{**own, **options})
 
     def serve(self, *catalogs: CatalogSource) -> None:
         """Replace the served tools. The users' grants and apps stay as they are.
@@ -156,6 +159,7 @@ class Sandbox:
             self._users_granted_all.discard(user_id)
             self._backend.arcade.grants.expire(user_id, tools)
             self._backend.composio.accounts.expire(user_id, tools)
+            self._backend.composio.triggers.announce_expiries()
 
     def consent(self, url: str, allow: bool = True) -> None:
         """Press Allow or Deny on the page of a consent link.
@@ -216,6 +220,16 @@ class Sandbox:
     def uploads(self) -> dict[str, bytes]:
         """The files uploaded to Composio, by s3key."""
         return self._backend.composio.files.uploads
+
+    @property
+    def webhook_secret(self) -> str:
+        """The secret that signs the events of triggers. The providers from `composio` have it."""
+        return self._backend.composio.triggers.webhooks.secret
+
+    @property
+    def deliveries(self) -> list[Delivery]:
+        """The signed events, oldest first. They are listed here even if no webhook is registered."""
+        return self._backend.composio.triggers.webhooks.deliveries
 
     def mailbox(self, user_id: str) -> Mailbox:
         """Return a user's mailbox, which starts with a few mails.

@@ -74,7 +74,8 @@ def _get_issue(apps: Apps, arguments: Json) -> Json:
     *_DETAILS,
 )
 def _create_issue(apps: Apps, arguments: Json) -> Json:
-    return _edit(apps.issues.create(_repository(arguments), arguments["title"]), arguments)
+    issue = apps.issues.create(_repository(arguments), arguments["title"], arguments.get("body", ""))
+    return _edit(issue, arguments)
 
 
 @_at_both_vendors(

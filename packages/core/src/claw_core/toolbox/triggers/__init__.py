@@ -1,0 +1,1 @@
+"""Subscribing users to triggers, and getting each of their events handled once."""
