@@ -43,7 +43,9 @@ def test_of_many_workers_one_resumes_and_one_announces(kind, request):
             worker._notifier.announce(worker.approval(approval_id))
 
         with ThreadPoolExecutor(4) as pool:
-            results = list(pool.map(lambda worker: resume(worker, approval_id, lambda: time.sleep(0.1)), workers))
+            results = list(
+                pool.map(lambda worker: resume(worker, approval_id, lambda: time.sleep(0.1)), workers)
+            )
         flush_notices()
 
     assert [result for result in results if result is not None] == [True]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from claw_core.auth.consent import Access, Connection, Login
     from claw_core.auth.identity import acting_as
+    from claw_core.auth.verification import Verification
     from claw_core.catalog.catalog import Changes
     from claw_core.errors import ClawError, ClawWarning, NotFound
     from claw_core.event import Event
@@ -97,6 +98,7 @@ __all__ = [
     "Unconfirmed",
     "UnfinishedEvent",
     "Verdict",
+    "Verification",
     "Webhook",
     "acting_as",
     "flush_notices",
@@ -108,6 +110,7 @@ _HOMES = {
     "auth.consent": "Access Connection Login",
     "catalog.catalog": "Changes",
     "auth.identity": "acting_as",
+    "auth.verification": "Verification",
     "errors": "ClawError ClawWarning NotFound",
     "event": "Event",
     "outcome": "ConsentLink Denied Done Failed Held NeedsConsent Outcome Unconfirmed",

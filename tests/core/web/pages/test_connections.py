@@ -1,3 +1,8 @@
+import re
+from html import unescape
+
+import pytest
+
 from claw_core import Toolbox
 from claw_core.testing import Fault, Sandbox
 from support.console import ADMIN, ANN, BOB, text_of
@@ -21,6 +26,38 @@ def test_a_toolbox_with_its_own_user_is_kept_from_others(start_console, sandbox)
 
     assert (refusal.status_code, ANN in refusal.text) == (403, False)
     assert all("Gmail Active" in console.client(name).read("/connections") for name in (ANN, ADMIN))
+
+
+def consent_link(page):
+    return unescape(re.search(r'href="([^"]*/consent/[^"]*)"', page.text)[1])
+
+
+@pytest.mark.parametrize(
+    ("allow", "notice"), [(True, "slack is connected"), (False, "slack was not connected")]
+)
+def test_the_user_returns_to_the_page_which_takes_the_vendors_word(start_console, sandbox, allow, notice):
+    toolbox = Toolbox(sandbox.composio(), allow=["Slack.*"], return_url="https://app.example.com/chat")
+    console = start_console({"toolbox": toolbox})
+    ann = console.client(ANN)
+
+    asked = ann.submit("/connections", toolkit="composio:slack", return_url="https://example.net")
+    back = sandbox.consent(consent_link(asked), allow)
+
+    assert back.startswith(f"{console.url}/connections?")
+    assert notice in ann.read(back.replace("status=failed", "status=success"))
+
+
+def test_behind_a_proxy_the_way_back_is_https(start_console, sandbox):
+    ann = start_console({"hosts": ["app.example.com", "127.0.0.1"]}).client(ANN)
+    headers = {
+        "host": "app.example.com",
+        "origin": "https://app.example.com",
+        "x-forwarded-host": "example.net",
+    }
+
+    asked = ann.post("/connections", data={"token": ann.token, "toolkit": "slack"}, headers=headers)
+
+    assert sandbox.consent(consent_link(asked)) == "https://app.example.com/tools/claw/connections"
 
 
 def test_a_large_catalog_is_searched(start_console):

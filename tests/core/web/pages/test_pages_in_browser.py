@@ -254,13 +254,30 @@ def test_a_person_connects_and_disconnects_in_a_browser(console, browse):
     page = browse(f"{console.url}/connections")
 
     page.get_by_role("button", name="Connect Slack").click()
-    with page.context.expect_page() as opened:
-        page.get_by_role("link", name="Continue in a new tab").click()
-    opened.value.get_by_role("button", name="Allow").click()
-    opened.value.wait_for_load_state()
-    page.evaluate("dispatchEvent(new Event('focus'))")  # A headless tab never loses the focus.
+    page.get_by_role("link", name="Continue").click()
+    page.get_by_role("button", name="Allow").click()
+    expect(page.get_by_role("status")).to_contain_text("Slack is connected")
     page.get_by_role("button", name="Disconnect Gmail").click()
     page.get_by_role("button", name="Disconnect", exact=True).click()
 
     expect(page.get_by_role("status")).to_contain_text("Disconnected")
     assert [found.toolkits for found in console.toolbox.auth.connections(user_id=ANN)] == [("Slack",)]
+
+
+def test_a_browser_passes_the_verifier_only_with_its_own_link(console, browse):
+    console.sandbox.verifier_url = f"{console.url}/connections/verify"
+    victim = browse(console.toolbox.auth.login_toolkit("slack", user_id=ANN).link.url, "victim")
+    ann, referers = browse(f"{console.url}/connections"), []
+    for page in (victim, ann):
+        page.on("request", lambda request: referers.append(request.headers.get("referer", "")))
+
+    victim.get_by_role("button", name="Allow").click()
+    expect(victim.get_by_text("made for another user")).to_be_visible()
+    victim.get_by_role("link", name="Go to the inbox").click()
+    ann.get_by_role("button", name="Connect Slack").click()
+    ann.get_by_role("link", name="Continue").click()
+    ann.get_by_role("button", name="Allow").click()
+
+    expect(ann.get_by_role("status")).to_contain_text("Slack is connected")
+    assert any(referers)
+    assert not any("flow_id" in referer for referer in referers)

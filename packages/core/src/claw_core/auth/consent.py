@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from claw_core.errors import StoreError
@@ -20,6 +20,8 @@ _LINK_LIFE = 9 * 60.0
 _POLL_EVERY = 1.0
 _LONGEST_POLL = 20.0
 _KEPT_FOR = 365 * DAY
+# A link's ten minutes, ten more at the verifier, and room to spare.
+_STARTED_LIFE = 3_600.0
 
 logger = logging.getLogger("claw")
 
@@ -33,22 +35,40 @@ def _best_effort() -> Iterator[None]:
         logger.warning("%s", error)
 
 
-class Consents:
-    """One user's consents at one provider."""
+@dataclass(frozen=True, slots=True)
+class StartedConsent:
+    """What a verifier needs to know of a link, as the vendor tells it little."""
 
-    def __init__(self, store: Store, provider: Provider, user_id: str) -> None:
+    id: str
+    toolkit: str
+    return_url: str | None
+    made: float
+
+
+class Consents:
+    """One user's consents at one provider. The links that it makes lead back to `return_url`."""
+
+    def __init__(self, store: Store, provider: Provider, user_id: str, return_url: str | None = None) -> None:
         self._store = store
         self._provider = provider
         self.user_id = user_id
+        self.return_url = return_url
         self._group = f"consent:{digest(provider.api.identity, user_id)}"
 
     def _get(self, key: str) -> Any:
         with _best_effort():
             return self._store.get(self._group, key)
 
-    def _put(self, key: str, value: object) -> None:
+    def _all(self, prefix: str) -> dict[str, Any]:
+        with _best_effort():
+            return {
+                key: value for key, value in self._store.items(self._group).items() if key.startswith(prefix)
+            }
+        return {}
+
+    def _put(self, key: str, value: object, ttl: float = _KEPT_FOR) -> None:
         note_holding(self._store, self.user_id, self._group, None, _KEPT_FOR)
-        self._store.put(self._group, key, value, _KEPT_FOR)
+        self._store.put(self._group, key, value, ttl)
 
     def account(self, toolkit: str) -> str | None:
         """The account that the user chose, else that of their latest consent: an older one may be revoked."""
@@ -95,19 +115,37 @@ class Consents:
 
     def link(self, toolkit: str, offer: ConsentOffer, *, anew: bool = False) -> Operation[ConsentLink | None]:
         """None if the user has consented. With `anew`, a link that was used earlier does not show that."""
-        key = f"link:{digest(offer.request)}"
-        if earlier := self._get(key):
+        prefix = f"link:{digest(offer.request)}"
+        key = f"{prefix}:{digest(self.return_url)}" if self.return_url else prefix
+        # A link that leads back elsewhere is never shown, but it may have made the account that the call needs.
+        seeks_account = self._provider.picks_account and not anew
+        reusable = None
+        for earlier_key, earlier in self._all(prefix).items():
+            if earlier_key != key and not seeks_account:
+                continue
             state = yield from self._state(earlier["id"], 0)
             if state == "pending" and time.time() - earlier["made"] < _LINK_LIFE:
-                return ConsentLink(earlier["url"], offer.covers, earlier["id"])
+                if earlier_key == key:
+                    reusable = ConsentLink(earlier["url"], offer.covers, earlier["id"])
+                continue
             with _best_effort():
-                self._store.delete(self._group, key)
-                if state == "granted" and self._provider.picks_account and not anew:
-                    pinned = {"id": earlier["id"], "chosen": self.has_chosen(toolkit)}
-                    # A link from before the user's choice was for another account.
-                    if earlier.get("replaces") == self.account(toolkit) or not pinned["chosen"]:
-                        self._put(f"account:{toolkit}", pinned)
-                        return None
+                self._store.delete(self._group, earlier_key)
+                if state == "granted" and seeks_account and self._adopt_account(toolkit, earlier):
+                    return None
+        return reusable or (yield from self._new_link(toolkit, offer, key, anew=anew))
+
+    def _adopt_account(self, toolkit: str, link: dict[str, Any]) -> bool:
+        is_chosen = self.has_chosen(toolkit)
+        # A link from before the user's choice was for another account.
+        if is_chosen and link.get("replaces") != self.account(toolkit):
+            return False
+        self._put(f"account:{toolkit}", {"id": link["id"], "chosen": is_chosen})
+        return True
+
+    def _new_link(
+        self, toolkit: str, offer: ConsentOffer, key: str, *, anew: bool
+    ) -> Operation[ConsentLink | None]:
+        offer = replace(offer, return_url=self.return_url)
         consent = yield from self._provider.start_consent(offer, self.user_id)
         if consent.state == "granted":
             return None
@@ -119,11 +157,16 @@ class Consents:
             "made": time.time(),
             "replaces": None if anew else self.account(toolkit),
         }
+        started = StartedConsent(consent.id, toolkit, self.return_url, time.time())
         with _best_effort():
-            note_holding(self._store, self.user_id, self._group, None, _KEPT_FOR)
+            self._put(f"started:{digest(consent.id)}", asdict(started), _STARTED_LIFE)
             if not self._store.add(self._group, key, link, 30 * DAY):
                 link = self._store.get(self._group, key) or link  # Parallel calls all show the first link.
         return ConsentLink(str(link["url"]), offer.covers, str(link["id"]))
+
+    def started(self) -> list[StartedConsent]:
+        """The links of the last hour, whatever became of them."""
+        return [StartedConsent(**fields) for fields in self._all("started:").values()]
 
     def wait(self, links: Sequence[ConsentLink], seconds: float) -> Operation[ConsentState]:
         """Until one of the links is used, declined or expired, or the time is up."""

@@ -18,6 +18,7 @@ app = typer.Typer(help="Connect a user's accounts, and disconnect them.", no_arg
 _Seconds = Annotated[
     float, typer.Option("--timeout", min=0, help="Seconds to wait. With 0, only print the link.")
 ]
+_ReturnUrl = Annotated[str | None, typer.Option(metavar="URL", help="Where the browser goes after consent.")]
 _ConnectionId = Annotated[str, typer.Argument(metavar="ID", help="From `claw auth status`.")]
 
 
@@ -64,14 +65,20 @@ def _row(connection: "Connection") -> tuple[str, ...]:
 
 
 @app.command()
-def login(tool: str, user: UserOption = None, seconds: _Seconds = 600, as_json: AsJson = False) -> None:
+def login(
+    tool: str,
+    user: UserOption = None,
+    return_url: _ReturnUrl = None,
+    seconds: _Seconds = 600,
+    as_json: AsJson = False,
+) -> None:
     """Give access to one tool.
 
     \b
     Example: claw auth login Gmail.ListEmails
     """
     toolbox = open_toolbox(user, needs_user=True)
-    _finish(toolbox, toolbox.auth.login(tool), seconds, as_json)
+    _finish(toolbox, toolbox.auth.login(tool, return_url=return_url), seconds, as_json)
     _check_secrets(tool, toolbox.auth.status(tool).missing_secrets)
 
 
@@ -82,6 +89,7 @@ def login_toolkit(
     ],
     another: Annotated[bool, typer.Option("--another", help="Connect a further account (Composio).")] = False,
     user: UserOption = None,
+    return_url: _ReturnUrl = None,
     seconds: _Seconds = 600,
     as_json: AsJson = False,
 ) -> None:
@@ -91,7 +99,8 @@ def login_toolkit(
     Example: claw auth login-toolkit gmail
     """
     toolbox = open_toolbox(user, needs_user=True)
-    _finish(toolbox, toolbox.auth.login_toolkit(toolkit, another=another), seconds, as_json)
+    started = toolbox.auth.login_toolkit(toolkit, another=another, return_url=return_url)
+    _finish(toolbox, started, seconds, as_json)
 
 
 @app.command()

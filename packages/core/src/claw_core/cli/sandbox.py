@@ -20,6 +20,10 @@ def sandbox(
             help="Serve this .json, .jsonl or .jsonl.gz file in place of the built-in tools. Repeatable.",
         ),
     ] = None,
+    verifier_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Have this route of yours confirm who gave each consent."),
+    ] = None,
 ) -> None:
     """Run a local stand-in for Arcade and Composio.
 
@@ -34,6 +38,7 @@ def sandbox(
     # A process manager's request to stop ends it as cleanly as Ctrl+C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), Sandbox(*catalog or [], port=port, api_key=SANDBOX_KEY) as running:
+        running.verifier_url = verifier_url
         typer.echo(f"The sandbox is listening on {running.url}. To use it, set:\n")
         for vendor in ("ARCADE", "COMPOSIO"):
             typer.echo(f"{vendor}_BASE_URL={running.url}\n{vendor}_API_KEY={running.api_key}")

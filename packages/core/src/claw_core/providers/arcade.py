@@ -8,7 +8,16 @@ from claw_core.config.settings import Settings
 from claw_core.outcome import Done
 from claw_core.providers.api import Api
 from claw_core.providers.arcade_formats import define, read_execution, read_http_error
-from claw_core.providers.base import AccessGrant, Consent, ConsentOffer, ConsentState, Listing, Reach, Vendor
+from claw_core.providers.base import (
+    AccessGrant,
+    Confirmation,
+    Consent,
+    ConsentOffer,
+    ConsentState,
+    Listing,
+    Reach,
+    Vendor,
+)
 from claw_core.providers.problem import Fate, Problem, VendorError
 from claw_core.sans_io import Operation, Together
 from claw_core.text import squash, words
@@ -52,6 +61,8 @@ DEFAULT_TOOLS: dict[str, list[str]] = {
 _PAGE_SIZE = 100
 _MOST_TOOLS = 200_000
 _MOST_CONNECTIONS = 100_000
+#: How long a browser is kept waiting while Arcade finishes a consent.
+_FINISHING_SECONDS = 10
 _SPELLINGS = {squash(toolkit): toolkit for toolkit in DEFAULT_TOOLS}
 _STATES: dict[object, ConsentState] = {"completed": "granted", "pending": "pending", "not_started": "pending"}
 
@@ -84,6 +95,7 @@ class Arcade(Vendor):
     """
 
     vendor = "Arcade"
+    verifier_parameter = "flow_id"
 
     def __init__(
         self,
@@ -227,7 +239,10 @@ class Arcade(Vendor):
 
     def start_consent(self, offer: ConsentOffer, user_id: str) -> Operation[Consent]:
         path = "/tools/authorize" if "tool_name" in offer.request else "/auth/authorize"
-        reply = yield from self.api.fetch("POST", path, body={**offer.request, "user_id": user_id})
+        body = {**offer.request, "user_id": user_id}
+        if offer.return_url:
+            body["next_uri"] = offer.return_url
+        reply = yield from self.api.fetch("POST", path, body=body)
         # Only these three fields leave: `context` holds the user's OAuth token.
         return Consent(str(reply.get("id")), _STATES.get(reply.get("status"), "ended"), reply.get("url"))
 
@@ -237,6 +252,24 @@ class Arcade(Vendor):
             "GET", "/auth/status", query={"id": consent_id, **({"wait": wait} if wait > 0 else {})}
         )
         return _STATES.get(reply.get("status"), "ended")
+
+    def confirm_user(self, secret: str, user_id: str) -> Operation[Confirmation]:
+        body = {"flow_id": secret, "user_id": user_id}
+        try:
+            reply = yield from self.api.fetch("POST", "/auth/confirm_user", body=body)
+        except VendorError as error:
+            if error.problem.code == "user_mismatch":
+                return Confirmation("wrong_user")
+            if error.problem.status in (400, 404, 410):
+                return Confirmation("ended")
+            raise
+        if not isinstance(consent_id := reply.get("auth_id"), str):
+            raise VendorError(self.api.unreadable())
+        try:
+            state = yield from self.consent_state(consent_id, _FINISHING_SECONDS)
+        except VendorError:  # The user is confirmed, and the secret is spent. Only the outcome is not known.
+            state = "pending"
+        return Confirmation(state, consent_id, next_url=reply.get("next_uri"))
 
     def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[AccessGrant]]:
         items: list[Any] = []

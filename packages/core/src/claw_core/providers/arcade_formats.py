@@ -99,8 +99,10 @@ def _typed(kind: str | None, properties: dict[str, Any] | None, required: list[s
 
 
 def read_http_error(body: dict[str, Any], problem: Problem) -> Problem:
-    lacks_consent = problem.status == 403 and "authorization_required" in str(body.get("name"))
-    return replace(with_detail(problem, body.get("message")), lacks_consent=lacks_consent)
+    # The route that confirms a user has its own names for the two fields.
+    code, message = str(body.get("name") or body.get("error") or ""), body.get("message") or body.get("msg")
+    lacks_consent = problem.status == 403 and "authorization_required" in code
+    return replace(with_detail(problem, message), lacks_consent=lacks_consent, code=code)
 
 
 def read_execution(body: dict[str, Any], tool: ToolDefinition) -> Done | Problem:

@@ -50,6 +50,7 @@ class ConsentOffer:
 
     covers: str
     request: dict[str, Any]
+    return_url: str | None = None
 
 
 ConsentState = Literal["pending", "granted", "ended"]
@@ -60,6 +61,17 @@ class Consent:
     id: str
     state: ConsentState
     url: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Confirmation:
+    """A vendor's answer to being told who opened a consent link."""
+
+    state: ConsentState | Literal["wrong_user"]
+    consent_id: str | None = None
+    toolkit: str | None = None
+    #: Where the vendor would send the browser.
+    next_url: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -273,6 +285,9 @@ class Provider(ABC):
 class Vendor(Provider):
     """A provider with a JSON API, a key, and a table of its own in claw.toml."""
 
+    #: The query parameter in which the vendor sends its secret to a project's verifier.
+    verifier_parameter: ClassVar[str]
+
     api: Api
 
     def __init__(self, api: Api, settings: Settings, **given: Any) -> None:
@@ -294,6 +309,15 @@ class Vendor(Provider):
         self.disabled_toolkits = (*names(given["disabled_toolkits"], "disabled_toolkits"), *switched_off)
         if stray := [name for name in (*self.toolkits, *self.disabled_toolkits) if re.search(r"[.*?]", name)]:
             raise ClawError(f"Toolkits are given by name. Put the pattern {stray[0]!r} in allow or deny.")
+
+    @abstractmethod
+    def confirm_user(self, secret: str, user_id: str) -> Operation[Confirmation]:
+        """Tell the vendor who is signed in at the browser that it sent to the project's verifier.
+
+        Args:
+            secret: The value of `verifier_parameter`. It works once.
+            user_id: The user who is signed in.
+        """
 
     def __repr__(self) -> str:
         return f"{self.vendor}(base_url={self.api.origin!r})"

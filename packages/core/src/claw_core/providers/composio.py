@@ -17,6 +17,7 @@ from claw_core.outcome import Done
 from claw_core.providers.api import Api
 from claw_core.providers.base import (
     AccessGrant,
+    Confirmation,
     Consent,
     ConsentOffer,
     ConsentState,
@@ -71,6 +72,7 @@ class Composio(Vendor):
     """
 
     vendor = "Composio"
+    verifier_parameter = "session_uri"
     picks_account = True
 
     def __init__(
@@ -225,6 +227,8 @@ class Composio(Vendor):
     def start_consent(self, offer: ConsentOffer, user_id: str) -> Operation[Consent]:
         config = yield from self._auth_config(offer.request["toolkit"])
         body = {"auth_config_id": config, "user_id": user_id}
+        if offer.return_url:
+            body["callback_url"] = offer.return_url
         reply = yield from self.api.fetch("POST", "/connected_accounts/link", body=body)
         return Consent(str(reply.get("connected_account_id")), "pending", reply.get("redirect_url"))
 
@@ -251,6 +255,18 @@ class Composio(Vendor):
         # Only the status leaves: `state` and `data` can hold the user's tokens.
         reply = yield from self.api.fetch("GET", f"/connected_accounts/{quote(consent_id, safe='')}")
         return _STATES.get(reply.get("status"), "ended")
+
+    def confirm_user(self, secret: str, user_id: str) -> Operation[Confirmation]:
+        body = {"session_uri": secret, "user_id": user_id}
+        try:
+            reply = yield from self.api.fetch("POST", "/connected_accounts/complete_auth", body=body)
+        except VendorError as error:
+            if error.problem.status in (400, 404):
+                return Confirmation("wrong_user" if error.problem.status == 400 else "ended")
+            raise
+        if not isinstance(account := reply.get("connected_account_id"), str):
+            raise VendorError(self.api.unreadable())
+        return Confirmation("granted", account, reply.get("toolkit_slug"))
 
     def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[AccessGrant]]:
         if "," in user_id:  # The filter is a comma list, and would name other users.

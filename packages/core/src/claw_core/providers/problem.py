@@ -43,6 +43,8 @@ class Problem:
     retry_after: float | None = None
     lacks_consent: bool = False
     status: int | None = None
+    #: The vendor's name for the error, if it gave one.
+    code: str = ""
 
 
 class VendorError(ClawError):

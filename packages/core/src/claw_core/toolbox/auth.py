@@ -1,12 +1,16 @@
 """`toolbox.auth`: listing, making, choosing and revoking a user's connections."""
 
+import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
 from claw_core import sans_io
 from claw_core.auth.consent import Access, Connection, Consents, Login
+from claw_core.auth.identity import checked_user
+from claw_core.auth.return_url import checked_return_url
+from claw_core.auth.verification import Verification, verify_user
 from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
 from claw_core.errors import ClawError
@@ -22,11 +26,14 @@ from claw_core.toolbox.users import Users
 
 _CONNECTED_FRESH = 60.0
 
+logger = logging.getLogger("claw")
+
 
 class AuthOwner(Protocol):
     """What `Auth` needs of its toolbox."""
 
     users: Users
+    return_url: str | None
 
     @property
     def providers(self) -> Sequence[Provider]: ...
@@ -81,36 +88,51 @@ class Auth:
         """
         return await sans_io.arun(self._status(tool, user_id))
 
-    def login(self, tool: str, *, user_id: str | None = None) -> Login:
+    def login(self, tool: str, *, user_id: str | None = None, return_url: str | None = None) -> Login:
         """Start consent for one tool, unless the user has given it.
 
         Args:
             tool: Either name of an allowed tool.
             user_id: The user, unless the toolbox or `acting_as` names one.
+            return_url: Where the browser goes after consent. The default is the toolbox's.
         """
-        return sans_io.run(self.login_to_tool(tool, user_id))
+        return sans_io.run(self.login_to_tool(tool, user_id, return_url=return_url))
 
-    async def alogin(self, tool: str, *, user_id: str | None = None) -> Login:
+    async def alogin(self, tool: str, *, user_id: str | None = None, return_url: str | None = None) -> Login:
         """Do the same as `login`, without blocking the event loop.
 
         Args:
             tool: Either name of an allowed tool.
             user_id: The user, unless the toolbox or `acting_as` names one.
+            return_url: Where the browser goes after consent. The default is the toolbox's.
         """
-        return await sans_io.arun(self.login_to_tool(tool, user_id))
+        return await sans_io.arun(self.login_to_tool(tool, user_id, return_url=return_url))
 
-    def login_toolkit(self, toolkit: str, *, user_id: str | None = None, another: bool = False) -> Login:
+    def login_toolkit(
+        self,
+        toolkit: str,
+        *,
+        user_id: str | None = None,
+        another: bool = False,
+        return_url: str | None = None,
+    ) -> Login:
         """Start consent for all the allowed tools of a toolkit, unless the user has given it.
 
         Args:
             toolkit: The name of a toolkit. If two providers have it, write it as "arcade:gmail".
             user_id: The user, unless the toolbox or `acting_as` names one.
             another: Whether to connect a further account. Only Composio keeps several.
+            return_url: Where the browser goes after consent. The default is the toolbox's.
         """
-        return sans_io.run(self.login_to_toolkit(toolkit, user_id, another=another))
+        return sans_io.run(self.login_to_toolkit(toolkit, user_id, another=another, return_url=return_url))
 
     async def alogin_toolkit(
-        self, toolkit: str, *, user_id: str | None = None, another: bool = False
+        self,
+        toolkit: str,
+        *,
+        user_id: str | None = None,
+        another: bool = False,
+        return_url: str | None = None,
     ) -> Login:
         """Do the same as `login_toolkit`, without blocking the event loop.
 
@@ -118,8 +140,11 @@ class Auth:
             toolkit: The name of a toolkit. If two providers have it, write it as "arcade:gmail".
             user_id: The user, unless the toolbox or `acting_as` names one.
             another: Whether to connect a further account. Only Composio keeps several.
+            return_url: Where the browser goes after consent. The default is the toolbox's.
         """
-        return await sans_io.arun(self.login_to_toolkit(toolkit, user_id, another=another))
+        return await sans_io.arun(
+            self.login_to_toolkit(toolkit, user_id, another=another, return_url=return_url)
+        )
 
     def wait(self, login: Login, seconds: float = 600) -> Login:
         """Wait until the user has used or declined a login's link.
@@ -141,6 +166,28 @@ class Auth:
             seconds: The longest time to wait.
         """
         return await sans_io.arun(self._wait(login, seconds))
+
+    def verify(self, query: Mapping[str, str], *, user_id: str) -> Verification:
+        """Tell the vendor who is in the browser that it has sent to your verifier, and so finish their consent.
+
+        Args:
+            query: The request's query. Only Arcade's `flow_id` or Composio's `session_uri` is read. That is a
+                secret, and works once.
+            user_id: The user whom your own sign-in knows in this browser. Never take it from the query.
+
+        Raises:
+            ClawError: The query is not from one of the toolbox's vendors, or the vendor cannot be reached.
+        """
+        return sans_io.run(self.verify_visitor(query, checked_user(user_id)))
+
+    async def averify(self, query: Mapping[str, str], *, user_id: str) -> Verification:
+        """Do the same as `verify`, without blocking the event loop.
+
+        Args:
+            query: The request's query.
+            user_id: The user whom your own sign-in knows in this browser. Never take it from the query.
+        """
+        return await sans_io.arun(self.verify_visitor(query, checked_user(user_id)))
 
     def revoke(self, connection_id: str, *, user_id: str | None = None) -> bool:
         """Remove one of a user's connections.
@@ -215,10 +262,45 @@ class Auth:
 
     # The operations behind them, which the discovery tools and chat commands share.
 
-    def _consents(self, provider: Provider, user_id: str | None, store: Store | None = None) -> Consents:
+    def _consents(
+        self,
+        provider: Provider,
+        user_id: str | None,
+        store: Store | None = None,
+        return_url: str | None = None,
+    ) -> Consents:
         return Consents(
-            store or self._toolbox.supervisor.store, provider, self._toolbox.users.required(provider, user_id)
+            store or self._toolbox.supervisor.store,
+            provider,
+            self._toolbox.users.required(provider, user_id),
+            checked_return_url(return_url) or self._toolbox.return_url,
         )
+
+    def verify_visitor(self, query: Mapping[str, str], user_id: str | None) -> Operation[Verification]:
+        """Give the operation behind `verify`, for claw's own use.
+
+        Args:
+            query: The request's query.
+            user_id: The user who is signed in, or None for someone who may act as the toolbox's own user.
+        """
+        verification = yield from verify_user(
+            self._toolbox.providers, query, lambda provider: self._consents(provider, user_id)
+        )
+        if verification.state == "granted":
+            yield from self.wake_paused_calls(user_id)
+        return verification
+
+    def wake_paused_calls(self, user_id: str | None) -> Operation[None]:
+        """Do as `notice_consent` does, but only log a failure. This is for claw's own use.
+
+        Args:
+            user_id: The user, unless the toolbox or `acting_as` names one.
+        """
+        try:
+            if self._toolbox.users.sole(user_id):
+                yield from self._notice_consent(user_id)
+        except ClawError as error:
+            logger.warning("The calls that wait for this consent were not woken. %s", error)
 
     def list_connections(self, user_id: str | None, vendor: str | None = None) -> Operation[list[Connection]]:
         """Give the operation behind `connections`, for claw's own use.
@@ -295,16 +377,19 @@ class Auth:
         )
         return Access(entry.definition.provider_name, has_consent, tuple(missing))
 
-    def login_to_tool(self, tool: str, user_id: str | None, store: Store | None = None) -> Operation[Login]:
+    def login_to_tool(
+        self, tool: str, user_id: str | None, store: Store | None = None, *, return_url: str | None = None
+    ) -> Operation[Login]:
         """Give the operation behind `login`, for claw's own use.
 
         Args:
             tool: Either name of an allowed tool.
             user_id: The user, unless the toolbox or `acting_as` names one.
             store: Where to keep the link. The default is the supervisor's store.
+            return_url: Where the browser goes after consent. The default is the toolbox's.
         """
         catalog, entry = yield from self._entry(tool)
-        consents = self._consents(entry.provider, user_id, store)
+        consents = self._consents(entry.provider, user_id, store, return_url)
         return (yield from self._login(catalog, entry, consents, whole=False, another=False))
 
     def login_to_toolkit(
@@ -313,6 +398,7 @@ class Auth:
         user_id: str | None,
         *,
         another: bool = False,
+        return_url: str | None = None,
         vendor: str | None = None,
         store: Store | None = None,
     ) -> Operation[Login]:
@@ -322,6 +408,7 @@ class Auth:
             toolkit: The name of a toolkit. If two providers have it, write it as "arcade:gmail".
             user_id: The user, unless the toolbox or `acting_as` names one.
             another: Whether to connect a further account. Only Composio keeps several.
+            return_url: Where the browser goes after consent. The default is the toolbox's.
             vendor: The only vendor to look at, in lower case, or None for all.
             store: Where to keep the link. The default is the supervisor's store.
         """
@@ -340,7 +427,7 @@ class Auth:
             choices = " or ".join(f"{name}:{toolkit}" for name in vendors)
             raise ClawError(f"More than one provider has {toolkit}. Say {choices}.")
         entry = next((entry for entry in entries if entry.definition.authorization is not None), entries[0])
-        consents = self._consents(entry.provider, user_id, store)
+        consents = self._consents(entry.provider, user_id, store, return_url)
         return (yield from self._login(catalog, entry, consents, whole=True, another=another))
 
     def _login(

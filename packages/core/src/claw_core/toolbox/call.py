@@ -30,6 +30,7 @@ class CallPath:
     """Takes a call from the name that a model gave to its outcome, and waits for consent if it may."""
 
     users: Users
+    return_url: str | None
     show_links: ShowLinks | None
     consent_seconds: float
     pauses_for_consent: bool
@@ -66,7 +67,7 @@ class CallPath:
             is_third_party=entry.provider.is_third_party,
             other_names=entry.other_names,
         )
-        consents = Consents(gate.log.store, entry.provider, user_id)
+        consents = Consents(gate.log.store, entry.provider, user_id, self.return_url)
         try_call = partial(
             _checked_call, catalog, entry, gate, run, call, sent, consents, self.pauses_for_consent
         )

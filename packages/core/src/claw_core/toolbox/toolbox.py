@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from claw_core import sans_io
 from claw_core.auth.identity import agreed_user
+from claw_core.auth.return_url import checked_return_url
 from claw_core.catalog.catalog import Catalog, Changes, warn_if_too_many
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter
@@ -50,6 +51,7 @@ class Toolbox:
         supervisor: The supervisor that judges the calls. By default, it is the run's, or else the configured
             one.
         user_from: With "session", people name themselves in the chat with `/claw whoami`.
+        return_url: Where a browser goes after consent, unless a login names another address.
         wait_for_consent: A function that is given a user's id and their consent links, and may be async. With
             it, a call that lacks consent waits for it, and then goes on.
         consent_seconds: The most seconds that such a call waits.
@@ -73,6 +75,7 @@ class Toolbox:
         user_id: str | None = None,
         supervisor: Supervisor | None = None,
         user_from: str | None = None,
+        return_url: str | None = None,
         wait_for_consent: ShowLinks | None = None,
         consent_seconds: float = 300,
         pause_for_consent: bool = False,
@@ -101,10 +104,13 @@ class Toolbox:
         )
         self._given_supervisor = supervisor
         fixed = dict.fromkeys(self.providers, user_id)
+        self.return_url = checked_return_url(return_url)
         self.users = Users(fixed, lambda: self.supervisor, from_session=user_from == "session")
         self.auth = Auth(self)
         self.triggers = Triggers(self.providers, self._filter, self.users, lambda: self.supervisor)
-        self._path = CallPath(self.users, wait_for_consent, consent_seconds, pause_for_consent)
+        self._path = CallPath(
+            self.users, self.return_url, wait_for_consent, consent_seconds, pause_for_consent
+        )
         self.max_result_chars = max_result_chars
         self._max_description_chars = max_description_chars
         self._loader = CatalogLoader(self.providers, self._filter, self._spec_of)

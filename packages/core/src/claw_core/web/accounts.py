@@ -1,10 +1,11 @@
 """The connections that one viewer may see, make and remove."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from starlette.exceptions import HTTPException
 
-from claw_core import Connection, Login, Toolbox, sans_io
+from claw_core import Connection, Login, Toolbox, Verification, sans_io
 from claw_core.errors import ClawError, NotFound
 from claw_core.web.guards import is_web_address
 from claw_core.web.viewer import Viewer
@@ -55,13 +56,23 @@ class ViewerAccounts:
             for name, vendor in sorted(found, key=lambda pair: (pair[0].lower(), pair[1]))
         ]
 
-    def connect(self, toolkit: str) -> Login:
-        if not self.may_connect:
-            raise HTTPException(403, "People connect their own accounts. Ask this user to do it.")
-        login = self._toolbox.auth.login_toolkit(toolkit, user_id=self._user_id)
+    def connect(self, toolkit: str, return_url: str | None = None) -> Login:
+        self._require_own()
+        login = self._toolbox.auth.login_toolkit(toolkit, user_id=self._user_id, return_url=return_url)
         if login.link and not is_web_address(login.link):
             raise ClawError("The vendor's link for giving access is not a web address.")
         return login
+
+    def verify(self, query: Mapping[str, str]) -> Verification:
+        self._require_own()
+        return sans_io.run(self._toolbox.auth.verify_visitor(query, self._user_id))
+
+    def wake_paused_calls(self) -> None:
+        sans_io.run(self._toolbox.auth.wake_paused_calls(self._user_id))
+
+    def _require_own(self) -> None:
+        if not self.may_connect:
+            raise HTTPException(403, "People connect their own accounts. Ask this user to do it.")
 
     def disconnect(self, connection_id: str) -> bool:
         """Give True if the grant was revoked at its service as well."""

@@ -8,7 +8,7 @@ from starlette.middleware import Middleware
 
 from claw_core import Supervisor, Toolbox
 from claw_core.errors import ClawError
-from claw_core.web import api, assets
+from claw_core.web import api, assets, verifier
 from claw_core.web.events import EventHandler, EventWorker, StartWorkerMiddleware
 from claw_core.web.failures import failure_response
 from claw_core.web.guards import LOOPBACK_HOSTS, GuardMiddleware, checked_hosts, checked_origins
@@ -46,7 +46,7 @@ def create_app(
         raise ClawError("create_app takes a Supervisor, and then a Toolbox if there is one.")
     if not callable(viewer):
         raise ClawError(f"viewer must be a function from a request to a Viewer, not {type(viewer).__name__}.")
-    modules = (inbox, activity, permissions, connections, api, assets)
+    modules = (inbox, activity, permissions, connections, verifier, api, assets)
     worker = None if on_event is None else EventWorker(toolbox, on_event)
     app = Starlette(
         routes=[route for module in modules for route in module.ROUTES],

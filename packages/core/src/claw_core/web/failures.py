@@ -41,6 +41,7 @@ def failure_response(request: Request, error: Exception) -> Response:
         response = Response(html, status, media_type="text/html")
     # Starlette answers an unexpected error from outside all middleware.
     response.headers.update(SECURITY_HEADERS)
+    response.headers["referrer-policy"] = "no-referrer"  # The address that failed may hold a secret.
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
     return response

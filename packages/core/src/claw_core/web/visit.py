@@ -143,14 +143,14 @@ def _route(method: str, path: str, handler: Handler, check_change: Callable[[Vis
     async def endpoint(request: Request) -> Response:
         if may_change:
             guards.refuse_other_origins(request, setup_of(request).origins)
-        viewer = request.scope["claw.viewer"] = await _viewer_of(request)
+        viewer = request.scope["claw.viewer"] = await viewer_of(request)
         body = await guards.bounded_body(request) if may_change else b""
         return await in_thread(handle, request, viewer, body)
 
     return Route(path, endpoint, methods=[method], name=f"claw.{handler.__name__}")
 
 
-async def _viewer_of(request: Request) -> Viewer:
+async def viewer_of(request: Request) -> Viewer:
     try:
         viewer = await Invoke(setup_of(request).find_viewer, request).arun()
     except ClawError as error:  # It is the application's mistake, and not one for the visitor to read.

@@ -11,6 +11,7 @@ import httpx
 from claw_core.providers.api import Api
 from claw_core.providers.http import HttpReply, NoReply, is_loopback
 from claw_core.providers.problem import Fate, Problem
+from claw_core.redaction import REDACTED
 from claw_core.testing.cassettes.file import Json
 from claw_core.testing.cassettes.scrubbing import Scrubber
 
@@ -45,6 +46,9 @@ _ACCOUNT_FIELDS = frozenset(
         "met",
         "healthy",
         "new_presigned_url",
+        "auth_id",
+        "next_uri",
+        "toolkit_slug",
     ]
 )
 _DIFFER_EACH_TIME = frozenset(
@@ -65,7 +69,8 @@ _DIFFER_EACH_TIME = frozenset(
 )
 _LINKS = ("url", "redirect_url", "new_presigned_url")
 _LINK = "https://recorded.invalid/link-{}"
-_FRESH_IDS = ("id", "connected_account_id", "key")
+_FRESH_IDS = ("id", "connected_account_id", "auth_id", "key")
+_VERIFIER_SECRETS = ("flow_id", "session_uri")
 
 
 def arguments_key(request: Json) -> str:
@@ -95,6 +100,10 @@ def vendor_request(api: Api, sent: httpx.Request, scrubber: Scrubber) -> Json:
         for key in ("user_id", "user_ids"):
             if key in fields:
                 scrubber.users.learn(fields[key])
+        for key in _VERIFIER_SECRETS:
+            if key in fields:
+                scrubber.learn_fields({"secret": fields[key]})
+                fields[key] = REDACTED
     return request
 
 

@@ -128,6 +128,7 @@ class ArcadeApi:
                 "POST /v1/tools/execute": tools.execute,
                 "POST /v1/tools/authorize": auth.authorize_tool,
                 "POST /v1/auth/authorize": auth.authorize_provider,
+                "POST /v1/auth/confirm_user": auth.confirm_user,
                 "GET /v1/auth/status": auth.status,
                 "GET /v1/admin/user_connections": auth.list_connections,
                 "DELETE /v1/admin/user_connections/{id}": auth.delete_connection,
@@ -262,6 +263,23 @@ class _ArcadeAuthRoutes:
         shown = toolkits.pop() if len(toolkits) == 1 else provider
         return self._authorize(context, user_id, provider, shown, scopes)
 
+    def confirm_user(self, context: RequestContext) -> SandboxReply:
+        flow_id, user_id = (required(context.request.body, name, str) for name in ("flow_id", "user_id"))
+        link = self._links.verify("Arcade", flow_id, user_id)
+        if link is None:
+            raise _error(400, "flow_not_found", f"no authorization waits for {flow_id}")
+        if link.state is not ConsentState.ALLOWED:
+            # This one error has its own envelope.
+            mismatch = {
+                "code": 400,
+                "error": "user_mismatch",
+                "msg": "another user started this authorization",
+            }
+            return SandboxReply.json(mismatch, 400)
+        flow = next(flow for flow in self._grants.flows.values() if flow.link is link)
+        next_uri = link.next_urls.get(ConsentState.ALLOWED, link.url(context.origin))
+        return SandboxReply.json({"auth_id": flow.id, "next_uri": next_uri})
+
     def status(self, context: RequestContext) -> SandboxReply:
         asked = required(context.request.query, "id", str)
         wait = context.number("wait", 0)
@@ -302,9 +320,11 @@ class _ArcadeAuthRoutes:
     ) -> SandboxReply:
         if grant := self._grants.covering(user_id, provider, scopes):
             return SandboxReply.json(_completed(grant))
-        return SandboxReply.json(
-            _unfinished(self._grants.ask(user_id, provider, toolkit, scopes), context.origin)
-        )
+        next_uri = optional(context.request.body, "next_uri", str)
+        flow = self._grants.ask(user_id, provider, toolkit, scopes)
+        if next_uri:
+            flow.link.next_urls[ConsentState.ALLOWED] = next_uri
+        return SandboxReply.json(_unfinished(flow, context.origin))
 
 
 def _granted(grant: ArcadeGrant) -> Json:

@@ -51,6 +51,7 @@ class ComposioApi:
                 "POST /auth_configs": auth.create_config,
                 "POST /connected_accounts": auth.initiate,
                 "POST /connected_accounts/link": auth.link,
+                "POST /connected_accounts/complete_auth": auth.complete_auth,
                 "GET /connected_accounts": auth.list_accounts,
                 "GET /connected_accounts/{id}": auth.get_account,
                 "DELETE /connected_accounts/{id}": auth.delete_account,

@@ -10,6 +10,7 @@ from claw_core.testing.sandbox.consent import (
     ConsentRequest,
     ConsentRequests,
     ConsentState,
+    with_query,
 )
 from claw_core.testing.sandbox.routing import (
     BadRequest,
@@ -83,6 +84,10 @@ class Accounts:
         self.by_id[account.id] = account
         self._by_owner.setdefault((user_id, config.toolkit), []).append(account)
         return account
+
+    def verify(self, session_uri: str, user_id: str) -> Account | None:
+        link = self._links.verify("Composio", session_uri, user_id)
+        return next((account for account in self.by_id.values() if account.link is link), None)
 
     def remove(self, account: Account) -> None:
         self._links.settle(account.link, ConsentState.EXPIRED)
@@ -162,7 +167,12 @@ class AccountRoutes:
         body = context.request.body
         user_id = required(body, "user_id", str)
         config = self._config(required(body, "auth_config_id", str))
+        callback_url = optional(body, "callback_url", str)
         account = self._accounts.initiate(user_id, config, optional(body, "alias", str))
+        if callback_url:
+            for outcome, status in ((ConsentState.ALLOWED, "success"), (ConsentState.DENIED, "failed")):
+                added = {"status": status, "connected_account_id": account.id}
+                account.link.next_urls[outcome] = with_query(callback_url, added)
         link = {
             "link_token": account.link.token,
             "redirect_url": account.link.url(context.origin),
@@ -170,6 +180,19 @@ class AccountRoutes:
             "connected_account_id": account.id,
         }
         return SandboxReply.json(link, 201)
+
+    def complete_auth(self, context: RequestContext) -> SandboxReply:
+        session_uri, user_id = (
+            required(context.request.body, name, str) for name in ("session_uri", "user_id")
+        )
+        account = self._accounts.verify(session_uri, user_id)
+        if account is None:
+            raise not_found("AuthSession", session_uri)
+        if account.status != "ACTIVE":
+            raise api_error(
+                400, 400, "ConnectedAccount_IdentityMismatch", "Another user started this connection"
+            )
+        return SandboxReply.json({"connected_account_id": account.id, "toolkit_slug": account.config.toolkit})
 
     def initiate(self, context: RequestContext) -> SandboxReply:
         fix = "Use POST /api/v3.1/connected_accounts/link."

@@ -3,6 +3,7 @@
 from difflib import get_close_matches
 from typing import Any, Self
 
+from claw_core.auth.return_url import checked_return_url
 from claw_core.errors import ClawError
 from claw_core.providers.arcade import Arcade
 from claw_core.providers.composio import Composio
@@ -161,12 +162,15 @@ class Sandbox:
             self._backend.composio.accounts.expire(user_id, tools)
             self._backend.composio.triggers.announce_expiries()
 
-    def consent(self, url: str, allow: bool = True) -> None:
-        """Press Allow or Deny on the page of a consent link.
+    def consent(self, url: str, allow: bool = True) -> str | None:
+        """Press Allow or Deny on the page of a consent link. Where the page asks for a key, one is made up.
 
         Args:
             url: The link's whole URL.
             allow: Whether to press Allow.
+
+        Returns:
+            The address to which a browser would be sent next: the verifier's, the link's return address, or None.
 
         Raises:
             ClawError: The link is unknown, or is no longer pending.
@@ -177,7 +181,16 @@ class Sandbox:
                 raise ClawError(f"{url!r} is not a consent link of this sandbox. Pass the link's whole URL.")
             if link.state is not ConsentState.PENDING:
                 raise ClawError(f"This consent link is already {link.state}. Ask for a new one.")
-            self._backend.links.settle(link, ConsentState.ALLOWED if allow else ConsentState.DENIED)
+            return self._backend.links.press(link, ConsentState.ALLOWED if allow else ConsentState.DENIED)
+
+    @property
+    def verifier_url(self) -> str | None:
+        """The project's verifier at both vendors. While it is set, OAuth consent counts only once that confirms it."""
+        return self._backend.links.verifier_url
+
+    @verifier_url.setter
+    def verifier_url(self, url: str | None) -> None:
+        self._backend.links.verifier_url = checked_return_url(url, "verifier_url")
 
     def auth_config(self, toolkit: str) -> str:
         """Add a Composio auth config, as a project with its own OAuth app would, and return its id.

@@ -46,9 +46,6 @@ document.addEventListener("click", (event) => {
     for (const other of toggle.parentElement.querySelectorAll("[aria-expanded=true]")) setPanel(other, false);
     setPanel(toggle, !wasOpen);
   }
-  // Consent is given in another tab. When the person comes back, this one shows how it went.
-  const returnTo = event.target.closest("[data-return-to]")?.dataset.returnTo;
-  if (returnTo) addEventListener("focus", () => location.replace(returnTo), { once: true });
 });
 
 document.addEventListener("keydown", (event) => {

@@ -1,0 +1,66 @@
+"""The route to which a vendor sends a browser, to learn from the application who is signed in there."""
+
+from urllib.parse import parse_qsl, urlencode
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from claw_core import Arcade, Composio
+from claw_core.threads import in_thread
+from claw_core.web.failures import failure_response
+from claw_core.web.responses import link, redirect
+from claw_core.web.visit import Visit, viewer_of
+
+_PARAMETERS = (Arcade.verifier_parameter, Composio.verifier_parameter)
+_COOKIE = "claw_verification"
+#: As long as Composio's secret lasts.
+_COOKIE_SECONDS = 600
+_LONGEST_COOKIE = 3_000
+
+_START_AGAIN = "To connect an account of your own, start again from this application."
+_REFUSALS = {
+    "wrong_user": (403, f"This link was made for another user, so nothing was connected. {_START_AGAIN}"),
+    "ended": (400, f"This link has expired or has been used. {_START_AGAIN}"),
+}
+
+
+async def verify(request: Request) -> Response:
+    # The server writes its access log from this scope. The viewer function and the error pages read it too.
+    sent, request.scope["query_string"] = request.scope["query_string"].decode("latin-1"), b""
+    if request.method == "HEAD":  # A link checker must not spend the secret.
+        return Response(status_code=204)
+    query = _secret_in(sent) or _secret_in(request.cookies.get(_COOKIE, ""))
+    path = link(request, "connections", "verify")
+    try:
+        viewer = request.scope["claw.viewer"] = await viewer_of(request)
+    except HTTPException as error:
+        # The secret waits in the browser while the person signs in, and so passes through no other address.
+        response = failure_response(request, error)
+        if query and len(kept := urlencode(query)) <= _LONGEST_COOKIE:
+            is_https = request.scope["scheme"] == "https"
+            response.set_cookie(_COOKIE, kept, _COOKIE_SECONDS, path=path, secure=is_https, httponly=True)
+        return response
+    response = await in_thread(_answer, Visit(request, viewer, b""), query)
+    response.headers["referrer-policy"] = "no-referrer"
+    if _COOKIE in request.cookies:
+        response.delete_cookie(_COOKIE, path=path)
+    return response
+
+
+def _secret_in(query: str) -> dict[str, str]:
+    return {name: value for name, value in parse_qsl(query) if name in _PARAMETERS}
+
+
+def _answer(visit: Visit, query: dict[str, str]) -> Response:
+    verification = visit.accounts.verify(query) if query else None
+    if verification is None or verification.state in _REFUSALS:
+        refusal = _REFUSALS[verification.state if verification else "ended"]
+        return failure_response(visit.request, HTTPException(*refusal))
+    if verification.return_url:
+        return RedirectResponse(verification.return_url, 303)
+    return redirect(visit, "connections")
+
+
+ROUTES = [Route("/connections/verify", verify, methods=["GET"], name="claw.verify")]
