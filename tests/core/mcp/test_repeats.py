@@ -39,14 +39,23 @@ def sent(sandbox):
     return len(sandbox.executions)
 
 
-async def test_a_retry_asks_however_it_comes(host, sandbox):
+async def test_of_the_same_writes_at_once_at_most_one_is_sent(host, sandbox):
     async with host() as client:
         at_once = await asyncio.gather(*(client.call_tool(SEND, MAIL) for _ in range(3)))
+
+    # The first is held too if a retry overtakes it and asks.
+    ends = sorted(map(outcome, at_once)), sent(sandbox)
+    assert ends in [(["done", "held", "held"], 1), (["held", "held", "held"], 0)]
+
+
+async def test_a_retry_asks_however_it_comes(host, sandbox):
+    async with host() as client:
+        first = [await client.call_tool(SEND, MAIL) for _ in range(2)]
         respelled = await client.call_tool("claw_execute", {"name": "Gmail.SendEmail", "arguments": MAIL})
     async with host() as client:
         reconnected = await client.call_tool(SEND, MAIL)
 
-        assert sorted(map(outcome, at_once)) == ["done", "held", "held"]
+        assert list(map(outcome, first)) == ["done", "held"]
         assert (outcome(respelled), outcome(reconnected), sent(sandbox)) == ("held", "held", 1)
 
         Supervisor.from_config().approve(reconnected.meta["claw/approval_id"])

@@ -14,8 +14,9 @@ from mcp import Client, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from claw_core import Supervisor
+from claw_core import Supervisor, Webhook
 from support.catalogs import USER
+from support.receiver import SECRET, Receiver
 
 SERVE = ["-c", "from claw_core.cli import main; main()", "mcp", "serve"]
 OWN = {"expand_intent", "classify_risk", "derive_completion", "audit_completion", "explain_trace"}
@@ -165,6 +166,50 @@ async def test_a_no_or_an_unknown_choice_is_never_remembered(host, with_notes):
         outcomes = [outcome(await client.call_tool(DELETE, {"number": number})) for number in (1, 2)]
 
     assert (outcomes, Supervisor.from_config().grants()) == (["denied", "done"], [])
+
+
+POLICY = f"""
+[[supervision.rules]]
+action = "allow"
+tool = "notes.delete_note"
+users = ["{USER}"]
+
+[[supervision.limits]]
+tool = "notes.delete_note"
+calls = 1
+per = "1d"
+"""
+
+
+async def test_limits_and_rules_for_some_users_hold_across_servers(host, with_notes, home):
+    with (home / "claw.toml").open("a", encoding="utf-8") as file:
+        file.write(POLICY)
+    outcomes = []
+
+    for number, user_id in enumerate([USER, USER, "bob"]):
+        async with host("stdio", "--user", user_id) as client:
+            outcomes.append(outcome(await client.call_tool(DELETE, {"number": number})))
+
+    assert (outcomes, with_notes.written) == (["done", "denied", "held"], ["deleted 0"])
+
+
+async def test_the_server_and_the_command_each_send_their_notice(host, with_notes, monkeypatch):
+    with Receiver() as receiver:
+        monkeypatch.setenv("CLAW_WEBHOOK_URL", receiver.url)
+        monkeypatch.setenv("CLAW_WEBHOOK_SECRET", SECRET)
+        async with host("stdio") as client:
+            approval_id = (await client.call_tool(DELETE, {"number": 1})).meta["claw/approval_id"]
+            async with asyncio.timeout(30):
+                while not receiver.requests:  # noqa: ASYNC110  Another process sends it.
+                    await asyncio.sleep(0.02)
+        command = [sys.executable, *SERVE[:2], "approvals", "approve", approval_id]
+        await asyncio.to_thread(subprocess.run, command, check=True)
+
+    notices = [Webhook(receiver.url, SECRET).verify(one.headers, one.body) for one in receiver.requests]
+    assert [(notice.user_id, notice.calls[0].approval_id, notice.calls[0].state) for notice in notices] == [
+        (USER, approval_id, "pending"),
+        (USER, approval_id, "approved"),
+    ]
 
 
 async def test_an_answer_that_was_not_asked_for_approves_nothing(host, with_notes):
