@@ -24,7 +24,10 @@ def main(arguments):
             return "pip could not install nox."
         ready.touch()
     session = ["--session", arguments[0], "--", *arguments[1:]] if arguments else ["--list"]
-    return subprocess.call([SCRIPTS / "python", "-m", "nox", *session], cwd=ROOT)
+    try:
+        return subprocess.call([SCRIPTS / "python", "-m", "nox", *session], cwd=ROOT)
+    except KeyboardInterrupt:  # It is the usual way to stop an example that serves pages.
+        return 130
 
 
 if __name__ == "__main__":

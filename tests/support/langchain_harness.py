@@ -16,9 +16,11 @@ from claw_langchain import (
     SupervisionHandler,
     SupervisionMiddleware,
     aresume,
+    arun_on_event,
     delegation_tool,
     relay_tools,
     resume,
+    run_on_event,
     stay_online,
     supervision_tools,
 )
@@ -91,6 +93,14 @@ class Agent:
         self.paused = config, (user, session), len(history)
         messages = [*([] if self.graph.checkpointer else history), ("user", text)]
         return await self._run({"messages": messages}, *self.paused)
+
+    async def on_event(self, instruction, event, **options):
+        """The answer, or None if the agent was not run."""
+        if self.framework.use_async:
+            state = await arun_on_event(self.graph, instruction, event, **options)
+        else:
+            state = await asyncio.to_thread(run_on_event, self.graph, instruction, event, **options)
+        return state and state["messages"][-1].text
 
     def stay_online(self, client, **options):
         return stay_online(self.graph, client, **options)

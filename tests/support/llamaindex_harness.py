@@ -18,6 +18,7 @@ from claw_llamaindex import (
     delegation_tool,
     relay_tools,
     resume,
+    run_on_event,
     stay_online,
     supervise,
     supervision_tools,
@@ -86,6 +87,10 @@ class Agent:
         with acting_as(user) if user else nullcontext():
             self.paused = run = Listener(self.agent.run(text, ctx=context))
         return await run.next_stop()
+
+    async def on_event(self, instruction, event, **options):
+        output = await run_on_event(self.agent, instruction, event, **options)
+        return output and str(output)
 
     def stay_online(self, client, **options):
         return stay_online(self.agent, client, **options)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from claw_core.errors import ClawError
 
@@ -28,6 +28,8 @@ class Event:
     user_id: str
     data: Any = field(repr=False)
     name: str = "event"
+    #: Whether a service wrote the payload's structure, so that its fields for ids can be believed as a result's are.
+    _is_from_service: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for name in ("id", "user_id", "name"):

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from claw_langchain.event_runs import arun_on_event, run_on_event
 from claw_langchain.handler import SupervisionHandler
 from claw_langchain.participant import AgentParticipant, relay_tools, stay_online
 from claw_langchain.resuming import aresume, resume
@@ -29,9 +30,11 @@ __all__ = [
     "SupervisionHandler",
     "SupervisionMiddleware",
     "aresume",
+    "arun_on_event",
     "delegation_tool",
     "relay_tools",
     "resume",
+    "run_on_event",
     "stay_online",
     "supervision_tools",
 ]

@@ -16,6 +16,14 @@ if TYPE_CHECKING:
     from claw_core.relay import BlockingRelayClient, RelayClient
 
 
+def handler_for(agent: Runnable[Any, Any], supervisor: Supervisor | None) -> SupervisionHandler:
+    """The agent's bound handler, or else a new one. Without any, its own tools would be open to strangers."""
+    if not isinstance(agent, Runnable):
+        raise ClawError(f"Give an agent, such as create_agent makes, not {type(agent).__name__}.")
+    bound = [handler for handler in handlers_bound_to(agent) if isinstance(handler, SupervisionHandler)]
+    return bound[0] if bound and supervisor in (None, bound[0].supervisor) else SupervisionHandler(supervisor)
+
+
 class AgentParticipant:
     """A LangChain agent as a member of a team, or as the agent behind a channel.
 
@@ -27,15 +35,7 @@ class AgentParticipant:
     """
 
     def __init__(self, agent: Runnable[Any, Any], supervisor: Supervisor | None = None) -> None:
-        if not isinstance(agent, Runnable):
-            raise ClawError(f"Give an agent, such as create_agent makes, not {type(agent).__name__}.")
-        bound = [handler for handler in handlers_bound_to(agent) if isinstance(handler, SupervisionHandler)]
-        # Without a handler, the agent's own tools would be open to any peer.
-        self._handler = (
-            bound[0]
-            if bound and supervisor in (None, bound[0].supervisor)
-            else SupervisionHandler(supervisor)
-        )
+        self._handler = handler_for(agent, supervisor)
         self.supervisor = self._handler.supervisor
         self._agent = agent
         self._histories = adapter.Histories[BaseMessage](lambda message: isinstance(message, HumanMessage))

@@ -1,5 +1,6 @@
 """Supervised Arcade and Composio tools for LlamaIndex agents."""
 
+from claw_llamaindex.event_runs import run_on_event
 from claw_llamaindex.events import ApprovalRequiredEvent
 from claw_llamaindex.handler import SupervisionHandler
 from claw_llamaindex.participant import AgentParticipant, relay_tools, stay_online
@@ -15,6 +16,7 @@ __all__ = [
     "delegation_tool",
     "relay_tools",
     "resume",
+    "run_on_event",
     "stay_online",
     "supervise",
     "supervision_tools",

@@ -19,6 +19,15 @@ if TYPE_CHECKING:
 _CONTEXTS_KEPT = 256
 
 
+def supervise_again(agent: BaseWorkflowAgent | AgentWorkflow, supervisor: Supervisor | None) -> Supervisor:
+    """Even an agent that is supervised may have gained a tool since, which would be open to strangers."""
+    earlier = supervision_of(agent)
+    supervisor = supervisor_or_default(supervisor or (earlier.supervisor if earlier else None))
+    pause_seconds = earlier.pause_seconds if earlier else None
+    supervise(agent, supervisor, pause=pause_seconds is not None, pause_seconds=pause_seconds or 0)
+    return supervisor
+
+
 class AgentParticipant:
     """An agent as a channel or a team takes it. Its conversations are kept in memory.
 
@@ -30,13 +39,7 @@ class AgentParticipant:
     def __init__(
         self, agent: BaseWorkflowAgent | AgentWorkflow, supervisor: Supervisor | None = None
     ) -> None:
-        earlier = supervision_of(agent)
-        self.supervisor = supervisor_or_default(supervisor or (earlier.supervisor if earlier else None))
-        pause_seconds = earlier.pause_seconds if earlier else None
-        # Again in any case: a tool that was added since would be open to any peer.
-        self._agent = supervise(
-            agent, self.supervisor, pause=pause_seconds is not None, pause_seconds=pause_seconds or 0
-        )
+        self.supervisor, self._agent = supervise_again(agent, supervisor), agent
         self._contexts: LruCache[str, Context] = LruCache(_CONTEXTS_KEPT)
         self._histories = Histories[ChatMessage](lambda message: message.role == "user")
 

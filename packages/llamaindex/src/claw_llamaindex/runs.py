@@ -141,6 +141,10 @@ async def note_calls(context: Context, output: AgentOutput) -> None:
     await context.store.set(_CALLS_KEY, calls)
 
 
+async def name_session(context: Context, session_id: str) -> None:
+    await context.store.set(_SESSION_KEY, session_id)
+
+
 async def _session_id_of(context: Context) -> str:
     """It is kept in the Context, so it lasts over runs and through serialisation."""
     if not await context.store.get(_SESSION_KEY, default=None):

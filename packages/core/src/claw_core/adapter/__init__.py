@@ -1,5 +1,6 @@
 """All that a framework's adapter needs. docs/adapters.md shows how the parts fit together."""
 
+from claw_core.adapter.event_run import ANSWERS_PER_HOUR, EventRun
 from claw_core.adapter.intent_model import settings_for_intent
 from claw_core.adapter.paused_run import PausedRun, note_paused, note_resumed
 from claw_core.adapter.support import (
@@ -35,7 +36,9 @@ from claw_core.toolbox.run import Run, Tool, render_outcome
 from claw_core.toolbox.supervision_tools import supervision_tools
 
 __all__ = [
+    "ANSWERS_PER_HOUR",
     "EarlierPause",
+    "EventRun",
     "Histories",
     "History",
     "HistoryMessage",

@@ -1,17 +1,14 @@
 """Resuming a run once, when its approvals were answered outside it and any number of workers hear of that."""
 
-import logging
-import secrets
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
 from typing import Self, TypeVar
 
-from claw_core.errors import ClawError, StoreError
+from claw_core.errors import ClawError
 from claw_core.sans_io import Operation, Sleep
 from claw_core.serialization import digest
-from claw_core.store import KEPT_FOR, Store, StoreRequest
+from claw_core.store import KEPT_FOR, StoreRequest
+from claw_core.store.lease import lease
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.pause import PauseRecords, Question
 from claw_core.supervision.notices import ApprovalNotice
@@ -19,7 +16,6 @@ from claw_core.supervision.supervisor import Supervisor
 
 T = TypeVar("T")
 
-logger = logging.getLogger("claw")
 
 #: A worker that dies while it resumes a run keeps the others out for this long.
 LEASE_SECONDS = 30.0
@@ -135,7 +131,7 @@ class PausedRun:
         """
         deadline = time.monotonic() + timeout
         while self.due():
-            with _lease(self._store, digest(self.session_id)) as is_held:
+            with lease(self._store, _LEASES, digest(self.session_id), LEASE_SECONDS) as is_held:
                 if is_held and self.due() and (finished := (yield from attempt())):
                     return finished[0]
             if time.monotonic() > deadline:
@@ -150,28 +146,3 @@ class PausedRun:
 def _is_due(approval: Approval) -> bool:
     """A run that is resumed after its approval has expired asks again."""
     return approval.is_paused and approval.state in ("approved", "rejected", "expired")
-
-
-@contextmanager
-def _lease(store: Store, key: str) -> Iterator[bool]:
-    """Hold the key for the block, however long it takes. Gives False if another worker holds it."""
-    token, has_ended = secrets.token_hex(8), threading.Event()
-    if not store.add(_LEASES, key, token, LEASE_SECONDS):
-        yield False
-        return
-
-    def renew() -> None:
-        while not has_ended.wait(LEASE_SECONDS / 3):
-            with suppress(StoreError):  # There are two more tries before it lapses.
-                store.swap(_LEASES, key, token, token, LEASE_SECONDS)
-
-    threading.Thread(target=renew, name="claw-resume", daemon=True).start()
-    try:
-        yield True
-    finally:
-        has_ended.set()
-        try:
-            if store.swap(_LEASES, key, token, "released", LEASE_SECONDS):
-                store.delete(_LEASES, key)
-        except StoreError as error:  # The run's result must still reach the caller.
-            logger.error("%s", error)

@@ -50,8 +50,9 @@ write       -             change  change patch
 write       -             change  -      complete refactor rewrite sort triage
 write       -             code    -      bump convert format
 write       -             make    create make
+write       -             reply   -      acknowledge
 write       -             make    -      new open
-write       -             -       -      acknowledge apply associate build categorize clone connect crawl
+write       -             -       -      apply associate build categorize clone connect crawl
 write       -             -       -      customize decrement dismiss evaluate export finalize follow fork
 write       -             -       -      hide increment initiate join like link manage place play react
 write       -             -       -      refresh reorder request resize setup snooze start submit sync toggle

@@ -18,6 +18,7 @@ from claw_core.supervision.gate.approvals import Approvals, check_answer
 from claw_core.supervision.gate.gate import Approver, Gate, GroupApprover, Guardrails
 from claw_core.supervision.gate.grants import Grant, Grants
 from claw_core.supervision.gate.idempotency import AttemptsHook
+from claw_core.supervision.gate.jobs import JobsHook
 from claw_core.supervision.gate.meter import Meter
 from claw_core.supervision.intent import EnglishRules, IntentModel
 from claw_core.supervision.notices import NoticeTarget, Notifier
@@ -142,6 +143,7 @@ class Supervisor:
         built_in = [
             *built_in_hooks(own_files, self.policy, trust, reviewer, health_check, health_seconds),
             AttemptsHook(),
+            JobsHook(),
         ]
         pipeline = Pipeline(built_in, hooks, disabled_hooks)
         self._guardrails = Guardrails(

@@ -75,6 +75,11 @@ class Approvals:
         )
         return sorted(waiting, key=lambda other: other.cursor)
 
+    def has_held(self, session_key: str) -> bool:
+        """Say whether a call of the session waits to be made again."""
+        approvals = map(self.get, self._store.items(_in_session(session_key)))
+        return any(approval and approval.is_open and approval.waits == "held" for approval in approvals)
+
     def pending(self) -> list[Approval]:
         """Give the approvals that wait for an answer, the oldest first."""
         return self.page(IndexQuery(state="pending"))

@@ -19,6 +19,7 @@ from claw_core.supervision.gate.approvals import reads_for_approval
 from claw_core.supervision.gate.failures import proves_nothing_ran, reports_cut_off
 from claw_core.supervision.gate.gate import Gate, readable
 from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, wait_for_same_write
+from claw_core.supervision.gate.jobs import Job
 from claw_core.supervision.gate.pause import Pause
 from claw_core.supervision.policy.tally import Share
 from claw_core.supervision.verdict import Action, Verdict
@@ -80,6 +81,8 @@ class Attempt:
                 self.record(result if structured is None else Done(structured))
                 if self.claim:
                     self.claim.settle(told, was_approved=self.approval is not None)
+                if self.claim and isinstance(result, Done) and (job := Job.of(self.gate.log)):
+                    job.note_sent(readable(self.call), result.value if structured is None else structured)
                 if self.approval:
                     self.gate.guardrails.approvals.erase_edit(self.approval)
         except StoreError as error:
@@ -232,6 +235,8 @@ def _authorize(
         if first := (yield from claim.take()):
             return first
         attempt.claim = claim
+        if job := Job.of(gate.log):
+            job.note_sending(readable(attempt.call), attempt.tier, claim)
     if denial := _count(attempt):
         attempt.did_not_run(denial)
         return denial
@@ -256,7 +261,7 @@ def _count(attempt: Attempt) -> Denied | None:
 
 
 def _earlier_result(gate: Gate, claim: Claim) -> Operation[Result | None]:
-    """Of this very call, or, while the agent tries a failed answer again, of the same write."""
+    """Of this very call, or of the same write while the agent tries a failed answer or an event again."""
     with gate.log.state() as state:
         finished = (
             state.finished.get(call_fingerprint(gate.log.id, claim.call)) if state.failed_answers else None
@@ -268,6 +273,8 @@ def _earlier_result(gate: Gate, claim: Claim) -> Operation[Result | None]:
     first = (yield from claim.first_result()) if claim.call.id else None
     if first is None and was_sent:  # A busy session outlasts its claims.
         return Unconfirmed("This very call was made before, and its result is no longer kept.")
+    if first is None and (job := Job.of(gate.log)):
+        return job.earlier_result(claim.call)
     return first
 
 

@@ -9,7 +9,7 @@ from claw_core.supervision.gate.idempotency import erase_claim, erase_stepless_c
 from claw_core.supervision.session import authors
 from claw_core.supervision.state.batching import BatchingStore
 from claw_core.supervision.state.branches import forget_branches, forget_first_step
-from claw_core.supervision.state.events import CallEnded, Event
+from claw_core.supervision.state.events import CallEnded, SessionEvent
 from claw_core.supervision.state.journal import Journal
 from claw_core.supervision.state.trace import Trace
 from claw_core.supervision.summary import forget_seen
@@ -53,7 +53,7 @@ def _erase_session(
 
 
 def _erase_unlisted_claims(
-    store: BatchingStore, session_id: str, events: list[Event], records: list[dict[str, Any]]
+    store: BatchingStore, session_id: str, events: list[SessionEvent], records: list[dict[str, Any]]
 ) -> None:
     """claw 0.1 kept no list of a user's claims, so they are found by the calls that the session has on record."""
     for event in events:

@@ -12,9 +12,11 @@ from claw_core.supervision import markers
 from claw_core.supervision.audit import RETRY_BELOW, Audit
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.idempotency import ANSWER_ATTEMPTS
+from claw_core.supervision.gate.jobs import Job
 from claw_core.supervision.intent import visible_text
 from claw_core.supervision.policy.hooks import AnswerCheck, MessageCheck
 from claw_core.supervision.provenance import observations_of
+from claw_core.supervision.risk import assess_text
 from claw_core.supervision.session import authors
 from claw_core.supervision.state.events import (
     AnswerJudged,
@@ -101,8 +103,13 @@ def _judge_message(gate: Gate, message: Incoming, check: MessageCheck) -> list[s
         log.append(MessageStopped(reasons=reasons, known_as=known_as))
         return reasons
 
-    observations = None
-    if gate.peer and gate.peer.tools and text == gate.peer.prompt:
+    observations, job = None, Job.of(log)
+    briefing = job and job.briefing
+    is_event = bool(briefing and briefing["prompt"] == text_key)
+    if briefing and is_event:  # Of this message, only the application's instruction has any authority.
+        text, check.source, check.speaks_for_user = briefing["instruction"], "cron", True
+        check.tier = assess_text(text).tier
+    elif gate.peer and gate.peer.tools and text == gate.peer.prompt:
         # The owner lets this peer ask for some tools, and the gate refuses it all others.
         add_untrusted(log, gate.peer.context, "from another agent")
         text, check.speaks_for_user = gate.peer.request, True
@@ -127,6 +134,8 @@ def _judge_message(gate: Gate, message: Incoming, check: MessageCheck) -> list[s
     )
     if log.tip is not None:
         log.tip = turn
+    if briefing and is_event:
+        log.append(UntrustedTextRead(observations=briefing["observations"], origin="in the event"))
     return reasons
 
 

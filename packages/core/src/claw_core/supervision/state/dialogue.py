@@ -44,7 +44,7 @@ class Dialogue:
         if message.speaks_for_user:
             self.messages.append(UserMessage(text, shown, self._is_peers_turn))
 
-    def apply(self, event: events.Event) -> None:
+    def apply(self, event: events.SessionEvent) -> None:
         latest = self.messages[-1] if self.messages else UserMessage("")
         match event:
             case events.AnswerShown():

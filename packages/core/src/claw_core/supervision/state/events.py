@@ -10,13 +10,13 @@ from claw_core.tool import ToolCall
 
 
 @dataclass(frozen=True, kw_only=True)
-class Event:
+class SessionEvent:
     #: The keys of the texts, results and calls that the event takes in, so that they are taken in once.
     known_as: Sequence[str] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class TurnEvent(Event):
+class TurnEvent(SessionEvent):
     """An event that is a node in the session's tree of turns."""
 
     id: str
@@ -50,24 +50,24 @@ class MessageEdited(TurnEvent):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MessageStopped(Event):
+class MessageStopped(SessionEvent):
     reasons: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class UntrustedTextRead(Event):
+class UntrustedTextRead(SessionEvent):
     observations: Observations
     #: The end of a sentence, such as "from a retriever".
     origin: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextExpected(Event):
+class TextExpected(SessionEvent):
     """The history is about to hold a text that needs no reading: the model's own, or a result that is recorded."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class CallEnded(Event):
+class CallEnded(SessionEvent):
     tool: str
     description: str
     arguments: dict[str, Any]
@@ -86,7 +86,7 @@ def call_key(call: ToolCall) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class WriteStarted(Event):
+class WriteStarted(SessionEvent):
     """A write has been let through on a request that covers one call, so that a parallel one sees it."""
 
     tool: str
@@ -102,7 +102,7 @@ def write_started(call: ToolCall) -> WriteStarted:
 
 
 @dataclass(frozen=True, kw_only=True)
-class IntentAsked(Event):
+class IntentAsked(SessionEvent):
     """A worker is about to ask the intent model. Of several that would ask the same, the first does."""
 
     turn: str
@@ -113,21 +113,21 @@ class IntentAsked(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
-class IntentAnswered(Event):
+class IntentAnswered(SessionEvent):
     question: str
     #: As the model wrote it. It is empty if the model failed.
     reply: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnswerShown(Event):
+class AnswerShown(SessionEvent):
     """An answer has gone to the user, whose next message may agree to an offer in it."""
 
     text: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class WorkReported(Event):
+class WorkReported(SessionEvent):
     """An answer in a history says that work was done, and the calls behind it may have been trimmed."""
 
     done: list[str]
@@ -135,23 +135,23 @@ class WorkReported(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnswerJudged(Event):
+class AnswerJudged(SessionEvent):
     is_retried: bool
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnchorAdded(Event):
+class AnchorAdded(SessionEvent):
     anchor: str
     turn: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class TurnRewound(Event):
+class TurnRewound(SessionEvent):
     """The turn is being run again from before one of its writes."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunFailed(Event):
+class RunFailed(SessionEvent):
     """The run has raised after a write, and may be tried again with the same message."""
 
     #: The digest of the run's message.
@@ -161,21 +161,21 @@ class RunFailed(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunRecovered(Event):
+class RunRecovered(SessionEvent):
     """The run that failed has gone on from where it was."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class SessionExpired(Event):
+class SessionExpired(SessionEvent):
     """The events before this one were dropped, because the session was idle."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class SessionRebuilt(Event):
+class SessionRebuilt(SessionEvent):
     """The conversation began before this session did, and what follows comes from its history."""
 
 
-_BY_STORED_TYPE: dict[str, type[Event]] = {
+_BY_STORED_TYPE: dict[str, type[SessionEvent]] = {
     "message": MessageHeard,
     "edit": MessageEdited,
     "stopped": MessageStopped,
@@ -200,12 +200,12 @@ _STORED_TYPES = {kind: name for name, kind in _BY_STORED_TYPE.items()}
 _STORED_NAMES = {"observations": "sightings", "is_retried": "again"}
 
 
-def to_stored(event: Event) -> dict[str, Any]:
+def to_stored(event: SessionEvent) -> dict[str, Any]:
     stored = {_STORED_NAMES.get(name, name): value for name, value in vars(event).items()}
     return {"type": _STORED_TYPES[type(event)], **stored}
 
 
-def from_stored(stored: dict[str, Any]) -> Event:
+def from_stored(stored: dict[str, Any]) -> SessionEvent:
     # An event of a later claw may have taken trust away, so one that is unknown counts as untrusted text.
     kind = _BY_STORED_TYPE.get(stored["type"], SessionExpired)
     names = {member.name: _STORED_NAMES.get(member.name, member.name) for member in fields(kind)}

@@ -15,7 +15,7 @@ from claw_core.store import DAY, Predecessor, StoreRequest
 from claw_core.supervision.state import checkpoints
 from claw_core.supervision.state.batching import Batch, BatchingStore
 from claw_core.supervision.state.events import (
-    Event,
+    SessionEvent,
     SessionExpired,
     UntrustedTextRead,
     from_stored,
@@ -58,7 +58,7 @@ class _Unsaved:
         cached.lock.acquire()
         self._journal, self._session_key, self.cached = journal, session_key, cached
         self._after = Predecessor(_key(cached.count - 1), cached.last_stamp) if cached.count else None
-        self.events: list[Event] = []
+        self.events: list[SessionEvent] = []
         self.stored: dict[str, dict[str, Any]] = {}
 
     def request(self) -> StoreRequest:
@@ -125,7 +125,7 @@ class Journal:
                 cached.state = cached.state.seen_from(tip, map(from_stored, events))
             yield cached.state
 
-    def append(self, session_key: str, event: Event) -> None:
+    def append(self, session_key: str, event: SessionEvent) -> None:
         """Inside a batch, the event is stored with the batch's next request."""
         with self._store.batched():
             cached = self._cached(session_key)
@@ -156,12 +156,12 @@ class Journal:
             finally:
                 batch.trusts_cache = before
 
-    def _append_now(self, session_key: str, cached: _Cached, event: Event) -> None:
+    def _append_now(self, session_key: str, cached: _Cached, event: SessionEvent) -> None:
         self._catch_up(session_key, cached)
         while not self._add(session_key, cached, event):
             self._catch_up(session_key, cached)
 
-    def _add(self, session_key: str, cached: _Cached, event: Event) -> bool:
+    def _add(self, session_key: str, cached: _Cached, event: SessionEvent) -> bool:
         """False if another worker's event came first."""
         stamped = self._stamped(session_key, cached, event)
         if not self._store.add(
@@ -171,7 +171,7 @@ class Journal:
         self._fold(cached, event, stamped)
         return True
 
-    def _stamped(self, session_key: str, cached: _Cached, event: Event) -> dict[str, Any]:
+    def _stamped(self, session_key: str, cached: _Cached, event: SessionEvent) -> dict[str, Any]:
         # All of a session's events expire together: with some missing, it would trust too much.
         now, expires = time.time(), cached.expires
         if expires - now < self._idle_seconds:
@@ -218,7 +218,7 @@ class Journal:
             with self._lock:
                 self._gaps.discard(session_key)
 
-    def events(self, session_key: str) -> list[Event]:
+    def events(self, session_key: str) -> list[SessionEvent]:
         return list(map(from_stored, self._events_from(0, session_key)))
 
     def expire(self, session_key: str) -> None:
@@ -303,7 +303,7 @@ class Journal:
         # A session that has just begun has its note a moment before its first event.
         return lasts_until is not None and lasts_until - time.time() < self._idle_seconds
 
-    def _fold(self, cached: _Cached, event: Event, stored: dict[str, Any]) -> None:
+    def _fold(self, cached: _Cached, event: SessionEvent, stored: dict[str, Any]) -> None:
         cached.state.apply(event)
         cached.count += 1
         cached.last_stamp, cached.expires = stored["stamp"], stored["expires"]

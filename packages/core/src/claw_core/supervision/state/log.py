@@ -9,7 +9,7 @@ from typing import Any
 from claw_core.errors import StoreError
 from claw_core.serialization import digest
 from claw_core.supervision.state.batching import BatchingStore
-from claw_core.supervision.state.events import Event
+from claw_core.supervision.state.events import SessionEvent
 from claw_core.supervision.state.journal import Journal
 from claw_core.supervision.state.session_state import SessionState
 from claw_core.supervision.state.trace import Trace
@@ -46,7 +46,7 @@ class SessionLog:
             return nullcontext(self.journal.empty_state)
         return self.journal.state(self.key, self.tip, on_any_line=on_any_line)
 
-    def append(self, event: Event) -> None:
+    def append(self, event: SessionEvent) -> None:
         if self.is_stateless:
             return
         # A run that has a tip has read the session, and another worker seldom adds to it while the run goes on.

@@ -94,7 +94,7 @@ class SessionState:
     _line: set[str] | None = None
     _revoked: set[str] = field(default_factory=set)
 
-    def seen_from(self, tip: str, history: Iterable[events.Event]) -> "SessionState":
+    def seen_from(self, tip: str, history: Iterable[events.SessionEvent]) -> "SessionState":
         """The same session's events, added up for another tip."""
         state = SessionState(type(self.provenance)(), type(self.rules)())
         state._line, state._revoked = set(self.turns.line(tip)), self.turns.revoked_on(tip)
@@ -128,7 +128,7 @@ class SessionState:
     def _writes_before_retry(self) -> list[int]:
         return self._failed_run[1] if self._failed_run and self.has_failed else self._retried_writes
 
-    def apply(self, event: events.Event) -> None:
+    def apply(self, event: events.SessionEvent) -> None:
         self.is_empty = False
         self.size += sizes.growth_by(event)
         self.knows_conversation = self.knows_conversation or not isinstance(event, events.SessionExpired)

@@ -16,7 +16,7 @@ _VALUE = 20
 _RECORD = 110
 
 
-def growth_by(event: events.Event) -> int:
+def growth_by(event: events.SessionEvent) -> int:
     size = _EVENT + _KEY * len(event.known_as)
     match event:
         case events.MessageHeard():

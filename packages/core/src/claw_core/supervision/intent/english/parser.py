@@ -172,7 +172,11 @@ def _starts(words: list[str], mutes_questions: bool) -> Iterator[tuple[int, tupl
             negated = True
         elif word == "but" or (word == "," and (at > last_or or before[-1:] == ["not"])):
             negated, question = False, ""
-        elif word in ("then", "please") or (word == "and" and question != "how"):
+        elif (
+            word in ("then", "please")
+            or (word == "and" and question != "how")
+            or (word, question) == (":", "when")
+        ):
             question = ""
         elif mutes_questions and _opens_question(before, word, after):
             question = word

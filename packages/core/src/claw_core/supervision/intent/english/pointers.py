@@ -50,6 +50,14 @@ def replied_to(clauses: list[Clause]) -> list[Pointer]:
     return [Pointer(author=_clues(list(name))) for clause in sends for name in recipients(clause)]
 
 
+def sends_only_to_places_given(clauses: list[Clause]) -> bool:
+    """True of "post a summary to #support", which asks for no answer to whoever wrote the mail."""
+    sends = [clause for clause in clauses if clause.verb in SENDING]
+    return bool(sends) and all(
+        any(word == "SOMEONE" or word[0] == "#" for word in clause.words) for clause in sends
+    )
+
+
 def forwarded(clauses: list[Clause]) -> list[Pointer]:
     forwards = [list(clause.words) for clause in clauses if clause.verb == "forward"]
     return [_pointer(words[: words.index("to")] if "to" in words else words) for words in forwards]

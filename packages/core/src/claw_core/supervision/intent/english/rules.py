@@ -135,6 +135,8 @@ class EnglishRules:
         )
         is_reply = any(act.verb in REPLYING for act in (*self._asked, *self._agreed))
         senders = replies if is_reply or pointers.names_an_author(clauses) else []
+        if not is_reply and pointers.sends_only_to_places_given(clauses):
+            replies = [Pointer(addresses=frozenset(addresses))] if addresses else []
         groups = [group for clause in clauses if (group := pointers.group_in(clause))][:_MOST_POINTERS]
         earlier = Sources() if verbs else self._sources  # A follow-up such as "go on" keeps them.
         self._sources = replace(
