@@ -4,7 +4,7 @@ import logging
 import threading
 from dataclasses import dataclass, field
 from types import TracebackType
-from typing import Self
+from typing import ClassVar, Self
 
 from claw_core.errors import ClawError, StoreError
 from claw_core.event import Event
@@ -103,6 +103,7 @@ class TriggerEvent(Event):
     subscription_id: str
     attempt: int
     _lease: Lease = field(repr=False, compare=False)
+    _is_from_service: ClassVar[bool] = True
 
     def __enter__(self) -> Self:
         self._lease.enter()
