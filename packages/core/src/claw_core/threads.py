@@ -58,7 +58,8 @@ def borrowed_thread() -> Iterator[None]:
         # The count of idle threads runs high, and the pool would then not grow.
         while pool._idle_semaphore.acquire(blocking=False):
             pass
-        pool._adjust_thread_count()
+        if not pool._shutdown:  # Whoever shuts it down is going through its threads.
+            pool._adjust_thread_count()
     try:
         yield
     finally:

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from claw_core import SlackWebhook
+from claw_core import SlackWebhook, Supervisor, ToolCall, flush_notices
+from claw_core.adapter import Run, Turn
+from claw_core.testing import cassette
 
 
 @pytest.fixture
@@ -51,3 +53,14 @@ def test_a_large_notice_fits_slack_s_limits_and_cuts_no_line(post, notice):
 
     assert markup[0] == "100 calls wait for approval"
     assert plain[:21] == ["(This one is too long to show here.)", *["Delete it"] * 19, "And 80 more."]
+
+
+def test_a_test_under_a_cassette_tells_no_real_channel(receiver, tmp_path):
+    heard = []
+    supervisor = Supervisor(notify=[SlackWebhook(receiver.url), heard.append])
+
+    with cassette(tmp_path / "held.claw.yaml", "all"):
+        Turn(Run("ada", "s", supervisor=supervisor)).authorize(ToolCall(name="delete_file"))
+    flush_notices()
+
+    assert (len(heard), receiver.requests) == (1, [])

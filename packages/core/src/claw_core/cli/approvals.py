@@ -1,6 +1,5 @@
 """`claw approvals`"""
 
-import getpass
 import json
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +11,7 @@ from claw_core.cli.context import (
     StoreOption,
     UserFilter,
     json_object,
+    login_name,
     seconds_of,
     supervisor_at,
 )
@@ -184,10 +184,7 @@ def _answerer(given: str | None) -> str | None:
         if not given.strip():
             raise ClawError("--by is empty. Give a name, or leave it out.")
         return given.strip()
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError, ImportError):  # A container may run under a number that has no name.
-        return None
+    return login_name()
 
 
 def _how_long(text: str) -> str | float:

@@ -1,24 +1,16 @@
 """`claw console`"""
 
-import getpass
 import signal
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from claw_core.cli.context import StoreOption, supervisor_at
+from claw_core.cli.context import StoreOption, login_name, supervisor_at
 from claw_core.cli.output import say, say_aside
 from claw_core.errors import ClawError
 
 _DEFAULT_PORT = 8767  # The sandbox and the MCP server, which often run beside it, have the two before.
-
-
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container may run under a number that has no name.
-        return "console"
 
 
 def console(
@@ -42,7 +34,7 @@ def console(
     supervisor = supervisor_at(store)
     if user is None:
         # Whoever can run this can read the whole store anyway.
-        viewer = Viewer(Settings().get("user_id") or _login_name(), is_admin=True)
+        viewer = Viewer(Settings().get("user_id") or login_name() or "console", is_admin=True)
     else:
         viewer = Viewer(user.strip())
     try:

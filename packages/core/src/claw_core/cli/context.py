@@ -1,5 +1,6 @@
 """What commands work on."""
 
+import getpass
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -109,3 +110,10 @@ def seconds_of(text: str, option: str, *, also: str = "") -> float:
         return seconds_in(text)
     except ValueError as error:
         raise ClawError(f"{option} must be {also}{error}.") from None
+
+
+def login_name() -> str | None:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError, ImportError):  # A container may run under a number that has no name.
+        return None

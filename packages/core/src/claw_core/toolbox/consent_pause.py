@@ -77,7 +77,7 @@ class ConsentPause:
         try:
             yield from ApprovalFlow(self.gate, self.call, "", is_editable=False).put_to(self.pause, approval)
         except Exception:  # The run stops here.
-            _watch(self._approvals, self.consents, links, approval.id)
+            watch_links(self._approvals, self.consents, links, approval.id)
             raise
 
     def _finish(self, approval_id: str) -> Denied | None:
@@ -107,7 +107,9 @@ def answer_waits(approvals: Approvals, approval_ids: Sequence[str], state: Conse
             approvals.answer(approval_id, _ANSWERS[state])
 
 
-def _watch(approvals: Approvals, consents: Consents, links: Sequence[ConsentLink], approval_id: str) -> None:
+def watch_links(
+    approvals: Approvals, consents: Consents, links: Sequence[ConsentLink], approval_id: str
+) -> None:
     """Neither vendor says when a link has been used, so a thread asks."""
     key = digest(id(approvals), list(links))
 

@@ -40,11 +40,13 @@ from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.intent import model as intent_models
 from claw_core.supervision.intent.model import IntentModel, ModelReply
 from claw_core.supervision.intent.prompt import IntentQuestion
+from claw_core.supervision.notices import SlackWebhook, Webhook, flush_notices
 from claw_core.testing.cassettes import traffic
 from claw_core.testing.cassettes.file import Json
 from claw_core.testing.cassettes.recorder import Recorder
 from claw_core.testing.sandbox.server import SERVER_NAME
 from claw_core.tool import Tier, ToolCall
+from claw_core.toolbox import consent_pause
 
 _T = TypeVar("_T")
 #: The function that a wrapper has taken the place of.
@@ -76,6 +78,10 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
         (CatalogLoader, "catalog", wrappers.on_own_loader),
         (CatalogLoader, "reload", wrappers.on_own_loader),
         (Gate, "on_outcome", wrappers.on_outcome),
+        # Nobody else could open a test's approval, and a thread that polls would outlast the cassette.
+        (Webhook, "__call__", _left_out),
+        (SlackWebhook, "__call__", _left_out),
+        (consent_pause, "watch_links", _left_out),
     ]
     for store in (SqliteStore, RemoteStore):
         targets += [(store, name, partial(wrappers.on_memory_store, name)) for name in _STORE_METHODS]
@@ -95,6 +101,7 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
             stack.enter_context(patch.object(owner, name, _wrapped(getattr(owner, name), wrapper)))
         if all_http:
             stack.enter_context(_vcr_cassette(recorder).use(path=""))
+        stack.callback(flush_notices)  # While the wrappers are still in place.
         return stack.pop_all()
 
 
@@ -242,6 +249,10 @@ def _uncached_listing(
 
 def _any_key(original: _Original[str], api: Api, key: str | None) -> str:
     return original(api, key or _PLACEHOLDER_KEY)
+
+
+def _left_out(original: _Original[None], *arguments: object) -> None:
+    return None
 
 
 def _no_delay(original: _Original[float | None], failure: Problem, retries_so_far: int) -> float | None:
