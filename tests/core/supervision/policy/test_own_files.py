@@ -46,6 +46,7 @@ def is_denied(name, store="memory", **arguments):
         "claw limits remove 1",
         "claw console --port 9000",
         "claw forget you@example.com --yes",
+        "claw triggers webhook https://example.org/events --replace",
         "echo $CLAW_SLACK_URL",
         "bash -c 'claw approvals approve ap_1'",
     ],

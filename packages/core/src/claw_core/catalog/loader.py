@@ -7,6 +7,7 @@ from claw_core.catalog.cache import Freshness, cached_listing
 from claw_core.catalog.catalog import Catalog, Changes
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import NEAR_MISS, Filter, Pattern, is_switched_off, selects
+from claw_core.catalog.trigger_filter import matches_a_trigger
 from claw_core.errors import ClawError, ClawWarning
 from claw_core.gc_pause import gc_paused
 from claw_core.providers.base import Listing, Provider
@@ -161,10 +162,12 @@ def check_patterns(
     is_narrowed = deny or any(provider.disabled_toolkits for provider in providers)
     allowed = [entry for entry in entries if rules.admits(entry)] if is_narrowed else []
     for pattern in allow:
-        if not any(selects(pattern, entry) for entry in entries):
+        is_used = any(selects(pattern, entry) for entry in entries)
+        if not (is_used or (yield from matches_a_trigger(pattern, entries))):
             reports.append(_selects_nothing(pattern, entries))
     for pattern in deny:
-        if not any(map(pattern.matches, fetcher.entries)):
+        is_used = any(map(pattern.matches, fetcher.entries))
+        if not (is_used or (yield from matches_a_trigger(pattern, fetcher.entries))):
             _refuse_near_miss(f"deny={pattern.text!r}", pattern, allowed)
             reports.append(f"deny={pattern.text!r} matches no tool.{_nearest(pattern, fetcher.entries)}")
     for provider in providers:

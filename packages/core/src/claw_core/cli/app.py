@@ -8,7 +8,20 @@ from typing import Annotated, Any
 
 import typer
 
-from claw_core.cli import approvals, auth, config, grants, limits, mcp, policy, relay, teams, tools, trace
+from claw_core.cli import (
+    approvals,
+    auth,
+    config,
+    grants,
+    limits,
+    mcp,
+    policy,
+    relay,
+    teams,
+    tools,
+    trace,
+    triggers,
+)
 from claw_core.cli.console import console
 from claw_core.cli.forget import forget
 from claw_core.cli.output import complain, logs_on_stderr
@@ -40,6 +53,7 @@ for name, group in {
     "profile": config.profile_app,
     "tools": tools.app,
     "auth": auth.app,
+    "triggers": triggers.app,
     "relay": relay.app,
     "mcp": mcp.app,
     "tasks": teams.tasks_app,

@@ -30,7 +30,7 @@ def forget(
     if not yes:
         if not sys.stdin.isatty():
             raise ClawError("There is no terminal at which to ask. Add --yes to erase without asking.")
-        say(f"This erases the sessions, trace, approvals, grants and usage of {user} from {place}.")
+        say(f"This erases the sessions, trace, approvals, grants, events and usage of {user} from {place}.")
         if not typer.confirm("It cannot be undone. Erase them?", default=False):
             raise ClawError("Nothing was erased.")
     supervisor.forget(user)
@@ -39,4 +39,6 @@ def forget(
     else:
         # A mistyped id must not pass for an erasure.
         say(f"{place} had no session, approval or grant of {user!r}. Check the id: letter case counts.")
-    say("Accounts that are connected at a vendor stay there. See `claw auth revoke`.")
+    say(
+        "Accounts and subscriptions at a vendor stay there. See `claw auth revoke` and `claw triggers unsubscribe`."
+    )

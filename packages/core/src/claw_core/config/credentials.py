@@ -3,12 +3,15 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from claw_core.config.files import exists, read_text, save
 from claw_core.config.places import credentials_file
 from claw_core.errors import ClawError
 from claw_core.redaction import keep_secret
+
+if TYPE_CHECKING:
+    from claw_core.config.models import GivenKey
 
 _FORMAT_VERSION = 1
 #: The key of `claw sandbox`. It is no secret, and is fixed so that saved settings work after a restart.
@@ -86,12 +89,11 @@ def _given(table: dict[str, Any], place: str, vendor: str | None) -> Credentials
 
     if table and all(isinstance(value, dict) for value in table.values()):
         return {
-            name: _saved_form(given.api_key, given.user_id, f"{place}, {name}")
+            name: _saved_form(given, f"{place}, {name}")
             for name, given in validated(GivenKeys, table, place)
             if given
         }
-    given = validated(GivenKey, table, place)
-    fields = _saved_form(given.api_key, given.user_id, place)
+    fields = _saved_form(validated(GivenKey, table, place), place)
     return {vendor or _vendor_of(fields["api_key"]): fields}
 
 
@@ -99,12 +101,14 @@ def _vendor_of(key: str) -> str:
     return "composio" if key.startswith("ak_") else "arcade"
 
 
-def _saved_form(key: str | None, user: str | None, place: str) -> dict[str, str]:
-    if not key:
+def _saved_form(given: "GivenKey", place: str) -> dict[str, str]:
+    if not given.api_key:
         raise ClawError(f"{place} holds no key. {_FORM}")
-    fields = {"api_key": checked_key(key, f"The key in {place}")}
-    if user:
-        fields["user_id"] = user
+    fields = {"api_key": checked_key(given.api_key, f"The key in {place}")}
+    if given.user_id:
+        fields["user_id"] = given.user_id
+    if given.webhook_secret:
+        fields["webhook_secret"] = checked_key(given.webhook_secret, f"The webhook secret in {place}")
     return fields
 
 

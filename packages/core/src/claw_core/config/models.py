@@ -371,6 +371,9 @@ class GivenKey(Table):
 
     api_key: Annotated[Stripped | None, must_be("text in quotes")] = Field(default=None, alias="apiKey")
     user_id: Annotated[Text | None, must_be("text")] = Field(default=None, alias="userId")
+    webhook_secret: Annotated[Stripped | None, must_be("text in quotes")] = Field(
+        default=None, alias="webhookSecret"
+    )
 
 
 class GivenKeys(Table):

@@ -3,11 +3,13 @@
 import logging
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from claw_core.errors import ClawError, NotFound
 from claw_core.providers.composio import Composio
 from claw_core.providers.composio_events import TriggerMessage, TriggerStop
+from claw_core.providers.problem import VendorError
 from claw_core.sans_io import Operation
 from claw_core.supervision.notices.trigger_notice import trigger_notice
 from claw_core.supervision.supervisor import Supervisor, notifier_of
@@ -49,10 +51,10 @@ class EventInbox:
         if user_id is None:
             _log_drop(message, "it names no user, and Composio lists no such subscription")
             return None
-        if self._user_id not in (None, user_id):
-            _log_drop(message, "the toolbox serves another user")
-            return None
         self._queue.keep(message.id, user_id, message.trigger, message.subscription_id, message.data)
+        if self._user_id not in (None, user_id):
+            logger.warning("The event %s waits for a toolbox that serves its user.", excerpt(message.id))
+            return None
         return message.id
 
     def receive(self, headers: Mapping[str, str], body: bytes | str) -> Operation[TriggerEvent | None]:
@@ -86,7 +88,8 @@ class EventInbox:
 
     def _idle(self, event_id: str) -> EventRecord:
         record = self._queue.get(str(event_id).strip())
-        if record is None or record.state == "done" or self._user_id not in (None, record.user_id):
+        is_own = record and self._queue.owns(record) and self._user_id in (None, record.user_id)
+        if record is None or record.state == "done" or not is_own:
             raise NotFound(f"There is no unfinished event {excerpt(str(event_id))!r}.")
         if record.shown().state == "running":
             raise ClawError(f"The event {record.id} is being handled. Wait until that attempt has ended.")
@@ -111,9 +114,12 @@ class EventInbox:
         if not self._admits(stop.name):
             return
         if stop.user_id is None:
-            owner = yield from self._vendor.owner(stop.subject_id, is_account=stop.type == "account.expired")
-            stop = replace(stop, user_id=owner)
-        if self._user_id in (None, stop.user_id) and self._queue.is_first_notice(stop.id):
+            with suppress(VendorError):  # The request may not come again, so a notice with no user is better.
+                owner = yield from self._vendor.owner(
+                    stop.subject_id, is_account=stop.type == "account.expired"
+                )
+                stop = replace(stop, user_id=owner)
+        if self._queue.is_first_notice(stop.id):
             notice = trigger_notice(
                 stop.id,
                 stop.type,

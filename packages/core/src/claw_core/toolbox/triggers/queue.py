@@ -8,7 +8,7 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from claw_core.serialization import digest
@@ -59,8 +59,8 @@ class EventRecord:
     name: str
     subscription_id: str
     project_marks: list[str]
-    received: float = field(default_factory=time.time)
-    due: float = field(default_factory=time.time)
+    received: float
+    due: float
     state: Literal["open", "dead", "done"] = "open"
     attempts: int = 0
     #: The random name of the attempt that has the lease.
@@ -98,7 +98,10 @@ class EventQueue:
         for group in (EVENTS, _PAYLOADS):
             note_holding(self._store, user_id, group, key, KEPT_FOR + LEASE_SECONDS)
         self._store.put(_PAYLOADS, key, {"data": data}, KEPT_FOR)
-        record = EventRecord(event_id, user_id, name, subscription_id, self._project_marks)
+        now = time.time()
+        record = EventRecord(
+            event_id, user_id, name, subscription_id, self._project_marks, received=now, due=now
+        )
         if not self._store.add(EVENTS, key, asdict(record), KEPT_FOR, synced=True):
             rival = self.get(event_id)
             if rival and rival.state == "done":  # It was handled while this copy was being written.
@@ -120,10 +123,13 @@ class EventQueue:
                 if until is not None and record.due > until:
                     return
                 after = position(record.due, key)
-                if not set(record.project_marks).isdisjoint(self._project_marks):
+                if self.owns(record):
                     yield record
             if len(page) < _PAGE_SIZE:
                 return
+
+    def owns(self, record: EventRecord) -> bool:
+        return not set(record.project_marks).isdisjoint(self._project_marks)
 
     def take(self, record: EventRecord) -> tuple[EventRecord, Any] | None:
         """Start an attempt, and give its record and the payload. Give None if the event is not to be had."""

@@ -151,7 +151,7 @@ class Triggers:
 
         Returns:
             The event, to handle inside `with event:`. It is None if the event was passed on already, is not
-            allowed, or has become a notice.
+            allowed, is not the toolbox's user's, or has become a notice.
 
         Raises:
             ClawError: The request is forged, stale, oversized or malformed, or the store has failed.
