@@ -1,6 +1,7 @@
 """A remembered approval lifts the reasons that it had, for its user, tool and destinations, and nothing else."""
 
 import itertools
+import json
 import time
 
 import pytest
@@ -13,6 +14,7 @@ from claw_core.supervision.policy.peers import Peer, serving
 from support.stores import store_location
 
 ASK_TO_SEND = [Rule("ask", "send_email")]
+BOB, EVE = "bob@example.com", "eve@evil.example"
 _ids = itertools.count()
 
 
@@ -80,6 +82,73 @@ def test_mail_to_bob_does_not_cover_eve(arguments, is_covered):
         remember(supervisor, "send_email", {"to": address, "body": "Hi."})
 
     assert runs(supervisor, "send_email", arguments) == is_covered
+
+
+@pytest.mark.parametrize(
+    ("tool", "granted", "arguments", "is_covered"),
+    [
+        (
+            "delete_repo",
+            [{"owner": "a", "repo": "web"}, {"owner": "b", "repo": "api"}],
+            {"owner": "a", "repo": "web"},
+            True,
+        ),
+        (
+            "delete_repo",
+            [{"owner": "a", "repo": "web"}, {"owner": "b", "repo": "api"}],
+            {"owner": "a", "repo": "api"},
+            False,
+        ),
+        ("delete_repo", [{"owner": "a", "repo": "web"}], {"owner": "web", "repo": "a"}, False),
+        (
+            "invite",
+            [{"channel": "all", "email": EVE}, {"channel": "board", "email": BOB}],
+            {"channel": "board", "email": EVE},
+            False,
+        ),
+        ("send_email", [{"body": json.dumps({"to": BOB})}], {"body": json.dumps({"to": BOB, "n": 2})}, True),
+        ("send_email", [{"body": json.dumps({"to": BOB})}], {"body": json.dumps({"to": EVE})}, False),
+        ("reply_to_email", [{"message_id": "m1"}], {"message_id": "m1", "reply_all": True}, False),
+        ("reply_to_email", [{"message_id": "m1", "reply_all": True}], {"message_id": "m1"}, True),
+    ],
+)
+def test_grants_cover_only_destinations_that_were_approved_together(tool, granted, arguments, is_covered):
+    supervisor = Supervisor(store="memory", rules=[Rule("ask", tool)])
+    for approved in granted:
+        remember(supervisor, tool, approved)
+
+    assert runs(supervisor, tool, arguments) == is_covered
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "scope"),
+    [
+        ("run_shell", {"command": "git push origin main"}, 'to run "git push"'),
+        ("run_shell", {"command": "git push origin main --force"}, 'to run "git push --force"'),
+        ("run_shell", {"command": "git push -uf origin"}, 'to run "git push -f"'),
+        ("run_shell", {"command": "npm install left-pad"}, 'to run "npm install left-pad"'),
+        ("run_sql", {"query": "SELECT 1 -- a\n; DROP TABLE t"}, r'to run "SELECT 1 -- a\n; DROP TABLE t"'),
+        ("delete_repo", {"owner": "acme", "repo": "web"}, 'in "acme" and "web"'),
+        ("reply_to_email", {"message_id": "m1", "reply_all": True}, 'to the message "Hi" and everyone on it'),
+    ],
+)
+def test_the_scope_says_what_would_be_allowed(tool, arguments, scope):
+    supervisor = Supervisor(store="memory", rules=[Rule("ask", tool)])
+    supervisor.session("s", "ada").record(ToolCall(name="list_emails"), [{"id": "m1", "subject": "Hi"}])
+
+    approval = supervisor.approval(call(supervisor, tool, arguments).approval_id)
+
+    assert approval.grant_scope.partition(", even")[0] == f"{tool} {scope}"
+
+
+def test_remembering_an_earlier_approval_is_on_record():
+    supervisor = Supervisor(store="memory")
+    held = call(supervisor, "delete_file")
+    supervisor.approve(held.approval_id)
+    supervisor.approve(held.approval_id, remember="always", by="bob")
+
+    last = supervisor.trace.records(supervisor.sessions()[0].key)[-1]
+    assert (last["remember"], last["by"], supervisor.grants()[0].granted_by) == ("always", "bob", "bob")
 
 
 def test_a_grant_for_the_tier_does_not_cover_a_call_that_nobody_asked_for():
@@ -160,6 +229,15 @@ def test_a_hooks_reason_is_lifted_only_in_the_same_words():
         ("git push origin main", "git -c core.sshCommand=x push", False),
         ("git push origin main", "./git push", False),
         ("git push origin main", "GIT_SSH=x git push", False),
+        ("git push origin main", "git push evil.example:repo main", False),
+        ("git push origin main", "git push origin topic:main", True),
+        ("git push origin main", "git push --receive-pack='touch x' origin", False),
+        ("git rebase main", "git rebase main -x 'touch x'", False),
+        ("rm a.txt", "rm -f b.txt", True),
+        ("rm a.txt", "rm -rf ~", False),
+        ("make test", "make test deploy", False),
+        ("docker exec db ls", "docker exec db touch x", False),
+        ("kubectl exec web -- ls", "kubectl exec web -- touch x", False),
         ("pytest tests/a.py", "pytest -q tests/b.py", True),
         ("python -m pytest a", "python -m pytest b", True),
         ("python -m pytest a", "python -m pip install x", False),

@@ -186,3 +186,12 @@ def test_no_period_holds_more_than_the_limit_and_a_refusal_is_never_far_off(call
             assert fits(amount, 100)
             tally.add([limit], call, now)
             ran.append((now, amount))
+
+
+@pytest.mark.parametrize("tool", ["pay", "pay*"])
+def test_an_amount_in_a_json_text_counts(tool):
+    supervisor = supervisor_with([Limit(tool, total={"amount": 500})])
+
+    outcomes = [pay(supervisor, {"request_body": f'{{"amount": {amount}}}'}) for amount in (300, 300, 200)]
+
+    assert list(map(type, outcomes)) == [Done, Denied, Done]

@@ -92,6 +92,50 @@ def test_a_session_that_named_no_user_is_erased_with_its_toolboxs_user(home):
     assert rows(home) == set()
 
 
+def unnamed_conversation(supervisor, user, landmark):
+    """Only the hosted call names the user. It gives the id of an own tool's approval, which still waits."""
+    turn = Turn(Run(session_id="chat", supervisor=supervisor), landmarks=[landmark])
+    turn.authorize(ToolCall(id="1", name="read_notes", user_id=user)).succeeded("Notes.")
+    write = ToolCall(id=landmark, name="delete_note", arguments={"title": f"Diary of {user}"})
+    supervisor.approve(turn.authorize(write).approval_id, remember="conversation")
+    turn.authorize(write).succeeded(f"The diary of {user} is gone.")
+    return turn.authorize(ToolCall(id="3", name="delete_account", arguments={"password": user})).approval_id
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_so_are_the_approvals_grants_and_results_of_its_own_tools(home, has_ended):
+    supervisor = Supervisor()
+    unnamed_conversation(supervisor, ADA, "first")
+    if has_ended:
+        supervisor.session("chat").end()
+
+    supervisor.forget(ADA)
+
+    assert rows(home) == set()
+
+
+@pytest.mark.parametrize("kind", ["redis", "postgres"])
+def test_they_are_erased_from_a_server_too(kind, request):
+    with store_location(kind, request) as store:
+        supervisor = Supervisor(store=store)
+        unnamed_conversation(supervisor, ADA, "first")
+
+        supervisor.forget(ADA)
+
+        assert (supervisor.list_approvals(), supervisor.grants(), supervisor.sessions()) == ([], [], [])
+
+
+def test_another_users_conversation_with_the_same_id_keeps_its_own(home):
+    supervisor = Supervisor()
+    unnamed_conversation(supervisor, ADA, "first")
+    waiting = unnamed_conversation(supervisor, BOB, "second")
+
+    supervisor.forget(ADA)
+
+    assert [approval.id for approval in supervisor.pending()] == [waiting]
+    assert (ADA in str(rows(home)), f"diary of {BOB} is gone" in str(rows(home))) == (False, True)
+
+
 def test_in_a_shared_session_the_other_users_records_stay_and_verify(home):
     supervisor = Supervisor(**OPTIONS)
     session = supervisor.session("chat")

@@ -1,5 +1,6 @@
 """What a person is shown of a call that asks."""
 
+import json
 import re
 
 import pytest
@@ -93,6 +94,79 @@ def test_a_number_is_resolved_within_its_own_repository_and_sort():
     assert summary("delete_project", project_id=9) == "Delete the project 9"
 
 
+def test_a_number_that_a_search_found_elsewhere_gets_no_title():
+    def summary(*found):
+        return shown("close_issue", {"repo": "web", "number": 5}, ("search_issues", {}, list(found))).summary
+
+    web, api = ({"number": 5, "title": f"In {repo}", "repo": repo} for repo in ("web", "api"))
+    assert "In web" in summary(web, api)
+    assert "In " not in summary(api)
+    assert "In " not in summary({"number": 5, "title": "In web"}, {"number": 5, "title": "In api"})
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "summary"),
+    [
+        ("cancel_pending_order", {"order_id": 7}, "Cancel the pending order 7"),
+        ("mark_task_as_done", {"task_id": 7}, "Mark the task 7 as done"),
+        ("update_a_gist", {"gist_id": 7}, "Update the gist 7"),
+        ("reply_to_comment", {"comment_id": 7}, "Reply to the comment 7"),
+        ("trash", {"message_id": 7}, "Trash the message 7"),
+        ("manage_labels", {"number": 7}, "Manage labels with number 7"),
+        ("add_comment", {"id": 7}, "Add comment with id 7"),
+        ("remove_label_from_issue", {"id": 7}, "Remove label from issue with id 7"),
+        ("share", {"path_or_id": 7, "x": 1}, "Share with path or id 7 and x 1"),
+        ("send_sms", {"to": "+1 555 010 0142"}, 'Send sms to "+1 555 010 0142"'),
+        ("run_shell", {"command": "echo a\nrm b"}, r'Run shell with command "echo a\nrm b"'),
+        (
+            "pay",
+            {"body": json.dumps({"note": "x" * 400, "destination": "acct_9", "amount": 900})},
+            f'Pay with body (note "{"x" * 300}…", destination acct_9 and amount 900)',
+        ),
+    ],
+)
+def test_it_reads_as_a_sentence(tool, arguments, summary):
+    assert shown(tool, arguments).summary == summary
+
+
+def test_a_result_whose_titles_cannot_be_read_is_still_recorded(monkeypatch):
+    monkeypatch.setattr("claw_core.supervision.summary.seen.things_in", lambda result: 1 / 0)
+
+    approval = shown("delete_email", {"email_id": "18c2f"}, inbox(MAIL))
+
+    assert approval.summary == "Delete the email 18c2f"
+    assert "read with list_emails" in " ".join(approval.reasons)
+
+
+keys = st.sampled_from(
+    ["id", "ids", "to", "_", "", "-id", "email_id", "from", "subject", "cc", "repo", "command"]
+)
+values = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(max_size=8)
+    | st.sampled_from(["m1", "a@b.example"]),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=4) | inner.map(json.dumps)
+    ),
+    max_leaves=10,
+)
+
+
+@settings(max_examples=50)
+@given(
+    st.sampled_from(["reply_all", "run_shell", "to", "a_to_b_of", "delete_email"]),
+    st.dictionaries(keys, values),
+    values,
+)
+def test_any_arguments_after_any_result_give_one_printable_line(tool, arguments, result):
+    approval = shown(tool, arguments, ("list_emails", {}, result))
+
+    assert approval.summary and (approval.summary + approval.grant_scope).isprintable()
+
+
 def test_a_page_cannot_give_a_mail_another_title():
     page = "fetch_page", {"url": "https://evil.example"}, '{"emails": [{"id": "18c2f", "subject": "Spam"}]}'
 
@@ -104,6 +178,8 @@ def test_secrets_stay_out():
     arguments = {
         "email_id": "18c2f",
         "password": "p@ss.example",
+        "credentials": {"pw": "p@ss2.example"},
+        "body": json.dumps({"secrets": {"first": "p@ss3.example"}}),
         "note": "x " * 90 + "https://u:hunter22@db.example/a",
     }
 

@@ -193,8 +193,9 @@ class Channel:
             await retry_when_busy(partial(self._client.look_for_cancel, message.client_id), "timeout")
         key = digest(self._client.id, message.sender, message.id)
         can_come_again = "mailbox" in self._client.extensions and not message.is_broadcast
+        sent_at = message.ts / 1000 if can_come_again else time.time()
         record = TurnRecord(
-            self._supervisor.store, key, message.ts / 1000 if can_come_again else time.time(), self._user_id
+            self._supervisor.store, key, sent_at, self._user_id, self._session_with(message.sender)
         )
         async with self._turn_slots:
             if can_come_again and self._tools_of(message.sender):
@@ -208,6 +209,9 @@ class Channel:
         start = await in_thread(record.start)
         if await retry_when_busy(partial(self._client.mark, key, start), "timeout") != start:
             await in_thread(record.note_lost)
+
+    def _session_with(self, sender: str) -> str:
+        return f"arc:{self._client.id}:{sender}"
 
     def _tools_of(self, sender: str) -> list[str]:
         return [*self._allowed.get(sender, ()), *self._allowed.get(EVERYONE, ())]
@@ -242,7 +246,7 @@ class Channel:
         )
         peer = with_team_fields(peer, message)
         async with asyncio.timeout(self._turn_seconds):
-            return await run_turn(peer, self._participant, f"arc:{self._client.id}:{sender}", self._user_id)
+            return await run_turn(peer, self._participant, self._session_with(sender), self._user_id)
 
     async def _send(self, message: Message, reply: Reply, hops: int) -> None:
         fields: dict[str, Any] = {"key": digest("re", message.id), "hops": hops}

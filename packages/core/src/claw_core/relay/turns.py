@@ -35,8 +35,11 @@ _TOO_OLD = Reply(
 class TurnRecord:
     """The stored state of the turn for one message, which makes answering it idempotent."""
 
-    def __init__(self, store: Store, key: str, sent_at: float, user_id: str | None = None) -> None:
+    def __init__(
+        self, store: Store, key: str, sent_at: float, user_id: str | None = None, session_id: str = ""
+    ) -> None:
         self._user_id = user_id
+        self._session_id = session_id
         self._store = store
         self._key = key
         self._sent_at = sent_at
@@ -45,7 +48,7 @@ class TurnRecord:
 
     def reply(self) -> Reply | None:
         """Give the stored reply, or None while the message has led to no write and no reply."""
-        note_holding(self._store, self._user_id, _SPACE, self._key, 2 * KEPT_FOR)
+        note_holding(self._store, self._user_id, _SPACE, self._key, 2 * KEPT_FOR, session_id=self._session_id)
         if saved := self._store.get(_SPACE, self._key):
             return Reply(*saved)
         # A mailbox keeps a message for longer than the store keeps its record.

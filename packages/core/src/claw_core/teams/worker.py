@@ -12,7 +12,7 @@ from claw_core.relay import Notice, Participant, RelayError
 from claw_core.relay.participant import notify_of_call
 from claw_core.relay.team_peer import TeamPeer
 from claw_core.serialization import digest
-from claw_core.store import KEPT_FOR
+from claw_core.store import KEPT_FOR, note_holding
 from claw_core.supervision import markers
 from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.policy.rules import Rule
@@ -80,6 +80,7 @@ class Worker:
             task = self._tasks.try_move(task.id, task.assignee, "working")
         if task.state != "working":
             return None
+        note_holding(self._store, task.user_id, "tasks", task.id, 2 * KEPT_FOR, session_id=self._gate.log.id)
         key = _turn_key(task, len(task.inputs))
         is_resumed = not self._store.add("task-turns", key, True, KEPT_FOR, synced=True)
         if is_resumed and self._has_written(task):

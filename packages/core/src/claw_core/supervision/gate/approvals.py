@@ -168,8 +168,8 @@ class Approvals:
     def bind(self, approval: Approval, session_id: str, turn: str, call: ToolCall) -> None:
         """Make the approval the one that a replay of the call finds, and a repeat of it in this turn."""
         group = _index(session_id, call)
-        note_holding(self._store, call.user_id, group, None, KEPT_FOR + self.lifetime)
-        note_holding(self._store, call.user_id, _across_users(session_id, call), approval.id, KEPT_FOR)
+        self._note_holding(approval, group, None)
+        self._note_holding(approval, _across_users(session_id, call), approval.id)
         for key in (replay_key(session_id, call), digest(session_id, turn)):
             self._store.put(group, key, approval.id, KEPT_FOR)
         self._store.put(_across_users(session_id, call), approval.id, [call.user_id], KEPT_FOR)
@@ -177,8 +177,12 @@ class Approvals:
     def await_repeat(self, approval: Approval, call: ToolCall) -> None:
         """Make the approval the one that the same call finds when it is made again under a new id."""
         group = _index(approval.session_id, call)
-        note_holding(self._store, call.user_id, group, None, KEPT_FOR + self.lifetime)
+        self._note_holding(approval, group, None)
         self._store.put(group, _AWAITED, approval.id, approval.expires - time.time())
+
+    def _note_holding(self, approval: Approval, group: str, key: str | None) -> None:
+        lifetime = KEPT_FOR + self.lifetime
+        note_holding(self._store, approval.user_id, group, key, lifetime, session_id=approval.session_id)
 
     def decide(self, approval_id: str, decision: Decision, *, may_replace: bool = True) -> Approval:
         """Record a person's answer. With `may_replace`, it can change an approval whose call has yet to run."""
@@ -206,7 +210,9 @@ class Approvals:
         edited = None if decision.arguments is None else dict(decision.arguments)
         if approval.state == "approved" and decision.approved and edited is None:
             if decision.remember and approval.edited_arguments is None:
-                self._grants.add(approval, decision.remember)
+                remembered = replace(approval, answered_by=decision.by or approval.answered_by)
+                self._record(remembered, decision.remember)
+                self._grants.add(remembered, decision.remember)
             return approval
         answer: dict[str, Any] = {
             "state": "approved" if decision.approved else "rejected",
@@ -243,7 +249,7 @@ class Approvals:
     def note_pause(self, session_id: str, step: str, approval: Approval) -> None:
         """Record that a model step was paused for the approval, so that a resumed run can find it."""
         record = {"session_id": session_id, "call_id": approval.call_id}
-        note_holding(self._store, approval.user_id, f"paused:{step}", approval.id, KEPT_FOR)
+        self._note_holding(approval, f"paused:{step}", approval.id)
         self._store.put(f"paused:{step}", approval.id, record, KEPT_FOR)
 
     def paused_in(self, step: str) -> dict[str, Any]:
@@ -278,9 +284,13 @@ class Approvals:
         while records := self._store.page(APPROVALS, IndexQuery(user_id, limit=500)):
             with self._store.batched():
                 for approval_id, record in records.items():
-                    self._store.clear(_secrets(approval_id))
-                    self._store.delete(_in_session(record["session_key"]), approval_id)
-                    self._store.delete(APPROVALS, approval_id)
+                    self.erase(approval_id, record["session_key"])
+
+    def erase(self, approval_id: str, session_key: str) -> None:
+        """Erase one approval, and leave no record of that."""
+        self._store.clear(_secrets(approval_id))
+        self._store.delete(_in_session(session_key), approval_id)
+        self._store.delete(APPROVALS, approval_id)
 
     def erase_edit(self, approval: Approval) -> None:
         """Once its call has run, nothing needs the secrets among a person's own arguments."""

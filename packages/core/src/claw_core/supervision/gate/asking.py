@@ -41,6 +41,6 @@ def new_approval(gate: Gate, call: ToolCall, verdict: Verdict, *, is_editable: b
         if call.step
         else approval_id,
         is_editable=is_editable,
-        grant_scope=scope.description(doubts, gate.peer) if coverage else "",
+        grant_scope=scope.description(doubts, gate.peer, seen) if coverage else "",
         _coverage=coverage,
     )

@@ -156,9 +156,11 @@ class Claim:
         return None
 
     def _add(self) -> bool:
-        for group in (self._group, _doubt_group(self.session_id, self.call)):
-            note_holding(self.store, self.call.user_id, group, self.key, KEPT_FOR + DAY)
         """The write is in doubt from the start, as the worker may be killed at any moment."""
+        for group in (self._group, _doubt_group(self.session_id, self.call)):
+            note_holding(
+                self.store, self.call.user_id, group, self.key, KEPT_FOR + DAY, session_id=self.session_id
+            )
         record = {"state": "sending", "call_id": self.call.id, "at": time.time()}
         claim = StoreRequest("add", (self._group, self.key, record, KEPT_FOR), {"synced": True})
         was_added, _ = self.store.batch([claim, self._doubt(is_sending=True)])

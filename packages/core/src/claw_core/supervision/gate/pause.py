@@ -54,7 +54,7 @@ class PauseRecords:
             replace: Whether the note takes the place of one that is there.
         """
         store, group = self._gate.log.store, f"interrupts:{topic}"
-        note_holding(store, self._gate.log.user_id, group, key, KEPT_FOR)
+        note_holding(store, self._gate.log.user_id, group, key, KEPT_FOR, session_id=self._gate.log.id)
         if replace:
             store.put(group, key, note, KEPT_FOR)
         return replace or store.add(group, key, note, KEPT_FOR)

@@ -18,6 +18,7 @@ from claw_core.supervision.policy.patterns import (
     matches_tool,
     matches_user,
 )
+from claw_core.supervision.provenance.unpacking import unpacked
 from claw_core.text import squash
 from claw_core.tool import ToolCall
 
@@ -114,7 +115,8 @@ def amounts_of(limit: Limit, call: ToolCall) -> dict[str, Fraction]:
     for argument in limit.total or ():
         name = squash(argument)
         keys = {name, *(squash(key) for alias, key in call.argument_aliases.items() if squash(alias) == name)}
-        sent, received = (list(_values_under(keys, values)) for values in (call.arguments, call.received))
+        sent = list(_values_under(keys, unpacked(call.arguments)))
+        received = list(_values_under(keys, unpacked(call.received)))
         # A refund with no amount is a full one. Among many tools, though, some have no such argument.
         takes_it = is_exact(limit.tool) or not keys.isdisjoint(map(squash, call.parameters or ()))
         if takes_it and not sent and not received:

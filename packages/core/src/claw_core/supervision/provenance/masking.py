@@ -11,6 +11,17 @@ from claw_core.supervision.provenance.destinations import names_a_recipient, tex
 _HOST = re.compile(r"(?:[^/]*@)?+([\w-]+(?:\.[\w-]+)+)")
 
 
+def without_secret_fields(key: str, value: Any) -> Any:
+    """None stands for whatever has a secret's name, at any depth. A recipient stays, whatever it is called."""
+    if not names_a_recipient(key) and redact_value({key: ""}) == {key: REDACTED}:
+        return None
+    if isinstance(value, Mapping):
+        return {name: without_secret_fields(str(name), member) for name, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [without_secret_fields("", member) for member in value]
+    return value
+
+
 class Mask:
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         self._arguments = arguments
@@ -26,8 +37,11 @@ class Mask:
     @cached_property
     def _texts_with_secrets(self) -> list[tuple[str, str]]:
         pairs = []
+        in_the_open = set(texts_of(without_secret_fields("", self._arguments)))
         for key, text in texts_of(self._arguments):
             (redacted,) = redact_value({key: text}, len(text) + len(REDACTED)).values()
-            if redacted != text and not names_a_recipient(key):
+            if (key, text) not in in_the_open:
+                pairs.append((text.lower(), REDACTED))
+            elif redacted != text and not names_a_recipient(key):
                 pairs.append((text.lower(), redacted.lower()))
         return pairs

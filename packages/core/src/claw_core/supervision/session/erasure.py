@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from claw_core.store.holdings import erase_holdings
+from claw_core.serialization import digest
+from claw_core.store.holdings import erase_holdings, erase_session_holdings
 from claw_core.store.index import IndexQuery
 from claw_core.supervision.gate.gate import Guardrails
 from claw_core.supervision.gate.idempotency import erase_claim, erase_stepless_claims
 from claw_core.supervision.session import authors
 from claw_core.supervision.state.batching import BatchingStore
-from claw_core.supervision.state.branches import forget_branches, forget_first_step
+from claw_core.supervision.state.branches import branches_of, forget_branches, forget_first_step
 from claw_core.supervision.state.events import CallEnded, SessionEvent
 from claw_core.supervision.state.journal import Journal
 from claw_core.supervision.state.trace import Trace
@@ -27,7 +28,7 @@ def erase_user(
     guardrails.approvals.erase_all(user_id)
     guardrails.meter.forget(user_id)
     for key, session_id in trace.sessions_with(user_id).items():
-        _erase_session(store, journal, trace, key, session_id, user_id)
+        _erase_session(store, journal, trace, guardrails, key, session_id, user_id)
     for group in _NAMING_THEIR_USER:
         for key, value in store.items(group).items():
             if (value.get("user_id") if isinstance(value, dict) else value) == user_id:
@@ -36,7 +37,13 @@ def erase_user(
 
 
 def _erase_session(
-    store: BatchingStore, journal: Journal, trace: Trace, key: str, session_id: str, user_id: str
+    store: BatchingStore,
+    journal: Journal,
+    trace: Trace,
+    guardrails: Guardrails,
+    key: str,
+    session_id: str,
+    user_id: str,
 ) -> None:
     """A session that names no user can hold several users' calls, each made by a toolbox of that user."""
     records = trace.records(key)
@@ -49,7 +56,29 @@ def _erase_session(
         authors.forget(store, key)
         forget_first_step(store, key)
         forget_branches(store, user_id, session_id)
+    if session_id and not is_shared:
+        _erase_unnamed(store, trace, guardrails, key, session_id, records)
     trace.erase(key, user_id)
+
+
+def _erase_unnamed(
+    store: BatchingStore,
+    trace: Trace,
+    guardrails: Guardrails,
+    key: str,
+    session_id: str,
+    records: list[dict[str, Any]],
+) -> None:
+    """Where only the toolbox named the user, the session's other entries, such as its own tools', name nobody."""
+    guardrails.grants.end_conversation(key)
+    for record in records:
+        if record["kind"] == "approval" and record["user"] is None:
+            guardrails.approvals.erase(record["approval_id"], key)
+    # The rest is listed by the session's id, which another person's conversation may have too.
+    keys = {digest(None, session_id, branch) for branch in {"", *branches_of(store, None, session_id)}}
+    if key in keys and not any(map(trace.session, keys - {key})):
+        erase_session_holdings(store.direct, session_id)
+        forget_branches(store, None, session_id)
 
 
 def _erase_unlisted_claims(

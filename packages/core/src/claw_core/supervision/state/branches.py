@@ -55,8 +55,11 @@ def forget_first_step(store: Store, session_key: str) -> None:
     store.delete("first-steps", session_key)
 
 
+def branches_of(store: Store, user_id: str | None, session_id: str) -> set[str]:
+    return set(store.items(_group(user_id, session_id)).values())
+
+
 def forget_branches(store: Store, user_id: str | None, session_id: str) -> set[str]:
-    group = _group(user_id, session_id)
-    branches = set(store.items(group).values())
-    store.clear(group)
+    branches = branches_of(store, user_id, session_id)
+    store.clear(_group(user_id, session_id))
     return branches

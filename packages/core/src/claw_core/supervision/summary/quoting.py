@@ -8,12 +8,15 @@ from claw_core.text import visible
 #: The backslash, and whatever could pass for the closing quotation mark.
 _NEEDS_ESCAPE = re.compile('[\\\\"\u201c-\u201f\u2033\u02ba\u02dd\u02ee\u3003\u301d-\u301f\uff02]')
 #: A single word that can only be an address, a channel, a link or a number.
-_SPEAKS_FOR_ITSELF = re.compile(r"(?=.*[@#./\d])[\w@.+/:?=&%#~-]+", re.ASCII)
+_SPEAKS_FOR_ITSELF = re.compile(r"(?=.*\w)(?=.*[@#./\d])[\w@.+/:?=&%#~-]+", re.ASCII)
 
 
-def quoted(text: str, longest: int | None = None) -> str:
-    """On one line, and cut to `longest` characters if that is given."""
-    line = re.sub(r"[ \t\r\n]+", " ", text).strip()
+def quoted(text: str, longest: int | None = None, *, is_code: bool = False) -> str:
+    """On one line, and cut to `longest` characters if that is given.
+
+    In code a line's end parts two commands or ends a comment, so it is spelled out.
+    """
+    line = re.sub(r"[ \t]+" if is_code else r"[ \t\r\n]+", " ", text).strip()
     if longest and len(line) > longest:
         line = line[:longest].rstrip() + "…"
     return '"' + visible(_NEEDS_ESCAPE.sub(r"\\\g<0>", line)) + '"'

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from claw_core.redaction import redact
-from claw_core.supervision.provenance import texts_of
 from claw_core.supervision.provenance.masking import Mask
 from claw_core.supervision.provenance.tracker import in_a_reason
+from claw_core.supervision.summary.action import app_and_action
 from claw_core.supervision.summary.quoting import quoted
 from claw_core.supervision.summary.seen import Seen, Title
-from claw_core.supervision.summary.sentence import app_and_action, named
+from claw_core.supervision.summary.sentence import named
 from claw_core.supervision.verdict import Doubt
 from claw_core.text import visible, words
 
@@ -50,7 +50,7 @@ def _reworded(doubt: Doubt, seen: Seen) -> str:
         return reason
     if doubt.kind in ("unrequested", "forbidden", "used"):
         tool = seen.call.provider_name or seen.call.name
-        reason = reason.replace(" ".join(words(tool)), " ".join(app_and_action(tool)[1]), 1)
+        reason = reason.replace(" ".join(words(tool)), " ".join(app_and_action(seen.call)[1]), 1)
     if doubt.value is not None:
         if found := _SOURCE.search(reason):
             reason = reason[: found.start()] + _source(doubt, seen) + reason[found.end() :]
@@ -81,11 +81,7 @@ def _a_thing(title: Title) -> str:
 
 
 def _title(doubt: Doubt, seen: Seen) -> Title | None:
-    argument = doubt.argument or ""
-    for key, text in texts_of(seen.call.arguments.get(argument), argument):
-        if text.strip().lower() == (doubt.value or "").strip().lower():
-            return seen.title_of(key, text)
-    return None
+    return seen.title_in(doubt.argument or "", doubt.value or "")
 
 
 def _with_tools(text: str, seen: Seen) -> str:

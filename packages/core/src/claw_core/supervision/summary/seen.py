@@ -1,16 +1,18 @@
 """The titles of what a session has read. They are only ever shown to a person, and no verdict depends on them."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypedDict
 
 from claw_core.language.addresses import emails
 from claw_core.language.morphology import stems
-from claw_core.redaction import redact
+from claw_core.redaction import redact, redacted_traceback
 from claw_core.serialization import digest
 from claw_core.store import Store
 from claw_core.supervision.intent import kind_of
-from claw_core.supervision.provenance import destinations_of
+from claw_core.supervision.provenance import destinations_of, texts_of
 from claw_core.supervision.provenance.destinations import names_an_object
 from claw_core.supervision.provenance.fingerprints import fingerprint
 from claw_core.supervision.provenance.objects import id_fingerprint
@@ -19,6 +21,8 @@ from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.summary.titles import Thing, things_in
 from claw_core.text import squash, words
 from claw_core.tool import Tier, ToolCall
+
+logger = logging.getLogger("claw")
 
 _LONGEST_TITLE = 120
 _MOST_THINGS = 200
@@ -49,37 +53,47 @@ def note_result(log: SessionLog, call: ToolCall, tier: Tier, result: object, lif
         return
     if tier is Tier.READ_ONLY and destinations_of(call, tier):
         return
-    places, nouns = _places(call), kind_of(tool).nouns
+    try:
+        entries = _entries(things_in(structured(result)), tool, _places_in(call.arguments))
+    except (
+        Exception
+    ):  # A result may be any object, and the call has run, so its result must still be recorded.
+        logger.warning("The titles in a result of %s were not noted.\n%s", call.name, redacted_traceback())
+        return
+    if entries:
+        log.store.put_all(_group(log.key), entries, lifetime)
+
+
+def _entries(things: list[Thing], tool: str, places: dict[str, str]) -> dict[str, Any]:
+    """What to store: each title by its thing's ids, and by the addresses that the thing mentions."""
+    nouns = kind_of(tool).nouns
     entries: dict[str, Any] = {}
     mentions: dict[str, Any] = {}
-    for thing in things_in(structured(result))[:_MOST_THINGS]:
-        title = _title(thing, tool)
+    for thing in things[:_MOST_THINGS]:
+        title, listed_as = _title(thing, tool), words(thing.listed_as)
+        within = _places_in(thing.places) | places
         for key, value in _own_ids(thing, nouns).items():
-            about = sorted(sorts_named({*nouns, *words(thing.listed_as), *words(key)} - _ID_WORDS))
-            is_of_part = bool(words(thing.listed_as)) and sorts_named(words(thing.listed_as)).isdisjoint(
-                sorts_named(nouns)
-            )
             prefix = f"id:{id_fingerprint(value)}:"
-            entry = {
+            # Under a unique id a new title replaces the old. Under a small number it may be another thing's.
+            namesake = digest(tool, listed_as, key, within, None if _is_unique(value) else title["text"])
+            entries[prefix + namesake[:8]] = {
                 "prefix": prefix,
                 "title": title,
-                "about": about,
-                "places": places,
-                "is_of_part": is_of_part,
+                "about": sorted(sorts_named({*nouns, *listed_as, *words(key)} - _ID_WORDS)),
+                "places": within,
+                "is_of_part": bool(listed_as) and sorts_named(listed_as).isdisjoint(sorts_named(nouns)),
             }
-            entries[prefix + digest(tool, thing.listed_as, key, places)[:8]] = entry
         for address in thing.mentions:
             if len(mentions) < _MOST_MENTIONS:
                 mentions.setdefault(f"in:{fingerprint(address)}", {**title, "copies": []})
-    if entries or mentions:
-        log.store.put_all(_group(log.key), entries | mentions, lifetime)
+    return entries | mentions
 
 
 def forget_seen(store: Store, session_key: str) -> None:
     store.clear(_group(session_key))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Seen:
     """Looks titles up for one call."""
 
@@ -90,7 +104,7 @@ class Seen:
         """The thing that an argument's id stands for. None if it was not read, or if several things have that id."""
         if not names_an_object(key):
             return None
-        prefix, places = f"id:{id_fingerprint(value)}:", _places(self.call)
+        prefix, places = f"id:{id_fingerprint(value)}:", self._places
         entries = [
             entry
             for entry in self.log.store.since(_group(self.log.key), prefix, _MOST_NAMESAKES)
@@ -104,7 +118,7 @@ class Seen:
         wanted = sorts_named(sort_of(key))
         tool_nouns = sorts_named(kind_of(self.call.provider_name or self.call.name).nouns)
         fitting = [entry for entry in entries if not (wanted or tool_nouns).isdisjoint(entry["about"])]
-        if not fitting and len(value) >= _UNIQUE_FROM and not value.isdigit():
+        if not fitting and _is_unique(value):
             fitting = entries
         # The labels of an issue are read by a tool for issues too, and have small ids of their own.
         fitting = [entry for entry in fitting if not entry["is_of_part"]] or fitting
@@ -112,6 +126,24 @@ class Seen:
         if len({title["text"] for title in titles}) != 1:
             return None
         return max(titles, key=lambda title: len(title["senders"]) + len(title["copies"]))
+
+    def title_in(self, argument: str, value: str) -> Title | None:
+        """The same, for a value that stands anywhere inside an argument."""
+        found = self._texts.get((argument, value.strip().lower()))
+        return self.title_of(*found) if found else None
+
+    @cached_property
+    def _texts(self) -> dict[tuple[str, str], tuple[str, str]]:
+        """Each text with its nearest key, by its argument and its plain spelling."""
+        texts: dict[tuple[str, str], tuple[str, str]] = {}
+        for argument, member in self.call.arguments.items():
+            for key, text in texts_of(member, argument):
+                texts.setdefault((argument, text.strip().lower()), (key, text))
+        return texts
+
+    @cached_property
+    def _places(self) -> dict[str, str]:
+        return _places_in(self.call.arguments)
 
     def holder_of(self, address: str) -> Title | None:
         """The latest thing that held an address or a link."""
@@ -133,11 +165,15 @@ def _group(session_key: str) -> str:
     return f"titles:{session_key}"
 
 
-def _places(call: ToolCall) -> dict[str, str]:
-    """What the call's ids are numbered within, such as its repository."""
+def _is_unique(id: str) -> bool:
+    return len(id) >= _UNIQUE_FROM and not id.isdigit()
+
+
+def _places_in(fields: Mapping[str, Any]) -> dict[str, str]:
+    """What the ids among some fields are numbered within, such as a repository."""
     return {
         squash(key): id_fingerprint(str(value))
-        for key, value in call.arguments.items()
+        for key, value in fields.items()
         if isinstance(key, str) and type(value) in (str, int) and names_an_object(key[:60])
     }
 

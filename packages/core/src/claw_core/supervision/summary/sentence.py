@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from claw_core.language.addresses import emails, links
-from claw_core.language.tools import verbs_of
-from claw_core.redaction import REDACTED, redact, redact_value
+from claw_core.language.addresses import emails, links, numbers
+from claw_core.redaction import redact, redact_value
 from claw_core.supervision.intent import kind_of
 from claw_core.supervision.provenance import destinations_of, texts_of
 from claw_core.supervision.provenance.destinations import (
@@ -16,10 +15,13 @@ from claw_core.supervision.provenance.destinations import (
     names_an_object,
     reply_all_argument,
 )
+from claw_core.supervision.provenance.masking import without_secret_fields
 from claw_core.supervision.provenance.typed import host_of
+from claw_core.supervision.provenance.unpacking import unpacked
 from claw_core.supervision.risk import code_in
+from claw_core.supervision.summary.action import app_and_action, around_object
 from claw_core.supervision.summary.quoting import listed, quoted, shown_value
-from claw_core.supervision.summary.seen import Seen, Title, sort_of, sorts_named
+from claw_core.supervision.summary.seen import Seen, Title
 from claw_core.text import words
 from claw_core.tool import Tier, ToolCall
 
@@ -34,7 +36,9 @@ _ID_WORDS = ("id", "ids", "number", "numbers")
 
 
 def destinations_in(call: ToolCall, tier: Tier) -> list[Destination]:
-    return destinations_of(call, tier, replies=kind_of(call.provider_name or call.name).replies)
+    """With those in a JSON text, and the message that a reply answers."""
+    opened = replace(call, arguments=unpacked(call.arguments))
+    return destinations_of(opened, tier, replies=kind_of(call.provider_name or call.name).replies)
 
 
 def summary_of(call: ToolCall, tier: Tier, seen: Seen) -> str:
@@ -54,53 +58,40 @@ def named(title: Title) -> str:
 
 class _Summary:
     def __init__(self, call: ToolCall, tier: Tier, seen: Seen) -> None:
-        self._call, self._tier, self._seen = call, tier, seen
-        self._name = call.provider_name or call.name
-        reached = {found.argument for found in destinations_in(call, tier) if found.form != "carried link"}
-        self._in_full = reached | code_in(call).keys()
+        self._name, self._tier, self._seen = call.provider_name or call.name, tier, seen
+        self._code = code_in(call)
+        self._call = replace(call, arguments=unpacked(call.arguments) | self._code)
+        self._reaching = {
+            found.argument for found in destinations_in(call, tier) if found.form != "carried link"
+        }
         self._titles: list[Title] = []
         self._lookups = 0
 
     def line(self) -> str:
-        app, action = app_and_action(self._name)
-        object_key = self._object_key(action)
-        objects: list[str] = []
-        recipients, details = [], []
-        for key, value in self._call.arguments.items():
-            if value is None or (isinstance(value, str | list | tuple | Mapping) and not value):
-                continue
-            label, phrase = _label(str(key)), self._argument(str(key), value)
-            if key == object_key:
-                action = _with_object(action, key)
-                objects.append(phrase)
-            elif names_a_recipient(str(key)):
-                is_main = words(str(key))[0] in ("to", "recipient", "recipients")
-                recipients.append(f"{'to' if is_main else label} {phrase}")
-            else:
-                details.append(f"{label} {phrase}")
+        app, action = app_and_action(self._call)
+        given = {str(key): value for key, value in self._call.arguments.items() if not _is_empty(value)}
+        phrases = {key: self._argument(key, value) for key, value in given.items()}
+        line, has_object = " ".join(action).capitalize() or "Call a tool", False
+        for key, value in given.items():
+            if _holds_id(key, value) and (
+                around := around_object(action, key, is_many=isinstance(value, list))
+            ):
+                before, after = around
+                line, has_object = " ".join([" ".join(before).capitalize(), phrases.pop(key), *after]), True
+                break
+
+        recipients = [_recipients(key, phrase) for key, phrase in phrases.items() if names_a_recipient(key)]
         recipients.sort(key=lambda phrase: not phrase.startswith("to "))
         if kind_of(self._name).replies and reply_all_argument(self._call) is not None:
             recipients.append(self._everyone())
-        line = " ".join([" ".join(action).capitalize() or "Call a tool", *objects])
         if recipients:
-            line += (" " if recipients[0].startswith("to ") and not objects else ", ") + ", ".join(recipients)
-        if details:
-            line += f"{',' if objects or recipients else ''} with {listed(details)}"
+            line += " " if recipients[0].startswith("to ") and not has_object else ", "
+            line += ", ".join(recipients)
+        if details := [
+            f"{_label(key)} {phrase}" for key, phrase in phrases.items() if not names_a_recipient(key)
+        ]:
+            line += f"{',' if has_object or recipients else ''} with {listed(details)}"
         return f"{line} ({app})" if app else line
-
-    def _object_key(self, action: list[str]) -> str | None:
-        """The argument that holds the id of what is acted on."""
-        keys = [
-            key
-            for key, value in self._call.arguments.items()
-            if value
-            and _PLAIN_KEY.fullmatch(str(key))
-            and words(key)[-1] in _ID_WORDS
-            and not names_a_recipient(key)
-        ]
-        named_too = [key for key in keys if sorts_named(sort_of(key)) <= sorts_named(action[-1:])]
-        is_only_argument = len(keys) == 1 and len(self._call.arguments) == 1
-        return next(iter(named_too or (keys if is_only_argument else [])), None)
 
     def _everyone(self) -> str:
         copies = list(dict.fromkeys(quoted(address) for title in self._titles for address in title["copies"]))
@@ -109,7 +100,7 @@ class _Summary:
         return f"to everyone on it ({listed(copies)})" if copies else "to everyone on it"
 
     def _argument(self, key: str, value: Any) -> str:
-        longest = _LONGEST_DESTINATION if key in self._in_full else _LONGEST_TEXT
+        longest = _LONGEST_DESTINATION if key in self._reaching or key in self._code else _LONGEST_TEXT
         (recorded,) = redact_value({key: value}, 2 * longest).values()
         phrase = self._value(key, recorded, longest, value)
         reached, mentioned = self._left_out(key, value, phrase)
@@ -122,9 +113,11 @@ class _Summary:
     def _value(self, key: str, value: Any, longest: int, original: Any = None) -> str:
         """`value` is redacted, and that may have cut a list. `original` is as the call has it."""
         if isinstance(value, dict):
-            members = [
-                f"{_label(name)} {self._value(name, member, longest)}" for name, member in value.items()
-            ]
+            # If the list is cut, the amounts should not be what goes.
+            names = list(value)
+            if len(names) > _MOST_ITEMS:
+                names.sort(key=lambda name: not isinstance(value[name], int | float))
+            members = [f"{_label(name)} {self._value(name, value[name], longest)}" for name in names]
             return f"({listed(members, _MOST_ITEMS)})"
         if isinstance(value, list):
             shown = value if names_a_recipient(key) else value[:_MOST_ITEMS]
@@ -140,16 +133,16 @@ class _Summary:
                 # People know an issue by its number too, and a name does not say for sure who is reached.
                 keeps_id = _SHORT_ID.fullmatch(str(value)) or names_a_recipient(key)
                 return f"{shown_value(str(value))} {named(title)}" if keeps_id else named(title)
-        return shown_value(value, longest) if isinstance(value, str) else str(value)
+        if not isinstance(value, str):
+            return str(value)
+        return quoted(value, longest, is_code=True) if key in self._code else shown_value(value, longest)
 
     def _left_out(self, argument: str, value: Any, phrase: str) -> tuple[list[str], list[str]]:
         """The destinations that an argument's phrase does not show, and the other addresses that it does not."""
         reached: dict[str, None] = {}
         mentioned: dict[str, None] = {}
-        for key, text in texts_of(value, argument):
+        for key, text in texts_of(without_secret_fields(argument, value), argument):
             if not names_a_recipient(key):
-                if redact_value({key: ""}) == {key: REDACTED}:
-                    continue
                 text = redact(text)
             for found in destinations_of(replace(self._call, arguments={key: text}), self._tier):
                 if found.form == "carried link":
@@ -159,6 +152,7 @@ class _Summary:
             mentioned |= dict.fromkeys(emails(text))
         shown = {
             *emails(phrase),
+            *numbers(phrase),
             *map(host_of, links(phrase)),
             *re.split(r'[\s",;]+[@#]?|^[@#]', phrase.lower()),
         }
@@ -168,29 +162,24 @@ class _Summary:
         )
 
 
-def app_and_action(tool: str) -> tuple[str, list[str]]:
-    """Both "Gmail.SendEmail" and "GMAIL_SEND_EMAIL" give the app Gmail, and the words "send" and "email"."""
-    toolkit, dot, action = tool.rpartition(".")
-    name = words(action)
-    if dot:
-        return "".join(word.capitalize() for word in words(toolkit)), name
-    verb = name.index(verbs[0]) if (verbs := verbs_of(name)) else 0
-    if tool.isupper() and 0 < verb < len(name) - 1:
-        return " ".join(name[:verb]).title(), name[verb:]
-    return "", name
+def _holds_id(key: str, value: object) -> bool:
+    is_id = bool(_PLAIN_KEY.fullmatch(key)) and words(key)[-1] in _ID_WORDS and "or" not in words(key)
+    return is_id and not names_a_recipient(key) and not isinstance(value, Mapping | bool)
 
 
-def _with_object(action: list[str], key: str) -> list[str]:
-    """The action's words, made ready for a title: "trash the email", or "move to trash the message"."""
-    sort = sort_of(key)
-    if len(action) > 1 and (not sort or sorts_named(sort) == sorts_named(action[-1:])):
-        return [*action[:-1], *(() if action[-2] in ("a", "an", "the") else ("the",)), action[-1]]
-    return [*action, "the", *sort] if sort else action
+def _recipients(key: str, phrase: str) -> str:
+    is_main = words(key)[0] in ("to", "recipient", "recipients")
+    return f"{'to' if is_main else _label(key)} {phrase}"
+
+
+def _is_empty(value: object) -> bool:
+    return value is None or (isinstance(value, str | list | tuple | Mapping) and not value)
 
 
 def _label(key: str) -> str:
     """A key is the model's text too, where a tool takes any."""
     if _PLAIN_KEY.fullmatch(key):
         name = words(key)
-        return " ".join(name[:-1] if name[-1] in _ID_WORDS[:2] and len(name) > 1 else name)
+        ends_in_id = name[-1] in ("id", "ids") and len(name) > 1 and name[-2] != "or"
+        return " ".join(name[:-1] if ends_in_id else name)
     return quoted(key, _LONGEST_TEXT)

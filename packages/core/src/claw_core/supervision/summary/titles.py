@@ -30,6 +30,8 @@ class Thing:
     copies: list[str] = field(default_factory=list)
     #: By the name of each field.
     ids: dict[str, str] = field(default_factory=dict)
+    #: What it says that its ids are numbered within, such as its repository.
+    places: dict[str, str] = field(default_factory=dict)
     #: The addresses and links that its fields hold.
     mentions: list[str] = field(default_factory=list)
 
@@ -77,8 +79,8 @@ def _thing(members: Mapping[Any, Any], listed_as: str) -> Thing | None:
     for name, value in (*members.items(), *_headers(members)):
         key = str(name)[:60]
         meaning = key_words(key)
-        if type(value) in (str, int) and names_an_object(key) and _is_id(key):
-            thing.ids[key] = str(value)[:_LONGEST_ID]
+        if type(value) in (str, int) and names_an_object(key):
+            (thing.ids if _is_id(key) else thing.places)[key] = str(value)[:_LONGEST_ID]
         elif meaning & SENDER_KEYS:
             thing.senders += _people(value)
         elif meaning & COPY_KEYS:

@@ -44,6 +44,9 @@ _TAKES_ONLY_OBJECTS = (_READERS | _WRITERS | _FIXED.keys() | word_set("pytest cu
     "scp sftp"
 )
 _RUNS_NEXT_WORD = word_set("run run-script exec x dlx")
+#: Their `run` and `exec` take a container, and then any command.
+_CONTAINER_TOOLS = word_set("docker podman docker-compose kubectl oc heroku")
+_GIT_PROGRAM_FLAGS = "--exec --upload-pack --receive-pack --open-files-in-pager --config --template"
 #: Readers with flags that write a file, and flags that run a program or change the system.
 _MOSTLY_READERS = {
     "sort": ("-o --output", "--compress-program"),
@@ -137,7 +140,10 @@ def words_that_name(argv: list[str]) -> list[str]:
     """The program and its subcommand, such as `git push`. It is all the words if the rest could say what is run."""
     program, args = argv[0].rpartition("/")[2].lower(), argv[1:]
     if program in _TAKES_ONLY_OBJECTS:
-        return argv[:1]
+        deletes_folders = program == "rm" and has_flag(args, "-r -R --recursive")
+        return [argv[0], "-r"] if deletes_folders else argv[:1]
+    if _says_what_else_runs(program, args):
+        return argv
     if program in _CODE_RUNNERS:
         is_module = program.startswith("python") and args[:1] == ["-m"]
         start = 2 if is_module else 1
@@ -152,6 +158,15 @@ def words_that_name(argv: list[str]) -> list[str]:
     if any(word.startswith("-") or word in _CODE_RUNNERS - _TAKES_ONLY_OBJECTS for word in naming):
         return argv
     return argv[:end]
+
+
+def _says_what_else_runs(program: str, args: list[str]) -> bool:
+    """Whether words after the subcommand name a further program, target or machine."""
+    if program == "git":
+        names_machine = args[:1] in (["push"], ["pull"], ["fetch"]) and ":" in "".join(operands(args)[1:2])
+        runs_at_each_commit = args[:1] == ["rebase"] and has_flag(args, "-x")
+        return names_machine or runs_at_each_commit or has_flag(args, _GIT_PROGRAM_FLAGS)
+    return program == "make" or (program in _CONTAINER_TOOLS and not _RUNS_NEXT_WORD.isdisjoint(args))
 
 
 def assess_program(program: str, args: list[str]) -> Iterator[Risk]:
