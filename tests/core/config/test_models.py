@@ -130,7 +130,9 @@ def test_any_value_is_read_or_refused_without_being_shown(name, value):
     try:
         assert list(models.checked_entries({name: value}, "claw.toml")) == [name]
     except ClawError as error:
-        assert re.match(rf"claw\.toml(, (rule|limit) \d|: .*{re.escape(name)})", str(error))
+        assert re.match(
+            rf"claw\.toml(, (rule|limit|fixed_arguments table) \d|: .*{re.escape(name)})", str(error)
+        )
         assert "my-private-words" not in str(error)
         assert error.__context__ is None
 

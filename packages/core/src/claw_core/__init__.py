@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from claw_core.auth.identity import acting_as
     from claw_core.auth.verification import Verification
     from claw_core.catalog.catalog import Changes
+    from claw_core.catalog.modifiers.declarations import FixedArguments, Modifier
     from claw_core.errors import ClawError, ClawWarning, NotFound
     from claw_core.event import Event
     from claw_core.outcome import ConsentLink, Denied, Done, Failed, Held, NeedsConsent, Outcome, Unconfirmed
@@ -69,6 +70,7 @@ __all__ = [
     "Done",
     "Event",
     "Failed",
+    "FixedArguments",
     "Grant",
     "Held",
     "Hook",
@@ -77,6 +79,7 @@ __all__ = [
     "Login",
     "Mcp",
     "MessageCheck",
+    "Modifier",
     "NeedsConsent",
     "NotFound",
     "NoticedCall",
@@ -109,6 +112,7 @@ __all__ = [
 _HOMES = {
     "auth.consent": "Access Connection Login",
     "catalog.catalog": "Changes",
+    "catalog.modifiers.declarations": "FixedArguments Modifier",
     "auth.identity": "acting_as",
     "auth.verification": "Verification",
     "errors": "ClawError ClawWarning NotFound",

@@ -59,6 +59,8 @@ class ToolDefinition:
     #: What the user must grant, in the provider's own terms. None if the tool needs no consent.
     authorization: dict[str, Any] | None = None
     secrets: list[str] = field(default_factory=list)
+    #: It is kept only if it marks files, and the provider downloads them.
+    result_schema: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +113,8 @@ class ToolCall:
         received: The arguments as a tool of your own will receive them, with its defaults and conversions.
         siblings: The arguments of each call that the same step makes to the same tool, by the call's id. With
             them, a `group_approver` is asked once about like calls.
+        proposed: The model's own arguments, if a modifier has made `arguments` from them.
+        fixed: The names of the arguments that the application has fixed. Their values are vouched for.
     """
 
     name: str
@@ -129,6 +133,13 @@ class ToolCall:
     argument_aliases: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     received: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
     siblings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False, compare=False)
+    proposed: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
+    fixed: tuple[str, ...] = field(default=(), repr=False, compare=False)
+
+
+def identifying_arguments(call: ToolCall) -> dict[str, Any]:
+    """The arguments by which a repeat of a call is known. Those from a modifier may differ each time."""
+    return dict(call.arguments if call.proposed is None else call.proposed)
 
 
 def name_digest(provider_name: str) -> str:

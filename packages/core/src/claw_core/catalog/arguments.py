@@ -12,6 +12,7 @@ from claw_core.catalog.schema.portable import declared_properties
 from claw_core.catalog.schema.references import RECURSION, Schema, SchemaError, aliases, inline, map_children
 from claw_core.catalog.schema.shape import JSON_TYPES, admits_null, required_of, shape_of, types_of, unique
 from claw_core.catalog.schema.wording import as_json
+from claw_core.providers.downloads import is_another_users
 from claw_core.serialization import MAX_DEPTH
 
 if TYPE_CHECKING:
@@ -279,10 +280,11 @@ def with_file_paths(node: Any) -> Any:
     }
 
 
-def locate_upload(name: str, folders: Sequence[Path]) -> Path:
+def locate_upload(name: str, folders: Sequence[Path], user_id: str | None = None) -> Path:
     """Find the file that a model named for upload, in the application's folders and no others.
 
-    The error is the same whether or not a file outside them exists.
+    The error is the same whether or not a file outside them exists. With `user_id`, the files that were
+    downloaded for other users count as outside.
     """
     for folder in folders:
         try:
@@ -290,7 +292,7 @@ def locate_upload(name: str, folders: Sequence[Path]) -> Path:
             found = path.is_relative_to(folder) and path.is_file()
         except (OSError, ValueError, RuntimeError):
             continue
-        if found:
+        if found and not (user_id and is_another_users(path, user_id)):
             if path.stat().st_size > _MAX_UPLOAD_BYTES:
                 raise BadArguments(f"The file {name!r} is over the limit of {_MAX_UPLOAD_BYTES >> 20} MiB.")
             return path

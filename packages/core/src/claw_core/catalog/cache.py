@@ -37,7 +37,9 @@ def cached_listing(
     provider: Provider, toolkit: str | None, freshness: Freshness
 ) -> Operation[Listing | None]:
     """A fresh copy, else the vendor's listing, else, while the vendor is down, a stale copy."""
-    path = _folder() / f"{provider.vendor.lower()}-{digest(provider.api.identity, toolkit)}.json"
+    # Only a provider that downloads keeps the schemas of results.
+    identity = [provider.api.identity, "downloads"] if provider.downloads else provider.api.identity
+    path = _folder() / f"{provider.vendor.lower()}-{digest(identity, toolkit)}.json"
     age, copy = (0.0, None) if freshness == "new" else _read(path)
     if freshness == "any":
         return copy or Listing()

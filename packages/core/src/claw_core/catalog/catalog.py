@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter
+from claw_core.catalog.modifiers.modified_tool import ModifiedTool
+from claw_core.catalog.modifiers.modifiers import Modifiers
 from claw_core.catalog.schema.references import SchemaError
 from claw_core.errors import ClawError, ClawWarning
 from claw_core.gc_pause import gc_paused
@@ -58,10 +60,14 @@ class Catalog:
         entries: Sequence[Entry],
         rules: Filter,
         show: Callable[[Entry], ToolSpec],
+        modifiers: Modifiers,
     ) -> None:
+        self._modifiers = modifiers
         self._providers = providers
         self._rules = rules
         self._allowed: dict[str, tuple[Entry, ToolSpec]] = {}
+        #: The allowed tools that a modifier matches, by name.
+        self.modified: dict[str, ModifiedTool] = {}
         self._by_name: dict[str, list[Entry]] = {}
         self._by_spelling: dict[str, list[Entry]] = {}
         self._broken: dict[Entry, str] = {}
@@ -83,7 +89,10 @@ class Catalog:
             )
             return
         try:
-            self._allowed[entry.name] = entry, show(entry)
+            spec = show(entry)
+            if modified := self._modifiers.modify(entry, spec):
+                self.modified[entry.name], spec = modified, modified.spec
+            self._allowed[entry.name] = entry, spec
         except SchemaError as error:
             self._broken[entry] = str(error)
 
@@ -96,6 +105,12 @@ class Catalog:
         from claw_core.catalog.search import Index
 
         return Index(self.specs)
+
+    def argument_names(self, name: str) -> set[str]:
+        """Those that the model is shown for an allowed tool, and those that its vendor may get."""
+        _, spec = self._allowed[name]
+        vendors = self.modified[name].vendors_spec if name in self.modified else spec
+        return {*spec.parameters["properties"], *vendors.parameters["properties"]}
 
     def entries_of(self, provider: Provider) -> list[Entry]:
         return [entry for entry, _ in self._allowed.values() if entry.provider is provider]

@@ -41,19 +41,19 @@ class Entry:
         return self._checker.top_aliases
 
     @property
-    def _schema(self) -> Schema:
+    def schema(self) -> Schema:
         schema = self.definition.schema
         return with_file_paths(schema) if self.provider.upload_folders else schema
 
     @cached_property
     def _checker(self) -> ArgumentChecker:
-        return ArgumentChecker(self._schema)
+        return ArgumentChecker(self.schema)
 
-    def spec(self, tier: Tier, description_limit: int) -> ToolSpec:
-        """Raises `SchemaError` for a tool that cannot be shown."""
+    def spec(self, tier: Tier, description_limit: int, schema: Schema | None = None) -> ToolSpec:
+        """`schema` is shown in place of the tool's own. Raises `SchemaError` for a tool that cannot be shown."""
         definition = self.definition
         try:
-            parameters, rules = portable(self._schema, description_limit // 2)
+            parameters, rules = portable(schema or self.schema, description_limit // 2)
         except (TypeError, AttributeError, LookupError, RecursionError) as error:
             raise SchemaError(f"its schema is malformed ({error!r})") from None
         description = definition.description or " ".join(words(definition.provider_name)).capitalize() + "."

@@ -7,6 +7,7 @@ from claw_core.catalog.cache import Freshness, cached_listing
 from claw_core.catalog.catalog import Catalog, Changes
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import NEAR_MISS, Filter, Pattern, is_switched_off, selects
+from claw_core.catalog.modifiers.modifiers import Modifiers
 from claw_core.catalog.trigger_filter import matches_a_trigger
 from claw_core.errors import ClawError, ClawWarning
 from claw_core.gc_pause import gc_paused
@@ -23,11 +24,16 @@ class CatalogLoader:
     """Loads a toolbox's catalog on first use, and again on request."""
 
     def __init__(
-        self, providers: Sequence[Provider], rules: Filter, show: Callable[[Entry], ToolSpec]
+        self,
+        providers: Sequence[Provider],
+        rules: Filter,
+        show: Callable[[Entry], ToolSpec],
+        modifiers: Modifiers,
     ) -> None:
         self.providers = providers
         self.rules = rules
         self.show = show
+        self.modifiers = modifiers
         self._loading = Once(lambda: self.load("fresh"))
 
     def catalog(self) -> Operation[Catalog]:
@@ -52,7 +58,8 @@ class CatalogLoader:
         fetcher = Fetcher(self.providers, freshness)
         yield from fetcher.fetch_allowed(self.rules)
         entries, reports = yield from check_patterns(fetcher, self.providers, self.rules)
-        catalog = Catalog(self.providers, entries, self.rules, self.show)
+        reports += yield from _check_modifiers(fetcher, self, entries)
+        catalog = Catalog(self.providers, entries, self.rules, self.show, self.modifiers)
         if broken := [*dict.fromkeys(fetcher.broken), *catalog.broken]:
             reports.append(f"These tools were left out: {'; '.join(broken)}.")
         for report in reports:
@@ -64,7 +71,7 @@ class CatalogLoader:
         fetcher = Fetcher(self.providers, "any")
         try:
             yield from fetcher.fetch_allowed(self.rules)
-            return Catalog(self.providers, fetcher.entries, self.rules, self.show)
+            return Catalog(self.providers, fetcher.entries, self.rules, self.show, self.modifiers)
         except ClawError:
             return None
 
@@ -179,6 +186,23 @@ def check_patterns(
     return entries, reports
 
 
+def _check_modifiers(
+    fetcher: Fetcher, loader: CatalogLoader, entries: Sequence[Entry]
+) -> Operation[list[str]]:
+    """What to warn of. Raises `ClawError` for a typo that leaves a tool as the vendor made it."""
+    patterns = _in_force(loader.modifiers.patterns, loader.providers)
+    allowed = [entry for entry in entries if loader.rules.admits(entry)] if loader.modifiers.patterns else []
+    strays = [pattern for pattern in patterns if not any(map(pattern.allows, entries))]
+    reports = yield from _look_for(fetcher, strays)
+    for pattern in strays:
+        if not any(map(pattern.allows, fetcher.entries)):
+            setting = f"The modifier for {pattern.text!r}"
+            _refuse_near_miss(setting, pattern, allowed, "unchanged")
+            reports.append(f"{setting} matches no tool.{_nearest(pattern, fetcher.entries)}")
+    loader.modifiers.check_names(allowed, entries)
+    return reports
+
+
 def _look_for(fetcher: Fetcher, patterns: Sequence[Pattern]) -> Operation[list[str]]:
     try:
         yield from fetcher.look_for(patterns)
@@ -212,10 +236,12 @@ def _nearest(pattern: Pattern, entries: Sequence[Entry]) -> str:
     return f" The nearest names are {names}." if names else ""
 
 
-def _refuse_near_miss(setting: str, pattern: Pattern, allowed: Sequence[Entry]) -> None:
+def _refuse_near_miss(
+    setting: str, pattern: Pattern, allowed: Sequence[Entry], stays: str = "allowed"
+) -> None:
     if near := [name for nearness, name in pattern.nearest(allowed) if nearness >= NEAR_MISS]:
         raise ClawError(
-            f"{setting} matches no tool, but is close to {', '.join(near)}, which would stay allowed. "
+            f"{setting} matches no tool, but is close to {', '.join(near)}, which would stay {stays}. "
             "Correct it or remove it."
         )
 

@@ -13,6 +13,7 @@ from claw_core.config.schema import key_of, may_hold_secrets
 from claw_core.config.syntax import expand, is_reference
 from claw_core.errors import ClawError
 from claw_core.redaction import keep_secret, looks_like_a_key
+from claw_core.text import squash
 
 _SECRET_ENTRY = re.compile(r"(?i)(key|token|secret|password|authorization|cookie)$")
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
@@ -77,8 +78,19 @@ class ConfigFile:
         return values
 
     def _expanded(self, name: str, raw: Any, place: str, variables: _Variables) -> Any:
+        if name == "fixed_arguments" and _is_list_of_tables(raw):
+            return [
+                {
+                    key: self._filled(f"{name}.{key}", part, place, variables, squash(key) == "secrets")
+                    for key, part in table.items()
+                }
+                for table in raw
+            ]
+        takes_secrets = key_of(name).is_secret or may_hold_secrets(name) or name == "store"
+        return self._filled(name, raw, place, variables, takes_secrets)
+
+    def _filled(self, name: str, raw: Any, place: str, variables: _Variables, takes_secrets: bool) -> Any:
         def value_of(variable: str, default: str | None) -> str:
-            takes_secrets = key_of(name).is_secret or may_hold_secrets(name) or name == "store"
             if _SECRET_NAME.search(variable) and not takes_secrets:
                 raise ClawError(f"{place}: {name} is no place for the secret {variable}.")
             value = variables(variable) or default
@@ -105,15 +117,23 @@ def _without_keys(entries: dict[str, Any], place: str) -> dict[str, Any]:
 def _spells_out_a_key(name: str, raw: Any) -> bool:
     if (key_of(name).is_secret and not is_reference(raw)) or looks_like_a_key(str(raw)):
         return True
+    if name == "fixed_arguments" and _is_list_of_tables(raw):
+        parts = (part for table in raw for key, part in table.items() if squash(key) == "secrets")
+        tables = (part for part in parts if isinstance(part, dict))
+        return any("${" not in str(secret) for table in tables for secret in table.values())
     entries = raw.items() if may_hold_secrets(name) and isinstance(raw, dict) else ()
     return any(_SECRET_ENTRY.search(entry) and item and "${" not in str(item) for entry, item in entries)
+
+
+def _is_list_of_tables(raw: Any) -> bool:
+    return isinstance(raw, list) and all(isinstance(table, dict) for table in raw)
 
 
 def _anchored(name: str, value: Any, folder: Path) -> Any:
     """A path is relative to the file, not to where the program was started."""
     if name == "composio.upload_folders":
         return [str(full_path(path, folder)) for path in value]
-    if name.startswith("mcp.") and name.endswith(".cwd"):
+    if name == "composio.download_folder" or (name.startswith("mcp.") and name.endswith(".cwd")):
         return str(full_path(value, folder))
     if name == "store" and value and "://" not in value and value.lower() not in IN_MEMORY:
         return str(full_path(value, folder))

@@ -103,6 +103,8 @@ def _tightens(name: str, found: Any, own_setting: OwnSetting) -> bool:
             # The found table replaces the user's own, so it must repeat every entry of that.
             added = [is_on for toolkit, is_on in found.items() if toolkit not in own]
             return own.items() <= found.items() and not any(added)
+        case ("vendor", "max_download_bytes"):
+            return bool(found <= own)
         case ("supervision", "intent_seconds"):
             return bool(found >= own)  # A model that has no time to answer cannot say no.
         case ("supervision", "mode"):

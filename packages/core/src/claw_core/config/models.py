@@ -62,6 +62,9 @@ _Tiers = Annotated[
 _Arguments = Annotated[
     dict[str, Any], must_be('a table, such as { to = "*@example.com" }'), WithJsonSchema({"type": "object"})
 ]
+_Values = Annotated[
+    dict[str, Any], must_be('a table, such as { channel = "support" }'), WithJsonSchema({"type": "object"})
+]
 
 _UserPattern = Annotated[Text, Field(min_length=1)]
 # An empty list would mean everyone, where a reader takes it for nobody.
@@ -208,6 +211,21 @@ class ComposioTable(VendorTable):
     webhook_secret: Text = _setting(
         'The variable that holds the secret that signs events, as in "${MY_SECRET}".'
     )
+    download_folder: Annotated[Stripped, Field(min_length=1), must_be("a folder's path")] = _setting(
+        "The folder in which the files of results are saved."
+    )
+    max_download_bytes: Count = _setting("The most bytes that one result's files may have together.")
+
+
+class FixedArgumentsTable(_Keywords):
+    """Sets arguments of the tools that match, which the model then neither sees nor sets."""
+
+    tool: Text = Field(description="A tool's name, with * and ? as wildcards.")
+    values: _Values = Field(default={}, description="The value of each argument.")
+    secrets: TextTable = Field(
+        default={}, description='For each secret argument the variable that holds it, as in "${MY_TOKEN}".'
+    )
+    users: _Users = Field(default=[], description=_USERS_HELP)
 
 
 _AS_DATA = AfterValidator(lambda tables: [dict(table) for table in tables])
@@ -271,6 +289,9 @@ class ProfileTable(SettingsTable):
     )
     allow: Texts = _setting('Patterns for the tools that agents may use, such as "Gmail.*".')
     deny: Texts = _setting("Patterns for the tools to leave out. They add up across files and profiles.")
+    fixed_arguments: Annotated[list[FixedArgumentsTable], _AS_DATA] = _setting(
+        "Arguments that the application sets. They add up across files and profiles."
+    )
     store: Text = _setting('The store: a file, a URL, or "memory".')
     arcade: ArcadeTable = _section()
     composio: ComposioTable = _section()

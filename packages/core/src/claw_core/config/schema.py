@@ -56,6 +56,7 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "user_from": Setting("config"),
         "allow": Setting(),
         "deny": Setting([], adds_up=True),
+        "fixed_arguments": Setting([], adds_up=True),
         "store": Setting(variable="CLAW_STORE"),
     },
     "arcade": {**_vendor("arcade", "https://api.arcade.dev"), "api_toolkits": Setting(False)},
@@ -64,6 +65,8 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "auth_config_ids": Setting([]),
         "upload_folders": Setting([]),
         "webhook_secret": Setting(variable="COMPOSIO_WEBHOOK_SECRET", is_secret=True),
+        "download_folder": Setting(),
+        "max_download_bytes": Setting(25 * 1024 * 1024),
     },
     "supervision": {
         "mode": Setting(DEFAULT_MODE),

@@ -29,7 +29,12 @@ from claw_core.text import squash
 Model = TypeVar("Model", bound=BaseModel)
 
 #: What an error calls one entry of these lists, as in "rule 2".
-_ENTRY_NAMES = {"rules": "rule", "limits": "limit", "tasks": "task"}
+_ENTRY_NAMES = {
+    "rules": "rule",
+    "limits": "limit",
+    "tasks": "task",
+    "fixed_arguments": "fixed_arguments table",
+}
 
 
 class TableError(ValueError):

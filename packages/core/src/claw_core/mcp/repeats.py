@@ -15,7 +15,7 @@ from claw_core.serialization import digest
 from claw_core.store import DAY, Store, note_holding
 from claw_core.supervision.policy.hooks import CallCheck, Hook, ask_because, log_of
 from claw_core.threads import in_thread
-from claw_core.tool import Tier
+from claw_core.tool import Tier, identifying_arguments
 
 logger = logging.getLogger("claw")
 
@@ -46,7 +46,7 @@ class RepeatsHook(Hook):
 
     def before_call(self, check: CallCheck) -> None:
         call, reviewed = check.call, _reviewed.get()
-        key = digest(call.user_id, call.origin, call.provider_name, dict(call.arguments))
+        key = digest(call.user_id, call.origin, call.provider_name, identifying_arguments(call))
         if key not in reviewed:
             store = log_of(check.session).store
             for group in (_HELD, _WRITES):

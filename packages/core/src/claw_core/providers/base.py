@@ -13,6 +13,7 @@ from claw_core.errors import ClawError
 from claw_core.gc_pause import gc_paused
 from claw_core.outcome import Done
 from claw_core.providers.api import Api, Endpoint
+from claw_core.providers.downloads import Downloads
 from claw_core.providers.problem import Problem
 from claw_core.sans_io import Operation
 from claw_core.tool import ToolDefinition
@@ -122,6 +123,7 @@ class Provider(ABC):
     #: Whether the code that made it said which tools a toolbox with no `allow` holds.
     chooses_tools: bool = False
     upload_folders: tuple[Path, ...] = ()
+    downloads: Downloads | None = None
 
     @property
     def label(self) -> str:

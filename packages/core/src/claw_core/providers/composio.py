@@ -26,8 +26,9 @@ from claw_core.providers.base import (
     Vendor,
     names,
 )
-from claw_core.providers.composio_formats import define, read_execution, read_http_error
+from claw_core.providers.composio_formats import define, define_with_files, read_execution, read_http_error
 from claw_core.providers.composio_triggers import ComposioTriggers
+from claw_core.providers.downloads import Downloads
 from claw_core.providers.http import Connections, HttpReply, NoReply, is_private_channel
 from claw_core.providers.problem import Fate, Problem, VendorError
 from claw_core.sans_io import Operation
@@ -55,6 +56,8 @@ class Composio(Vendor):
         upload_folders: The folders whose files a model may upload. By default it may upload none.
         webhook_secret: The secret that signs the events of triggers. The default is `COMPOSIO_WEBHOOK_SECRET`, or
             the saved one.
+        download_folder: The folder in which the files of results are saved. By default none is downloaded.
+        max_download_bytes: The most bytes that one result's files may have together. The default is 25 MiB.
         disabled_toolkits: Toolkits that no pattern can allow.
         default_tools: Whether a toolbox with no `allow` holds only the featured tools of `toolkits`, and not
             all of them. It is on by default.
@@ -84,6 +87,8 @@ class Composio(Vendor):
         auth_config_ids: Mapping[str, str] | Iterable[str] | None = None,
         upload_folders: Iterable[Folder] | Folder | None = None,
         webhook_secret: str | None = None,
+        download_folder: Folder | None = None,
+        max_download_bytes: int | None = None,
         disabled_toolkits: Iterable[str] = (),
         default_tools: bool | None = None,
         consent_links: bool | None = None,
@@ -130,6 +135,23 @@ class Composio(Vendor):
             self._listed_configs = names(auth_config_ids, "auth_config_ids")
         folders = [given] if isinstance(given, str | os.PathLike) else given
         self.upload_folders = tuple(map(_existing_folder, folders))
+        if (folder := settings.get("composio.download_folder", download_folder)) is not None:
+            self.downloads = Downloads(
+                api, folder, settings.get("composio.max_download_bytes", max_download_bytes)
+            )
+
+    def download_folder_of(self, user_id: str) -> Path:
+        """Give the folder that holds one user's downloads. It is made with the first of them.
+
+        Args:
+            user_id: The user whose files they are.
+
+        Raises:
+            ClawError: No `download_folder` is set.
+        """
+        if self.downloads is None:
+            raise ClawError("Nothing is downloaded. Name a folder with Composio(download_folder=...).")
+        return self.downloads.folder_of(user_id)
 
     def _items(self, path: str, *, patient: bool = True, **query: Any) -> Operation[list[Any]]:
         items: list[Any] = []
@@ -154,7 +176,7 @@ class Composio(Vendor):
             if toolkit is None and error.problem.status == 400:
                 raise ClawError(f"{error} Name the toolkits to list: Composio(toolkits=[...]).") from None
             raise
-        listing = Listing.read(items, define, "slug")
+        listing = Listing.read(items, define_with_files if self.downloads else define, "slug")
         if toolkit:
             listing.tools = [tool for tool in listing.tools if squash(tool.toolkit) == squash(toolkit)]
         return listing

@@ -35,6 +35,13 @@ def define(item: dict[str, Any]) -> ToolDefinition:
     )
 
 
+def define_with_files(item: dict[str, Any]) -> ToolDefinition:
+    """The same, with the schema of the result if that marks any file."""
+    schema = item.get("output_parameters")
+    has_files = isinstance(schema, dict) and "file_downloadable" in repr(schema)
+    return replace(define(item), result_schema=schema if has_files else None)
+
+
 def read_http_error(body: dict[str, Any], problem: Problem) -> Problem:
     error = body["error"] if isinstance(body.get("error"), dict) else body
     slug = str(error.get("slug"))

@@ -16,6 +16,8 @@ from typing import Any
 import httpx
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
+#: The request extension that holds the most bytes of an answer, in place of that.
+SIZE_LIMIT = "claw_size_limit"
 _CONNECT_TIMEOUT = 10.0
 _MOST_CONNECTIONS = 200
 _MOST_KEPT_OPEN = 64
@@ -221,8 +223,10 @@ class Exchange:
 
     def _take(self, chunk: bytes, deadline: float) -> None:
         self._body += chunk
-        if len(self._body) > MAX_REPLY_BYTES:
-            raise _OverLimit(f"its answer is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
+        limit = self.request.extensions.get(SIZE_LIMIT, MAX_REPLY_BYTES)
+        if len(self._body) > limit:
+            size = f"{limit >> 20} MiB" if limit and not limit % 2**20 else f"{limit:,} bytes"
+            raise _OverLimit(f"its answer is over the limit of {size}")
         # httpx times each read, so a body that trickles would never time out.
         if time.monotonic() > deadline:
             raise _OverLimit(f"its answer did not end within {self._timeout:g} s")

@@ -16,7 +16,7 @@ from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.policy.rules import Rule
 from claw_core.supervision.risk import assess
 from claw_core.supervision.supervisor import Supervisor
-from claw_core.tool import Tier, ToolCall
+from claw_core.tool import Tier, ToolCall, identifying_arguments
 
 _FIRST_WRITER = "first"
 
@@ -46,7 +46,7 @@ class TeamPeer(Peer):
             return ""
         try:
             is_first_writer = self._is_first_to(_FIRST_WRITER)
-            if not self._is_first_to(digest(call.provider_name or call.name, dict(call.arguments))):
+            if not self._is_first_to(digest(call.provider_name or call.name, identifying_arguments(call))):
                 return "An earlier turn at this work made the same call."
         except StoreError as error:
             return f"It may repeat a write from an earlier turn at this work. {error}"

@@ -18,6 +18,7 @@ from claw_core.supervision.gate.authorize import Attempt, authorize
 from claw_core.supervision.gate.gate import Gate
 from claw_core.tool import Tier, ToolCall
 from claw_core.toolbox.consent_pause import ConsentPause
+from claw_core.toolbox.preparation import RESULT_WITHHELD, Preparation, preparation_for
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.users import Users
 
@@ -98,34 +99,27 @@ def _checked_call(
     pauses_for_consent: bool,
 ) -> Operation[Outcome]:
     """Check the arguments, pass the gate, and send the call if it is allowed."""
+    preparation = preparation_for(catalog, entry, consents.user_id)
     try:
-        arguments = entry.check(sent)
+        call = preparation.start(call, sent)
     except BadArguments as error:
         failure = Failed(f"Nothing was sent, because of the arguments. {error}")
         gate.record(call, failure, ran=False)
         return failure
-
-    def revise(edited: Mapping[str, Any]) -> Mapping[str, Any] | Failed:
-        nonlocal arguments
-        try:
-            arguments = entry.check(edited)
-        except BadArguments as error:
-            return Failed(str(error))
-        return arguments.values
-
-    call = replace(call, arguments=arguments.values, argument_aliases=entry.argument_aliases)
     if gate.guardrails.group_approver:
-        call = replace(call, siblings=_checked_siblings(entry, run))
+        call = replace(call, siblings=_checked_siblings(preparation, run))
     waiting = None
     # Nobody is reading a peer's run but the peer, who must not see the link.
     if pauses_for_consent and run.pause and call.id and not gate.peer:
         waiting = ConsentPause(gate, run.pause, call, entry.definition.toolkit, consents)
     refusal = (yield from waiting.take_answer()) if waiting else None
     while not refusal:
-        attempt = yield from authorize(gate, call, pause=run.pause, revise=revise)
+        attempt = yield from authorize(
+            gate, call, pause=run.pause, revise=preparation.revise, modify=preparation.modify
+        )
         if not isinstance(attempt, Attempt):
             return attempt
-        outcome = yield from VendorCall(entry, attempt, consents).send(arguments, catalog)
+        outcome = yield from VendorCall(entry, attempt, consents).send(preparation, catalog)
         if not (waiting and isinstance(outcome, NeedsConsent) and outcome.links):
             return outcome
         answer = yield from waiting.wait(outcome.links, attempt.tier)
@@ -136,12 +130,12 @@ def _checked_call(
     return refusal
 
 
-def _checked_siblings(entry: Entry, run: Run) -> dict[str, dict[str, Any]]:
+def _checked_siblings(preparation: Preparation, run: Run) -> dict[str, dict[str, Any]]:
     """With the values that each will have when its own turn comes. One with bad arguments will never ask."""
     siblings = {}
     for call_id, sent in run.siblings.items():
         with suppress(BadArguments):
-            siblings[call_id] = entry.check(sent).values
+            siblings[call_id] = preparation.check(sent)
     return siblings
 
 
@@ -157,9 +151,9 @@ class VendorCall:
         self._consents = consents
         self._may_have_run = False
 
-    def send(self, arguments: Arguments, catalog: Catalog) -> Operation[Outcome]:
+    def send(self, preparation: Preparation, catalog: Catalog) -> Operation[Outcome]:
         try:
-            values = yield from self._with_uploads(arguments)
+            values = yield from self._with_uploads(preparation.to_send(self._attempt.call))
             result = yield from self._with_consent(values, catalog)
         except (VendorError, BadArguments) as error:
             result = Problem(str(error), Fate.NOT_RUN)
@@ -170,7 +164,9 @@ class VendorCall:
                 self._attempt.did_not_run(Failed("The call was cut off before it was sent."))
             raise
         if isinstance(result, Done):
-            return self._attempt.ran(result)
+            return (yield from self._finish(preparation, result))
+        if isinstance(result, Problem):
+            result = replace(result, message=preparation.secrets.removed_from(result.message))
         if isinstance(result, NeedsConsent) or result.fate is Fate.NOT_RUN:
             outcome = result if isinstance(result, NeedsConsent) else Failed(result.message)
             self._attempt.did_not_run(outcome)
@@ -178,12 +174,24 @@ class VendorCall:
         unconfirmed = result.fate is Fate.UNKNOWN and not self._is_read
         return self._attempt.ran(Unconfirmed(result.message) if unconfirmed else Failed(result.message))
 
+    def _finish(self, preparation: Preparation, result: Done) -> Operation[Outcome]:
+        """The call has done its work, whatever goes wrong from here on."""
+        withheld = (
+            Failed("The application could not prepare the result.") if self._is_read else RESULT_WITHHELD
+        )
+        try:
+            final = yield from preparation.finish(self._attempt.call, result)
+        except BaseException:  # Cancelled or interrupted.
+            self._attempt.ran(withheld)
+            raise
+        return self._attempt.ran(final or withheld)
+
     def _with_uploads(self, arguments: Arguments) -> Operation[dict[str, Any]]:
         if arguments.files:
             arguments = deepcopy(arguments)  # The claim and the approval are keyed on the paths.
         for place in arguments.files:
             holder, key = arguments.holder(place)
-            path = locate_upload(holder[key], self._provider.upload_folders)
+            path = locate_upload(holder[key], self._provider.upload_folders, self._consents.user_id)
             try:
                 content = yield Invoke(path.read_bytes)
             except OSError as error:

@@ -14,6 +14,8 @@ from claw_core.catalog.catalog import Catalog, Changes, warn_if_too_many
 from claw_core.catalog.entry import Entry
 from claw_core.catalog.filter import Filter
 from claw_core.catalog.loader import CatalogLoader
+from claw_core.catalog.modifiers.declarations import FixedArguments, Modifier
+from claw_core.catalog.modifiers.modifiers import Modifiers
 from claw_core.catalog.results import DEFAULT_BUDGET, SMALLEST_BUDGET, render
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError, StoreError
@@ -47,6 +49,8 @@ class Toolbox:
         allow: The patterns of the tools to offer, such as "Gmail.*". By default, the configuration chooses,
             or else each provider gives its default tools.
         deny: The patterns of the tools to leave out. They add to the configured ones, and win over `allow`.
+        modifiers: Changes to tools' schemas, arguments and results, which apply in this order after the
+            configured fixed arguments.
         user_id: The user of every call. Leave it out to name the user for each run or call.
         supervisor: The supervisor that judges the calls. By default, it is the run's, or else the configured
             one.
@@ -72,6 +76,7 @@ class Toolbox:
         *providers: Provider,
         allow: Iterable[str] | None = None,
         deny: Iterable[str] | None = None,
+        modifiers: Iterable[Modifier | FixedArguments] = (),
         user_id: str | None = None,
         supervisor: Supervisor | None = None,
         user_from: str | None = None,
@@ -113,7 +118,8 @@ class Toolbox:
         )
         self.max_result_chars = max_result_chars
         self._max_description_chars = max_description_chars
-        self._loader = CatalogLoader(self.providers, self._filter, self._spec_of)
+        changes = Modifiers(settings.get("fixed_arguments"), modifiers, max_description_chars)
+        self._loader = CatalogLoader(self.providers, self._filter, self._spec_of, changes)
         self._has_checked_count = False
 
     @classmethod

@@ -81,6 +81,8 @@ class Approval:
     consent_toolkit: str = ""
     consent_links: list[dict[str, str]] = field(default_factory=list, repr=False)
     _coverage: Coverage | None = field(default=None, repr=False)
+    #: Names what the application's modifiers did to the arguments.
+    _changes_key: str = field(default="", repr=False)
 
     @property
     def title(self) -> str:

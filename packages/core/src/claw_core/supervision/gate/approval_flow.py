@@ -10,9 +10,10 @@ from claw_core.supervision.gate.approvals import NO_USER
 from claw_core.supervision.gate.approvers import ask_approver, one_at_a_time
 from claw_core.supervision.gate.asking import new_approval
 from claw_core.supervision.gate.gate import Gate
+from claw_core.supervision.gate.modification import Modify, changes_key
 from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question
 from claw_core.supervision.verdict import Action, Decision, Verdict
-from claw_core.tool import Tier, ToolCall
+from claw_core.tool import Tier, ToolCall, identifying_arguments
 
 logger = logging.getLogger("claw")
 
@@ -22,13 +23,21 @@ _WAITS = ("The same call was made before, and nobody has answered yet.",)
 class ApprovalFlow:
     """Takes one call from a verdict to an answer: an approval that it spends, a rejection, or a hold."""
 
-    def __init__(self, gate: Gate, call: ToolCall, claim_key: str, *, is_editable: bool) -> None:
+    def __init__(
+        self, gate: Gate, call: ToolCall, claim_key: str, *, is_editable: bool, modify: Modify | None = None
+    ) -> None:
         self._gate = gate
         self._log = gate.log
         self._approvals = gate.guardrails.approvals
         self._call = call
         self._claim_key = claim_key
         self._is_editable = is_editable
+        self._modify = modify
+
+    @property
+    def call(self) -> ToolCall:
+        """The call that the answer is for. Its modifiers' values may be those of an earlier run."""
+        return self._call
 
     def permission(self, verdict: Verdict, pause: Pause | None) -> Operation[Approval | Held | Denied | None]:
         """The approval that this call has now spent, or why it may not run. None if it needs none."""
@@ -68,13 +77,18 @@ class ApprovalFlow:
             if self._approvals.withdraw_if_pending(approval):
                 return None
             approval = self._approvals.get(approval.id)
+        if approval and self._showed_other_arguments(approval):
+            yield from self._take_shown_arguments()
+        if approval and self._showed_other_arguments(approval):
+            self._approvals.withdraw(approval.id)
+            approval = replace(approval, state="withdrawn")
         while True:
             if approval is None or not (approval.is_open or self._is_final(approval)):
                 reasons = verdict.reasons if approval is None else tuple(approval.reasons)
                 verdict = replace(verdict, action=Action.ASK, reasons=verdict.reasons or reasons)
                 approval = self._open(verdict)
             if has_approver and approval.state == "pending":
-                if failure := (yield from ask_approver(self._gate, self._call, approval)):
+                if failure := (yield from ask_approver(self._gate, self._call, approval, self._modify)):
                     return failure
             elif pause:
                 yield from self.put_to(pause, approval)
@@ -133,6 +147,21 @@ class ApprovalFlow:
                 return None
         self._approvals.bind(awaited, session_id, turn, call)
         return awaited
+
+    def _showed_other_arguments(self, approval: Approval) -> bool:
+        """As when a fixed value has changed since. A rejection stands, and an edit says itself what to send."""
+        if approval.state == "rejected" or approval.edited_arguments is not None:
+            return False
+        return approval._changes_key != changes_key(self._call)
+
+    def _take_shown_arguments(self) -> Operation[None]:
+        """A parallel call or another worker may have asked since this call's modifiers ran."""
+        if self._modify:
+            proposed = replace(self._call, arguments=identifying_arguments(self._call), proposed=None)
+            shown = self._approvals.arguments_shown(self._log.id, proposed)
+            modified = shown and (yield from self._modify(proposed, shown))
+            if isinstance(modified, ToolCall):
+                self._call = modified
 
     def _is_final(self, approval: Approval) -> bool:
         is_spent_here = approval.state == "used" and approval.used_by == self._claim_key

@@ -20,6 +20,7 @@ from claw_core.supervision.gate.approval import (
 )
 from claw_core.supervision.gate.grants import Grants, check_can_remember
 from claw_core.supervision.gate.idempotency import call_fingerprint, replay_key
+from claw_core.supervision.gate.modification import changes_to, with_changes
 from claw_core.supervision.state.batching import BatchingStore
 from claw_core.supervision.state.trace import Trace
 from claw_core.supervision.verdict import Decision
@@ -34,6 +35,7 @@ NO_USER = (
 # With no conversation claw cannot see a turn end, so a refusal bars repeats for this long.
 _STATELESS_TURN = 600.0
 _AWAITED = "awaited"
+_CHANGES = "changes"
 
 
 class Approvals:
@@ -146,6 +148,16 @@ class Approvals:
         approval = self.get(self._store.get(_index(session_id, call), _AWAITED))
         return approval if approval and approval.is_open else None
 
+    def arguments_shown(self, session_id: str, call: ToolCall) -> dict[str, Any] | None:
+        """What the modifiers made of this call when it asked, if it has asked and has yet to run."""
+        if not self.was_ever_asked(session_id, call):
+            return None
+        approval = (call.id and self.of_call(session_id, call)) or self.awaiting(session_id, call)
+        if not approval:
+            return None
+        changes = self._store.get(_secrets(approval.id), _CHANGES)
+        return with_changes(call.arguments, changes) if changes else None
+
     def refusal(self, session_id: str, turn: str, call: ToolCall) -> Approval | None:
         """The answer that bars this call for the rest of the turn."""
         approval = self.get(self._store.get(_index(session_id, call), digest(session_id, turn)))
@@ -160,6 +172,8 @@ class Approvals:
         # In this order, a crash between the two leaves no pending approval that no call would find.
         self.bind(approval, approval.session_id, approval.turn, call)
         self._keep_secrets(approval, "arguments", "reasons")
+        if changes := changes_to(call):
+            self._store.put(_secrets(approval.id), _CHANGES, changes, self.lifetime)
         self._store.put(_in_session(approval.session_key), approval.id, approval.group, self.lifetime)
         self._store.put(APPROVALS, approval.id, _write(approval), KEPT_FOR)
         self._record(approval)
@@ -293,9 +307,14 @@ class Approvals:
         self._store.delete(APPROVALS, approval_id)
 
     def erase_edit(self, approval: Approval) -> None:
-        """Once its call has run, nothing needs the secrets among a person's own arguments."""
+        """Once its call has run, nothing needs the secrets among a person's own arguments, or a modifier's."""
+        self._erase_changes(approval)
         if approval.edited_arguments is not None:
             self._store.erase(_secrets(approval.id), _secrets_key(approval))
+
+    def _erase_changes(self, approval: Approval) -> None:
+        if approval._changes_key:
+            self._store.erase(_secrets(approval.id), _CHANGES)
 
     def _keep_secrets(self, approval: Approval, *names: str) -> None:
         """Keep these fields whole until the approval expires, if its record does not hold them so."""
@@ -321,6 +340,8 @@ class Approvals:
         is_edit_needed = changed.state in ("approved", "used") and changed.answered == approval.answered
         if not is_edit_needed:
             self._store.erase(_secrets(approval.id), _secrets_key(approval))
+        if changed.state not in ("approved", "used"):
+            self._erase_changes(approval)
         if changed.state != "used":
             self._record(changed, remembered)
         return changed

@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import TypeVar
 
-from claw_core.outcome import Denied
+from claw_core.outcome import Denied, Failed
 from claw_core.redaction import redacted_traceback
 from claw_core.sans_io import Invoke, Operation, Sleep
 from claw_core.serialization import is_too_deep
@@ -14,6 +14,7 @@ from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.asking import new_approval
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.idempotency import results_of_step
+from claw_core.supervision.gate.modification import Modify
 from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.tool import ToolCall
 
@@ -49,11 +50,13 @@ def _begin(key: tuple[str, str, str]) -> bool:
     return is_free
 
 
-def ask_approver(gate: Gate, call: ToolCall, approval: Approval) -> Operation[Denied | None]:
+def ask_approver(
+    gate: Gate, call: ToolCall, approval: Approval, modify: Modify | None
+) -> Operation[Denied | None]:
     """Record the approver's answer. Gives a denial if the approver failed."""
     guardrails, asked = gate.guardrails, [approval]
     if guardrails.group_approver:
-        asked += yield from _open_like_calls(gate, call, approval)
+        asked += yield from _open_like_calls(gate, call, approval, modify)
         question = Invoke(guardrails.group_approver, deepcopy(asked))
     else:
         assert guardrails.approver
@@ -71,7 +74,9 @@ def ask_approver(gate: Gate, call: ToolCall, approval: Approval) -> Operation[De
     return None
 
 
-def _open_like_calls(gate: Gate, call: ToolCall, approval: Approval) -> Operation[list[Approval]]:
+def _open_like_calls(
+    gate: Gate, call: ToolCall, approval: Approval, modify: Modify | None
+) -> Operation[list[Approval]]:
     """Judge the step's other calls ahead of their turn. One that comes with other arguments asks again."""
     if len(call.siblings) < 2 or gate.peer:
         return []
@@ -80,11 +85,16 @@ def _open_like_calls(gate: Gate, call: ToolCall, approval: Approval) -> Operatio
     for call_id, arguments in call.siblings.items():
         if call_id in begun or is_too_deep(arguments):
             continue
-        sibling = replace(call, id=call_id, arguments=arguments, received={})
+        sibling = replace(call, id=call_id, arguments=arguments, received={}, proposed=None)
         if approvals.was_ever_asked(log.id, sibling) and (
             approvals.of_call(log.id, sibling) or approvals.refusal(log.id, log.turn, sibling)
         ):
             continue
+        if modify:
+            modified = yield from modify(sibling, None)
+            if isinstance(modified, Failed):
+                continue
+            sibling = modified
         verdict = yield from gate.review(sibling)
         if verdict.action is Action.ASK:
             like = new_approval(gate, sibling, verdict, is_editable=approval.is_editable)

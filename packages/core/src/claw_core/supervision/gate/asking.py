@@ -7,6 +7,7 @@ from claw_core.serialization import digest
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.coverage import CallScope
 from claw_core.supervision.gate.gate import Gate, readable
+from claw_core.supervision.gate.modification import changes_key
 from claw_core.supervision.summary import Seen, destinations_in, origins_of, reworded, summary_of
 from claw_core.supervision.verdict import Verdict
 from claw_core.tool import ToolCall
@@ -43,4 +44,5 @@ def new_approval(gate: Gate, call: ToolCall, verdict: Verdict, *, is_editable: b
         is_editable=is_editable,
         grant_scope=scope.description(doubts, gate.peer, seen) if coverage else "",
         _coverage=coverage,
+        _changes_key=changes_key(call),
     )

@@ -20,6 +20,7 @@ from claw_core.supervision.gate.failures import proves_nothing_ran, reports_cut_
 from claw_core.supervision.gate.gate import Gate, readable
 from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, wait_for_same_write
 from claw_core.supervision.gate.jobs import Job
+from claw_core.supervision.gate.modification import Modify
 from claw_core.supervision.gate.pause import Pause
 from claw_core.supervision.policy.tally import Share
 from claw_core.supervision.verdict import Action, Verdict
@@ -56,9 +57,10 @@ class Attempt:
     def note(self) -> str:
         if self.approval is None or self.approval.edited_arguments is None:
             return ""
+        edited = self.approval.edited_arguments if self.call.proposed is None else self.call.proposed
         return (
             "A person changed the arguments of this call. It was made with "
-            f"{json.dumps(self.approval.edited_arguments, ensure_ascii=False)} in place of yours. "
+            f"{json.dumps(edited, ensure_ascii=False)} in place of yours. "
             "That was intended: do not make your original call."
         )
 
@@ -176,10 +178,20 @@ class Permit:
 
 
 def authorize(
-    gate: Gate, call: ToolCall, *, pause: Pause | None = None, revise: Revise | None = None
+    gate: Gate,
+    call: ToolCall,
+    *,
+    pause: Pause | None = None,
+    revise: Revise | None = None,
+    modify: Modify | None = None,
 ) -> Operation[Attempt | Outcome]:
     """The attempt, if the call may run now. Otherwise the outcome to give in its place."""
     call, peer = gate.log.as_users(call), gate.peer
+    if modify:
+        modified = yield from _modified(gate, call, modify)
+        if not isinstance(modified, ToolCall):
+            return modified
+        call = modified
     # These two are no hooks: they hold in every mode, and cannot be switched off.
     denial = None
     if not call.origin and is_too_deep(call.arguments):
@@ -191,14 +203,48 @@ def authorize(
         return denial
     try:
         # Nobody is reading a peer's run but the peer, so it cannot pause.
-        return (yield from gate.log.store.in_batches(_authorize(gate, call, None if peer else pause, revise)))
+        return (
+            yield from gate.log.store.in_batches(
+                _authorize(gate, call, None if peer else pause, revise, modify)
+            )
+        )
     except StoreError as error:
-        logger.error("%s was refused. %s", call.name, error)
-        return Denied(f"Supervision cannot work. {error}")
+        return _without_store(call, error)
+
+
+def _without_store(call: ToolCall, error: StoreError) -> Denied:
+    logger.error("%s was refused. %s", call.name, error)
+    return Denied(f"Supervision cannot work. {error}")
+
+
+def _modified(gate: Gate, call: ToolCall, modify: Modify) -> Operation[ToolCall | Outcome]:
+    """A replay ends before the application's functions run, or their failure would make a write look undone."""
+    try:
+        if first := (yield from _earlier_result(gate, Claim.on(gate.log.store, gate.log.id, call))):
+            return first
+        shown = gate.guardrails.approvals.arguments_shown(gate.log.id, call)
+    except StoreError as error:
+        return _without_store(call, error)
+    modified = yield from modify(call, shown)
+    if isinstance(modified, Failed):
+        gate.record(call, modified, ran=False)
+    return modified
+
+
+def _as_if_proposed(call: ToolCall, edited: Mapping[str, Any]) -> dict[str, Any] | None:
+    """A person's edit as the model may hear it: without what the application added and they left as it was."""
+    if call.proposed is None:
+        return None
+    added = {
+        name
+        for name, value in edited.items()
+        if name not in call.proposed and value == call.arguments.get(name)
+    }
+    return {name: value for name, value in edited.items() if name not in {*added, *call.fixed}}
 
 
 def _authorize(
-    gate: Gate, call: ToolCall, pause: Pause | None, revise: Revise | None
+    gate: Gate, call: ToolCall, pause: Pause | None, revise: Revise | None, modify: Modify | None
 ) -> Operation[Attempt | Outcome]:
     peer, claim = gate.peer, Claim.on(gate.log.store, gate.log.id, call)
     peers_doubt = peer.doubt(call) if peer else ""
@@ -221,7 +267,7 @@ def _authorize(
         verdict = Verdict(Action.ASK, verdict.tier, (peers_doubt,))
 
     attempt = Attempt(gate, call, verdict)
-    if refusal := (yield from _refusal(attempt, claim.key, pause, revise)):
+    if refusal := (yield from _refusal(attempt, claim.key, pause, revise, modify)):
         attempt.record(refusal)
         if peer and isinstance(refusal, Held):
             yield Invoke(peer.tell_owner, call, refusal)
@@ -279,16 +325,18 @@ def _earlier_result(gate: Gate, claim: Claim) -> Operation[Result | None]:
 
 
 def _refusal(
-    attempt: Attempt, claim_key: str, pause: Pause | None, revise: Revise | None
+    attempt: Attempt, claim_key: str, pause: Pause | None, revise: Revise | None, modify: Modify | None
 ) -> Operation[Held | Denied | None]:
     gate, verdict = attempt.gate, attempt.verdict
     if verdict.action is Action.DENY:
         return Denied(" ".join(verdict.reasons))
-    flow = ApprovalFlow(gate, attempt.call, claim_key, is_editable=revise is not None)
+    flow = ApprovalFlow(gate, attempt.call, claim_key, is_editable=revise is not None, modify=modify)
     permission = yield from flow.permission(verdict, pause)
     if not isinstance(permission, Approval):
         return permission
     attempt.approval = permission
+    if flow.call is not attempt.call:  # Those arguments were reviewed when the approval was opened.
+        attempt.call, attempt.verdict = flow.call, replace(verdict, tier=max(verdict.tier, permission.tier))
     if permission.edited_arguments is None:
         return None
     if permission.has_lost_edit:
@@ -298,7 +346,8 @@ def _refusal(
     arguments = revise(permission.edited_arguments)
     if isinstance(arguments, Failed):
         return Denied(f"A person changed its arguments, and the new ones are wrong. {arguments.message}")
-    attempt.call = replace(attempt.call, arguments=arguments, received={})
+    proposed = _as_if_proposed(attempt.call, arguments)
+    attempt.call = replace(attempt.call, arguments=arguments, received={}, proposed=proposed)
     # What would only ask is answered already: the person wrote these arguments.
     again = yield from gate.review(attempt.call)
     if again.action is Action.DENY:

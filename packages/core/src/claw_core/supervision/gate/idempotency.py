@@ -14,7 +14,7 @@ from claw_core.supervision.audit import may_repeat
 from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, ask_because, log_of
 from claw_core.supervision.provenance import destinations_of
 from claw_core.supervision.state.records import CallRecord
-from claw_core.tool import Tier, ToolCall
+from claw_core.tool import Tier, ToolCall, identifying_arguments
 
 Result = Done | Failed | Unconfirmed
 
@@ -37,7 +37,9 @@ def call_fingerprint(session_id: str, call: ToolCall) -> str:
 
     Where no user is named, two sessions may be two people's.
     """
-    return digest(call.user_id or ["session", session_id], call.origin, call.name, dict(call.arguments))
+    return digest(
+        call.user_id or ["session", session_id], call.origin, call.name, identifying_arguments(call)
+    )
 
 
 def _step_group(session_id: str, step: str) -> str:

@@ -92,7 +92,8 @@ class Provenance:
 
     def doubts(self, call: ToolCall, tier: Tier, intent: Intent, own: Collection[str]) -> Iterator[Doubt]:
         """`own` holds the user's own addresses and handles."""
-        return _Review(self, call, tier, intent, own).doubts()
+        found = _Review(self, call, tier, intent, own).doubts()
+        return (doubt for doubt in found if doubt.argument not in call.fixed)  # The application chose those.
 
 
 class _Review:

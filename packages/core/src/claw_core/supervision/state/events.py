@@ -6,7 +6,7 @@ from typing import Any
 
 from claw_core.serialization import digest
 from claw_core.supervision.state.records import CallState, Observations
-from claw_core.tool import ToolCall
+from claw_core.tool import ToolCall, identifying_arguments
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +97,9 @@ class WriteStarted(SessionEvent):
 
 def write_started(call: ToolCall) -> WriteStarted:
     return WriteStarted(
-        tool=call.provider_name or call.name, call=call_key(call), arguments=digest(call.arguments)
+        tool=call.provider_name or call.name,
+        call=call_key(call),
+        arguments=digest(identifying_arguments(call)),
     )
 
 

@@ -23,6 +23,7 @@ from claw_core.auth.consent import Consents
 from claw_core.catalog.cache import Freshness
 from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.loader import CatalogLoader, Fetcher
+from claw_core.catalog.modifiers.secrets import Secrets, pattern_for
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.outcome import ConsentLink, Outcome
@@ -82,6 +83,7 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
         (Webhook, "__call__", _left_out),
         (SlackWebhook, "__call__", _left_out),
         (consent_pause, "watch_links", _left_out),
+        (Secrets, "add", wrappers.add_secret),
     ]
     for store in (SqliteStore, RemoteStore):
         targets += [(store, name, partial(wrappers.on_memory_store, name)) for name in _STORE_METHODS]
@@ -135,7 +137,7 @@ class _Wrappers:
 
         def keep(reply: HttpReply | NoReply) -> HttpReply | NoReply:
             with recorder.lock:
-                if isinstance(reply, HttpReply) and sent.method != "PUT":
+                if isinstance(reply, HttpReply) and not traffic.is_with_storage(request):
                     is_sandbox = is_loopback(origin) and reply.headers.get("server") == SERVER_NAME
                     recorder.sources.add("claw's sandbox" if is_sandbox else origin.host)
                 if is_kept:
@@ -236,6 +238,11 @@ class _Wrappers:
         original(owner, call, outcome, tier, ran=ran)
         self._recorder.note(call, outcome, tier, ran=ran)
 
+    def add_secret(self, original: _Original[None], secrets: Secrets, secret: str) -> None:
+        original(secrets, secret)
+        with self._recorder.lock:
+            self._recorder.scrubber.learn_pattern(pattern_for(secret))
+
     def configured_kinds(self, original: _Original[list[str]], settings: Settings) -> list[str]:
         """A replay has no keys to tell which vendors are in use, so it takes the recorded ones."""
         return self._recorder.provider_kinds or original(settings)
@@ -270,7 +277,7 @@ def _unrecorded(operation: Operation[_T]) -> Operation[_T]:
 
 class _CassetteLoader(CatalogLoader):
     def __init__(self, loader: CatalogLoader, recorder: Recorder) -> None:
-        super().__init__(loader.providers, loader.rules, loader.show)
+        super().__init__(loader.providers, loader.rules, loader.show, loader.modifiers)
         self._recorder = recorder
 
     def load(self, freshness: Freshness) -> Operation[Catalog]:

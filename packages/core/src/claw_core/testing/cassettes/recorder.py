@@ -101,9 +101,9 @@ class Recorder:
             for provider, definitions in zip(loader.providers, tools, strict=False)
             for fields in definitions
         ]
-        catalog = Catalog(loader.providers, entries, loader.rules, loader.show)
+        catalog = Catalog(loader.providers, entries, loader.rules, loader.show, loader.modifiers)
         self._offered += [
-            (ToolCall(name=spec.name, provider_name=spec.provider_name), set(spec.parameters["properties"]))
+            (ToolCall(name=spec.name, provider_name=spec.provider_name), catalog.argument_names(spec.name))
             for spec in catalog.specs
         ]
         return catalog

@@ -155,6 +155,10 @@ class Scrubber:
                 elif member != REDACTED and self._redact_whole({key: member})[key] == REDACTED:
                     self._learn(member)
 
+    def learn_pattern(self, pattern: re.Pattern[str]) -> None:
+        if pattern not in self._patterns:
+            self._patterns.append(pattern)
+
     def _learn(self, *secrets: str) -> None:
         # A plain word, such as the status under "authorization", is no secret.
         self._learned.update(

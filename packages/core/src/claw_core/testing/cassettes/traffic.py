@@ -9,6 +9,7 @@ from typing import Any, cast
 import httpx
 
 from claw_core.providers.api import Api
+from claw_core.providers.downloads import DOWNLOAD_LINK
 from claw_core.providers.http import HttpReply, NoReply, is_loopback
 from claw_core.providers.problem import Fate, Problem
 from claw_core.redaction import REDACTED
@@ -71,6 +72,8 @@ _LINKS = ("url", "redirect_url", "new_presigned_url")
 _LINK = "https://recorded.invalid/link-{}"
 _FRESH_IDS = ("id", "connected_account_id", "auth_id", "key")
 _VERIFIER_SECRETS = ("flow_id", "session_uri")
+_UPLOAD = "PUT to storage"
+_DOWNLOAD = "GET from storage"
 
 
 def arguments_key(request: Json) -> str:
@@ -81,16 +84,25 @@ def is_execution(request: Json) -> bool:
     return str(request["route"]).startswith("POST /tools/execute")
 
 
+def is_with_storage(request: Json) -> bool:
+    return request["route"] in (_UPLOAD, _DOWNLOAD)
+
+
 def is_about_accounts(request: Json, response: Json) -> bool:
     is_vendors = request["to"] in ("Arcade", "Composio")
-    return is_vendors and not is_execution(request) and 200 <= response.get("status", 0) < 300
+    is_other = is_execution(request) or request["route"] == _DOWNLOAD
+    return is_vendors and not is_other and 200 <= response.get("status", 0) < 300
 
 
 def vendor_request(api: Api, sent: httpx.Request, scrubber: Scrubber) -> Json:
     """Without the host, so that what was recorded from the sandbox replays anywhere."""
     scrubber.learn_headers(sent.headers)
     if sent.method == "PUT":  # An upload. The request before it holds the file's digest.
-        return {"to": api.vendor, "route": "PUT to storage"}
+        return {"to": api.vendor, "route": _UPLOAD}
+    if link := sent.extensions.get(DOWNLOAD_LINK):  # Whoever has it can fetch the file.
+        download = {"to": api.vendor, "route": _DOWNLOAD, "link": link}
+        scrubber.stand_in(link, _LINK, download)
+        return download
     path = str(sent.url).partition("?")[0].removeprefix(api.root)
     request: Json = {"to": api.vendor, "route": f"{sent.method} {path}"}
     if query := dict(sent.url.params):
@@ -115,6 +127,9 @@ def vendor_response(request: Json, reply: HttpReply | NoReply, scrubber: Scrubbe
     if headers := {name: reply.headers[name] for name in _HEADERS if name in reply.headers}:
         response["headers"] = headers
     response |= decoded(reply.content)
+    if request["route"] == _DOWNLOAD and "json" in response:  # A file keeps its own layout.
+        del response["json"]
+        response["text"] = reply.content.decode()
     if isinstance(body := response.get("json"), dict):
         scrubber.learn_fields(body)
         is_account = is_about_accounts(request, response)

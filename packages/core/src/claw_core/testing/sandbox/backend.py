@@ -7,6 +7,7 @@ from claw_core.testing.sandbox.catalog import ServedCatalogs
 from claw_core.testing.sandbox.composio import ComposioApi
 from claw_core.testing.sandbox.consent import CONSENT_PATH, ConsentPage, ConsentRequests
 from claw_core.testing.sandbox.faults import Fault, FaultQueue
+from claw_core.testing.sandbox.files import HostedFiles
 from claw_core.testing.sandbox.incoming_mail import MAIL_PATH, deliver_mail
 from claw_core.testing.sandbox.routing import ErrorReply, RequestContext, SandboxReply, SandboxRequest
 from claw_core.testing.sandbox.tools.runner import ToolRunner
@@ -22,6 +23,7 @@ class Backend:
         self.catalog = ServedCatalogs()
         self.links = ConsentRequests(self.lock)
         self.runner = ToolRunner()
+        self.files = HostedFiles()
         self.arcade = ArcadeApi(api_key, self.catalog.arcade, self.links, self.runner)
         self.composio = ComposioApi(api_key, self.catalog.composio, self.links, self.runner)
         self._consent_page = ConsentPage(self.links)
@@ -38,6 +40,8 @@ class Backend:
         request = context.request
         try:
             with self.lock:
+                if file := self.files.answer(request):
+                    return file
                 if self.arcade.serves(request):
                     return self.arcade.answer(context)
                 if self.composio.serves(request):

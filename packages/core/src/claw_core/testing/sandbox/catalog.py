@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
 
@@ -148,6 +149,17 @@ class ServedCatalogs:
 
     def tools(self, toolkit: str | None = None) -> list[ServedTool]:
         return [*self.arcade.of_toolkit(toolkit), *self.composio.of_toolkit(toolkit)]
+
+    def named(self, name: str) -> ServedTool:
+        """The tool that its vendor calls so, in any letter case. Raises `ClawError` if there is none."""
+        tools = {tool.name: tool for tool in self.tools()}
+        in_any_case = {own.lower(): tool for own, tool in tools.items()}
+        spelled = str(name).strip()
+        if tool := tools.get(spelled) or in_any_case.get(spelled.lower()):
+            return tool
+        nearest = [in_any_case[own].name for own in get_close_matches(spelled.lower(), in_any_case, cutoff=0)]
+        fix = f"The nearest are: {', '.join(nearest)}." if nearest else "Its catalog is empty."
+        raise ClawError(f"The sandbox serves no tool named {name!r}. {fix}")
 
     def toolkits(self) -> list[str]:
         return sorted({*self.arcade.toolkits, *self.composio.toolkits})

@@ -1,5 +1,6 @@
 """The sandbox as a test sees it."""
 
+import json
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -201,6 +202,38 @@ class Sandbox:
         with self._backend.lock:
             self._tools(toolkit)
             return self._backend.composio.accounts.add_config(toolkit.lower(), managed=False).id
+
+    def respond(self, tool: str, result: Any) -> None:
+        """Set what a served tool gives from now on, in place of its own work. Consent is still needed.
+
+        Args:
+            tool: The vendor's name for the tool, such as "Gmail.SendEmail" or "GMAIL_SEND_EMAIL".
+            result: Plain JSON values, or a function that makes them from the call, as `executions` lists it.
+                The function may be async. If it raises, the tool fails with the error's text.
+
+        Raises:
+            ClawError: No such tool is served, or the result cannot be sent as JSON.
+        """
+        try:
+            text = "" if callable(result) else json.dumps(result)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ClawError(f"The result for {tool} cannot be sent as JSON ({error}).") from None
+        with self._backend.lock:
+            served = self._backend.catalog.named(tool)
+            responder = result if callable(result) else lambda call: json.loads(text)
+            self._backend.runner.responders[served.vendor, served.name] = responder
+
+    def file(self, name: str, content: bytes | str) -> dict[str, str]:
+        """Host a file, and return the object that stands for it in the result of a Composio tool.
+
+        Args:
+            name: The file's name.
+            content: Its bytes, or text to store as UTF-8.
+        """
+        with self._backend.lock:
+            return self._backend.files.add(
+                self.url, name, content.encode() if isinstance(content, str) else content
+            )
 
     def inject(self, fault: Fault, path: str | None = None, times: int | None = 1) -> None:
         """Queue a fault for the coming requests.

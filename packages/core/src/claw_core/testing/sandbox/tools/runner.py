@@ -1,9 +1,14 @@
 """Lists the built-in tools, and runs a call that has passed the vendor's checks."""
 
+import json
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
-from claw_core.testing.sandbox.apps import Apps
+from claw_core.sans_io import Invoke
+from claw_core.testing.sandbox.apps import AppError, Apps
 from claw_core.testing.sandbox.catalog import ServedTool, Vendor, read_catalog
 from claw_core.testing.sandbox.routing import Json
 from claw_core.testing.sandbox.tools import github, gmail, slack
@@ -44,6 +49,8 @@ class Execution:
 class ToolRunner:
     def __init__(self) -> None:
         self.executions: list[Execution] = []
+        #: The functions that a test has put in the place of tools.
+        self.responders: dict[tuple[Vendor, str], Callable[[Execution], Any]] = {}
         self._apps: dict[str, Apps] = {}
 
     def apps(self, user_id: str) -> Apps:
@@ -51,12 +58,22 @@ class ToolRunner:
             self._apps[user_id] = Apps.seeded(user_id)
         return self._apps[user_id]
 
-    def run(self, tool: ServedTool, version: str | None, user_id: str, arguments: Json) -> Json:
+    def run(self, tool: ServedTool, version: str | None, user_id: str, arguments: Json) -> Any:
         """Raises `AppError` if the tool refuses the arguments or fails."""
         built_in = _BUILT_IN_TOOLS.get((tool.vendor, tool.name))
         if built_in and tool.built_in:
             built_in.check(arguments)
-        self.executions.append(Execution(tool.vendor, tool.name, version or tool.version, user_id, arguments))
+        execution = Execution(tool.vendor, tool.name, version or tool.version, user_id, arguments)
+        self.executions.append(execution)
+        if responder := self.responders.get((tool.vendor, tool.name)):
+            return _response(responder, execution)
         if built_in is None:
             return {"tool": tool.name, "arguments": arguments}
         return built_in.run(self.apps(user_id), built_in.known_arguments(arguments))
+
+
+def _response(responder: Callable[[Execution], Any], execution: Execution) -> Any:
+    try:
+        return json.loads(json.dumps(Invoke(responder, deepcopy(execution)).run()))
+    except Exception as error:
+        raise AppError(422, f"{type(error).__name__}: {error}") from None
