@@ -38,6 +38,7 @@ _FIELDS = (
     "is_paused",
     "remember_options",
     "grant_scope",
+    "consent_toolkit",
     "created",
     "expires",
     "state",
@@ -114,7 +115,14 @@ def _print_choices(group: list["Approval"]) -> None:
 
     say(f"  Expires {when(min(approval.expires for approval in group))}")
     # By their ids, so that a call which joins the group later is not approved unseen.
-    say(f"  To approve: claw approvals approve {' '.join(approval.id for approval in group)}")
+    ids = " ".join(approval.id for approval in group)
+    if toolkit := group[0].consent_toolkit:
+        say(
+            f"  It needs no approval: its user must connect {toolkit}, in the console or in your application."
+        )
+        say(f"  To refuse: claw approvals reject {ids}")
+        return
+    say(f"  To approve: claw approvals approve {ids}")
     if offer := remember_offer(group):
         say(f"  Add --remember {offer}")
 

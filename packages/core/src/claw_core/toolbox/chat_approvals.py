@@ -103,7 +103,11 @@ def _listing(supervisor: Supervisor, prefix: str, user_id: str) -> str:
         ids = " ".join(approval.id for approval in group)
         if offer := remember_offer(group):
             lines.append(f"After the ids, add {offer}")
-        parts += [_quoted(lines), f"{prefix} approve {ids}"]
+        parts.append(_quoted(lines))
+        if toolkit := group[0].consent_toolkit:
+            parts += [f"{prefix} connect {toolkit}", f"Or, to go on without it: {prefix} reject {ids}"]
+        else:
+            parts.append(f"{prefix} approve {ids}")
     if len(pending) > _MOST_SHOWN:
         parts.append("More are waiting, and show when these are answered.")
     parts.append(f"To refuse, use reject in place of approve. For a call's arguments: {prefix} approvals ID")

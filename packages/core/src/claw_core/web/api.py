@@ -48,11 +48,11 @@ def get_viewer(visit: Visit) -> Response:
 def list_approvals(visit: Visit) -> Response:
     state = visit.query("state") or "pending"
     found = visit.access.approvals(None if state == "all" else state, _limit(visit), visit.query("after"))
-    return _listing(visit, "approvals", found, approval_data)
+    return _listing(visit, "approvals", found, lambda approval: approval_data(approval, visit.viewer))
 
 
 def get_approval(visit: Visit) -> Response:
-    return json_response(approval_data(visit.access.approval(visit.path("approval_id"))))
+    return json_response(approval_data(visit.access.approval(visit.path("approval_id")), visit.viewer))
 
 
 def approve(visit: Visit) -> Response:
@@ -60,13 +60,13 @@ def approve(visit: Visit) -> Response:
     arguments = _typed(body, "arguments", (dict,), "an object")
     remember = _typed(body, "remember", (str, int, float), '"conversation", "always" or a number of seconds')
     answered = visit.access.approve(_ids(body), arguments, remember)
-    return json_response({"approvals": [approval_data(approval) for approval in answered]})
+    return json_response({"approvals": [approval_data(approval, visit.viewer) for approval in answered]})
 
 
 def reject(visit: Visit) -> Response:
     body = visit.json("ids", "message")
     answered = visit.access.reject(_ids(body), _typed(body, "message", (str,), "text") or "")
-    return json_response({"approvals": [approval_data(approval) for approval in answered]})
+    return json_response({"approvals": [approval_data(approval, visit.viewer) for approval in answered]})
 
 
 def list_sessions(visit: Visit) -> Response:

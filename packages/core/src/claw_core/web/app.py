@@ -25,6 +25,7 @@ def create_app(
     hosts: Collection[str] = LOOPBACK_HOSTS,
     origins: Collection[str] = (),
     sign_in_url: str | None = None,
+    home_url: str | None = None,
     on_event: EventHandler | None = None,
 ) -> Starlette:
     """Make the console, an ASGI app that can be mounted under any path.
@@ -36,6 +37,7 @@ def create_app(
         hosts: The names under which the console is served, such as "app.example.com" or "*.example.com".
         origins: Other sites of yours whose pages may change things through the JSON API.
         sign_in_url: The page to which a visitor who is not signed in is offered a link.
+        home_url: Your application's own page, to which each of the console's has a link.
         on_event: Gets each event that Composio posts to /events, as the event's user. It may be async. If it
             raises, the event comes again.
 
@@ -57,5 +59,7 @@ def create_app(
     if worker:
         app.routes.append(worker.route)
         app.add_middleware(StartWorkerMiddleware, worker=worker)
-    app.state.setup = ConsoleSetup(supervisor, toolbox, viewer, checked_origins(origins), sign_in_url)
+    app.state.setup = ConsoleSetup(
+        supervisor, toolbox, viewer, checked_origins(origins), sign_in_url, home_url
+    )
     return app

@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from claw_core import Approval, Tier
 from claw_core.text import visible
 from claw_core.web.arguments import LONGEST_IN_LIST, ArgumentRow, argument_rows
+from claw_core.web.guards import is_web_address
 from claw_core.web.viewer import Viewer
+
+
+def consent_links_for(approval: Approval, viewer: Viewer) -> list[dict[str, str]]:
+    """Whoever opens a link attaches their own account to the call's user, so an administrator gets no other's."""
+    if approval.user_id != viewer.user_id or approval.state != "pending":
+        return []
+    links = [link for link in approval.consent_links if is_web_address(link["url"])]
+    return [{"url": link["url"], "covers": link["covers"]} for link in links]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +58,9 @@ class Card:
     def grant_scopes(self) -> list[str]:
         return list(dict.fromkeys(approval.grant_scope for approval in self.approvals))
 
+    def consent_links(self, viewer: Viewer) -> list[dict[str, str]]:
+        return consent_links_for(self.first, viewer)
+
     def rows(self, arguments: dict[str, object]) -> list[ArgumentRow]:
         return argument_rows(arguments, None if self.is_whole else LONGEST_IN_LIST)
 
@@ -72,6 +84,10 @@ def ending_of(approval: Approval, viewer: Viewer) -> Ending:
         by = " by you" if approval.answered_by == viewer.user_id else f" by {visible(approval.answered_by)}"
     approved = "Approved" if approval.edited_arguments is None else "Edited and approved"
     match approval.state:
+        case "approved" | "used" if approval.consent_toolkit:
+            return Ending("good", "Connected", "The agent can go on with the call.")
+        case "rejected" if approval.consent_toolkit and not by:
+            return Ending("bad", "Not connected", "The call will not run.")
         case "approved" if approval.is_paused:
             return Ending("good", f"{approved}{by}", "It runs when the agent goes on.")
         case "approved":

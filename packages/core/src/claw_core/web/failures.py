@@ -34,7 +34,9 @@ def failure_response(request: Request, error: Exception) -> Response:
     status, message = _explained(error)
     code, heading = _KINDS.get(status, _KINDS[400])
     if wants_json(request):
-        details = {"approval": approval_data(error.approval)} if isinstance(error, AlreadyAnswered) else {}
+        details = {}
+        if isinstance(error, AlreadyAnswered):
+            details["approval"] = approval_data(error.approval, request.scope["claw.viewer"])
         response = json_response({"error": {"code": code, "message": message, **details}}, status)
     else:
         html = render(request, "failure.html", status=status, heading=heading, message=message)

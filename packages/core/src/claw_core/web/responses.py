@@ -50,6 +50,7 @@ def render(request: Request, template: str, **values: Any) -> str:
         viewer=request.scope.get("claw.viewer"),
         has_connections=setup.toolbox is not None,
         sign_in_url=setup.sign_in_url,
+        home_url=setup.home_url,
         **values,
     )
 

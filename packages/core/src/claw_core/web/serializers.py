@@ -3,19 +3,22 @@
 from typing import Any
 
 from claw_core import Approval, Grant, LimitUsage, TracedSession
+from claw_core.web.cards import consent_links_for
+from claw_core.web.viewer import Viewer
 
 
 def _fields(source: object, names: str) -> dict[str, Any]:
     return {name: getattr(source, name) for name in names.split()}
 
 
-def approval_data(approval: Approval) -> dict[str, Any]:
+def approval_data(approval: Approval, viewer: Viewer) -> dict[str, Any]:
     return {
         **_fields(
             approval, "id state user_id session_id session_key group tool tier arguments reasons origins"
         ),
         **_fields(approval, "created expires is_editable is_paused remember_options grant_scope"),
-        **_fields(approval, "answered_by message edited_arguments"),
+        **_fields(approval, "answered_by message edited_arguments consent_toolkit"),
+        "consent_links": consent_links_for(approval, viewer),
         "summary": approval.title,
         "answered": approval.answered or None,
     }

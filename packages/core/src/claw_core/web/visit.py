@@ -38,6 +38,7 @@ class ConsoleSetup:
     find_viewer: FindViewer
     origins: Sequence[str]
     sign_in_url: str | None
+    home_url: str | None
 
 
 def setup_of(request: Request) -> ConsoleSetup:

@@ -371,6 +371,11 @@ def check_answer(approval: Approval, decision: Decision, *, may_replace: bool) -
     if is_answered or not approval.is_open:
         has_expired = approval.state in OPEN_STATES and not approval.is_open
         raise AlreadyAnswered(replace(approval, state="expired") if has_expired else approval)
+    if decision.approved and approval.consent_toolkit:
+        raise ClawError(
+            f"The call of {approval.id} needs no approval. It goes on once its user has connected "
+            f"{approval.consent_toolkit}, or you can reject it."
+        )
     # Otherwise the edit is judged when the call is next made, which may be where it can be edited.
     if decision.arguments is not None and not (approval.is_editable or may_replace):
         raise ClawError(

@@ -16,8 +16,8 @@ def connections(visit: Visit) -> Response:
     toolkits = visit.accounts.toolkits()
     # The address says only which toolkit the person left to connect. Whether they did is the vendor's to say.
     tried = next((kit for kit in toolkits if kit.id == visit.query("tried")), None)
-    if tried:
-        visit.accounts.wake_paused_calls()
+    # Not only then, since a toolbox's own `return_url` may lead here too.
+    visit.accounts.wake_paused_calls()
     offered = [kit for kit in toolkits if (kit.vendor, kit.name) not in connected]
     matching = [kit for kit in offered if squash(search) in squash(kit.name)]
     return page(
