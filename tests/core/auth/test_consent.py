@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from claw_core import ClawError, Done, Failed, NeedsConsent, Toolbox, acting_as
+from claw_core import ClawError, Done, NeedsConsent, Toolbox, acting_as
 from claw_core.auth import consent
 from claw_core.testing import Fault
 from support.catalogs import MAIL, USER, executes
@@ -119,16 +119,6 @@ def test_composio_makes_one_managed_config_for_all_users(sandbox):
         toolbox.call(READS["composio"], user_id=user)
 
     assert sum(r.method == "POST" and r.path.endswith("/auth_configs") for r in sandbox.requests) == 1
-
-
-def test_a_toolkit_without_managed_auth_names_the_option(sandbox):
-    sandbox.inject(Fault.reply(200, {"items": []}), path="/auth_configs")
-    sandbox.inject(Fault.reply(400, {"error": {"message": "No managed auth."}}), path="/auth_configs")
-
-    outcome = Toolbox(sandbox.composio(), allow=["Gmail.*"], user_id=USER).call(READS["composio"])
-
-    assert isinstance(outcome, Failed)
-    assert "auth_config_ids" in outcome.message
 
 
 @pytest.mark.parametrize("user", [None, "", "  ", True, ["a"]])

@@ -1,6 +1,8 @@
 import pytest
 
 from claw_core import ClawError, Done, NeedsConsent, Toolbox
+from claw_core.providers import problem
+from claw_core.testing import Fault
 from support.catalogs import USER
 
 READS = {"arcade": "Gmail.ListEmails", "composio": "GMAIL_FETCH_EMAILS"}
@@ -62,3 +64,35 @@ def test_a_user_picks_one_of_two_accounts(sandbox):
         toolbox.call("GMAIL_FETCH_EMAILS")
         assert sandbox.requests[-1].body["connected_account_id"] == connection.id
     assert [connection.is_chosen for connection in toolbox.auth.connections()] == [False, True]
+
+
+@pytest.fixture
+def connected(sandbox, monkeypatch):
+    monkeypatch.setattr(problem, "_FIRST_WAIT", 0)
+    sandbox.grant(USER, "gmail")
+    return Toolbox(sandbox.composio(), allow=["Gmail.*"], user_id=USER).auth
+
+
+@pytest.mark.parametrize("tokens", [["access_token"], [], None])
+def test_a_grant_whose_refresh_token_may_live_is_not_called_revoked(sandbox, connected, tokens):
+    sandbox.inject(Fault.reply(200, {"revoked_tokens": tokens}), "/revoke")
+
+    assert connected.revoke(connected.connections()[0].id) is False
+    assert connected.connections() == []
+
+
+def test_an_account_that_was_revoked_at_its_service_is_deleted(sandbox, connected):
+    sandbox.revoke(USER)
+
+    assert connected.revoke(connected.connections()[0].id) is False
+    assert connected.connections() == []
+
+
+@pytest.mark.parametrize("fault", [Fault.reset(), Fault.reply(429), Fault.reply(503)], ids=range(3))
+def test_an_account_stays_until_revoking_it_has_been_tried(sandbox, connected, fault):
+    sandbox.inject(fault, "/revoke", times=4)
+
+    with pytest.raises(ClawError):
+        connected.revoke(connected.connections()[0].id)
+
+    assert connected.revoke(connected.connections()[0].id) is True

@@ -197,3 +197,45 @@ def test_a_file_is_uploaded_and_attached(sandbox, composio, http):
     arguments = {"recipient_email": "billing@example.org", "body": "Attached.", "attachment": attachment}
     composio.tools.execute("GMAIL_SEND_EMAIL", arguments=arguments, user_id=USER)
     assert sandbox.mailbox(USER).sent[0].attachments == [attachment]
+
+
+@pytest.mark.parametrize("scheme", ["API_KEY", "BEARER_TOKEN", "BASIC"])
+def test_a_user_types_a_key_for_a_toolkit_without_managed_auth(sandbox, http, composio, scheme):
+    sandbox.auth_scheme("Slack", scheme)
+    toolkit, create = composio.toolkits.retrieve("slack"), composio.auth_configs.create
+    (detail,) = toolkit.auth_config_details
+    assert (toolkit.composio_managed_auth_schemes, detail.mode) == ([], scheme)
+    assert detail.fields.auth_config_creation.required == []
+    for refused in (
+        {"type": "use_composio_managed_auth"},
+        {"type": "use_custom_auth", "authScheme": "OAUTH2"},
+    ):
+        assert refusal(create, toolkit={"slug": "slack"}, auth_config=refused)[0] == 400
+
+    options = {"type": "use_custom_auth", "authScheme": scheme, "credentials": {}}
+    config = create(toolkit={"slug": "slack"}, auth_config=options).auth_config
+    link = composio.link.create(auth_config_id=config.id, user_id=USER)
+    typed = {field.name: "what-was-typed" for field in detail.fields.connected_account_initiation.required}
+    assert all(f'name="{name}"' in http.get(link.redirect_url).text for name in typed)
+    assert http.post(link.redirect_url, data={"answer": "allow"}).status_code == 400
+    http.post(link.redirect_url, data={"answer": "allow", **typed})
+
+    account = composio.connected_accounts.retrieve(link.connected_account_id)
+    assert (account.status, account.auth_config.auth_scheme) == ("ACTIVE", scheme)
+    assert "what-was-typed" not in repr(account)
+    assert refusal(composio.connected_accounts.revoke, nanoid=account.id)[0] == 400
+
+
+def test_an_own_oauth_app_needs_its_credentials_and_can_be_disabled(sandbox, composio):
+    sandbox.auth_scheme("slack", "OAUTH2")
+    needed = composio.toolkits.retrieve("slack").auth_config_details[0].fields.auth_config_creation.required
+    create, own = composio.auth_configs.create, {"type": "use_custom_auth", "authScheme": "OAUTH2"}
+    assert refusal(create, toolkit={"slug": "slack"}, auth_config=own)[0] == 400
+
+    create(
+        toolkit={"slug": "slack"}, auth_config={**own, "credentials": {field.name: "x" for field in needed}}
+    )
+    sandbox.auth_config("slack", enabled=False)
+
+    assert len(composio.auth_configs.list().items) == 1
+    assert [c.status for c in composio.auth_configs.list(show_disabled=True).items] == ["ENABLED", "DISABLED"]

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from starlette.responses import HTMLResponse
 
-from claw_core import Done
+from claw_core import Done, Toolbox
 from support.console import ADMIN, ANN, served
 
 
@@ -281,3 +281,17 @@ def test_a_browser_passes_the_verifier_only_with_its_own_link(console, browse):
     expect(ann.get_by_role("status")).to_contain_text("Slack is connected")
     assert any(referers)
     assert not any("flow_id" in referer for referer in referers)
+
+
+def test_a_person_types_a_key_at_the_vendor_and_comes_back(start_console, sandbox, browse):
+    sandbox.auth_scheme("slack", "API_KEY")
+    console = start_console({"toolbox": Toolbox(sandbox.composio(), allow=["Slack.*"])})
+    page = browse(f"{console.url}/connections")
+
+    for button, notice in (("Cancel", "slack was not connected"), ("Connect", "slack is connected")):
+        page.get_by_role("button", name="Connect slack").click()
+        page.get_by_role("link", name="Continue").click()
+        if button == "Connect":
+            page.get_by_label("API key").fill("any text")
+        page.get_by_role("button", name=button).click()
+        expect(page.get_by_role("status")).to_contain_text(notice)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+from claw_core.auth.polling import PollPace
 from claw_core.errors import StoreError
 from claw_core.outcome import ConsentLink
 from claw_core.providers.base import ConsentOffer, ConsentState, Provider
@@ -17,7 +18,6 @@ from claw_core.store import DAY, Store, note_holding
 
 # Composio ends an unfinished attempt after ten minutes. A link is not handed out in its last one.
 _LINK_LIFE = 9 * 60.0
-_POLL_EVERY = 1.0
 _LONGEST_POLL = 20.0
 _KEPT_FOR = 365 * DAY
 # A link's ten minutes, ten more at the verifier, and room to spare.
@@ -177,19 +177,22 @@ class Consents:
 
     def poll(self, links: Sequence[ConsentLink], seconds: float) -> Operation[ConsentState]:
         """Ask the vendor about the links until one is no longer pending, or the time is up."""
-        deadline = time.monotonic() + seconds
-        while True:
-            started = time.monotonic()
-            for link in links:
-                # With two links, neither may be held open while the other is clicked.
-                hold = 0 if len(links) > 1 else min(deadline - started, _LONGEST_POLL)
-                with suppress(VendorError):  # The vendor may be back before the person is.
-                    state = yield from self._state(link.consent_id, hold)
-                    if state != "pending":
-                        return state
-            if time.monotonic() >= deadline:
-                return "pending"
-            yield Sleep(max(min(started + _POLL_EVERY, deadline) - time.monotonic(), 0))
+        began = time.monotonic()
+        deadline = began + seconds
+        with PollPace(self._provider.api.identity, len(links)) as pace:
+            while True:
+                started = time.monotonic()
+                for link in links:
+                    # With two links, neither may be held open while the other is clicked.
+                    hold = 0 if len(links) > 1 else min(deadline - started, _LONGEST_POLL)
+                    with suppress(VendorError):  # The vendor may be back before the person is.
+                        state = yield from self._state(link.consent_id, hold)
+                        if state != "pending":
+                            return state
+                if time.monotonic() >= deadline:
+                    return "pending"
+                next_round = min(started + pace.interval(started - began), deadline)
+                yield Sleep(max(next_round - time.monotonic(), 0))
 
     def _state(self, consent_id: str, hold: float) -> Operation[ConsentState]:
         try:
@@ -197,6 +200,8 @@ class Consents:
         except VendorError as error:
             if error.problem.transient:
                 raise
+            if error.problem.status in (401, 403):
+                logger.warning("A consent link counts as ended, since its state cannot be read. %s", error)
             return "ended"
 
 

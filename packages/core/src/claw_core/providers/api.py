@@ -25,6 +25,8 @@ _CATALOG_PATH = "/tools"
 
 #: Given an error's body and what its status alone says, what the vendor means.
 ErrorReader = Callable[[dict[str, Any], Problem], Problem]
+#: Given a request's method and path, the permission that a scoped key needs for it, in words.
+PermissionFinder = Callable[[str, str], str | None]
 
 
 class Endpoint:
@@ -64,6 +66,7 @@ class Api(Endpoint):
         read_error: ErrorReader,
         timeout: float | None,
         retries: int | None,
+        needed_permission: PermissionFinder | None = None,
     ) -> None:
         section = vendor.lower()
         self.vendor = vendor
@@ -79,6 +82,7 @@ class Api(Endpoint):
         self.identity = digest(vendor, self.origin, key)
         self.root = self.origin + root
         self._read_error = read_error
+        self._needed_permission = needed_permission
         self._connections = Connections(httpx.URL(self.origin))
         # Closures keep the key out of vars(), pickles and debuggers' views of this object.
         header, scheme = key_header
@@ -139,23 +143,26 @@ class Api(Endpoint):
         with gc_paused() if path == _CATALOG_PATH else nullcontext():
             parsed = reply.json_object()
         if not 200 <= reply.status < 300:
-            return self._problem(reply, parsed or {})
+            permission = self._needed_permission(method, path) if self._needed_permission else None
+            return self._problem(reply, parsed or {}, permission)
         if reply.status == 204 and method == "DELETE":
             return {}
         if parsed is None:
             return self.unreadable()
         return parsed
 
-    def _problem(self, reply: HttpReply, body: dict[str, Any]) -> Problem:
+    def _problem(self, reply: HttpReply, body: dict[str, Any], permission: str | None) -> Problem:
         problem = from_status(f"{self.vendor} answered HTTP {reply.status}.", reply.status, reply.headers)
         if reply.status == 401:
             # The vendor's own words are left out: they echo part of the key.
-            message = (
-                f"{self.vendor} refused the API key (HTTP 401). "
-                f"Check {self._key_variable} and `claw credentials show`."
-            )
-            return replace(problem, message=message)
+            fix = f"Check {self._key_variable} and `claw credentials show`."
+            if permission:
+                cause = f"The key is wrong, or it is a scoped key that lacks {permission}."
+                return replace(problem, message=f"{problem.message} {cause} {fix}")
+            return replace(problem, message=f"{self.vendor} refused the API key (HTTP 401). {fix}")
         problem = self._read_error(body, problem)
+        if permission and problem.code == "APIKey_InsufficientPermissions":
+            return replace(problem, message=f"{problem.message} Make a key that has {permission}.")
         if reply.status == 429:
             wait = f" Try again in {problem.retry_after:.0f} s." if problem.retry_after else ""
             return replace(problem, message=f"{problem.message} That is a rate limit.{wait}")

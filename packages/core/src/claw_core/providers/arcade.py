@@ -274,7 +274,8 @@ class Arcade(Vendor):
     def list_grants(self, user_id: str, *, patient: bool) -> Operation[list[AccessGrant]]:
         items: list[Any] = []
         while True:
-            query = {"user_id": user_id, "limit": 100, "offset": len(items)}
+            # Arcade's Python SDK sends user[id], and its spec has user_id.
+            query = {"user[id]": user_id, "user_id": user_id, "limit": 100, "offset": len(items)}
             page = yield from self.api.fetch_page("/admin/user_connections", query, patient=patient)
             is_repeated = page["items"] and page["items"] == items[-len(page["items"]) :]
             if is_repeated or len(items) > _MOST_CONNECTIONS:
@@ -283,7 +284,7 @@ class Arcade(Vendor):
             if not page["items"] or len(items) >= (page.get("total_count") or _MOST_CONNECTIONS):
                 break
         try:
-            # Arcade's own sources spell the filter in three ways, and one that is ignored lists every user's.
+            # A filter that is ignored lists every user's.
             return [_grant(item) for item in items if item.get("user_id") == user_id]
         except (KeyError, TypeError, AttributeError):
             raise VendorError(self.api.unreadable()) from None

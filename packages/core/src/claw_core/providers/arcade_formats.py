@@ -1,5 +1,6 @@
 """Reading what Arcade sends: tool definitions, whose parameters are not JSON Schema, and replies to calls."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +27,8 @@ _UPSTREAM_STATUS = {
     "UPSTREAM_RUNTIME_RATE_LIMIT": 429,
     "UPSTREAM_RUNTIME_SERVER_ERROR": 500,
 }
+# Arcade does not publish the error for a version that it has withdrawn.
+_UNKNOWN_TOOL = re.compile(r"(?i)not.found|version")
 
 
 def define(item: dict[str, Any]) -> ToolDefinition:
@@ -102,7 +105,11 @@ def read_http_error(body: dict[str, Any], problem: Problem) -> Problem:
     # The route that confirms a user has its own names for the two fields.
     code, message = str(body.get("name") or body.get("error") or ""), body.get("message") or body.get("msg")
     lacks_consent = problem.status == 403 and "authorization_required" in code
-    return replace(with_detail(problem, message), lacks_consent=lacks_consent, code=code)
+    lacks_tool = problem.status in (404, 410) or (
+        problem.status in (400, 422) and bool(_UNKNOWN_TOOL.search(f"{code} {message}"))
+    )
+    problem = with_detail(problem, message)
+    return replace(problem, lacks_consent=lacks_consent, lacks_tool=lacks_tool, code=code)
 
 
 def read_execution(body: dict[str, Any], tool: ToolDefinition) -> Done | Problem:
@@ -132,8 +139,22 @@ def _tool_error(error: dict[str, Any], tool: ToolDefinition) -> Problem:
     if kind in _UPSTREAM_STATUS:
         wait = error.get("retry_after_ms")
         seconds = max(wait, 0) / 1000 if isinstance(wait, int | float) else None
-        return from_upstream(message, error.get("status_code") or _UPSTREAM_STATUS[kind], seconds)
+        status = error.get("status_code") or _UPSTREAM_STATUS[kind]
+        problem = from_upstream(message, status, seconds)
+        return _refused_credentials(problem, tool) if status in (401, 403) else problem
     return Problem(message, Fate.UNKNOWN, transient=error.get("can_retry") is True)
+
+
+def _refused_credentials(problem: Problem, tool: ToolDefinition) -> Problem:
+    """The service refused the user's token or one of the project's secrets. Consent mends only the first."""
+    message, has_token = problem.message, tool.authorization is not None
+    if tool.secrets:
+        suspects = "the user's grant, or a secret" if has_token else "a secret"
+        message += (
+            f" The service may have refused {suspects} of the Arcade project. "
+            f"Check {', '.join(tool.secrets)} in Arcade's dashboard."
+        )
+    return replace(problem, message=message, lacks_consent=problem.lacks_consent and has_token)
 
 
 def _object(value: object) -> dict[str, Any]:

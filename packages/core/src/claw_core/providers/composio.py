@@ -26,11 +26,13 @@ from claw_core.providers.base import (
     Vendor,
     names,
 )
+from claw_core.providers.composio_auth_configs import choose_auth_config
 from claw_core.providers.composio_formats import define, define_with_files, read_execution, read_http_error
+from claw_core.providers.composio_permissions import needed_permission
 from claw_core.providers.composio_triggers import ComposioTriggers
 from claw_core.providers.downloads import Downloads
 from claw_core.providers.http import Connections, HttpReply, NoReply, is_private_channel
-from claw_core.providers.problem import Fate, Problem, VendorError
+from claw_core.providers.problem import Fate, Problem, VendorError, with_retries
 from claw_core.sans_io import Operation
 from claw_core.text import squash, words
 from claw_core.tool import ToolDefinition
@@ -52,7 +54,7 @@ class Composio(Vendor):
             `COMPOSIO_BASE_URL`, or else Composio's own.
         toolkits: The only toolkits to take tools from. By default they are those that `allow` names.
         auth_config_ids: The auth configs to make consent links with, by toolkit or as a list of ids. By
-            default a config that Composio manages is used.
+            default the project's own config is used, else one that Composio manages, else one for the user's key.
         upload_folders: The folders whose files a model may upload. By default it may upload none.
         webhook_secret: The secret that signs the events of triggers. The default is `COMPOSIO_WEBHOOK_SECRET`, or
             the saved one.
@@ -109,6 +111,7 @@ class Composio(Vendor):
             read_error=read_http_error,
             timeout=timeout,
             retries=retries,
+            needed_permission=needed_permission,
         )
         super().__init__(
             api,
@@ -255,23 +258,10 @@ class Composio(Vendor):
         return Consent(str(reply.get("connected_account_id")), "pending", reply.get("redirect_url"))
 
     def _auth_config(self, toolkit: str) -> Operation[str]:
-        """The config that the user named, else the newest managed one, else a new managed one."""
         if named := self._config_by_toolkit.get(squash(toolkit)):
             return named
         configs = yield from self._items("/auth_configs", toolkit_slug=toolkit, limit=50)
-        try:
-            usable = [c for c in configs if c["toolkit"]["slug"] == toolkit and c.get("status") != "DISABLED"]
-            usable.sort(key=lambda config: config.get("created_at") or "", reverse=True)
-            chosen = [c for c in usable if c["id"] in self._listed_configs]
-            if chosen := chosen or [c for c in usable if c.get("is_composio_managed")]:
-                return str(chosen[0]["id"])
-            body = {"toolkit": {"slug": toolkit}, "auth_config": {"type": "use_composio_managed_auth"}}
-            return str((yield from self.api.fetch("POST", "/auth_configs", body=body))["auth_config"]["id"])
-        except (KeyError, TypeError):
-            raise VendorError(self.api.unreadable()) from None
-        except VendorError as error:
-            fix = f" If {toolkit} has no managed auth, pass Composio(auth_config_ids={{{toolkit!r}: 'ac_...'}})."
-            raise VendorError(replace(error.problem, message=error.problem.message + fix)) from None
+        return (yield from choose_auth_config(self.api, toolkit, configs, self._listed_configs))
 
     def consent_state(self, consent_id: str, hold: float) -> Operation[ConsentState]:
         # Only the status leaves: `state` and `data` can hold the user's tokens.
@@ -322,12 +312,17 @@ class Composio(Vendor):
 
     def revoke(self, grant_id: str) -> Operation[bool]:
         path = f"/connected_accounts/{quote(grant_id, safe='')}"
-        # Deleting alone would leave the grant alive at its service. 400 and 409 say that it cannot be revoked.
-        revoked = yield from self.api.send("POST", f"{path}/revoke", body={})
-        if isinstance(revoked, Problem) and revoked.status not in (400, 409):
+        # Deleting alone would leave the grant alive at its service.
+        revoked = yield from with_retries(
+            lambda: self.api.send("POST", f"{path}/revoke", body={}), self.api.retries, repeatable=True
+        )
+        # Revoking fails for good if the user has done it at the service. These say that it was not even tried.
+        if isinstance(revoked, Problem) and revoked.status in (None, 429, 503):
             raise VendorError(revoked)
         yield from self.api.fetch("DELETE", path)
-        return not isinstance(revoked, Problem)
+        # While the refresh token lives, so does the grant.
+        tokens = None if isinstance(revoked, Problem) else revoked.get("revoked_tokens")
+        return isinstance(tokens, list) and "refresh_token" in tokens
 
     def probe(self) -> Operation[Problem | None]:
         reply = yield from self.api.send("GET", "/toolkits", query={"limit": 1}, timeout=10)

@@ -50,8 +50,10 @@ def read_http_error(body: dict[str, Any], problem: Problem) -> Problem:
         or slug.endswith(_NO_ACCOUNT_SLUGS)
         or (problem.status == 422 and "ConnectedAccount" in slug)
     )
+    is_unknown = problem.status == 410 or slug.endswith("ToolNotFound")
+    lacks_tool = problem.fate is Fate.NOT_RUN and is_unknown and not lacks_consent
     problem = with_detail(problem, error.get("message"), error.get("errors"), error.get("suggested_fix"))
-    return replace(problem, lacks_consent=lacks_consent)
+    return replace(problem, lacks_consent=lacks_consent, lacks_tool=lacks_tool, code=slug)
 
 
 def read_execution(body: dict[str, Any]) -> Done | Problem:

@@ -45,6 +45,8 @@ class Problem:
     status: int | None = None
     #: The vendor's name for the error, if it gave one.
     code: str = ""
+    #: Whether the vendor does not know the tool, or the version of it that was asked for.
+    lacks_tool: bool = False
 
 
 class VendorError(ClawError):

@@ -22,6 +22,7 @@ from claw_core.store import Store
 from claw_core.supervision.supervisor import Supervisor
 from claw_core.text import squash
 from claw_core.toolbox.consent_pause import answer_waits
+from claw_core.toolbox.relisting import Relister, VersionWithdrawn
 from claw_core.toolbox.users import Users
 
 _CONNECTED_FRESH = 60.0
@@ -33,6 +34,7 @@ class AuthOwner(Protocol):
     """What `Auth` needs of its toolbox."""
 
     users: Users
+    relister: Relister
     return_url: str | None
 
     @property
@@ -366,12 +368,8 @@ class Auth:
                 toolkits.update(map(squash, consents.connected()[1]))
         return toolkits
 
-    def _entry(self, tool: str) -> Operation[tuple[Catalog, Entry]]:
-        catalog = yield from self._toolbox.catalog()
-        return catalog, catalog.get(tool)[0]
-
     def _status(self, tool: str, user_id: str | None) -> Operation[Access]:
-        _, entry = yield from self._entry(tool)
+        entry = (yield from self._toolbox.catalog()).get(tool)[0]
         has_consent, missing = yield from entry.provider.access(
             entry.definition, self._toolbox.users.required(entry.provider, user_id)
         )
@@ -388,9 +386,13 @@ class Auth:
             store: Where to keep the link. The default is the supervisor's store.
             return_url: Where the browser goes after consent. The default is the toolbox's.
         """
-        catalog, entry = yield from self._entry(tool)
-        consents = self._consents(entry.provider, user_id, store, return_url)
-        return (yield from self._login(catalog, entry, consents, whole=False, another=False))
+
+        def login(catalog: Catalog) -> Operation[Login]:
+            entry = catalog.get(tool)[0]
+            consents = self._consents(entry.provider, user_id, store, return_url)
+            return self._login(catalog, entry, consents, whole=False, another=False)
+
+        return (yield from self._toolbox.relister.run(login, (yield from self._toolbox.catalog())))
 
     def login_to_toolkit(
         self,
@@ -445,7 +447,12 @@ class Auth:
         if provider.picks_account and not another and (yield from provider.access(tool, consents.user_id))[0]:
             return granted
         offer = provider.consent_offers(tool, catalog.toolkit_of(entry))[-1 if whole else 0]
-        link = yield from consents.link(tool.toolkit, offer, anew=True)
+        try:
+            link = yield from consents.link(tool.toolkit, offer, anew=True)
+        except VendorError as error:
+            if error.problem.lacks_tool:
+                raise VersionWithdrawn(error.problem, entry.name) from None
+            raise
         return replace(granted, state="pending", link=link) if link else granted
 
     def _wait(self, login: Login, seconds: float) -> Operation[Login]:

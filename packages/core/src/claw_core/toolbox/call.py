@@ -19,6 +19,7 @@ from claw_core.supervision.gate.gate import Gate
 from claw_core.tool import Tier, ToolCall
 from claw_core.toolbox.consent_pause import ConsentPause
 from claw_core.toolbox.preparation import RESULT_WITHHELD, Preparation, preparation_for
+from claw_core.toolbox.relisting import VersionWithdrawn
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.users import Users
 
@@ -170,6 +171,8 @@ class VendorCall:
         if isinstance(result, NeedsConsent) or result.fate is Fate.NOT_RUN:
             outcome = result if isinstance(result, NeedsConsent) else Failed(result.message)
             self._attempt.did_not_run(outcome)
+            if isinstance(result, Problem) and result.lacks_tool:
+                raise VersionWithdrawn(result, self._entry.name)
             return outcome
         unconfirmed = result.fate is Fate.UNKNOWN and not self._is_read
         return self._attempt.ran(Unconfirmed(result.message) if unconfirmed else Failed(result.message))

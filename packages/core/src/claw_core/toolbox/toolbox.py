@@ -31,6 +31,7 @@ from claw_core.tool import ToolSpec
 from claw_core.toolbox.auth import Auth
 from claw_core.toolbox.call import CallPath, ShowLinks
 from claw_core.toolbox.chat import answer_command
+from claw_core.toolbox.relisting import Relister, VersionWithdrawn
 from claw_core.toolbox.run import Run, Tool
 from claw_core.toolbox.triggers.triggers import Triggers
 from claw_core.toolbox.users import Users
@@ -68,6 +69,7 @@ class Toolbox:
     Attributes:
         auth: Lists, makes and revokes users' connections.
         triggers: Subscribes users to triggers, and receives their events.
+        relister: Lists the tools again when a version is withdrawn. This is for claw's own use.
         users: Decides whose call it is. This is for claw's own use.
     """
 
@@ -120,6 +122,7 @@ class Toolbox:
         self._max_description_chars = max_description_chars
         changes = Modifiers(settings.get("fixed_arguments"), modifiers, max_description_chars)
         self._loader = CatalogLoader(self.providers, self._filter, self._spec_of, changes)
+        self.relister = Relister(self._loader)
         self._has_checked_count = False
 
     @classmethod
@@ -322,9 +325,14 @@ class Toolbox:
             if not error.problem.transient:
                 raise
             return Failed(f"Nothing was sent, because the list of tools could not be fetched. {error}")
-        return (
-            yield from self._path.call(catalog, gate, run, name, arguments, user_id=user_id, call_id=call_id)
-        )
+
+        def call(listed: Catalog) -> Operation[Outcome]:
+            return self._path.call(listed, gate, run, name, arguments, user_id=user_id, call_id=call_id)
+
+        try:
+            return (yield from self.relister.run(call, catalog))
+        except VersionWithdrawn as withdrawn:
+            return Failed(str(withdrawn))
 
     def _gate_of(self, run: Run) -> Gate:
         supervisor = run.supervisor or self.supervisor

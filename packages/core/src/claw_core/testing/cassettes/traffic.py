@@ -50,6 +50,12 @@ _ACCOUNT_FIELDS = frozenset(
         "auth_id",
         "next_uri",
         "toolkit_slug",
+        "revoked_tokens",
+        "auth_config_details",
+        "mode",
+        "fields",
+        "auth_config_creation",
+        "required",
     ]
 )
 _DIFFER_EACH_TIME = frozenset(
@@ -105,7 +111,8 @@ def vendor_request(api: Api, sent: httpx.Request, scrubber: Scrubber) -> Json:
         return download
     path = str(sent.url).partition("?")[0].removeprefix(api.root)
     request: Json = {"to": api.vendor, "route": f"{sent.method} {path}"}
-    if query := dict(sent.url.params):
+    # Arcade's second spelling of user_id adds nothing, and older cassettes lack it.
+    if query := dict(sent.url.params.remove("user[id]")):
         request["query"] = query
     request |= decoded(sent.content)
     for fields in (query, request.get("json", {})):

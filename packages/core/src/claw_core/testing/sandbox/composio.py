@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 from claw_core.testing.sandbox.apps import AppError
 from claw_core.testing.sandbox.catalog import ServedTool, VendorCatalog
-from claw_core.testing.sandbox.composio_accounts import Account, AccountRoutes, Accounts, api_error, not_found
+from claw_core.testing.sandbox.composio_accounts import (
+    Account,
+    AccountRoutes,
+    Accounts,
+    api_error,
+    not_found,
+    scheme_details,
+)
 from claw_core.testing.sandbox.composio_triggers import TriggerRoutes
 from claw_core.testing.sandbox.consent import ConsentRequests
 from claw_core.testing.sandbox.routing import (
@@ -37,7 +44,7 @@ class ComposioApi:
         self.files = FileStorage()
         self.triggers = TriggerRoutes(api_key, self.accounts, runner)
         tools = _ComposioToolRoutes(catalog, self.accounts, runner)
-        toolkits = _ToolkitRoutes(catalog)
+        toolkits = _ToolkitRoutes(catalog, self.accounts)
         auth = AccountRoutes(catalog, self.accounts)
         self._routes = Router(
             {
@@ -188,38 +195,40 @@ def _result(data: Json, error: str | None = None) -> SandboxReply:
 
 
 class _ToolkitRoutes:
-    def __init__(self, catalog: VendorCatalog) -> None:
+    def __init__(self, catalog: VendorCatalog, accounts: Accounts) -> None:
         self._catalog = catalog
+        self._accounts = accounts
 
     def list(self, context: RequestContext) -> SandboxReply:
         search = context.request.query.get("search", "").lower()
         toolkits = [tools for slug, tools in sorted(self._catalog.toolkits.items()) if search in slug]
-        return cursor_page(context, toolkits, lambda tools: json.dumps(_toolkit(tools)))
+        return cursor_page(context, toolkits, lambda tools: json.dumps(_toolkit(tools, self._accounts)))
 
     def get(self, context: RequestContext, slug: str) -> SandboxReply:
         tools = self._catalog.of_toolkit(slug)
         if not tools:
             raise not_found("Toolkit", slug)
-        toolkit = _toolkit(tools)
+        toolkit = _toolkit(tools, self._accounts)
         scopes = {"available": sorted({scope for tool in tools for scope in tool.scopes})}
         toolkit["enabled"] = True
-        toolkit["composio_managed_auth"] = (
-            [] if toolkit["no_auth"] else [{"mode": "OAUTH2", "scopes": scopes}]
-        )
+        toolkit["composio_managed_auth"] = [
+            {"mode": mode, "scopes": scopes} for mode in toolkit["composio_managed_auth_schemes"]
+        ]
+        toolkit["auth_config_details"] = [scheme_details(scheme) for scheme in toolkit["auth_schemes"]]
         toolkit["meta"]["available_versions"] = sorted({tool.version for tool in tools}, reverse=True)
         toolkit["deprecated"]["rawProxyInfoByAuthSchemes"] = []
         return SandboxReply.json(toolkit)
 
 
-def _toolkit(tools: list[ServedTool]) -> Json:
+def _toolkit(tools: list[ServedTool], accounts: Accounts) -> Json:
     slug = tools[0].toolkit
-    schemes = ["OAUTH2"] if any(tool.provider for tool in tools) else []
+    schemes = [accounts.scheme_of(slug)] if any(tool.provider for tool in tools) else []
     return {
         "slug": slug,
         "name": slug,
         "type": "native",
         "auth_schemes": schemes,
-        "composio_managed_auth_schemes": schemes,
+        "composio_managed_auth_schemes": [] if slug in accounts.unmanaged else schemes,
         "no_auth": not schemes,
         "is_local_toolkit": False,
         "deprecated": {"toolkitId": slug},

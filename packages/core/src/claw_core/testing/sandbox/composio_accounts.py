@@ -34,12 +34,23 @@ _STATUS_OF_LINK = {
 
 _MANAGED, _CUSTOM = "use_composio_managed_auth", "use_custom_auth"
 
+#: For each scheme that the sandbox has, the labels of what a user types to connect, by name.
+KEY_FIELDS = {
+    "OAUTH2": {},
+    "API_KEY": {"generic_api_key": "API key"},
+    "BEARER_TOKEN": {"token": "Token"},
+    "BASIC": {"username": "Username", "password": "Password"},
+}
+_OWN_APP_FIELDS = {"client_id": "Client id", "client_secret": "Client secret"}
+
 
 @dataclass
 class AuthConfig:
     toolkit: str
     managed: bool
     name: str
+    scheme: str
+    is_enabled: bool = True
     id: str = field(default_factory=lambda: new_id("ac"))
     created_at: str = field(default_factory=timestamp)
 
@@ -68,9 +79,14 @@ class Accounts:
         self._by_owner: dict[tuple[str, str], list[Account]] = {}
         self.by_id: dict[str, Account] = {}
         self.configs: dict[str, AuthConfig] = {}
+        #: The toolkits that have no managed auth, and the one scheme that each takes.
+        self.unmanaged: dict[str, str] = {}
+
+    def scheme_of(self, toolkit: str) -> str:
+        return self.unmanaged.get(toolkit, "OAUTH2")
 
     def add_config(self, toolkit: str, *, managed: bool, name: str | None = None) -> AuthConfig:
-        config = AuthConfig(toolkit, managed, name or f"{toolkit} auth")
+        config = AuthConfig(toolkit, managed, name or f"{toolkit} auth", self.scheme_of(toolkit))
         self.configs[config.id] = config
         return config
 
@@ -80,6 +96,7 @@ class Accounts:
 
         scopes = {scope for tool in self._catalog.of_toolkit(config.toolkit) for scope in tool.scopes}
         link = self._links.open("Composio", user_id, config.toolkit, scopes, connect)
+        link.key_fields = KEY_FIELDS[config.scheme]
         account = Account(new_id("ca"), config, link, alias)
         self.by_id[account.id] = account
         self._by_owner.setdefault((user_id, config.toolkit), []).append(account)
@@ -127,7 +144,7 @@ class Accounts:
 
     def _config_for(self, toolkit: str) -> AuthConfig:
         existing = [config for config in self.configs.values() if config.toolkit == toolkit]
-        return existing[-1] if existing else self.add_config(toolkit, managed=True)
+        return existing[-1] if existing else self.add_config(toolkit, managed=toolkit not in self.unmanaged)
 
 
 def _toolkits(tools: list[ServedTool]) -> list[str]:
@@ -146,6 +163,7 @@ class AccountRoutes:
             if _matches_filters(
                 context, toolkit_slug=config.toolkit, is_composio_managed=json.dumps(config.managed)
             )
+            and (config.is_enabled or context.request.query.get("show_disabled") == "true")
         ]
         return cursor_page(context, configs, lambda config: json.dumps(self._config_item(config)), most=200)
 
@@ -159,9 +177,23 @@ class AccountRoutes:
             raise BadRequest(f"auth_config.type must be {_MANAGED} or {_CUSTOM}")
         if not self._catalog.of_toolkit(toolkit):
             raise not_found("Toolkit", toolkit)
+        self._check_auth(toolkit, options)
         name = optional(options, "name", str)
         config = self._accounts.add_config(toolkit, managed=options["type"] == _MANAGED, name=name)
         return SandboxReply.json({"toolkit": {"slug": toolkit}, "auth_config": _config_summary(config)}, 201)
+
+    def _check_auth(self, toolkit: str, options: Json) -> None:
+        scheme = self._accounts.scheme_of(toolkit)
+        if options["type"] == _MANAGED:
+            if toolkit in self._accounts.unmanaged:
+                raise api_error(
+                    400, 400, "AuthConfig_NoManagedAuth", f"Composio manages no auth for {toolkit}."
+                )
+            return
+        if required(options, "authScheme", str) != scheme:
+            raise BadRequest(f"{toolkit} takes only the authScheme {scheme}")
+        for name in _project_fields(scheme):
+            required(optional(options, "credentials", dict) or {}, name, str)
 
     def link(self, context: RequestContext) -> SandboxReply:
         body = context.request.body
@@ -227,6 +259,10 @@ class AccountRoutes:
         if account.status != "ACTIVE":
             message = f"Connected account {account.id} is {account.status}, so it cannot be revoked"
             raise api_error(409, 409, "ConnectedAccount_Conflict", message)
+        if account.link.key_fields:
+            raise api_error(400, 400, "ConnectedAccount_NotRevocable", "Only OAuth tokens can be revoked")
+        if account.revoked_at_provider:
+            raise api_error(500, 500, "ConnectedAccount_RevokeFailed", "The service does not know the token")
         account.final_status = "REVOKED"
         revoked = {"id": account.id, "status": account.status}
         return SandboxReply.json(
@@ -250,7 +286,7 @@ class AccountRoutes:
             "name": config.name,
             "type": "default" if config.managed else "custom",
             "toolkit": {"slug": config.toolkit, "logo": ""},
-            "status": "ENABLED",
+            "status": "ENABLED" if config.is_enabled else "DISABLED",
             "created_at": config.created_at,
             "no_of_connections": sum(account.config is config for account in self._accounts.by_id.values()),
             "tool_access_config": {},
@@ -262,15 +298,37 @@ def _matches_filters(context: RequestContext, **values: str) -> bool:
     return all(value in (context.listed(name) or [value]) for name, value in values.items())
 
 
+def _project_fields(scheme: str) -> dict[str, str]:
+    return {} if KEY_FIELDS[scheme] else _OWN_APP_FIELDS
+
+
+def scheme_details(scheme: str) -> Json:
+    """What a toolkit says that the project and the user must each supply."""
+
+    def form(labels: dict[str, str]) -> Json:
+        common = {"type": "string", "required": True, "user_visible": True}
+        fields = [
+            {"name": name, "displayName": label, "description": label, **common}
+            for name, label in labels.items()
+        ]
+        return {"required": fields, "optional": []}
+
+    forms = {
+        "auth_config_creation": form(_project_fields(scheme)),
+        "connected_account_initiation": form(KEY_FIELDS[scheme]),
+    }
+    return {"mode": scheme, "name": scheme.lower(), "fields": forms, "required_scopes": []}
+
+
 def _config_summary(config: AuthConfig) -> Json:
-    return {"id": config.id, "auth_scheme": "OAUTH2", "is_composio_managed": config.managed}
+    return {"id": config.id, "auth_scheme": config.scheme, "is_composio_managed": config.managed}
 
 
 def _account_item(account: Account, origin: str) -> Json:
     status = account.status
     credentials = {"status": status}
     if status == "ACTIVE":
-        credentials["access_token"] = "REDACTED"
+        credentials |= dict.fromkeys(account.link.key_fields or ["access_token"], "REDACTED")
     elif status == "INITIATED":
         credentials["redirectUrl"] = account.link.url(origin)
     return {
@@ -285,7 +343,7 @@ def _account_item(account: Account, origin: str) -> Json:
         "is_disabled": False,
         "created_at": account.created_at,
         "updated_at": account.created_at,
-        "state": {"authScheme": "OAUTH2", "val": credentials},
+        "state": {"authScheme": account.config.scheme, "val": credentials},
         "data": credentials,
     }
 

@@ -11,6 +11,7 @@ from claw_core.providers.composio import Composio
 from claw_core.testing.sandbox.apps import Chat, IssueTracker, Mailbox
 from claw_core.testing.sandbox.backend import Backend
 from claw_core.testing.sandbox.catalog import CatalogSource, ServedTool, read_catalog
+from claw_core.testing.sandbox.composio_accounts import KEY_FIELDS
 from claw_core.testing.sandbox.consent import ConsentState
 from claw_core.testing.sandbox.faults import Fault
 from claw_core.testing.sandbox.routing import SandboxRequest, new_id
@@ -193,15 +194,32 @@ class Sandbox:
     def verifier_url(self, url: str | None) -> None:
         self._backend.links.verifier_url = checked_return_url(url, "verifier_url")
 
-    def auth_config(self, toolkit: str) -> str:
+    def auth_config(self, toolkit: str, *, enabled: bool = True) -> str:
         """Add a Composio auth config, as a project with its own OAuth app would, and return its id.
 
         Args:
             toolkit: The toolkit that the config is for.
+            enabled: Whether it may be used. A listing leaves out one that is not.
         """
         with self._backend.lock:
             self._tools(toolkit)
-            return self._backend.composio.accounts.add_config(toolkit.lower(), managed=False).id
+            config = self._backend.composio.accounts.add_config(toolkit.lower(), managed=False)
+            config.is_enabled = enabled
+            return config.id
+
+    def auth_scheme(self, toolkit: str, scheme: str) -> None:
+        """Make a Composio toolkit one that has no managed auth.
+
+        Args:
+            toolkit: The toolkit's name, in any letter case.
+            scheme: With "API_KEY", "BEARER_TOKEN" or "BASIC", users type a secret on the consent page. With
+                "OAUTH2", the project needs an auth config of its own.
+        """
+        if scheme.upper() not in KEY_FIELDS:
+            raise ClawError(f"The scheme must be one of {', '.join(KEY_FIELDS)}, not {scheme!r}.")
+        with self._backend.lock:
+            self._tools(toolkit)
+            self._backend.composio.accounts.unmanaged[toolkit.lower()] = scheme.upper()
 
     def respond(self, tool: str, result: Any) -> None:
         """Set what a served tool gives from now on, in place of its own work. Consent is still needed.
