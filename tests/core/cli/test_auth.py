@@ -18,6 +18,13 @@ def test_from_no_consent_to_a_first_call_and_back(claw, configured):
     assert "Nothing is connected" in claw("auth", "status").out
 
 
+def test_a_login_takes_a_return_address(claw, configured):
+    for command in (("login", "Gmail.SendEmail"), ("login-toolkit", "slack")):
+        printed = claw("auth", *command, "--return-url", "https://app.example.com/", "--timeout", "0")
+
+        assert configured.consent(printed.out.strip()) == "https://app.example.com/"
+
+
 def test_login_stops_when_nobody_comes(claw, configured):
     printed = claw("auth", "login", "Gmail.SendEmail", "--timeout", "0.1")
 

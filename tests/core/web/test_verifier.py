@@ -4,8 +4,10 @@ from urllib.parse import quote, urlsplit
 import pytest
 from starlette.exceptions import HTTPException
 
-from claw_core import Toolbox
+from claw_core import Supervisor, Toolbox
+from claw_core.adapter import Pause, Run, tools_of
 from claw_core.testing import Fault
+from claw_core.toolbox import consent_pause
 from support.console import ADMIN, ANN, BOB, MOUNT, text_of, viewer_of
 
 CHAT = "https://app.example.com/chat"
@@ -101,3 +103,30 @@ def test_a_toolbox_with_its_own_user_confirms_nobody_else_as_that_user(start):
 def test_an_address_with_no_secret_changes_nothing(console, query):
     assert console.client(ANN).get(f"/connections/verify{query}").status_code == 400
     assert console.sandbox.requests == []
+
+
+@pytest.mark.parametrize("has_verifier", [True, False])
+def test_coming_back_wakes_a_call_that_waits_on_another_link(
+    start_console, sandbox, monkeypatch, has_verifier
+):
+    monkeypatch.setattr(consent_pause, "_MOST_WATCHES", 0)  # As if the worker that paused it had stopped.
+
+    class Interrupt(Pause):
+        def ask(self, question):
+            raise InterruptedError
+
+    supervisor = Supervisor(store="memory")
+    toolbox = Toolbox(sandbox.composio(), allow=["Slack.*"], supervisor=supervisor, pause_for_consent=True)
+    console = start_console({"toolbox": toolbox})
+    read = next(tool for tool in tools_of(toolbox) if "fetch" in tool.spec.name)
+    with pytest.raises(InterruptedError):
+        read.call(Run(ANN, "s", pause=Interrupt()), {"channel": "general"}, "1")
+    (waiting,) = supervisor.pending(ANN)
+    sandbox.verifier_url = f"{console.url}/connections/verify" if has_verifier else None
+
+    login = toolbox.auth.login_toolkit(
+        "slack", user_id=ANN, return_url=f"{console.url}/connections?tried=composio:slack"
+    )
+    console.client(ANN).get(sandbox.consent(login.link))
+
+    assert supervisor.approval(waiting.id).state == "approved"

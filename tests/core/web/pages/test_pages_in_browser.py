@@ -289,7 +289,7 @@ def test_a_person_types_a_key_at_the_vendor_and_comes_back(start_console, sandbo
     page = browse(f"{console.url}/connections")
 
     for button, notice in (("Cancel", "slack was not connected"), ("Connect", "slack is connected")):
-        page.get_by_role("button", name="Connect slack").click()
+        page.get_by_role("button", name="Connect slack through").click()
         page.get_by_role("link", name="Continue").click()
         if button == "Connect":
             page.get_by_label("API key").fill("any text")
