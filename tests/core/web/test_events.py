@@ -188,6 +188,18 @@ async def test_the_user_of_the_request_that_starts_the_worker_hides_nobodys_even
             assert await asyncio.wait_for(seen.get(), 30) == BOB
 
 
+def test_a_server_with_a_loop_for_each_request_runs_the_handler_before_it_ends():
+    toolbox, seen = receiving_toolbox(), []
+    client = TestClient(console(toolbox, lambda event: seen.append(event.id)), base_url="http://localhost")
+    ids = [f"msg_{number}" for number in range(30)]
+
+    for event_id in ids:
+        post(client, mail(event_id))
+
+    assert seen == ids
+    assert toolbox.triggers.unfinished() == []
+
+
 def test_a_faulty_set_up_is_refused_at_once(sandbox, permissive):
     with pytest.raises(ClawError, match="needs a toolbox"):
         create_app(permissive, viewer=print, on_event=print)

@@ -29,11 +29,13 @@ def test_the_lease_is_renewed_inside_the_block_and_its_thread_ends_with_it(toolb
         (record,) = toolbox.supervisor.store.items("events").values()
         return record["due"]
 
+    before = set(threading.enumerate())
     with toolbox.triggers.receive(*mail()):
+        (renewer,) = (one for one in set(threading.enumerate()) - before if one.name == "claw-lease")
         first = due()
         eventually(lambda: due() > first + 0.3)
 
-    eventually(lambda: "claw-lease" not in [thread.name for thread in threading.enumerate()])
+    eventually(lambda: not renewer.is_alive())
     assert states(toolbox) == []
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from claw_core import ClawError, Composio, Event, NotFound, Toolbox, acting_as, sans_io
 from claw_core.redaction import redact
-from claw_core.testing import Fault
+from claw_core.testing import Fault, cassette
 from support.events import ANN, BOB, NEW_MAIL, SECRET, fail, mail, receiving_toolbox
 
 NEW_ISSUE = "GITHUB_ISSUE_ADDED_EVENT"
@@ -164,6 +164,17 @@ def test_the_secret_comes_from_the_environment_or_the_credentials_file(home, wri
         home / "credentials.json", '\ufeff{"apiKey": "ak_saved",\r\n "webhookSecret": " the-saved-one-0123 "}'
     )
     assert receiving_toolbox(secret=None).triggers.receive(*mail(secret="the-saved-one-0123")).id == "msg_1"
+
+
+def test_a_cassette_holds_no_webhook_secret(sandbox, permissive, tmp_path):
+    with cassette(tmp_path / "webhook.yaml", record="all"):
+        secret = Toolbox(
+            sandbox.composio(webhook_secret=None), supervisor=permissive
+        ).triggers.register_webhook(URL)
+
+    recorded = (tmp_path / "webhook.yaml").read_text(encoding="utf-8")
+    assert "webhook_subscriptions" in recorded
+    assert secret not in recorded
 
 
 def test_the_secret_is_kept_as_the_key_is():

@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from contextvars import Context
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
@@ -24,8 +24,6 @@ from claw_core.threads import in_thread
 from claw_core.web.guards import bounded_body
 
 logger = logging.getLogger("claw")
-
-T = TypeVar("T")
 
 #: It gets each event, and may be async.
 EventHandler = Callable[[TriggerEvent], object]
@@ -46,8 +44,9 @@ class EventWorker:
         self._triggers = toolbox.triggers
         self._handler = handler
         self._poller: asyncio.Task[None] | None = None
-        self._handling: set[asyncio.Task[None]] = set()
-        self._taking = 0
+        #: For each running handler, its event's id.
+        self._handling: dict[asyncio.Task[None], str] = {}
+        self._taking = asyncio.Lock()
         self._has_room = asyncio.Event()
 
     @property
@@ -68,16 +67,17 @@ class EventWorker:
         except ClawError as error:
             return _refusal(400, str(error))
         # A server waits for a response's background task as it shuts down, also under a mounted app.
-        return Response(status_code=200, background=BackgroundTask(self._handle_next) if event_id else None)
+        return Response(background=BackgroundTask(self._see_through, event_id) if event_id else None)
 
-    async def _handle_next(self) -> None:
-        if handling := await _on_its_own(self._start_next()):
-            await asyncio.wait([handling])
+    async def _see_through(self, event_id: str) -> None:
+        await _on_its_own(self._start_due())
+        if running := [handling for handling, its_id in self._handling.items() if its_id == event_id]:
+            await asyncio.wait(running)
 
     def start(self) -> None:
         """Start looking for due events on this loop, unless that goes on already."""
         if self._poller is None or self._poller.done() or not self._poller.get_loop().is_running():
-            self._has_room = asyncio.Event()
+            self._taking, self._has_room = asyncio.Lock(), asyncio.Event()
             self._poller = _on_its_own(self._poll())
 
     @asynccontextmanager
@@ -98,33 +98,24 @@ class EventWorker:
     async def _poll(self) -> None:
         while True:
             self._has_room.clear()
-            while await self._start_next():
-                pass
+            await self._start_due()
             with suppress(TimeoutError):
                 async with asyncio.timeout(POLL_SECONDS):
                     await self._has_room.wait()
 
-    async def _start_next(self) -> asyncio.Task[None] | None:
+    async def _start_due(self) -> None:
         """An event is taken only when there is room for it, so that an idle worker can have it instead."""
-        if len(self._handling) + self._taking >= MOST_AT_ONCE:
-            return None
-        self._taking += 1
-        try:
-            event = await self._triggers.anext_due()
-        except Exception:
-            logger.error("The due events could not be read.\n%s", redacted_traceback())
-            return None
-        finally:
-            self._taking -= 1
-        if event is None:
-            return None
-        handling = _on_its_own(self._handle(event))
-        self._handling.add(handling)
-        handling.add_done_callback(self._make_room)
-        return handling
+        async with self._taking:
+            try:
+                while len(self._handling) < MOST_AT_ONCE and (event := await self._triggers.anext_due()):
+                    handling = _on_its_own(self._handle(event))
+                    self._handling[handling] = event.id
+                    handling.add_done_callback(self._make_room)
+            except Exception:
+                logger.error("The due events could not be read.\n%s", redacted_traceback())
 
     def _make_room(self, handling: asyncio.Task[None]) -> None:
-        self._handling.discard(handling)
+        del self._handling[handling]
         self._has_room.set()
 
     async def _handle(self, event: TriggerEvent) -> None:
@@ -153,7 +144,7 @@ class StartWorkerMiddleware:
         await self._app(scope, receive, send)
 
 
-def _on_its_own(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+def _on_its_own(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
     """A task that inherits no user and no run from the request that happened to start it."""
     return asyncio.create_task(work, context=Context())
 

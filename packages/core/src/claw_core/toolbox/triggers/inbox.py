@@ -48,7 +48,7 @@ class EventInbox:
         user_id = message.user_id or (
             yield from self._vendor.owner(message.subscription_id, is_account=False)
         )
-        if user_id is None:
+        if not user_id:
             _log_drop(message, "it names no user, and Composio lists no such subscription")
             return None
         self._queue.keep(message.id, user_id, message.trigger, message.subscription_id, message.data)
