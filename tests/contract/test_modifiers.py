@@ -1,5 +1,6 @@
 """Modifiers and fixed arguments, as an agent meets them."""
 
+import asyncio
 import itertools
 import json
 
@@ -51,6 +52,8 @@ async def test_an_approved_call_keeps_its_arguments_while_it_waits_for_consent(f
     (approval,) = (await agent.say("Send the summary.")).questions
     (consent,) = (await agent.resume([(approval, True)])).questions
     sandbox.consent(supervisor.pending()[0].consent_links[0]["url"])
+    while supervisor.pending():  # Until claw has noticed, and has stopped asking the sandbox.
+        await asyncio.sleep(0.02)
     await agent.resume([(consent, True)])
 
     assert [run.arguments for run in sandbox.executions] == [approval.arguments]

@@ -294,6 +294,15 @@ def test_a_fixed_secret_reaches_only_the_vendor(sandbox, tmp_path, caplog, fixed
     assert quote(secret, safe="") not in told
 
 
+def test_an_error_that_is_cut_inside_a_secret_keeps_none_of_it(sandbox):
+    secret = "sesame" + "-and-so-on" * 300
+    fixed = FixedArguments("DEMO_SAVE", secrets={"word": lambda user: secret})
+    toolbox = toolbox_for(sandbox, obj(word=TEXT), modifiers=[fixed])
+    sandbox.inject(Fault.reply(400, {"error": {"message": f"Wrong: {secret}"}}))
+
+    assert toolbox.call("DEMO_SAVE").message.endswith("Wrong: [redacted]")
+
+
 def test_an_error_about_the_whole_call_quotes_no_fixed_value(sandbox):
     schema = {**obj(word=TEXT, text=TEXT), "maxProperties": 1}
     toolbox = toolbox_for(sandbox, schema, modifiers=[FixedArguments("DEMO_SAVE", {"word": "sesame"})])
@@ -354,6 +363,12 @@ async def test_a_write_that_is_cancelled_in_its_result_function_is_still_done(gr
 
     assert "was carried out" in (await toolbox.acall(SEND, MAIL, call_id="a")).value
     assert len(granted.executions) == 1
+
+
+async def test_a_function_that_finds_nothing_with_next_ends_an_async_call(granted):
+    toolbox = gmail(granted, Modifier(SEND, result=lambda call, value: next(iter([]))))
+
+    assert "was carried out" in (await asyncio.wait_for(toolbox.acall(SEND, MAIL), 30)).value
 
 
 def test_an_mcp_servers_tools_are_modified_too(notes):

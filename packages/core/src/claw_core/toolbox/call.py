@@ -167,7 +167,7 @@ class VendorCall:
         if isinstance(result, Done):
             return (yield from self._finish(preparation, result))
         if isinstance(result, Problem):
-            result = replace(result, message=preparation.secrets.removed_from(result.message))
+            result = replace(result, message=preparation.secrets.removed_from_error(result.message))
         if isinstance(result, NeedsConsent) or result.fate is Fate.NOT_RUN:
             outcome = result if isinstance(result, NeedsConsent) else Failed(result.message)
             self._attempt.did_not_run(outcome)

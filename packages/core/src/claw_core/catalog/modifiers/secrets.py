@@ -10,6 +10,7 @@ from claw_core.redaction import REDACTED, redact_whole
 
 #: A shorter secret may stand inside honest words by chance, so it counts only as a word of its own.
 _DISTINCTIVE = 10
+_SHORTEST_START = 6
 
 
 def masked(key: str, value: Any) -> Any:
@@ -54,6 +55,14 @@ class Secrets:
     def add(self, secret: str) -> None:
         """A cassette wraps this, to keep the secret out of its file."""
         self._patterns[secret] = pattern_for(secret)
+
+    def removed_from_error(self, message: str) -> str:
+        """A vendor's words are cut to length, which may leave only the start of a secret."""
+        cleaned: str = self.removed_from(message)
+        for secret in self._patterns:
+            for length in range(len(secret) - 1, _SHORTEST_START - 1, -1):
+                cleaned = cleaned.replace(secret[:length], REDACTED)
+        return cleaned
 
     def removed_from(self, value: Any) -> Any:
         if not self._patterns:
