@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import threading
 
 import pytest
 
@@ -45,15 +46,20 @@ async def test_a_resumed_run_sends_what_the_person_saw(framework, granted, stamp
 
 
 async def test_an_approved_call_keeps_its_arguments_while_it_waits_for_consent(framework, sandbox, stamp):
-    supervisor = Supervisor(rules=[Rule("ask", SEND)])
+    def notify(notice):
+        if notice.type == "approval.answered" and notice.calls[-1].approval_id != approval.approval_id:
+            connected.set()
+
+    connected = threading.Event()
+    supervisor = Supervisor(rules=[Rule("ask", SEND)], notify=notify)
     toolbox = gmail(sandbox, DESK, stamp, pause_for_consent=True)
     agent = framework.agent(toolbox, [call(SEND, **NOTE), "Over."], pause=True, supervisor=supervisor)
 
     (approval,) = (await agent.say("Send the summary.")).questions
     (consent,) = (await agent.resume([(approval, True)])).questions
     sandbox.consent(supervisor.pending()[0].consent_links[0]["url"])
-    while supervisor.pending():  # Until claw has noticed, and has stopped asking the sandbox.
-        await asyncio.sleep(0.02)
+    # Until claw has noticed, and so has stopped asking the sandbox.
+    assert await asyncio.to_thread(connected.wait, 20)
     await agent.resume([(consent, True)])
 
     assert [run.arguments for run in sandbox.executions] == [approval.arguments]
