@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from claw_core.language.addresses import addresses, emails, name_in, plain_name
 from claw_core.language.lexicon import keywords
@@ -25,6 +25,7 @@ from claw_core.supervision.provenance.origins import Origins
 from claw_core.supervision.provenance.passages import Passages
 from claw_core.supervision.provenance.people import People
 from claw_core.supervision.provenance.typed import TypedValues, host_of
+from claw_core.supervision.provenance.unpacking import with_requests_unpacked
 from claw_core.supervision.state.records import Observations
 from claw_core.supervision.verdict import Doubt, DoubtKind
 from claw_core.text import words
@@ -92,6 +93,7 @@ class Provenance:
 
     def doubts(self, call: ToolCall, tier: Tier, intent: Intent, own: Collection[str]) -> Iterator[Doubt]:
         """`own` holds the user's own addresses and handles."""
+        call = replace(call, arguments=with_requests_unpacked(call.arguments))
         found = _Review(self, call, tier, intent, own).doubts()
         return (doubt for doubt in found if doubt.argument not in call.fixed)  # The application chose those.
 
@@ -113,6 +115,7 @@ class _Review:
         self._own = {value for text in own for value in addresses(text) or [plain_name(text)]}
         self._own.add((call.user_id or "").lower())
         self._destinations = destinations_of(call, tier, replies=self._kind.replies)
+        self._destination_values = {destination.value for destination in self._destinations}
 
     def doubts(self) -> Iterator[Doubt]:
         call = self._call
@@ -157,7 +160,7 @@ class _Review:
         # The text that an edit replaces can only come from the file.
         if any(typed.has_phrase(text) for typed in self._typed) or words(key)[:1] == ["old"]:
             return None
-        is_destination = any(plain_name(text) == destination.value for destination in self._destinations)
+        is_destination = plain_name(text) in self._destination_values
         is_object = names_an_object(key) and not is_destination
         if is_object and (objection := self._known.objects.objection(text, self._sources)):
             return f"{in_a_reason(text)} {objection}."
