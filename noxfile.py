@@ -63,10 +63,13 @@ def example(session):
 
 
 @nox.session
-def console(session):
-    """Show the console, with an agent on the sandbox whose calls wait. Pass --port to choose the port."""
-    session.install("-e", "packages/core[web]", "-e", "packages/langchain[agents]")
-    session.run("python", "examples/console_agent.py", *session.posargs)
+def web_assistant(session):
+    """Serve the example web application, on the sandbox. Pass --model PROVIDER:NAME to run it for real."""
+    claw = ["-e", "packages/core[web]", "-e", "packages/langchain[agents]"]
+    session.install(*claw, "-r", "examples/web_assistant/requirements.txt")
+    if any(argument.startswith("--model") for argument in session.posargs):
+        session.install("langchain-openai", "langchain-anthropic")
+    session.run("python", "-m", "examples.web_assistant", *session.posargs)
 
 
 @nox.session

@@ -38,6 +38,7 @@ SETTINGS = (
 LONG_TESTS = (
     "tests/workers/",
     "tests/test_examples.py",
+    "tests/test_web_assistant.py",
     "tests/core/relay/test_connection.py",
     "tests/core/mcp/",
     "tests/core/providers/mcp/",
