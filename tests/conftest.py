@@ -13,6 +13,7 @@ from claw_core import Supervisor
 from claw_core.gc_pause import gc_paused
 from claw_core.providers import problem
 from claw_core.testing import Sandbox
+from claw_core.toolbox.consent_watch import stop_watches
 from support.catalogs import USER
 
 pytest_plugins = ["support.blocking", "support.cli", "support.network", "support.postgres", "pytester"]
@@ -101,6 +102,7 @@ def preloaded_python():
 def sandbox():
     with Sandbox() as running:
         yield running
+        stop_watches()  # The next sandbox may get the same port.
 
 
 @pytest.fixture

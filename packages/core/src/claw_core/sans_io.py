@@ -137,14 +137,22 @@ class Invoke:
         self._arguments = arguments
 
     def run(self) -> Any:
-        result = self._function(*self._arguments)
+        result = self._call()
         return _wait_for(result) if result is not None and inspect.isawaitable(result) else result
 
     async def arun(self) -> Any:
         if inspect.iscoroutinefunction(self._function):
             return await self._function(*self._arguments)
-        result = await start_in_thread(context_for_thread(), partial(self._function, *self._arguments))
+        result = await start_in_thread(context_for_thread(), self._call)
         return await result if inspect.isawaitable(result) else result
+
+    def _call(self) -> Any:
+        try:
+            return self._function(*self._arguments)
+        except (
+            StopIteration
+        ) as error:  # As from `next`. No future can carry it, so an async call would never end.
+            raise RuntimeError("The function raised StopIteration.") from error
 
 
 class Twins:

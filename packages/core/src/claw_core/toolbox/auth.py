@@ -21,7 +21,7 @@ from claw_core.sans_io import Operation
 from claw_core.store import Store
 from claw_core.supervision.supervisor import Supervisor
 from claw_core.text import squash
-from claw_core.toolbox.consent_pause import answer_waits
+from claw_core.toolbox.consent_watch import answer_waits
 from claw_core.toolbox.relisting import Relister, VersionWithdrawn
 from claw_core.toolbox.users import Users
 

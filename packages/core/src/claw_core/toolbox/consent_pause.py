@@ -1,15 +1,10 @@
 """Pausing a run until its user connects an account. The wait is an approval, which consent itself answers."""
 
-import logging
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from claw_core import sans_io
 from claw_core.auth.consent import Consents
-from claw_core.errors import ClawError
 from claw_core.outcome import ConsentLink, Denied
-from claw_core.providers.base import ConsentState
 from claw_core.sans_io import Operation
 from claw_core.serialization import digest
 from claw_core.supervision.gate.approval import Approval
@@ -18,19 +13,9 @@ from claw_core.supervision.gate.approvals import Approvals
 from claw_core.supervision.gate.asking import new_approval
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.pause import Pause
-from claw_core.supervision.verdict import Action, Decision, Verdict
+from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
-
-logger = logging.getLogger("claw")
-
-#: A little longer than a link lives.
-_WATCH_SECONDS = 660.0
-_MOST_WATCHES = 200
-_ANSWERS = {"granted": Decision(True), "ended": Decision.reject("they declined, or the link expired.")}
-
-#: The approvals that wait for each set of links, which one thread watches for all of them.
-_watches: dict[str, list[str]] = {}
-_lock = threading.Lock()
+from claw_core.toolbox import consent_watch
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +62,7 @@ class ConsentPause:
         try:
             yield from ApprovalFlow(self.gate, self.call, "", is_editable=False).put_to(self.pause, approval)
         except Exception:  # The run stops here.
-            watch_links(self._approvals, self.consents, links, approval.id)
+            consent_watch.watch_links(self._approvals, self.consents, links, approval.id)
             raise
 
     def _finish(self, approval_id: str) -> Denied | None:
@@ -98,40 +83,3 @@ class ConsentPause:
             consent_toolkit=self.toolkit,
             consent_links=[{"url": link.url, "covers": link.covers, "id": link.consent_id} for link in links],
         )
-
-
-def answer_waits(approvals: Approvals, approval_ids: Sequence[str], state: ConsentState) -> None:
-    """Answer those that still wait. The notice of that answer tells the application which run to resume."""
-    for approval_id in approval_ids:
-        if state in _ANSWERS and (approval := approvals.get(approval_id)) and approval.state == "pending":
-            approvals.answer(approval_id, _ANSWERS[state])
-
-
-def watch_links(
-    approvals: Approvals, consents: Consents, links: Sequence[ConsentLink], approval_id: str
-) -> None:
-    """Neither vendor says when a link has been used, so a thread asks."""
-    key = digest(id(approvals), list(links))
-
-    def poll() -> None:
-        state: ConsentState = "pending"
-        try:
-            try:
-                state = sans_io.run(consents.wait(links, _WATCH_SECONDS))
-            finally:
-                with _lock:
-                    approval_ids = _watches.pop(key)
-            answer_waits(approvals, approval_ids, state)
-        except ClawError as error:
-            logger.error("A run that waits for consent was not woken. Call auth.notice_consent. %s", error)
-
-    with _lock:
-        if key in _watches:
-            _watches[key].append(approval_id)
-        elif len(_watches) < _MOST_WATCHES:
-            threading.Thread(target=poll, name="claw-consent", daemon=True).start()
-            _watches[key] = [approval_id]
-        else:
-            logger.warning(
-                "Too many runs wait for consent, so %s waits for auth.notice_consent.", approval_id
-            )

@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -146,7 +146,7 @@ class _Modified(Preparation):
         return None
 
     def _take_fixed(self, key: str, fixed: FixedValue, *, is_secret: bool) -> Operation[None]:
-        value = (yield Invoke(_run, fixed.source, self._user_id)) if callable(fixed.source) else fixed.source
+        value = (yield Invoke(fixed.source, self._user_id)) if callable(fixed.source) else fixed.source
         if value is None and callable(fixed.source):  # Most likely a look-up that found nothing.
             raise ClawError(f"The function for the fixed {key} gave None.")
         if is_secret and not (isinstance(value, str) and value.strip()):
@@ -168,7 +168,7 @@ class _Modified(Preparation):
     def _from_functions(self, call: ToolCall) -> Operation[Mapping[str, Any]]:
         values = call.arguments
         for function in self._tool.argument_functions:
-            values = yield Invoke(_run, function, replace(call, arguments=deepcopy(values), siblings={}))
+            values = yield Invoke(function, replace(call, arguments=deepcopy(values), siblings={}))
             if not (isinstance(values, Mapping) and all(isinstance(name, str) for name in values)):
                 raise ClawError(f"An arguments function must return a dict, not {type(values).__name__}.")
         return values
@@ -202,19 +202,10 @@ class _Modified(Preparation):
     def _final_value(self, call: ToolCall, value: Any) -> Operation[Any]:
         value = self.secrets.removed_from((yield from super()._final_value(call, value)))
         for function in self._tool.result_functions:
-            value = yield Invoke(_run, function, deepcopy(replace(call, siblings={})), value)
+            value = yield Invoke(function, deepcopy(replace(call, siblings={})), value)
         if not self._tool.result_functions:
             return value
         try:
             return json_copy(value)  # A replay gives it back from the store.
         except ValueError as error:
             raise ClawError(f"What a result function returns {error}.") from None
-
-
-def _run(function: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except (
-        StopIteration
-    ) as error:  # As from `next`. No future can carry it, so an async call would never end.
-        raise RuntimeError("The function raised StopIteration.") from error

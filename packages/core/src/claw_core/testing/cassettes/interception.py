@@ -47,7 +47,7 @@ from claw_core.testing.cassettes.file import Json
 from claw_core.testing.cassettes.recorder import Recorder
 from claw_core.testing.sandbox.server import SERVER_NAME
 from claw_core.tool import Tier, ToolCall
-from claw_core.toolbox import consent_pause
+from claw_core.toolbox import consent_watch
 
 _T = TypeVar("_T")
 #: The function that a wrapper has taken the place of.
@@ -82,7 +82,7 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
         # Nobody else could open a test's approval, and a thread that polls would outlast the cassette.
         (Webhook, "__call__", _left_out),
         (SlackWebhook, "__call__", _left_out),
-        (consent_pause, "watch_links", _left_out),
+        (consent_watch, "watch_links", _left_out),
         (Secrets, "add", wrappers.add_secret),
     ]
     for store in (SqliteStore, RemoteStore):
@@ -99,6 +99,7 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
         if not _in_use.acquire(blocking=False):
             raise ClawError(_ANOTHER_IN_USE)
         stack.callback(_in_use.release)
+        consent_watch.stop_watches()  # An earlier test's would land in this cassette.
         for owner, name, wrapper in targets:
             stack.enter_context(patch.object(owner, name, _wrapped(getattr(owner, name), wrapper)))
         if all_http:
