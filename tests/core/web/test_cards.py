@@ -14,7 +14,7 @@ from support.langchain_agents import agent_of, supervised
 @pytest.fixture
 def pause(start_console, sandbox, monkeypatch):
     """Pauses a run of Ann's on calls that need Slack. No thread watches its link, as after a restart."""
-    monkeypatch.setattr("claw_core.toolbox.consent_pause._MOST_WATCHES", 0)
+    monkeypatch.setattr("claw_core.toolbox.consent_watch._MOST_WATCHES", 0)
 
     def pause(calls=1):
         console = start_console({"home_url": "/chat"}, store=None, trace_content=True)

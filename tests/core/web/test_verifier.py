@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from claw_core import Supervisor, Toolbox
 from claw_core.adapter import Pause, Run, tools_of
 from claw_core.testing import Fault
-from claw_core.toolbox import consent_pause
+from claw_core.toolbox import consent_watch
 from support.console import ADMIN, ANN, BOB, MOUNT, text_of, viewer_of
 
 CHAT = "https://app.example.com/chat"
@@ -109,7 +109,7 @@ def test_an_address_with_no_secret_changes_nothing(console, query):
 def test_coming_back_wakes_a_call_that_waits_on_another_link(
     start_console, sandbox, monkeypatch, has_verifier
 ):
-    monkeypatch.setattr(consent_pause, "_MOST_WATCHES", 0)  # As if the worker that paused it had stopped.
+    monkeypatch.setattr(consent_watch, "_MOST_WATCHES", 0)  # As if the worker that paused it had stopped.
 
     class Interrupt(Pause):
         def ask(self, question):
