@@ -2,6 +2,10 @@
 
 With no arguments it needs no key: Arcade is a local sandbox, and the model follows a script.
 With --model (such as openai:gpt-5), ARCADE_API_KEY and ARCADE_USER_ID, it works on your real Gmail.
+
+A model behind any OpenAI-compatible address, such as Ollama's, can work on the sandbox with no key:
+
+    --model llama3.2 --base-url http://localhost:11434/v1 --sandbox
 """
 
 import argparse
@@ -12,6 +16,7 @@ import sys
 import tempfile
 
 from langchain.agents import create_agent
+from langchain.chat_models import init_chat_model
 from langchain_core.messages import AIMessage, ToolMessage
 
 from claw_core import Arcade, ClawError, Supervisor, Toolbox, ToolCall
@@ -80,8 +85,12 @@ def say(speaker, text):
     print(f"{speaker:7}{''.join(letter if letter.isprintable() else ' ' for letter in text)}")
 
 
-def rehearse():
-    print("Arcade is a local sandbox here, and the model is SCRIPTED: no key, no network, no real mail.")
+def rehearse(model):
+    if model is None:
+        print("Arcade is a local sandbox here, and the model is SCRIPTED: no key, no network, no real mail.")
+        model = ScriptedModel(SCRIPT)
+    else:
+        print("Arcade is a local sandbox here, so no real mail is read or sent.")
     with tempfile.TemporaryDirectory() as home, Sandbox() as sandbox:
         os.environ["CLAW_HOME"] = home
 
@@ -90,9 +99,7 @@ def rehearse():
             sandbox.consent(link)
 
         user_id = "you@example.com"
-        work(
-            sandbox.arcade(), ScriptedModel(SCRIPT), user_id, REQUEST, press_allow, Supervisor(store="memory")
-        )
+        work(sandbox.arcade(), model, user_id, REQUEST, press_allow, Supervisor(store="memory"))
         mailbox = sandbox.mailbox(user_id)
         print(f"\nIn the mailbox now: {len(mailbox.sent)} sent, {len(mailbox.trash)} deleted.")
 
@@ -109,12 +116,39 @@ def for_real(model):
     work(arcade, model, user_id, request, wait_for_consent, intent_model=model)
 
 
+def chosen_model(name, base_url):
+    if not base_url:
+        return name  # LangChain makes a model from "provider:name".
+    key = os.environ.get("OPENAI_API_KEY") or "none"
+    return init_chat_model(name, model_provider="openai", base_url=base_url, api_key=key)
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--model", help="use this model, and not the script")
+    parser.add_argument(
+        "--base-url",
+        type=str.strip,
+        help="the model's OpenAI-compatible API. OPENAI_API_KEY is its key, if any",
+    )
+    parser.add_argument(
+        "--sandbox", action="store_true", help="let the model work on the sandbox, not on your Gmail"
+    )
+    options = parser.parse_args()
+    if options.base_url is not None and not options.model:
+        parser.error("--base-url needs --model, with the name that the server has for the model.")
+    if options.base_url is not None and not options.base_url.lower().startswith(("http://", "https://")):
+        parser.error("--base-url must be a whole address, such as http://localhost:11434/v1.")
+    return options
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", help="run for real, with this model")
-    model = parser.parse_args().model
+    options = parse_arguments()
     logging.getLogger("claw").setLevel(logging.ERROR)  # The story tells of the held call itself.
     try:
-        for_real(model) if model else rehearse()
+        model = chosen_model(options.model, options.base_url)
+        for_real(model) if model and not options.sandbox else rehearse(model)
     except (ClawError, ImportError) as error:
         sys.exit(str(error))

@@ -3,6 +3,10 @@
 With no arguments it needs no key: Arcade is a local sandbox, and the model follows a script.
 With --model (an OpenAI model; install llama-index-llms-openai), ARCADE_API_KEY and ARCADE_USER_ID, it works
 on your real Gmail.
+
+A model behind any OpenAI-compatible address, such as Ollama's, can work on the sandbox with no key:
+
+    --model llama3.2 --base-url http://localhost:11434/v1 --sandbox
 """
 
 import argparse
@@ -14,6 +18,7 @@ import sys
 import tempfile
 
 from llama_index.core.agent.workflow import FunctionAgent, ToolCallResult
+from llama_index.core.llms import LLMMetadata
 from workflows import Context
 
 from claw_core import Arcade, ClawError, Supervisor, Toolbox, ToolCall
@@ -80,8 +85,12 @@ def say(speaker, text):
     print(f"{speaker:7}{''.join(letter if letter.isprintable() else ' ' for letter in text)}")
 
 
-async def rehearse():
-    print("Arcade is a local sandbox here, and the model is SCRIPTED: no key, no network, no real mail.")
+async def rehearse(model):
+    if model is None:
+        print("Arcade is a local sandbox here, and the model is SCRIPTED: no key, no network, no real mail.")
+        model = ScriptedModel(SCRIPT)
+    else:
+        print("Arcade is a local sandbox here, so no real mail is read or sent.")
     with tempfile.TemporaryDirectory() as home, Sandbox() as sandbox:
         os.environ["CLAW_HOME"] = home
 
@@ -90,35 +99,70 @@ async def rehearse():
             sandbox.consent(link)
 
         user_id = "you@example.com"
-        await work(
-            sandbox.arcade(), ScriptedModel(SCRIPT), user_id, REQUEST, press_allow, Supervisor(store="memory")
-        )
+        await work(sandbox.arcade(), model, user_id, REQUEST, press_allow, Supervisor(store="memory"))
         mailbox = sandbox.mailbox(user_id)
         print(f"\nIn the mailbox now: {len(mailbox.sent)} sent, {len(mailbox.trash)} deleted.")
 
 
-async def for_real(model_name):
-    from llama_index.llms.openai import OpenAI
-
+async def for_real(model):
     if not (user_id := os.environ.get("ARCADE_USER_ID")):
         raise ClawError("Set ARCADE_USER_ID to the address of your Arcade account.")
     arcade = Arcade()
     request = await asyncio.to_thread(input, "What should the agent do with your mail? ")
     await work(
         arcade,
-        OpenAI(model_name),
+        model,
         user_id,
         request,
         lambda link: input("\nOpen a link, agree, and press Enter. "),
     )
 
 
+def chosen_model(name, base_url):
+    from llama_index.llms.openai import OpenAI
+
+    class CompatibleModel(OpenAI):
+        """LlamaIndex's client refuses a model whose name is not one of OpenAI's."""
+
+        @property
+        def metadata(self):
+            return LLMMetadata(
+                model_name=name, context_window=8192, is_chat_model=True, is_function_calling_model=True
+            )
+
+    if not base_url:
+        return OpenAI(name)
+    key = os.environ.get("OPENAI_API_KEY") or "none"
+    # A model on a CPU can take longer than the client's 60 seconds.
+    return CompatibleModel(name, api_base=base_url, api_key=key, timeout=600)
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--model", help="use this model, and not the script")
+    parser.add_argument(
+        "--base-url",
+        type=str.strip,
+        help="the model's OpenAI-compatible API. OPENAI_API_KEY is its key, if any",
+    )
+    parser.add_argument(
+        "--sandbox", action="store_true", help="let the model work on the sandbox, not on your Gmail"
+    )
+    options = parser.parse_args()
+    if options.base_url is not None and not options.model:
+        parser.error("--base-url needs --model, with the name that the server has for the model.")
+    if options.base_url is not None and not options.base_url.lower().startswith(("http://", "https://")):
+        parser.error("--base-url must be a whole address, such as http://localhost:11434/v1.")
+    return options
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", help="run for real, with this model")
-    model = parser.parse_args().model
+    options = parse_arguments()
     logging.getLogger("claw").setLevel(logging.ERROR)  # The story tells of the held call itself.
     try:
-        asyncio.run(for_real(model) if model else rehearse())
+        model = chosen_model(options.model, options.base_url) if options.model else None
+        asyncio.run(for_real(model) if model and not options.sandbox else rehearse(model))
     except (ClawError, ImportError) as error:
         sys.exit(str(error))

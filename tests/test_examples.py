@@ -60,6 +60,19 @@ def test_the_inbox_example_takes_a_model_and_keys(run, example, granted, monkeyp
     assert [execution.tool for execution in granted.executions] == ["Gmail.ListEmails"]
 
 
+@pytest.mark.parametrize("example", INBOXES)
+def test_the_inbox_example_takes_a_local_model_and_no_key(run, example):
+    trash = call("arcade_gmail_trash_email", email_id="msg-1")
+    script = [call("arcade_gmail_list_emails"), "Please open the link.", trash, "It waits for you."]
+    with openai_server(script) as (url, bodies):
+        finished = run(example, "--model", "llama3.2:1b", "--base-url", url, "--sandbox")
+
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert "HELD" in finished.stdout
+    assert "SCRIPTED" not in finished.stdout
+    assert {body["model"] for body in bodies} == {"llama3.2:1b"}
+
+
 def test_the_unattended_agent_gets_by_on_its_rules(run):
     lines = [line.split() for line in run("unattended_agent.py").stdout.splitlines()[2:]]
 
