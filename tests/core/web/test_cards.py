@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from claw_core import Toolbox
+from claw_core import Toolbox, flush_notices
 from claw_langchain import ClawToolkit
 from support.console import ADMIN, ANN, BOB, text_of
 from support.harness import call
@@ -16,8 +16,8 @@ def pause(start_console, sandbox, monkeypatch):
     """Pauses a run of Ann's on calls that need Slack. No thread watches its link, as after a restart."""
     monkeypatch.setattr("claw_core.toolbox.consent_watch._MOST_WATCHES", 0)
 
-    def pause(calls=1):
-        console = start_console({"home_url": "/chat"}, store=None, trace_content=True)
+    def pause(calls=1, **options):
+        console = start_console({"home_url": "/chat"}, store=None, trace_content=True, **options)
         toolbox = Toolbox(
             sandbox.arcade(),
             allow=["Slack.*"],
@@ -83,6 +83,20 @@ def test_coming_back_from_consent_answers_it(pause, sandbox, has_verifier):
 
     assert console.state(approval.id) == "approved"
     assert "Connected The agent can go on" in ann.read(f"/approvals/{approval.id}")
+
+
+def test_its_notices_speak_of_an_account(pause, sandbox):
+    notices = []
+    console, approval = pause(notify=notices.append)
+    flush_notices()
+
+    console.client(ANN).get(sandbox.consent(approval.consent_links[0]["url"]))
+    flush_notices()
+
+    assert [(notice.headline, notice.calls[0].consent_toolkit) for notice in notices] == [
+        ("A call waits for an account to be connected", "Slack"),
+        ("An account was connected", "Slack"),
+    ]
 
 
 def test_the_command_says_who_must_connect_and_gives_no_link(pause, claw):

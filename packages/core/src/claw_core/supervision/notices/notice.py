@@ -43,6 +43,7 @@ class NoticedCall:
         answered_by: Who answered, if that is known.
         expires: When it can no longer be answered or used, in seconds since 1970.
         is_paused: Whether a run stopped on it. Otherwise the call runs when it is next made.
+        consent_toolkit: If it waits for its user to connect an account, and not for a yes, that toolkit.
     """
 
     approval_id: str
@@ -52,6 +53,7 @@ class NoticedCall:
     answered_by: str | None
     expires: float
     is_paused: bool
+    consent_toolkit: str = ""
 
     @classmethod
     def _of(cls, approval: Approval) -> Self:
@@ -63,6 +65,7 @@ class NoticedCall:
             approval.answered_by,
             approval.expires,
             approval.is_paused,
+            approval.consent_toolkit,
         )
 
 
@@ -89,9 +92,13 @@ class ApprovalNotice(BaseNotice):
         """What has happened, in claw's own words alone, such as "3 calls wait for approval"."""
         is_one = len(self.calls) == 1
         subject = "A call" if is_one else f"{len(self.calls)} calls"
+        is_for_consent = all(call.consent_toolkit for call in self.calls)
         if self.type == "approval.waiting":
-            return f"{subject} {'waits' if is_one else 'wait'} for approval"
+            awaited = "an account to be connected" if is_for_consent else "approval"
+            return f"{subject} {'waits' if is_one else 'wait'} for {awaited}"
         states = {call.state for call in self.calls}
+        if is_for_consent and states == {"approved"}:
+            return "An account was connected"
         return f"{subject} {'was' if is_one else 'were'} {states.pop() if len(states) == 1 else 'answered'}"
 
     @property
