@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from claw_core.attachment import Attachment
     from claw_core.auth.consent import Access, Connection, Login
     from claw_core.auth.identity import acting_as
     from claw_core.auth.verification import Verification
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from claw_core.providers.composio import Composio
     from claw_core.providers.composio_triggers import Subscription, Trigger
     from claw_core.providers.mcp import Mcp
+    from claw_core.providers.mcp.progress import ToolProgress
     from claw_core.supervision.audit import Audit
     from claw_core.supervision.gate.approval import AlreadyAnswered, Approval
     from claw_core.supervision.gate.grants import Grant
@@ -56,6 +58,7 @@ __all__ = [
     "Approval",
     "ApprovalNotice",
     "Arcade",
+    "Attachment",
     "Audit",
     "CallCheck",
     "CallResult",
@@ -92,6 +95,7 @@ __all__ = [
     "Supervisor",
     "Tier",
     "ToolCall",
+    "ToolProgress",
     "ToolSpec",
     "Toolbox",
     "TracedSession",
@@ -117,6 +121,8 @@ _HOMES = {
     "auth.verification": "Verification",
     "errors": "ClawError ClawWarning NotFound",
     "event": "Event",
+    "attachment": "Attachment",
+    "providers.mcp.progress": "ToolProgress",
     "outcome": "ConsentLink Denied Done Failed Held NeedsConsent Outcome Unconfirmed",
     "providers.arcade": "Arcade",
     "providers.composio": "Composio",

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from claw_core.attachment import Attachment, content_as_data
+
 
 class ConsentLink(str):
     """The address at which a user grants access. It is a string, so it can be shown as it is.
@@ -10,7 +12,7 @@ class ConsentLink(str):
     Args:
         url: The address.
         covers: Says in words what the user would grant access to.
-        consent_id: The vendor's id for this request for consent.
+        consent_id: The vendor's id for this request for consent. It is empty for a link from an MCP tool.
     """
 
     covers: str
@@ -34,10 +36,18 @@ class Done:
     Attributes:
         value: The tool's result.
         note: What the model must know besides the result, such as that a person changed the arguments.
+        content: What a model is given in place of the value, if the tool returned more than that: texts, JSON
+            values and `Attachment` objects, in order. Otherwise it is empty.
     """
 
     value: Any
     note: str = field(default="", compare=False)
+    content: tuple[Any, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def attachments(self) -> tuple[Attachment, ...]:
+        """The images, sounds and files in `content`."""
+        return tuple(part for part in self.content if isinstance(part, Attachment))
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +155,8 @@ def outcome_as_data(outcome: Outcome) -> dict[str, Any]:
         outcome: How a call ended.
     """
     match outcome:
+        case Done(value, content=content) if content:
+            return {"outcome": "done", "value": value, "content": content_as_data(content)}
         case Done(value):
             return {"outcome": "done", "value": value}
         case Failed(message):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from claw_core import ClawError, Denied, Done, Failed, Held, Mcp, Toolbox, Unconfirmed
-from claw_core.providers.mcp import session, transports
+from claw_core.providers.mcp import over_http, session
 from claw_core.testing import CassetteError, cassette
 from support.catalogs import USER
 
@@ -100,7 +100,7 @@ def test_a_write_to_a_server_that_is_down_has_only_failed(notes, waits):
 def test_an_answer_may_be_too_large(notes, transport, monkeypatch):
     toolbox = box(notes.over(transport))
     toolbox.tools()
-    monkeypatch.setattr(transports if transport == "http" else session, "MAX_REPLY_BYTES", 10)
+    monkeypatch.setattr(over_http if transport == "http" else session, "MAX_REPLY_BYTES", 10)
 
     assert "over the limit" in toolbox.call("notes.get_note", {"number": 1}).message
 

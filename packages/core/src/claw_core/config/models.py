@@ -276,7 +276,9 @@ class McpServerTable(SettingsTable):
     cwd: Text = _setting("The folder in which the command runs.")
     enabled: Switch = _setting("Whether the server is used.")
     prefix: Text = _setting("The start of the tools' names, as models see them.")
-    timeout: Number = _setting("The seconds that one request may take.")
+    timeout: Number = _setting("The seconds that a request may go without an answer or a report of progress.")
+    total_timeout: Number = _setting("The seconds that a call may take, however much progress it reports.")
+    required: Switch = _setting("Whether the other tools are withheld too if this server cannot be listed.")
     retries: Count = _setting("How often a request that is safe to repeat is tried again.")
 
 

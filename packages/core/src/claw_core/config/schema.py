@@ -107,6 +107,8 @@ MCP_KEYS = {
     "enabled": Setting(True),
     "prefix": Setting("mcp"),
     "timeout": Setting(_DEFAULT_TIMEOUT),
+    "total_timeout": Setting(600.0),
+    "required": Setting(False),
     "retries": Setting(_DEFAULT_RETRIES),
 }
 

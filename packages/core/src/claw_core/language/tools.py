@@ -4,7 +4,14 @@ import re
 from functools import lru_cache
 
 from claw_core.language.morphology import noun_set
-from claw_core.language.verbs import ALSO_NOUNS, ERASING_VERBS, RUNNING_VERBS, VERB_TIERS
+from claw_core.language.verbs import (
+    ALSO_NOUNS,
+    ERASING_VERBS,
+    RUNNING_VERBS,
+    VERB_KINDS,
+    VERB_TIERS,
+    ActionKind,
+)
 from claw_core.text import word_set, words
 from claw_core.tool import Tier
 
@@ -39,6 +46,25 @@ _SIGNATURE = re.compile(r"\s*[\w.-]+\(.*(?:\n|$)")
 _LABEL = re.compile(
     r"\s*(?:\[[^\]]{0,30}\]|\([^)]{0,30}\)|(?:deprecated|beta|warning|note)\b[^:.]{0,60}[:.])"
 )
+
+
+def only_adds(name: list[str]) -> bool:
+    """Whether a tool's name shows that it makes or sends something new, and changes nothing that is there."""
+    changing = [verb for verb in verbs_of(name) if VERB_TIERS[verb] > Tier.READ_ONLY]
+    return bool(changing) and all(map(_adds, changing))
+
+
+def _adds(verb: str) -> bool:
+    if verb in (
+        "put",
+        "save",
+        "store",
+        "upload",
+        "copy",
+        "import",
+    ):  # Each may replace what has the same name.
+        return False
+    return verb in ("append", "new") or VERB_KINDS.get(verb) in (ActionKind.CREATE, ActionKind.SEND)
 
 
 def verbs_of(name: list[str]) -> list[str]:

@@ -120,6 +120,8 @@ class Provider(ABC):
     disabled_toolkits: tuple[str, ...] = ()
     cache_seconds: float = 0
     consent_links: bool = False
+    #: Whether a toolbox fails to load if this provider's tools cannot be listed.
+    is_required: bool = True
     #: Whether the code that made it said which tools a toolbox with no `allow` holds.
     chooses_tools: bool = False
     upload_folders: tuple[Path, ...] = ()
@@ -140,6 +142,18 @@ class Provider(ABC):
         Returns:
             The listing, or None if the vendor can only list all its tools at once.
         """
+
+    def tools_version(self) -> int:
+        """Give a number that changes whenever this provider learns that its tools may have changed."""
+        return 0
+
+    def could_own(self, name: str) -> bool:
+        """Say whether a name or a pattern is for this provider alone, so that an unknown one is worth a new listing.
+
+        Args:
+            name: A tool's name in any spelling, or a pattern.
+        """
+        return False
 
     @abstractmethod
     def list_toolkits(self) -> Operation[list[str] | None]:

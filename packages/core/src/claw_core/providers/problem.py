@@ -13,6 +13,7 @@ from typing import TypeVar
 import httpx
 
 from claw_core.errors import ClawError
+from claw_core.outcome import ConsentLink
 from claw_core.redaction import redact
 from claw_core.sans_io import Operation, Sleep
 
@@ -47,6 +48,8 @@ class Problem:
     code: str = ""
     #: Whether the vendor does not know the tool, or the version of it that was asked for.
     lacks_tool: bool = False
+    #: The links that a tool wants its user to open before it runs. Nobody tells claw when they have been used.
+    links: tuple[ConsentLink, ...] = ()
 
 
 class VendorError(ClawError):

@@ -77,7 +77,11 @@ class CallPath:
         if isinstance(outcome, NeedsConsent) and outcome.links and self.show_links:
             # The claim is released while the person decides, and the call then takes the whole path again.
             yield Invoke(self.show_links, user_id, outcome.links)
-            state = yield from consents.wait(outcome.links, self.consent_seconds)
+            state = (
+                (yield from consents.wait(outcome.links, self.consent_seconds))
+                if _can_wait(outcome)
+                else None
+            )
             if state == "ended":
                 return Failed("The user declined to give access, or the link expired.")
             if state == "granted":
@@ -121,7 +125,7 @@ def _checked_call(
         if not isinstance(attempt, Attempt):
             return attempt
         outcome = yield from VendorCall(entry, attempt, consents).send(preparation, catalog)
-        if not (waiting and isinstance(outcome, NeedsConsent) and outcome.links):
+        if not (waiting and isinstance(outcome, NeedsConsent) and _can_wait(outcome)):
             return outcome
         answer = yield from waiting.wait(outcome.links, attempt.tier)
         if answer is False:
@@ -129,6 +133,11 @@ def _checked_call(
         refusal = None if answer is True else answer
     gate.record(call, refusal, ran=False)
     return refusal
+
+
+def _can_wait(outcome: NeedsConsent) -> bool:
+    """Whether claw can learn that a link was used. An MCP tool's own link has no id to ask about."""
+    return any(link.consent_id for link in outcome.links)
 
 
 def _checked_siblings(preparation: Preparation, run: Run) -> dict[str, dict[str, Any]]:
@@ -211,6 +220,8 @@ class VendorCall:
             account = self._consents.account(toolkit)
             execute = partial(self._execute, values, account)
             result = yield from with_retries(execute, self._provider.api.retries, repeatable=self._is_read)
+            if isinstance(result, Problem) and result.links:
+                return NeedsConsent(result.links)
             if not (isinstance(result, Problem) and result.lacks_consent):
                 return result
             tried.append(account)

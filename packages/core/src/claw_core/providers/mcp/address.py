@@ -26,6 +26,13 @@ _SECRET_WORD = re.compile(
 _SECRET_OPTION = re.compile(r"(?i)--(?:[\w-]*-)?(?:api-?key|token|secret|password)")
 _URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
 
+_PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+#: How this machine reaches the network, and its locale. Without them a child fails behind a company's proxy.
+_INHERITED = (
+    *_PROXIES, *map(str.lower, _PROXIES), "NODE_USE_ENV_PROXY", "NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA",
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "LANG", "LC_ALL", "TZ", "TMPDIR",
+)  # fmt: skip
+
 
 @dataclass(frozen=True, slots=True)
 class HttpAddress:
@@ -89,6 +96,13 @@ def stdio_address(
     folder = full_path(cwd or ".")  # Fixed now, so that a restart runs the same program.
     origin = f"stdio:{Path(line[0]).name}#{digest(line)[:8]}"
     return StdioAddress(origin, digest(line, given, str(folder)), line, folder, lambda: dict(given))
+
+
+def inherited_variables() -> dict[str, str]:
+    """What a child gets of claw's environment, beside the few variables that the SDK passes on."""
+    variables = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    _keep_secrets(variables)  # A proxy's address may hold a password.
+    return variables
 
 
 def _table(table: Mapping[str, str] | None, what: str) -> dict[str, str]:

@@ -1,19 +1,20 @@
-"""An MCP server as a provider: its options, its tools and its results."""
+"""An MCP server as a provider: its options and its tools."""
 
 import asyncio
 import os
 import re
 import weakref
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from itertools import accumulate
+from typing import Any, Self
 
 from claw_core.config.schema import MCP_KEYS, server_name
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
+from claw_core.language.tools import only_adds
 from claw_core.outcome import Done
-from claw_core.providers.api import Endpoint
 from claw_core.providers.base import (
     AccessGrant,
     Consent,
@@ -26,52 +27,13 @@ from claw_core.providers.base import (
 )
 from claw_core.providers.mcp import sdk
 from claw_core.providers.mcp.address import HttpAddress, StdioAddress, http_address, stdio_address
-from claw_core.providers.problem import Fate, Problem, VendorError, quote, reads_as_breakdown, with_retries
-from claw_core.sans_io import Invoke, Operation
+from claw_core.providers.mcp.content import read_result
+from claw_core.providers.mcp.endpoint import McpEndpoint
+from claw_core.providers.mcp.progress import Listener
+from claw_core.providers.problem import Problem, VendorError, with_retries
+from claw_core.sans_io import Operation
 from claw_core.text import squash, words
 from claw_core.tool import ToolDefinition
-
-if TYPE_CHECKING:
-    from claw_core.providers.mcp.session import McpSession
-
-_FATE_UNKNOWN = re.compile(
-    # The official SDK says no more than this of a crash. A refusal has its reason after the name.
-    r"^Error executing tool \S+$"
-    # How Node.js names a lost request, and how servers pass on a status of the service behind them.
-    r"|\bE(?:CONNRESET|PIPE)\b|socket hang up|fetch failed|(?i:\b(?:http|status|code|error)\W{1,3}5\d\d\b)"
-    # From another claw.
-    r"|may (?:already )?have been carried out"
-)
-
-
-class McpEndpoint(Endpoint):
-    """The way to one server: a session that is opened on first use, reused, and replaced when it ends."""
-
-    def __init__(
-        self, server: str, address: HttpAddress | StdioAddress, timeout: float, retries: int
-    ) -> None:
-        self.vendor, self.origin, self.identity = server, address.origin, address.identity
-        self.retries = retries
-        self._address, self._timeout = address, timeout
-        self._session: McpSession | None = None
-
-    def send(self, tool: str | None, arguments: dict[str, Any]) -> Operation[dict[str, Any] | Problem]:
-        """Call a tool, once. With no tool, list them all."""
-        if self._session is None:
-            yield Invoke(sdk.require_sdk)  # The import takes long enough to stall a loop.
-        answer: dict[str, Any] | Problem = yield sdk.InBackground(lambda: self._ask(tool, arguments))
-        return answer
-
-    async def _ask(self, tool: str | None, arguments: dict[str, Any]) -> dict[str, Any] | Problem:
-        from claw_core.providers.mcp.session import McpSession
-
-        if not (self._session and self._session.is_usable):
-            self._session = McpSession(self.vendor, self._address, self._timeout)
-        return await self._session.request(tool, arguments)
-
-    def close(self) -> list[Future[None]]:
-        """Start to end the session. Gives what to wait for."""
-        return [sdk.submit(self._session.close())] if self._session else []
 
 
 class Mcp(Provider):
@@ -82,17 +44,21 @@ class Mcp(Provider):
 
     Args:
         name: Your name for the server. It is the toolkit of all its tools.
-        url: The address of a streamable HTTP server. It must use https, or http on loopback.
+        url: The address of a streamable HTTP or SSE server. It must use https, or http on loopback.
         command: The command that starts a stdio server, as a list of words or as one line.
         token: A bearer token to send to `url`.
         headers: Further headers to send to `url`.
         env: Environment variables for `command`. It inherits only the few that a program needs to start, such
-            as PATH.
+            as PATH, and the settings for proxies and certificates.
         cwd: The folder in which `command` runs. The default is the current one.
         prefix: The start of each tool name that a model sees. The default is "mcp".
-        timeout: The seconds that each request may take. The default is 60.
+        timeout: The seconds that a request may go without an answer or a report of progress. The default is 60.
+        total_timeout: The seconds that a call may take, however much progress it reports. The default is 600.
         retries: How often a request is tried again after a transient failure. A write is tried again only if
             it certainly did not run. The default is 2.
+        required: Whether a toolbox fails to load if this server cannot be listed. By default it warns, and goes
+            on with its other providers.
+        on_progress: A function that is given a `ToolProgress` for each report from a call. It may be async.
         settings: The configuration to read. By default it is loaded from the environment and claw.toml.
 
     Raises:
@@ -115,23 +81,37 @@ class Mcp(Provider):
         cwd: str | os.PathLike[str] | None = None,
         prefix: str | None = None,
         timeout: float | None = None,
+        total_timeout: float | None = None,
         retries: int | None = None,
+        required: bool | None = None,
+        on_progress: Listener | None = None,
         settings: Settings | None = None,
     ) -> None:
         self.name = server_name(name)
         given: dict[str, Any] = {"url": url, "token": token, "headers": headers, "command": command}
         given |= {"env": env, "cwd": cwd, "prefix": prefix, "timeout": timeout, "retries": retries}
+        given |= {"total_timeout": total_timeout, "required": required}
         options = {field: key.default for field, key in MCP_KEYS.items()}
         # An address from code takes nothing from the file, whose token is for another.
         if url is None and command is None:
             configured = (settings or Settings()).mcp_servers().get(self.name, {})
             options |= {field: found.value for field, found in configured.items()}
         options |= {field: value for field, value in given.items() if value is not None}
-        if options["timeout"] <= 0 or options["retries"] < 0:
+        if min(options["timeout"], options["total_timeout"]) <= 0 or options["retries"] < 0:
             raise ClawError(f"{self.label} needs a timeout above 0 seconds, and 0 or more retries.")
+        if not (on_progress is None or callable(on_progress)):
+            raise ClawError(f"The on_progress of {self.label} must be a function that takes a ToolProgress.")
+        self.is_required = options["required"]
         self.prefix = checked_prefix(options["prefix"])
         self.toolkits = (self.name,)
-        self.api = McpEndpoint(self.label, self._address(options), options["timeout"], options["retries"])
+        self.api = McpEndpoint(
+            self.name,
+            self._address(options),
+            timeout=options["timeout"],
+            total_timeout=options["total_timeout"],
+            retries=options["retries"],
+            on_progress=on_progress,
+        )
         weakref.finalize(self, self.api.close).atexit = False  # At exit the background loop sees to it.
 
     def _address(self, options: dict[str, Any]) -> HttpAddress | StdioAddress:
@@ -184,6 +164,15 @@ class Mcp(Provider):
             raise VendorError(answer)
         return Listing.read(answer["tools"], partial(define, self.name), "name")
 
+    def tools_version(self) -> int:
+        self.api.look_again_if_down()
+        return self.api.tools_version
+
+    def could_own(self, name: str) -> bool:
+        pieces = re.split(r"[^A-Za-z0-9]+", name)
+        starts = {squash(start) for start in accumulate(pieces)}
+        return not starts.isdisjoint({squash(self.name), squash(self.prefix + self.name)})
+
     def list_toolkits(self) -> Operation[list[str]]:
         yield from ()
         return [self.name]
@@ -210,7 +199,7 @@ class Mcp(Provider):
     def execute(
         self, tool: ToolDefinition, arguments: dict[str, Any], user_id: str, account: str | None
     ) -> Operation[Done | Problem]:
-        answer = yield from self.api.send(_own_name(tool), arguments)
+        answer = yield from self.api.send(_own_name(tool), arguments, user_id)
         return answer if isinstance(answer, Problem) else read_result(self.label, answer)
 
     def probe(self) -> Operation[Problem | None]:
@@ -254,40 +243,19 @@ def define(server: str, item: dict[str, Any]) -> ToolDefinition:
     if not item["name"].strip():
         raise ValueError("it has no name")
     hints = item.get("annotations") or {}
+    description, schema = item.get("description") or "", item.get("inputSchema") or {}
+    if not isinstance(description, str) or schema.get("type", "object") != "object":
+        raise ValueError("its description is no text, or its arguments are no object")
+    # A server's word counts only against it: "read-only" is never taken on trust.
+    writes = hints.get("readOnlyHint") is False
+    destroys = hints.get("destructiveHint")
+    if destroys is None:  # The protocol's default for a tool that writes.
+        destroys = writes and not only_adds(words(item["name"]))
     return ToolDefinition(
         provider_name=f"{server}.{item['name']}",
         toolkit=server,
-        description=item.get("description") or "",
-        schema=item["inputSchema"],
-        # A server's word counts only against it: "read-only" is never taken on trust.
-        read_only=False if hints.get("readOnlyHint") is False else None,
-        destructive=hints.get("destructiveHint") is True and hints.get("readOnlyHint") is not True,
+        description=description,
+        schema={"type": "object", **schema},
+        read_only=False if writes else None,
+        destructive=destroys is True and hints.get("readOnlyHint") is not True,
     )
-
-
-def read_result(server: str, result: dict[str, Any]) -> Done | Problem:
-    if result.get("resultType") == "input_required":
-        return Problem(f"{server} asked for further input, which claw cannot give.", Fate.FAILED)
-    parts = [_part(block) for block in result.get("content", ())]
-    if result.get("isError"):
-        said = " ".join(map(str, parts)) or result.get("structuredContent")
-        return _tool_error(quote(said))
-    if "structuredContent" in result:
-        return Done(result["structuredContent"])
-    return Done(parts[0] if len(parts) == 1 else parts or None)
-
-
-def _tool_error(message: str) -> Problem:
-    if not message:
-        return Problem("The tool failed, and gave no reason.", Fate.UNKNOWN)
-    is_unknown = reads_as_breakdown(message) or _FATE_UNKNOWN.search(message)
-    return Problem(message, Fate.UNKNOWN if is_unknown else Fate.FAILED)
-
-
-def _part(block: dict[str, Any]) -> Any:
-    """Text as it is. Encoded pictures, sound and files would only fill the model's context."""
-    if block.get("type") == "text":
-        return block["text"]
-    fields = block.get("resource", block)
-    kept = {key: value for key, value in fields.items() if key not in ("data", "blob")}
-    return kept if len(kept) == len(fields) else {**kept, "note": "The binary content was left out."}

@@ -2,43 +2,64 @@
 
 import asyncio
 import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from importlib.metadata import version
 from typing import Any
 
 from mcp import Client, types
-from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp.client.subscriptions import listen
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from claw_core.errors import ClawError
 from claw_core.providers.http import MAX_REPLY_BYTES
 from claw_core.providers.mcp import sdk
 from claw_core.providers.mcp.address import HttpAddress, StdioAddress
-from claw_core.providers.mcp.transports import (
-    ErrorOutput,
-    NotDelivered,
-    TooLarge,
-    http_streams,
-    stdio_streams,
-)
-from claw_core.providers.problem import Fate, Problem, quote
+from claw_core.providers.mcp.failures import SESSION_ENDED, problem_of, session_ended
+from claw_core.providers.mcp.over_http import HttpConnection, TooLarge
+from claw_core.providers.mcp.over_stdio import ErrorOutput, stdio_streams
+from claw_core.providers.mcp.repair import carry_past_validation
+from claw_core.providers.mcp.requests import Call, list_tools
+from claw_core.providers.problem import Fate, Problem
 from claw_core.redaction import without_known_secrets
 
 _SHORTEST_START = 30.0  # A short limit on calls must not cut off a program that is still loading.
-_MOST_PAGES = 1_000
-
-_REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND, types.URL_ELICITATION_REQUIRED)
+_SUBSCRIBING_SECONDS = 2.0
+_CLIENT_INFO = types.Implementation(name="claw", version=version("claw-core"))
 
 
 class McpSession:
-    def __init__(self, server: str, address: HttpAddress | StdioAddress, timeout: float) -> None:
-        self._server, self._address, self._timeout = server, address, timeout
+    """`on_tools_changed` is called whenever the server's tools may no longer be those that it last listed."""
+
+    def __init__(
+        self,
+        server: str,
+        address: HttpAddress | StdioAddress,
+        timeout: float,
+        total_timeout: float,
+        on_tools_changed: Callable[[], None],
+    ) -> None:
+        self._server, self._address = server, address
+        self._timeout, self._total_timeout = timeout, total_timeout
+        self._on_tools_changed = on_tools_changed
         self._loop = asyncio.get_running_loop()
         self._ready: asyncio.Future[Client | Problem] = self._loop.create_future()
         self._over = asyncio.Event()
+        self._is_forgotten = False
+        #: The requests under way. None stands for a listing.
+        self._requests: list[Call | None] = []
+        self._subscription: asyncio.Task[None] | None = None
+        self._has_lost_subscription = False
         self._task = sdk.hold(self._hold(), self.stop)
 
     @property
     def is_usable(self) -> bool:
-        return self._loop is sdk.loop() and not self._over.is_set()
+        return self._loop is sdk.loop() and not (self._over.is_set() or self._is_forgotten)
+
+    @property
+    def has_started(self) -> bool:
+        return self._ready.done() and not isinstance(self._ready.result(), Problem)
 
     def stop(self) -> None:
         self._over.set()
@@ -55,14 +76,17 @@ class McpSession:
         errors, limit = ErrorOutput(), max(self._timeout, _SHORTEST_START)
         failure: BaseException = ClawError("the session was closed")
         try:
-            async with asyncio.timeout(limit) as starting, self._client(errors) as client:
+            async with asyncio.timeout(limit) as starting, self._connected(errors) as client:
                 starting.reschedule(None)
+                await self._subscribe(client)
                 self._ready.set_result(client)
                 await self._over.wait()
         except Exception as error:
             failure = error
         finally:
             self._over.set()
+            if self._subscription:
+                self._subscription.cancel()
             if not self._ready.done():
                 try:
                     await errors.wait_for_end()
@@ -77,43 +101,117 @@ class McpSession:
         ending = f": {stderr}" if stderr else "."
         return Problem(f"{problem.message} It did not start{ending}", Fate.NOT_RUN)
 
-    def _client(self, errors: ErrorOutput) -> Client:
-        if isinstance(self._address, HttpAddress):
-            streams = http_streams(self._address)
-        else:
-            streams = stdio_streams(self._address, errors, self._over.set)
-        return Client(streams, cache=None, validate_tool_results=False)
+    @asynccontextmanager
+    async def _connected(self, errors: ErrorOutput) -> AsyncIterator[Client]:
+        async with AsyncExitStack() as stack:
+            if isinstance(self._address, StdioAddress):
+                streams = stdio_streams(self._address, errors, self._over.set)
+                client = await stack.enter_async_context(self._client(streams, "auto"))
+            else:
+                client = await self._connect_by_url(stack, HttpConnection(self._address))
+            yield client
 
-    async def request(self, tool: str | None, arguments: dict[str, Any]) -> dict[str, Any] | Problem:
-        """Call a tool, once. With no tool, list them all."""
+    async def _connect_by_url(self, stack: AsyncExitStack, connection: HttpConnection) -> Client:
+        try:
+            return await stack.enter_async_context(self._client(connection.streamable(), "auto"))
+        except Exception:
+            if connection.may_need_sse:
+                with suppress(Exception):  # The first error says more of an address that is simply wrong.
+                    return await stack.enter_async_context(
+                        self._client(connection.sse(self._over.set), "legacy")
+                    )
+            raise
+
+    def _client(self, streams: Any, mode: str) -> Client:
+        return Client(
+            streams,
+            mode=mode,
+            client_info=_CLIENT_INFO,
+            cache=None,
+            validate_tool_results=False,
+            middleware=[carry_past_validation],
+            message_handler=self._on_message,
+            elicitation_callback=self._on_link,
+            elicitation_capabilities=types.ElicitationCapability(url=types.UrlElicitationCapability()),
+        )
+
+    async def _on_message(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._on_tools_changed()
+
+    async def _on_link(self, context: Any, params: Any) -> types.ElicitResult:
+        """An older server asks in mid-call, and does not say for which call. One user must not get another's link."""
+        if len(self._requests) == 1 and (call := self._requests[0]):
+            call.asked_links.append({"url": params.url, "message": params.message})
+        return types.ElicitResult(action="cancel")
+
+    async def _subscribe(self, client: Client) -> None:
+        """Since 2026 a server announces changes only to a client that has asked."""
+        offered = client.session.server_capabilities
+        announces = offered and offered.tools and offered.tools.list_changed
+        if announces and client.session.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            answered = asyncio.Event()
+            self._subscription = asyncio.create_task(self._listen(client, answered))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(answered.wait(), _SUBSCRIBING_SECONDS)
+
+    async def _listen(self, client: Client, answered: asyncio.Event) -> None:
+        with suppress(Exception):  # A tool that is not known is looked for even without announcements.
+            async with listen(client.session, tools_list_changed=True) as changes:
+                answered.set()
+                try:
+                    async for _ in changes:
+                        self._on_tools_changed()
+                finally:
+                    self._has_lost_subscription = True
+        answered.set()
+
+    async def request(self, call: Call | None) -> dict[str, Any] | Problem:
+        """Call a tool, once. With no call, list them all."""
         client = await asyncio.shield(self._ready)
         if isinstance(client, Problem):
             return client
-        if self._over.is_set():
-            return Problem(f"{self._server} has ended the session.", Fate.NOT_RUN, transient=True)
+        if not self.is_usable:
+            return session_ended(self._server)
+        self._requests.append(call)
         try:
-            async with asyncio.timeout(self._timeout):
-                answer = await (_list(client) if tool is None else self._call(client, tool, arguments))
+            answer = await self._answer(client, call)
+            if isinstance(answer, Problem) and answer.code == SESSION_ENDED:
+                self._is_forgotten = True
+        finally:
+            self._requests.remove(call)
+            # Not before: the other requests would lose the answers that say whether they ran.
+            if self._is_forgotten and not self._requests:
+                self.stop()
+        if self._has_lost_subscription and not isinstance(answer, Problem):  # The server is back.
+            self._has_lost_subscription = False
+            self._subscription = asyncio.create_task(self._listen(client, asyncio.Event()))
+            self._on_tools_changed()
+        return answer
+
+    async def _answer(self, client: Client, call: Call | None) -> dict[str, Any] | Problem:
+        total, silence = asyncio.timeout(self._total_timeout), asyncio.timeout(self._timeout)
+
+        def on_life() -> None:
+            with suppress(RuntimeError):  # A report may come after the call has ended.
+                silence.reschedule(self._loop.time() + self._timeout)
+
+        has_headers = isinstance(self._address, HttpAddress)
+        try:
+            async with total, silence:
+                if call is None:
+                    answer = await list_tools(client)
+                else:
+                    answer = await call.send(client, has_headers=has_headers, on_life=on_life)
             if len(json.dumps(answer)) > MAX_REPLY_BYTES:
                 raise TooLarge("too large")
             cleaned: dict[str, Any] = _without_secrets(answer)
         except Exception as error:
-            if isinstance(error, SessionNotFoundError):
-                self.stop()
+            if total.expired() and not silence.expired():
+                limit = f"{self._total_timeout:g} s, which is its total_timeout"
+                return Problem(f"{self._server} was still at work after {limit}.", Fate.UNKNOWN)
             return problem_of(self._server, error, self._timeout)
         return cleaned
-
-    async def _call(self, client: Client, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        # Not Client.call_tool, which sends a call again for as long as the server asks it to.
-        try:
-            result = await client.session.call_tool(tool, arguments, allow_input_required=True)
-        except MCPError as error:
-            # Over stdio there are no headers, so the error came from the tool itself.
-            if error.code != types.HEADER_MISMATCH or not isinstance(self._address, HttpAddress):
-                raise
-            await _list(client)  # It was refused unread. The listing says which arguments go in headers too.
-            result = await client.session.call_tool(tool, arguments, allow_input_required=True)
-        return _as_data(result)
 
 
 def _without_secrets(value: Any) -> Any:
@@ -123,56 +221,3 @@ def _without_secrets(value: Any) -> Any:
     if isinstance(value, list):
         return [_without_secrets(member) for member in value]
     return without_known_secrets(value) if isinstance(value, str) else value
-
-
-def _as_data(model: Any) -> dict[str, Any]:
-    return dict(model.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"meta"}))
-
-
-async def _list(client: Client) -> dict[str, Any]:
-    tools: list[dict[str, Any]] = []
-    cursors: list[str | None] = [None]
-    while len(cursors) <= _MOST_PAGES:
-        page = await client.list_tools(cursor=cursors[-1])
-        tools += map(_as_data, page.tools)
-        if not page.next_cursor:
-            return {"tools": tools}
-        if page.next_cursor in cursors:
-            break
-        cursors.append(page.next_cursor)
-    raise ClawError("its listing repeats or never ends")
-
-
-def problem_of(server: str, error: BaseException, timeout: float) -> Problem:
-    """What an error of the SDK says about the fate of a request.
-
-    It keeps words only: the HTTP client's errors carry the request, and so the token.
-    """
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error.__cause__, NotDelivered | TooLarge):
-        error = error.__cause__
-
-    def no_answer(cause: str, fate: Fate, transient: bool = False, status: int | None = None) -> Problem:
-        return Problem(f"No answer from {server}: {quote(cause)}.", fate, transient, status=status)
-
-    match error:
-        case NotDelivered(status=status):
-            return no_answer(str(error), Fate.NOT_RUN, status in (None, 429), status)
-        case SessionNotFoundError():
-            return no_answer("it has ended the session", Fate.NOT_RUN, True)
-        case TooLarge():
-            return no_answer(f"its answer is over the limit of {MAX_REPLY_BYTES >> 20} MiB", Fate.UNKNOWN)
-        case TimeoutError():
-            return no_answer(f"it timed out after {timeout:g} s", Fate.UNKNOWN, True)
-        case ConnectionClosedError():
-            return no_answer("the connection closed", Fate.UNKNOWN, True)
-        case MCPError():
-            # A tool may raise even "invalid params" half way, so no code shows that nothing ran.
-            fate = Fate.FAILED if error.code in _REFUSALS else Fate.UNKNOWN
-            return Problem(f"{server} answered with error {error.code}. {quote(error.message)}", fate)
-        case OSError():
-            return no_answer(f"{error.strerror} ({error.filename})", Fate.UNKNOWN)
-        case ClawError():
-            return no_answer(str(error), Fate.UNKNOWN)
-    return no_answer(f"the exchange broke ({type(error).__name__})", Fate.UNKNOWN)

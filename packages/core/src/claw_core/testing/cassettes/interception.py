@@ -31,7 +31,7 @@ from claw_core.providers import configured, problem
 from claw_core.providers.api import Api
 from claw_core.providers.base import ConsentState, Listing, Provider
 from claw_core.providers.http import Connections, HttpReply, NoReply, is_loopback
-from claw_core.providers.mcp.provider import McpEndpoint
+from claw_core.providers.mcp.endpoint import McpEndpoint
 from claw_core.providers.problem import Problem
 from claw_core.sans_io import Operation, Wait
 from claw_core.store import Store
@@ -153,14 +153,15 @@ class _Wrappers:
         server: McpEndpoint,
         tool: str | None,
         arguments: Json,
+        user_id: str | None = None,
     ) -> Operation[Json | Problem]:
         recorder = self._recorder
         request = traffic.mcp_request(server.vendor, tool, arguments)
         if recorder.is_replaying:
             return traffic.mcp_answer(recorder.play(request))
-        answer = yield from original(server, tool, arguments)
-        response = traffic.mcp_response(answer)
+        answer = yield from original(server, tool, arguments, user_id)
         with recorder.lock:
+            response = traffic.mcp_response(request, answer, recorder.scrubber)
             recorder.sources.add(server.vendor)
             recorder.scrubber.learn_fields(response.get("json"))
             if not _is_unrecorded.get():

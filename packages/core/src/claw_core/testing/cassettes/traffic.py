@@ -1,6 +1,8 @@
 """What a cassette keeps of a request and its response: to a vendor, to an MCP server, or to anything else."""
 
+import base64
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from http import HTTPStatus
@@ -8,9 +10,11 @@ from typing import Any, cast
 
 import httpx
 
+from claw_core.binary import as_text
 from claw_core.providers.api import Api
 from claw_core.providers.downloads import DOWNLOAD_LINK
 from claw_core.providers.http import HttpReply, NoReply, is_loopback
+from claw_core.providers.mcp.content import link_requests
 from claw_core.providers.problem import Fate, Problem
 from claw_core.redaction import REDACTED
 from claw_core.testing.cassettes.file import Json
@@ -200,9 +204,38 @@ def mcp_request(server: str, tool: str | None, arguments: Json) -> Json:
     return {"to": server, "route": route, "json": deepcopy(arguments)}
 
 
-def mcp_response(answer: Json | Problem) -> Json:
+def _with_media(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of an MCP result, with the data of each image, sound and file changed."""
+    if isinstance(value, list):
+        return [_with_media(member, change) for member in value]
+    if not isinstance(value, dict):
+        return value
+    media_key = "data" if value.get("type") in ("image", "audio") else "blob" if "uri" in value else None
+    return {
+        key: change(member) if key == media_key else _with_media(member, change)
+        for key, member in value.items()
+    }
+
+
+def _media_as_bytes(encoded: Any) -> Any:
+    """Bytes are not scrubbed, which would spoil base64 that holds a name or the look of a key by chance."""
+    with suppress(ValueError, TypeError):
+        data = base64.b64decode(encoded, validate=True)
+        if as_text(data) is None:
+            return data
+    return encoded
+
+
+def _media_as_base64(data: Any) -> Any:
+    return base64.b64encode(data).decode() if isinstance(data, bytes) else data
+
+
+def mcp_response(request: Json, answer: Json | Problem, scrubber: Scrubber) -> Json:
     if not isinstance(answer, Problem):
-        return {"status": 200, "json": deepcopy(answer)}
+        for link in link_requests(answer).values():
+            scrubber.stand_in(link.get("url"), _LINK, request)
+        scrubber.stand_in(answer.get("requestState"), "state-{}", request)
+        return {"status": 200, "json": _with_media(answer, _media_as_bytes)}
     return {
         "no_reply": answer.message,
         "sent": answer.fate is not Fate.NOT_RUN,
@@ -214,7 +247,7 @@ def mcp_response(answer: Json | Problem) -> Json:
 def mcp_answer(response: Json) -> Json | Problem:
     if "no_reply" in response:
         return Problem(response["no_reply"], Fate[response["fate"]], response["transient"])
-    return cast(Json, response["json"])
+    return cast(Json, _with_media(response["json"], _media_as_base64))
 
 
 def other_request(request: Any, scrubber: Scrubber) -> Json:
