@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from claw_core import Done
 from claw_core.adapter import (
+    ModelContent,
     Operation,
     Run,
     Tool,
@@ -19,6 +20,7 @@ from claw_core.adapter import (
 )
 from claw_langchain._compat import WholeInputTool
 from claw_langchain.graph import Task
+from claw_langchain.images import CONTENT_KEY, image_block, is_from_chat_completions
 from claw_langchain.own_tools import TIER_KEY
 from claw_langchain.runs import WatchedRun, enclosing, pause_of
 
@@ -76,11 +78,13 @@ class HostedTool(WholeInputTool):
             turn, run = None, Run(task.user_id, task.thread_id or "", task.step, pause_of(task))
         known_id = call_id or task.stand_in_id(self.name, arguments)
         outcome = yield from self._tool.operation(replace(run, siblings=task.siblings), arguments, known_id)
-        text = self._tool.render(outcome)
+        takes_images = not is_from_chat_completions(task.messages)
+        shown = self._tool.content(outcome) if takes_images else ModelContent(self._tool.render(outcome))
+        text = shown.text
         if turn and call_id:
             turn.note_result(call_id, text)
         if isinstance(outcome, Done):
-            return text, _storable(outcome.value) if task.can_pause else outcome.value
+            return self._result(outcome, shown, call_id, is_stored=task.can_pause)
         if call_id is None:
             return text, None
         # Plain data, so that any checkpointer can store it.
@@ -88,6 +92,22 @@ class HostedTool(WholeInputTool):
         return ToolMessage(
             text, tool_call_id=call_id, name=self.name, status="error", artifact=artifact
         ), None
+
+    def _result(
+        self, done: Done, shown: ModelContent, call_id: str | None, *, is_stored: bool
+    ) -> tuple[Any, Any]:
+        artifact = _storable(done.value) if is_stored else done.value
+        content: Any = shown.text
+        if shown.images:
+            content = [{"type": "text", "text": shown.text}, *map(image_block, shown.images)]
+        if not (done.content and call_id):
+            return content, artifact
+        # No model is sent a message's metadata.
+        metadata = {CONTENT_KEY: _storable(outcome_as_data(done)["content"])}
+        message = ToolMessage(
+            content, tool_call_id=call_id, name=self.name, artifact=artifact, response_metadata=metadata
+        )
+        return message, None
 
 
 def _storable(value: Any) -> Any:

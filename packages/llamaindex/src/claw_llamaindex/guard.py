@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from workflows import Context
 
 from claw_core import Failed, Outcome, ToolCall, Unconfirmed
-from claw_core.adapter import Permit, in_thread, render_outcome
+from claw_core.adapter import ModelContent, Permit, in_thread, render_outcome
 from claw_llamaindex._compat import WaitingForEvent
 from claw_llamaindex.pause import WAITING_KEY, EventPause
 from claw_llamaindex.runs import (
@@ -115,7 +115,7 @@ class Guard(AsyncBaseTool):
         )
 
     def _refused(self, served: ServedCall, outcome: Outcome) -> ToolOutput:
-        return served.output(self.metadata.get_name(), outcome, render_outcome(outcome))
+        return served.output(self.metadata.get_name(), outcome, ModelContent(render_outcome(outcome)))
 
     def _raised(self, served: ServedCall, permit: Permit, error: BaseException) -> ToolOutput:
         if isinstance(error, WaitingForEvent):

@@ -6,11 +6,13 @@ from typing import Any
 from uuid import uuid4
 
 from llama_index.core.agent.workflow import AgentOutput
+from llama_index.core.llms import ImageBlock, TextBlock
 from llama_index.core.tools import ToolOutput
+from pydantic import Field
 from workflows import Context
 
 from claw_core import Done, Outcome, Supervisor
-from claw_core.adapter import IntentModel, Run, Turn, outcome_as_data
+from claw_core.adapter import IntentModel, ModelContent, Run, Turn, outcome_as_data
 from claw_llamaindex._compat import running_call
 from claw_llamaindex.conversation import catch_up
 from claw_llamaindex.messages import escaped_blocks
@@ -40,6 +42,13 @@ class Supervision:
         return self  # A copy of an agent answers to the same supervisor.
 
 
+class FullToolOutput(ToolOutput):
+    """The output of a tool that returned more than its value."""
+
+    #: All of `Done.content`, as plain data.
+    claw_content: list[dict[str, Any]] = Field(default_factory=list, repr=False)
+
+
 @dataclass(frozen=True, slots=True)
 class ServedCall:
     """The call that a tool is serving. It has no turn if nothing supervises its agent."""
@@ -49,12 +58,19 @@ class ServedCall:
     turn: Turn | None = None
     id: str | None = None
 
-    def output(self, name: str, outcome: Outcome, text: str) -> ToolOutput:
-        whole = outcome.value if isinstance(outcome, Done) else outcome_as_data(outcome)
-        is_error = not isinstance(outcome, Done)
-        return self.shown(
-            ToolOutput(name, text, raw_input=self.arguments, raw_output=whole, is_error=is_error)
+    def output(self, name: str, outcome: Outcome, content: ModelContent) -> ToolOutput:
+        data, is_done = outcome_as_data(outcome), isinstance(outcome, Done)
+        images = [ImageBlock(image=image.data, image_mimetype=image.mime_type) for image in content.images]
+        output = (FullToolOutput if "content" in data else ToolOutput)(
+            name,
+            blocks=[TextBlock(text=content.text), *images],
+            raw_input=self.arguments,
+            raw_output=data["value"] if is_done else data,
+            is_error=not is_done,
         )
+        if isinstance(output, FullToolOutput):
+            output.claw_content = data["content"]
+        return self.shown(output)
 
     def shown(self, output: ToolOutput) -> ToolOutput:
         """The call's output as the model is to get it."""

@@ -8,10 +8,10 @@ from typing import Any
 from llama_index.core.tools import ToolMetadata, ToolOutput
 from llama_index.core.tools.types import AsyncBaseTool
 
-from claw_core import ClawError
+from claw_core import ClawError, Outcome
 from claw_core.adapter import Tool, in_thread
 from claw_llamaindex.metadata import SchemaMetadata
-from claw_llamaindex.runs import agents_call, direct_call
+from claw_llamaindex.runs import ServedCall, agents_call, direct_call
 
 logger = logging.getLogger("claw")
 
@@ -34,13 +34,16 @@ class HostedTool(AsyncBaseTool):
         served = direct_call(arguments)
         with _logging_errors():
             outcome = self._tool.call(served.run, served.arguments)
-        return served.output(self._tool.spec.name, outcome, self._tool.render(outcome))
+        return self._output(served, outcome)
 
     async def acall(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
         served = await agents_call(self._tool.spec.name, arguments)
         with _logging_errors():
             outcome = await self._tool.acall(served.run, served.arguments, served.id)
-        return await in_thread(served.output, self._tool.spec.name, outcome, self._tool.render(outcome))
+        return await in_thread(self._output, served, outcome)
+
+    def _output(self, served: ServedCall, outcome: Outcome) -> ToolOutput:
+        return served.output(self._tool.spec.name, outcome, self._tool.content(outcome))
 
 
 @contextmanager

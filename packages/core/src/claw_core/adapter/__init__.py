@@ -16,6 +16,7 @@ from claw_core.adapter.support import (
     tools_of,
 )
 from claw_core.adapter.turn import Turn, batched, boldest_claim, in_batches
+from claw_core.catalog.results import ModelContent
 from claw_core.gc_pause import gc_paused
 from claw_core.lru import LruCache
 from claw_core.outcome import outcome_as_data
@@ -44,6 +45,7 @@ __all__ = [
     "HistoryMessage",
     "IntentModel",
     "LruCache",
+    "ModelContent",
     "Operation",
     "Pause",
     "PauseRecords",

@@ -1,11 +1,12 @@
 """The tools that an adapter hands to its framework, and the rules that it needs outside a turn."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from claw_core import sans_io
-from claw_core.catalog.results import fit
+from claw_core.catalog.results import Budget
 from claw_core.errors import ClawError
 from claw_core.gc_pause import gc_paused
 from claw_core.lru import LruCache
@@ -127,7 +128,7 @@ def abandon_step(supervisor: Supervisor, step: str, call_ids: Sequence[str]) -> 
     for call_id in call_ids:
         result = finished.get(call_id) or (_NOT_RUN if call_id in waited else _NO_RESULT)
         if isinstance(result, Done):
-            results[call_id] = fit(result.value, _LONGEST_LATE_RESULT), True
+            results[call_id] = Budget(_LONGEST_LATE_RESULT).text_only(replace(result, note="")), True
         else:
             results[call_id] = str(result), False
     return results

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -71,6 +71,8 @@ class Catalog:
         self._by_name: dict[str, list[Entry]] = {}
         self._by_spelling: dict[str, list[Entry]] = {}
         self._broken: dict[Entry, str] = {}
+        #: The providers that could not be listed, and why.
+        self.unavailable: Mapping[Provider, ClawError] = {}
         for entry in sorted(entries, key=lambda entry: (entry.name, entry.definition.provider_name)):
             for name in {entry.name, entry.definition.provider_name}:
                 self._by_name.setdefault(name, []).append(entry)
@@ -143,12 +145,22 @@ class Catalog:
     def broken(self) -> list[str]:
         return [f"{entry.definition.provider_name}: {cause}" for entry, cause in self._broken.items()]
 
+    def providers_of(self, name: str) -> list[Provider]:
+        """Those that have listed a tool of this name, whether or not it is allowed."""
+        return [entry.provider for entry in self._named(_bare(name))]
+
+    def _named(self, name: str) -> list[Entry]:
+        return self._by_name.get(name) or self._by_spelling.get(squash(name), [])
+
     def resolve(self, name: str) -> tuple[Entry, ToolSpec] | Failed | Denied:
         """The one entry that a name means, if the filter admitted that entry."""
         if name in self._allowed:
             return self._allowed[name]
-        name = name[:200].partition("@")[0].strip()
-        found = self._by_name.get(name) or self._by_spelling.get(squash(name), [])
+        name = _bare(name)
+        found = self._named(name)
+        for provider, error in self.unavailable.items():
+            if not found and provider.could_own(name):
+                return Failed(f"Nothing was sent, because the list of tools could not be fetched. {error}")
         if len(found) > 1 and any(entry.name in self._allowed for entry in found):
             return Failed(
                 f"{name!r} could mean {' or '.join(entry.name for entry in found)}. Use one of those."
@@ -165,6 +177,11 @@ class Catalog:
     def _hint(self, name: str) -> str:
         nearest = get_close_matches(name.lower(), self._allowed, cutoff=0.5)
         return f" The nearest are {', '.join(nearest)}." if nearest else ""
+
+
+def _bare(name: str) -> str:
+    """Without a version."""
+    return name[:200].partition("@")[0].strip()
 
 
 def warn_if_too_many(specs: Sequence[ToolSpec]) -> None:

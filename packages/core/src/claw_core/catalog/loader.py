@@ -1,7 +1,9 @@
 """Loading a catalog: fetching the toolkits that a filter needs, and reporting the patterns that match nothing."""
 
+import logging
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from claw_core.catalog.cache import Freshness, cached_listing
 from claw_core.catalog.catalog import Catalog, Changes
@@ -19,6 +21,19 @@ from claw_core.tool import ToolSpec
 
 Source = tuple[Provider, str | None]
 
+logger = logging.getLogger("claw")
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """What one loading got from the providers."""
+
+    versions: dict[Provider, int] = field(default_factory=dict)
+    listings: dict[Source, Listing | None] = field(default_factory=dict)
+    #: The providers that could not be listed, and that the toolbox does without.
+    down: dict[Provider, VendorError] = field(default_factory=dict)
+    reports: Sequence[str] = ()
+
 
 class CatalogLoader:
     """Loads a toolbox's catalog on first use, and again on request."""
@@ -35,35 +50,64 @@ class CatalogLoader:
         self.show = show
         self.modifiers = modifiers
         self._loading = Once(lambda: self.load("fresh"))
+        #: What the catalog was made from, so that one provider's change costs no listing of the others.
+        self._listed = Listed()
 
-    def catalog(self) -> Operation[Catalog]:
-        """The catalog, which is loaded on first use and then kept."""
+    def catalog(self, name: str | None = None) -> Operation[Catalog]:
+        """The catalog, which is loaded on first use, and kept until a provider's tools change.
+
+        `name` is that of a tool which is about to be called.
+        """
+        is_loaded = self._loading.result is not None
         catalog: Catalog = self._loading.result or (yield self._loading)
+        if is_loaded and (outdated := self._outdated(catalog, name)):
+            return (yield from self._load_again("fresh", outdated))
         return catalog
+
+    def _outdated(self, catalog: Catalog, name: str | None) -> list[Provider]:
+        changed = [p for p, version in self._listed.versions.items() if p.tools_version() != version]
+        if name is None:
+            return changed
+        if owners := catalog.providers_of(name):  # A call does not wait for another provider's listing.
+            return [provider for provider in changed if provider in owners]
+        # A server's word of a new tool may still be on its way, and some never send it.
+        return [provider for provider in self.providers if provider in changed or provider.could_own(name)]
 
     def reload(self) -> Operation[Changes]:
         """Ask the providers again, and say what has changed."""
         before: Catalog | None = self._loading.result or (yield from self.load_cached())
+        return (yield from self._load_again("new")).changes_since(before)
+
+    def _load_again(self, freshness: Freshness, only: Sequence[Provider] = ()) -> Operation[Catalog]:
         try:
-            self._loading.result = after = yield from self.load("new")
+            self._loading.result = catalog = yield from self.load(freshness, only)
         except VendorError:
             raise
         except ClawError:
             self._loading.result = None  # The filter no longer holds, so no call may go by the old list.
             raise
-        return after.changes_since(before)
+        return catalog
 
-    def load(self, freshness: Freshness) -> Operation[Catalog]:
-        """Fetch the allowed tools, and warn of those that are broken and of patterns that match nothing."""
-        fetcher = Fetcher(self.providers, freshness)
+    def load(self, freshness: Freshness, only: Sequence[Provider] = ()) -> Operation[Catalog]:
+        """Fetch the allowed tools, and warn of those that are broken and of patterns that match nothing.
+
+        With `only`, the other providers' tools stay as they were last listed.
+        """
+        fetcher = Fetcher(self.providers, freshness, self._listed, only)
         yield from fetcher.fetch_allowed(self.rules)
         entries, reports = yield from check_patterns(fetcher, self.providers, self.rules)
         reports += yield from _check_modifiers(fetcher, self, entries)
         catalog = Catalog(self.providers, entries, self.rules, self.show, self.modifiers)
+        catalog.unavailable = fetcher.listed.down
         if broken := [*dict.fromkeys(fetcher.broken), *catalog.broken]:
             reports.append(f"These tools were left out: {'; '.join(broken)}.")
+        reports += [
+            f"The tools of {p.label} were left out for now. {why}" for p, why in catalog.unavailable.items()
+        ]
         for report in reports:
-            warnings.warn(report, ClawWarning, stacklevel=1)
+            if not (only and report in self._listed.reports):
+                warnings.warn(report, ClawWarning, stacklevel=1)
+        self._listed = replace(fetcher.listed, reports=reports)
         return catalog
 
     def load_cached(self) -> Operation[Catalog | None]:
@@ -77,14 +121,24 @@ class CatalogLoader:
 
 
 class Fetcher:
-    """Fetches the toolkits that a filter needs, and no others."""
+    """Fetches the toolkits that a filter needs, and no others. With `only`, the rest come from `before`."""
 
-    def __init__(self, providers: Sequence[Provider], freshness: Freshness) -> None:
+    def __init__(
+        self,
+        providers: Sequence[Provider],
+        freshness: Freshness,
+        before: Listed | None = None,
+        only: Sequence[Provider] = (),
+    ) -> None:
         self._freshness = freshness
         self._providers = providers
+        self._before = before or Listed()
+        self._only = only
         self._fetched: set[Source] = set()
         self._entries: dict[tuple[Provider, str], Entry] = {}
         self.broken: list[str] = []
+        kept = {p: version for p, version in self._before.versions.items() if only and p not in only}
+        self.listed = Listed({provider: provider.tools_version() for provider in providers} | kept)
 
     @property
     def entries(self) -> list[Entry]:
@@ -98,6 +152,9 @@ class Fetcher:
         else:
             sources = self._likely(rules.allow)
         yield from self._fetch((p, kit) for p, kit in sources if not (kit and is_switched_off(p, kit)))
+        has_tools = any(listing and listing.tools for listing in self.listed.listings.values())
+        if self.listed.down and not has_tools:
+            raise next(iter(self.listed.down.values()))
 
     def look_for(self, patterns: Sequence[Pattern]) -> Operation[list[Pattern]]:
         """Search further for the patterns that match nothing so far. Gives those that still do not."""
@@ -110,6 +167,40 @@ class Fetcher:
     def listing(self, provider: Provider, toolkit: str | None) -> Operation[Listing | None]:
         """The tools of one toolkit, or of all, from the cache or from the provider."""
         return cached_listing(provider, toolkit, self._freshness)
+
+    def checkable(self, patterns: Sequence[Pattern]) -> list[Pattern]:
+        """Less those for a toolkit that is switched off or a provider that is down, as neither was fetched."""
+        return [
+            pattern
+            for pattern in patterns
+            if not any(
+                kit and is_switched_off(p, kit) for p in self._providers for kit in pattern.toolkits(p)
+            )
+            and not any(provider.could_own(pattern.text) for provider in self.listed.down)
+        ]
+
+    def _listing_or_earlier(self, source: Source) -> Operation[Listing | None]:
+        provider, before = source[0], self._before
+        if self._only and provider not in self._only and provider in before.down:
+            self.listed.down[provider] = before.down[provider]
+            return Listing()
+        if self._only and provider not in self._only and source in before.listings:
+            listing = before.listings[source]
+        else:
+            try:
+                listing = yield from self.listing(*source)
+            except VendorError as error:
+                is_needed = provider.is_required or len(self._providers) == 1
+                if source in before.listings and (self._only or not is_needed):
+                    logger.warning("%s Using its earlier tool list.", error)
+                    listing = before.listings[source]
+                elif is_needed:
+                    raise
+                else:
+                    self.listed.down[provider] = error
+                    return Listing()
+        self.listed.listings[source] = listing
+        return listing
 
     def _search(self, provider: Provider, patterns: Sequence[Pattern]) -> Operation[None]:
         toolkits = yield from provider.list_toolkits()
@@ -145,7 +236,7 @@ class Fetcher:
         covered = self._fetched.union(sources)
         sources = [(p, toolkit) for p, toolkit in sources if toolkit is None or (p, None) not in covered]
         self._fetched.update(sources)
-        listings = yield Together([self.listing(*source) for source in sources])
+        listings = yield Together([self._listing_or_earlier(source) for source in sources])
         for (provider, _), listing in zip(sources, listings, strict=True):
             if listing is None:
                 yield from self._fetch([(provider, None)])
@@ -161,7 +252,7 @@ def check_patterns(
 ) -> Operation[tuple[list[Entry], list[str]]]:
     """The entries for the catalog, and what to warn of. Raises `ClawError` for a typo that leaves a tool open."""
     reports: list[str] = []
-    allow, deny = (_in_force(patterns or (), providers) for patterns in (rules.allow, rules.deny))
+    allow, deny = (fetcher.checkable(patterns or ()) for patterns in (rules.allow, rules.deny))
     reports += yield from _look_for(fetcher, allow)
     entries = fetcher.entries  # What is fetched after this only proves a deny, and must open nothing.
     reports += yield from _look_for(fetcher, deny)
@@ -181,7 +272,7 @@ def check_patterns(
         yield from _check_switches(
             fetcher, provider, [entry for entry in allowed if entry.provider is provider]
         )
-        if rules.allow is None:
+        if rules.allow is None and provider not in fetcher.listed.down:
             reports += _empty_defaults(provider, entries)
     return entries, reports
 
@@ -190,7 +281,7 @@ def _check_modifiers(
     fetcher: Fetcher, loader: CatalogLoader, entries: Sequence[Entry]
 ) -> Operation[list[str]]:
     """What to warn of. Raises `ClawError` for a typo that leaves a tool as the vendor made it."""
-    patterns = _in_force(loader.modifiers.patterns, loader.providers)
+    patterns = fetcher.checkable(loader.modifiers.patterns)
     allowed = [entry for entry in entries if loader.rules.admits(entry)] if loader.modifiers.patterns else []
     strays = [pattern for pattern in patterns if not any(map(pattern.allows, entries))]
     reports = yield from _look_for(fetcher, strays)
@@ -210,15 +301,6 @@ def _look_for(fetcher: Fetcher, patterns: Sequence[Pattern]) -> Operation[list[s
         # What was fetched can still be judged, and an unmatched deny still errs on the safe side.
         return [f"Some patterns could not be looked up. {error}"]
     return []
-
-
-def _in_force(patterns: Sequence[Pattern], providers: Sequence[Provider]) -> list[Pattern]:
-    """Less those for a toolkit that is switched off, and so was not fetched."""
-    return [
-        pattern
-        for pattern in patterns
-        if not any(kit and is_switched_off(p, kit) for p in providers for kit in pattern.toolkits(p))
-    ]
 
 
 def _selects_nothing(pattern: Pattern, entries: Sequence[Entry]) -> str:

@@ -1,14 +1,20 @@
-"""Fitting a result into a model's budget of characters."""
+"""Fitting a result into a model's budget of characters and images."""
 
 import json
 import re
+from dataclasses import dataclass
 from typing import Any
 
+from claw_core.attachment import Attachment
+from claw_core.binary import without_binary
+from claw_core.catalog.images import with_images_chosen
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.serialization import sendable
 
 DEFAULT_BUDGET = 20_000
 SMALLEST_BUDGET = 500
+DEFAULT_IMAGES = 4
+_BETWEEN_PARTS = "\n\n"
 _NOTE_KEY = "_truncated"
 _MOST_CUTS_LISTED = 5
 _SMALLEST_SHARE = 60
@@ -21,21 +27,63 @@ _LONGEST_CURSOR = 4_000
 _dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 
-def render(outcome: Outcome, budget: int) -> str:
-    if isinstance(outcome, Failed):  # The other outcomes are claw's own words, and links must stay whole.
-        return sendable(str(outcome)[:budget])
-    if not isinstance(outcome, Done):
-        return sendable(str(outcome))
-    text = fit(outcome.value, budget)
-    return f"{outcome.note}\n\n{text}" if outcome.note else text
+@dataclass(frozen=True, slots=True)
+class ModelContent:
+    """What a model is to get of an outcome.
+
+    Attributes:
+        text: The text. It has a line for each attachment, whether or not that is among the images.
+        images: The images to show after the text, each of a type and size that models' APIs take.
+    """
+
+    text: str
+    images: tuple[Attachment, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    characters: int = DEFAULT_BUDGET
+    images: int = DEFAULT_IMAGES
+
+    def text_only(self, outcome: Outcome) -> str:
+        return Budget(self.characters, 0).content(outcome).text
+
+    def content(self, outcome: Outcome) -> ModelContent:
+        if isinstance(outcome, Failed):  # The other outcomes are claw's own words, and links must stay whole.
+            return ModelContent(sendable(without_binary(str(outcome))[: self.characters]))
+        if not isinstance(outcome, Done):
+            return ModelContent(sendable(str(outcome)))
+        parts, images = with_images_chosen(outcome.content, self.images)
+        text = _fit_parts(parts or [outcome.value], self.characters)
+        return ModelContent(f"{outcome.note}\n\n{text}" if outcome.note else text, images)
 
 
 def fit(value: Any, budget: int) -> str:
     """The value as text. One over the budget becomes JSON that keeps its cursors and says what was cut."""
-    text = value if isinstance(value, str) else _dumps(value)
-    if len(text) > budget:
-        text = _shortened(_structured(value), len(text), budget)
-    return sendable(text)
+    return _fit_parts([value], budget)
+
+
+def _fit_parts(parts: list[Any], budget: int) -> str:
+    """The parts, one below the other. Short ones stay whole, and the long ones share the room that is left."""
+    parts = [_readable(part) for part in parts]
+    texts = [part if isinstance(part, str) else _dumps(part) for part in parts]
+    size = sum(map(len, texts)) + len(_BETWEEN_PARTS) * (len(texts) - 1)
+    if size > budget and len(parts) > 1 and len(parts) * SMALLEST_BUDGET > budget:
+        return sendable(_shortened([_structured(part) for part in parts], size, budget))
+    room = budget - len(_BETWEEN_PARTS) * (len(texts) - 1)
+    for done, at in enumerate(sorted(range(len(texts)), key=lambda at: len(texts[at]))):
+        share = room // (len(texts) - done)
+        if len(texts[at]) > share:
+            texts[at] = _shortened(_structured(parts[at]), len(texts[at]), share)
+        room -= len(texts[at])
+    return sendable(_BETWEEN_PARTS.join(texts))
+
+
+def _readable(part: Any) -> Any:
+    """Without binary data. In JSON that came as text it hides behind escapes, so that is parsed to look."""
+    parsed = _structured(part)
+    cleaned = without_binary(parsed)
+    return part if cleaned == parsed else cleaned
 
 
 def fits(value: Any, budget: int) -> bool:
@@ -72,6 +120,7 @@ def _shortened(value: Any, size: int, budget: int) -> str:
 
 def _cursors(value: Any, depth: int) -> dict[str, Any] | None:
     """The paging fields of an object and of the objects in it."""
+    value = _structured(value)
     if not isinstance(value, dict) or depth > 4:
         return None
     found = {}
@@ -94,6 +143,7 @@ def _is_cursor(key: str, value: Any) -> bool:
 def _shrink(value: Any, room: int, place: str, cuts: list[str], depth: int) -> Any:
     if not isinstance(value, str | list | dict) or len(_dumps(value)) <= room:
         return value
+    value = _structured(value) if depth else value
     if isinstance(value, str):
         kept = value[: max(room, 0)]
         while kept and (over := len(_dumps(kept)) - room + 1) > 0:  # Escapes take room too.

@@ -146,6 +146,8 @@ def execute(
     if not as_json:
         for line in json.dumps(outcome.value, indent=2, ensure_ascii=False).split("\n"):
             say(line)
+        if outcome.attachments or len(outcome.content) > 1:
+            say_aside("The result has more parts than this value. --json gives them all.")
 
 
 def _ask(call: "ToolCall", verdict: "Verdict") -> bool:

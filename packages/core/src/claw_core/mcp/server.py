@@ -1,5 +1,7 @@
 """The MCP server: the tools that it lists, and the path that a host's call takes."""
 
+import re
+from hashlib import sha256
 from importlib.metadata import version
 from typing import Any
 from uuid import uuid4
@@ -9,22 +11,27 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from claw_core import sans_io
+from claw_core.attachment import Attachment
 from claw_core.auth.identity import agreed_user
+from claw_core.catalog.results import Budget
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
+from claw_core.language.tools import only_adds
 from claw_core.mcp.elicitation import Context, Elicitor, answers_by_calling_again, can_elicit
 from claw_core.mcp.repeats import RepeatsHook, track_repeats
 from claw_core.outcome import Denied, Done, Failed, Held, Outcome, outcome_as_data
+from claw_core.providers.mcp.progress import ToolProgress, current_listener
 from claw_core.redaction import redact
 from claw_core.serialization import digest
 from claw_core.store import DAY, note_holding
 from claw_core.supervision.session.messages import add_untrusted
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.supervisor import Supervisor, open_gate
+from claw_core.text import words
 from claw_core.threads import in_thread
 from claw_core.tool import Tier, ToolSpec
 from claw_core.toolbox.discovery import discovery_tools
-from claw_core.toolbox.run import Run, render_outcome
+from claw_core.toolbox.run import Run
 from claw_core.toolbox.supervision_tools import supervision_tools
 from claw_core.toolbox.toolbox import Toolbox
 
@@ -74,11 +81,17 @@ class Service:
     async def _call(
         self, context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        async def pass_on(report: ToolProgress) -> None:
+            await context.session.report_progress(report.progress, report.total, report.message or None)
+
+        current_listener.set(pass_on)  # Each request has a context of its own.
         try:
             outcome = await self._attempt_and_ask(context, call)
         except ClawError as error:
             outcome = Failed(redact(str(error)))
-        return outcome if isinstance(outcome, types.InputRequiredResult) else self._result(outcome)
+        if isinstance(outcome, types.InputRequiredResult):
+            return outcome
+        return await in_thread(self._result, outcome)
 
     async def _attempt_and_ask(
         self, context: Context, call: types.CallToolRequestParams
@@ -114,18 +127,41 @@ class Service:
         return await sans_io.arun(self._toolbox._call_in(self._run, call.name, call.arguments, None))
 
     def _result(self, outcome: Outcome) -> types.CallToolResult:
-        text = self._toolbox.render(outcome) if self._toolbox else render_outcome(outcome)
+        shown = (self._toolbox._budget if self._toolbox else Budget()).content(outcome)
         data = outcome_as_data(outcome)
+        # The host is the application here, so it gets the files that a model cannot be given too.
+        attachments = outcome.attachments if isinstance(outcome, Done) else ()
+        others = [attachment for attachment in attachments if attachment not in shown.images]
+        images = [types.ImageContent(data=image.base64, mime_type=image.mime_type) for image in shown.images]
         return types.CallToolResult(
-            content=[types.TextContent(text=text)],
+            content=[types.TextContent(text=shown.text), *images, *map(_for_the_host, others)],
             is_error=not isinstance(outcome, Done),
             _meta={f"claw/{key}": data[key] for key in ("outcome", "approval_id") if key in data},
         )
 
 
+def _for_the_host(attachment: Attachment) -> types.AudioContent | types.EmbeddedResource:
+    not_for_the_model = types.Annotations(audience=["user"])
+    if attachment.mime_type.startswith("audio/"):
+        return types.AudioContent(
+            data=attachment.base64, mime_type=attachment.mime_type, annotations=not_for_the_model
+        )
+    uri = attachment.uri or f"claw://attachment/{sha256(attachment.data).hexdigest()[:16]}"
+    file = types.BlobResourceContents(uri=uri, blob=attachment.base64, mime_type=attachment.mime_type)
+    return types.EmbeddedResource(resource=file, annotations=not_for_the_model)
+
+
+def _may_destroy(spec: ToolSpec) -> bool:
+    """To a host, "not destructive" promises that a tool only adds, which an update does not."""
+    if spec.tier is Tier.READ_ONLY:
+        return False
+    own_name = re.sub(rf"(?i)^{re.escape(spec.toolkit)}[._]", "", spec.provider_name)
+    return spec.tier >= Tier.HIGH_IMPACT or not only_adds(words(own_name))
+
+
 def _as_mcp_tool(spec: ToolSpec) -> types.Tool:
     hints = types.ToolAnnotations(
-        read_only_hint=spec.tier is Tier.READ_ONLY, destructive_hint=spec.tier is Tier.DESTRUCTIVE
+        read_only_hint=spec.tier is Tier.READ_ONLY, destructive_hint=_may_destroy(spec)
     )
     return types.Tool(
         name=spec.name,

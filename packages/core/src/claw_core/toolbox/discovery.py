@@ -46,7 +46,7 @@ def discovery_tools(toolbox: Toolbox) -> list[Tool]:
         _EXECUTE: _execute,
     }
     return [
-        own_tool(spec, partial(work, toolbox), toolbox.render, is_gated=spec is _EXECUTE)
+        own_tool(spec, partial(work, toolbox), lambda: toolbox._budget, is_gated=spec is _EXECUTE)
         for spec, work in handlers.items()
     ]
 

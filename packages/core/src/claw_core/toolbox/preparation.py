@@ -7,6 +7,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
+from claw_core.attachment import Attachment
 from claw_core.catalog.arguments import Arguments, BadArguments
 from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
@@ -68,7 +69,8 @@ class Preparation:
     def finish(self, call: ToolCall, result: Done) -> Operation[Done | None]:
         """The result as the model gets it, or None if it cannot be given."""
         try:
-            return replace(result, value=(yield from self._final_value(call, result.value)))
+            value = yield from self._final_value(call, result.value)
+            return replace(result, value=value, content=self._final_content(result, value))
         except Exception:
             self._log_failure(f"The result of {call.name} was withheld")
             return None
@@ -78,6 +80,9 @@ class Preparation:
         if downloads and schema:
             yield from downloads.save(files_in(value, schema), self._user_id)
         return value
+
+    def _final_content(self, result: Done, value: Any) -> tuple[Any, ...]:
+        return result.content
 
     def _log_failure(self, consequence: str) -> None:
         logger.error("%s.\n%s", consequence, redact(self.secrets.removed_from(traceback.format_exc())))
@@ -198,6 +203,19 @@ class _Modified(Preparation):
 
     def to_send(self, call: ToolCall) -> Arguments:
         return self._entry.check({**call.arguments, **self._fixed})
+
+    def _final_content(self, result: Done, value: Any) -> tuple[Any, ...]:
+        """A result function sees only the value, so nothing that it would have taken out may come by another way."""
+        if not self._tool.result_functions:
+            return tuple(
+                replace(part, uri=self.secrets.removed_from(part.uri))
+                if isinstance(part, Attachment)
+                else self.secrets.removed_from(part)
+                for part in result.content
+            )
+        if result.attachments and value == result.value:
+            return (value, *(replace(attachment, uri="") for attachment in result.attachments))
+        return ()
 
     def _final_value(self, call: ToolCall, value: Any) -> Operation[Any]:
         value = self.secrets.removed_from((yield from super()._final_value(call, value)))

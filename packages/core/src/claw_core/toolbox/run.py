@@ -7,7 +7,7 @@ from typing import Any
 from claw_core import sans_io
 from claw_core.auth.identity import agreed_user
 from claw_core.catalog.arguments import ArgumentChecker, BadArguments
-from claw_core.catalog.results import DEFAULT_BUDGET, render
+from claw_core.catalog.results import Budget, ModelContent
 from claw_core.outcome import Failed, Outcome
 from claw_core.sans_io import Operation
 from claw_core.supervision.gate.authorize import Attempt, authorize
@@ -65,7 +65,7 @@ def render_outcome(outcome: Outcome) -> str:
     Args:
         outcome: How a call ended.
     """
-    return render(outcome, DEFAULT_BUDGET)
+    return Budget().text_only(outcome)
 
 
 class Tool:
@@ -79,11 +79,11 @@ class Tool:
         self,
         _spec: ToolSpec,
         _operation: Callable[[Run, object, str | None], Operation[Outcome]],
-        _render: Callable[[Outcome], str] = render_outcome,
+        _budget: Callable[[], Budget] = Budget,
     ) -> None:
         self.spec = _spec
         self._operation = _operation
-        self._render = _render
+        self._budget = _budget
 
     def __deepcopy__(self, memo: object) -> "Tool":
         return self  # Frameworks copy tools, and the copies should share one catalog and its connections.
@@ -119,12 +119,20 @@ class Tool:
         return self._operation(run, arguments, call_id)
 
     def render(self, outcome: Outcome) -> str:
-        """Give the text that the model is told, within the toolbox's limit.
+        """Give the text that the model is told, within the toolbox's limit, where it can be given no images.
 
         Args:
             outcome: How a call of this tool ended.
         """
-        return self._render(outcome)
+        return self._budget().text_only(outcome)
+
+    def content(self, outcome: Outcome) -> ModelContent:
+        """Give the text and the images that the model is to get, within the toolbox's limits.
+
+        Args:
+            outcome: How a call of this tool ended.
+        """
+        return self._budget().content(outcome)
 
 
 def own_spec(name: str, description: str, required: dict[str, object], **optional: object) -> ToolSpec:
@@ -142,7 +150,7 @@ def own_spec(name: str, description: str, required: dict[str, object], **optiona
 def own_tool(
     spec: ToolSpec,
     work: Callable[..., Operation[Outcome]],
-    render: Callable[[Outcome], str] = render_outcome,
+    budget: Callable[[], Budget] = Budget,
     *,
     is_gated: bool = False,
 ) -> Tool:
@@ -159,7 +167,7 @@ def own_tool(
             return Failed(str(error))
         return (yield from work(run, call_id, **arguments))
 
-    return Tool(spec, call, render)
+    return Tool(spec, call, budget)
 
 
 def authorize_own_call(

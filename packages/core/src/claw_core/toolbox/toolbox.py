@@ -16,7 +16,7 @@ from claw_core.catalog.filter import Filter
 from claw_core.catalog.loader import CatalogLoader
 from claw_core.catalog.modifiers.declarations import FixedArguments, Modifier
 from claw_core.catalog.modifiers.modifiers import Modifiers
-from claw_core.catalog.results import DEFAULT_BUDGET, SMALLEST_BUDGET, render
+from claw_core.catalog.results import DEFAULT_BUDGET, DEFAULT_IMAGES, SMALLEST_BUDGET, Budget
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Failed, Outcome
@@ -63,6 +63,7 @@ class Toolbox:
         pause_for_consent: Whether a call that lacks consent pauses its run, as one that asks does, where the run
             can pause. The call then goes on when the run is resumed.
         max_result_chars: The most characters of a result that a model is shown. It is at least 500.
+        max_result_images: The most images of a result that a model is shown. Pass 0 for a model that reads none.
         max_description_chars: The length to which a tool's description is cut. It is at least 64.
         settings: The configuration to use. By default, it is read from claw.toml and the environment.
 
@@ -87,6 +88,7 @@ class Toolbox:
         consent_seconds: float = 300,
         pause_for_consent: bool = False,
         max_result_chars: int = DEFAULT_BUDGET,
+        max_result_images: int = DEFAULT_IMAGES,
         max_description_chars: int = 1_024,
         settings: Settings | None = None,
     ) -> None:
@@ -99,6 +101,8 @@ class Toolbox:
                 f"max_result_chars must be {SMALLEST_BUDGET} or more, "
                 f"and max_description_chars {_SHORTEST_DESCRIPTION} or more."
             )
+        if max_result_images < 0:
+            raise ClawError("max_result_images must be 0 or more.")
         if user_from not in (None, "session") or not (wait_for_consent is None or callable(wait_for_consent)):
             raise ClawError(
                 'user_from can only be "session", and wait_for_consent a function that shows the links.'
@@ -119,6 +123,7 @@ class Toolbox:
             self.users, self.return_url, wait_for_consent, consent_seconds, pause_for_consent
         )
         self.max_result_chars = max_result_chars
+        self.max_result_images = max_result_images
         self._max_description_chars = max_description_chars
         changes = Modifiers(settings.get("fixed_arguments"), modifiers, max_description_chars)
         self._loader = CatalogLoader(self.providers, self._filter, self._spec_of, changes)
@@ -285,15 +290,19 @@ class Toolbox:
         Args:
             outcome: How a call ended.
         """
-        return render(outcome, self.max_result_chars)
+        return self._budget.text_only(outcome)
 
     # The rest serves claw's own parts.
+
+    @property
+    def _budget(self) -> Budget:
+        return Budget(self.max_result_chars, self.max_result_images)
 
     def _tool(self, spec: ToolSpec) -> Tool:
         return Tool(
             spec,
             lambda run, arguments, call_id: self._call_in(run, spec.name, arguments, call_id),
-            self.render,
+            lambda: self._budget,
         )
 
     def catalog(self) -> Operation[Catalog]:
@@ -320,7 +329,7 @@ class Toolbox:
         self.users.check(user_id)
         gate = self._gate_of(run)
         try:
-            catalog = yield from self.catalog()
+            catalog = yield from self._loader.catalog(name)
         except VendorError as error:
             if not error.problem.transient:
                 raise

@@ -74,7 +74,7 @@ class Attempt:
         told = result
         if note := self.note:
             told = (
-                Done(result.value, note)
+                replace(result, note=note)
                 if isinstance(result, Done)
                 else type(result)(f"{result.message} {note}")
             )

@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
+from claw_core.attachment import Attachment
+from claw_core.binary import without_binary
 from claw_core.errors import StoreError
 from claw_core.outcome import Denied, Done, Failed, Outcome, Unconfirmed, outcome_as_data
 from claw_core.redaction import redact, redact_value
@@ -212,6 +214,10 @@ class Gate:
         tier = verdict.tier if verdict else self._tier_of(call)
         if self.enforces and isinstance(outcome, Done):
             note_result(log, call, tier, shown, self.guardrails.idle_seconds)
+        has_attachments = isinstance(outcome, Done) and bool(outcome.attachments)
+        if isinstance(outcome, Done) and outcome.content:  # The model reads this, and not the value.
+            parts = [without_binary(part) for part in outcome.content if not isinstance(part, Attachment)]
+            shown = parts[0] if len(parts) == 1 else parts
         if not log.is_stateless:
             advice = verdict.reasons if verdict and self.guardrails.mode == "advise" else ()
             log.append(
@@ -225,7 +231,12 @@ class Gate:
                     advice=list(map(redact, advice)),
                     claim=[call_fingerprint(log.id, call), call.step, claim.key] if claim else None,
                     observations=observations_of_call(
-                        call, tier, shown, is_result=isinstance(outcome, Done), is_trusted=is_trusted
+                        call,
+                        tier,
+                        shown,
+                        is_result=isinstance(outcome, Done),
+                        is_trusted=is_trusted,
+                        has_attachments=has_attachments,
                     ),
                 )
             )

@@ -1,10 +1,12 @@
 """Sending a write at most once: it is claimed before it is sent, and one that may be a repeat asks."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import uuid4
 
+from claw_core.attachment import Attachment, content_as_data, content_from_data
 from claw_core.outcome import Done, Failed, Unconfirmed
 from claw_core.redaction import redact_value, redact_whole
 from claw_core.sans_io import Operation, Sleep
@@ -48,6 +50,8 @@ def _step_group(session_id: str, step: str) -> str:
 
 def _result(record: dict[str, object]) -> Result | None:
     match record:
+        case {"state": "done", "value": value, "note": str(note), "content": list(content)}:
+            return Done(value, note, content_from_data(content))
         case {"state": "done", "value": value, "note": str(note)}:
             return Done(value, note)
         case {"state": "failed", "message": str(message)}:
@@ -192,7 +196,7 @@ class Claim:
         if not self.call.id:
             self.store.delete(self._group, self.key)  # It cannot be replayed, so its result is not kept.
         elif isinstance(result, Done):
-            self._keep(state="done", value=result.value, note=result.note)
+            self._keep(state="done", value=result.value, note=result.note, content=result.content)
         else:
             self._keep(
                 state="failed" if isinstance(result, Failed) else "unconfirmed", message=result.message
@@ -206,8 +210,12 @@ class Claim:
                 if not _may_end_soon(doubt):
                     self.store.delete(group, key)
 
-    def _keep(self, **record: object) -> None:
+    def _keep(self, content: Sequence[Any] = (), **record: object) -> None:
         kept = redact_whole(encodable(record))
+        if content:  # Redaction passes over attachments, whose base64 may look like a key by chance.
+            kept["content"] = content_as_data(
+                part if isinstance(part, Attachment) else redact_whole(part) for part in content
+            )
         self.store.put(self._group, self.key, {**kept, "call_id": self.call.id}, KEPT_FOR)
 
 

@@ -14,7 +14,13 @@ _LONGEST_QUERY = 300
 
 
 def observations_of_call(
-    call: ToolCall, tier: Tier, shown: object, *, is_result: bool, is_trusted: bool
+    call: ToolCall,
+    tier: Tier,
+    shown: object,
+    *,
+    is_result: bool,
+    is_trusted: bool,
+    has_attachments: bool = False,
 ) -> Observations:
     """`shown` is the call's result, or else the text of its error."""
     writes = tier > Tier.READ_ONLY
@@ -25,6 +31,8 @@ def observations_of_call(
         return _as_trusted(
             found, [text for _, text in texts_of(call.arguments)], str(shown)[:MOST_CHARACTERS]
         )
+    if has_attachments:  # claw cannot read an image, which may say anything.
+        found["taints"] = True
     if found["entities"] and not writes:
         terms = " ".join(text for key, text in texts_of(call.arguments) if holds_search_terms(key))
         found["query"] = stem_fingerprints(filter(str.isalpha, keywords(terms[:_LONGEST_QUERY])))

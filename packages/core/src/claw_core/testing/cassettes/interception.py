@@ -204,12 +204,12 @@ class _Wrappers:
         )
         return reply
 
-    def on_own_loader(self, original: _Original[_T], loader: CatalogLoader) -> _T:
+    def on_own_loader(self, original: _Original[_T], loader: CatalogLoader, *arguments: Any) -> _T:
         """A toolbox loads its tools anew in each cassette, so the file has them whatever ran before."""
         with self._recorder.lock:
             if loader not in self._loaders:
                 self._loaders[loader] = _CassetteLoader(loader, self._recorder)
-        return original(self._loaders[loader])
+        return original(self._loaders[loader], *arguments)
 
     def on_memory_store(
         self,
@@ -282,10 +282,10 @@ class _CassetteLoader(CatalogLoader):
         super().__init__(loader.providers, loader.rules, loader.show, loader.modifiers)
         self._recorder = recorder
 
-    def load(self, freshness: Freshness) -> Operation[Catalog]:
+    def load(self, freshness: Freshness, only: Sequence[Provider] = ()) -> Operation[Catalog]:
         if self._recorder.is_replaying:
             return self._recorder.play_catalog(self)
-        loaded = yield from _unrecorded(super().load(freshness))
+        loaded = yield from _unrecorded(super().load(freshness, only))
         return self._recorder.keep_catalog(self, loaded)
 
     def load_cached(self) -> Operation[None]:
