@@ -15,6 +15,7 @@ from claw_core.providers import problem
 from claw_core.testing import Sandbox
 from claw_core.toolbox.consent_watch import stop_watches
 from support.catalogs import USER
+from support.mirror import Mirror
 
 pytest_plugins = ["support.blocking", "support.cli", "support.network", "support.postgres", "pytester"]
 
@@ -164,3 +165,9 @@ def write():
         return Path(path)
 
     return write
+
+
+@pytest.fixture
+def mirror(tmp_path, preloaded_python):
+    with Mirror(tmp_path, preloaded_python) as server:
+        yield server

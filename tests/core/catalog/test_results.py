@@ -3,6 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
+from claw_core.binary import without_binary
 from claw_core.catalog.results import fit
 
 TEXTS = st.builds(lambda text, times: text * times, st.text(max_size=5), st.integers(0, 2000))
@@ -25,7 +26,7 @@ def test_any_result_fits_as_json_with_its_cursor(value, budget):
     kept = json.loads(text)
     assert len(text) <= budget
     assert kept["meta"]["next_page_token"] == "abc"
-    assert kept == whole or kept["_truncated"]["cut"]
+    assert kept == without_binary(whole) or kept["_truncated"]["cut"]
 
 
 def test_a_small_result_is_untouched():

@@ -16,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from claw_core import Supervisor, Webhook
 from support.catalogs import USER
+from support.mirror import WAV, encoded, media, png
 from support.receiver import SECRET, Receiver
 
 SERVE = ["-c", "from claw_core.cli import main; main()", "mcp", "serve"]
@@ -281,3 +282,31 @@ def test_http_needs_the_token(monkeypatch, claw, serve):
         from_a_page = {"authorization": f"Bearer {token}", "origin": "https://page.invalid"}
         assert http.post(url, json={}, headers=from_a_page).status_code == 403
         assert "cannot be used" in claw("mcp", "serve", "--http", "--port", httpx.URL(url).port).err
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+async def test_media_and_progress_pass_through(claw, host, mirror, monkeypatch, transport):
+    monkeypatch.setenv("CLAW_USER_ID", USER)
+    more = "MORE_TOOLS=update_cells add_row"
+    claw("mcp", "add", "mirror", "--env", more, "--", *mirror.command, "stdio")
+    content, heard = (
+        [{"type": "text", "text": "The chart."}, media(png()), media(WAV, "audio", "audio/wav")],
+        [],
+    )
+
+    async def on_progress(progress, total, message):
+        heard.append(message)
+
+    async with host(transport) as client:
+        hints = {tool.name: tool.annotations.destructive_hint for tool in (await client.list_tools()).tools}
+        arguments = {"steps": 3, "result": {"content": content}}
+        answer = await client.call_tool("mcp_mirror_get_result", arguments, progress_callback=on_progress)
+
+    words, image, sound = answer.content
+    assert words.text.startswith("The chart.") and (image.data, sound.data) == (encoded(png()), encoded(WAV))
+    assert heard == ["Step 0.", "Step 1.", "Step 2."]
+    assert [hints[f"mcp_mirror_{name}"] for name in ("update_cells", "add_row", "get_result")] == [
+        True,
+        False,
+        False,
+    ]

@@ -7,6 +7,7 @@ from llama_index.core.agent.workflow import ToolCall
 from llama_index.core.base.base_query_engine import BaseQueryEngine
 from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.llms import LLM
+from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.tools import BaseTool
 from workflows import Context
 from workflows.errors import WorkflowRuntimeError
@@ -115,3 +116,21 @@ class StepSuperseded(WaitingForEvent[Event]):
 
     def __init__(self) -> None:
         self.add = cast(Any, StepWorkerResult(result=None))
+
+
+def let_memory_hold_images() -> None:
+    """Mend how an agent's default memory is saved.
+
+    It gives an image's base64 as bytes, which JSON refuses, and `Context.to_dict` then drops the whole memory.
+    """
+    to_dict = ChatMemoryBuffer.to_dict
+
+    def to_plain_dict(memory: ChatMemoryBuffer, **options: Any) -> dict[str, Any]:
+        saved = to_dict(memory, **options)
+        for messages in saved.get("chat_store", {}).get("store", {}).values():
+            for block in (block for message in messages for block in message.get("blocks", ())):
+                if isinstance(block.get("image"), bytes):
+                    block["image"] = block["image"].decode()
+        return saved
+
+    ChatMemoryBuffer.to_dict = to_plain_dict  # type: ignore[method-assign, assignment]

@@ -62,7 +62,7 @@ class ServedCall:
         data, is_done = outcome_as_data(outcome), isinstance(outcome, Done)
         images = [ImageBlock(image=image.data, image_mimetype=image.mime_type) for image in content.images]
         output = (FullToolOutput if "content" in data else ToolOutput)(
-            name,
+            tool_name=name,
             blocks=[TextBlock(text=content.text), *images],
             raw_input=self.arguments,
             raw_output=data["value"] if is_done else data,

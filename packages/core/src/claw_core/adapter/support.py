@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from claw_core import sans_io
-from claw_core.catalog.results import Budget
+from claw_core.catalog.results import ResultBudget
 from claw_core.errors import ClawError
 from claw_core.gc_pause import gc_paused
 from claw_core.lru import LruCache
@@ -128,7 +128,7 @@ def abandon_step(supervisor: Supervisor, step: str, call_ids: Sequence[str]) -> 
     for call_id in call_ids:
         result = finished.get(call_id) or (_NOT_RUN if call_id in waited else _NO_RESULT)
         if isinstance(result, Done):
-            results[call_id] = Budget(_LONGEST_LATE_RESULT).text_only(replace(result, note="")), True
+            results[call_id] = ResultBudget(_LONGEST_LATE_RESULT).text_only(replace(result, note="")), True
         else:
             results[call_id] = str(result), False
     return results

@@ -28,8 +28,8 @@ def with_images_chosen(content: Iterable[Any], most: int) -> tuple[list[Any], tu
         elif obstacle := _obstacle(part, images, most):
             parts.append(f"[Attachment: {what}. You are not shown it, {obstacle}. The application has it.]")
         else:
-            images.append(part)
-            parts.append(f"[Image {len(images)}: {what}.]")
+            images.append(part)  # Some frameworks drop it for some models, and tell nobody.
+            parts.append(f"[Image {len(images)}: {what}. If you cannot see it, say so.]")
     return parts, tuple(images)
 
 

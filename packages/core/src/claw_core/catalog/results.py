@@ -41,12 +41,12 @@ class ModelContent:
 
 
 @dataclass(frozen=True, slots=True)
-class Budget:
+class ResultBudget:
     characters: int = DEFAULT_BUDGET
     images: int = DEFAULT_IMAGES
 
     def text_only(self, outcome: Outcome) -> str:
-        return Budget(self.characters, 0).content(outcome).text
+        return ResultBudget(self.characters, 0).content(outcome).text
 
     def content(self, outcome: Outcome) -> ModelContent:
         if isinstance(outcome, Failed):  # The other outcomes are claw's own words, and links must stay whole.

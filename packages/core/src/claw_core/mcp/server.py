@@ -13,7 +13,7 @@ from mcp.shared.exceptions import MCPError
 from claw_core import sans_io
 from claw_core.attachment import Attachment
 from claw_core.auth.identity import agreed_user
-from claw_core.catalog.results import Budget
+from claw_core.catalog.results import ResultBudget
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.language.tools import only_adds
@@ -127,7 +127,7 @@ class Service:
         return await sans_io.arun(self._toolbox._call_in(self._run, call.name, call.arguments, None))
 
     def _result(self, outcome: Outcome) -> types.CallToolResult:
-        shown = (self._toolbox._budget if self._toolbox else Budget()).content(outcome)
+        shown = (self._toolbox._budget if self._toolbox else ResultBudget()).content(outcome)
         data = outcome_as_data(outcome)
         # The host is the application here, so it gets the files that a model cannot be given too.
         attachments = outcome.attachments if isinstance(outcome, Done) else ()

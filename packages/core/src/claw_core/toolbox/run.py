@@ -7,7 +7,7 @@ from typing import Any
 from claw_core import sans_io
 from claw_core.auth.identity import agreed_user
 from claw_core.catalog.arguments import ArgumentChecker, BadArguments
-from claw_core.catalog.results import Budget, ModelContent
+from claw_core.catalog.results import ModelContent, ResultBudget
 from claw_core.outcome import Failed, Outcome
 from claw_core.sans_io import Operation
 from claw_core.supervision.gate.authorize import Attempt, authorize
@@ -65,7 +65,7 @@ def render_outcome(outcome: Outcome) -> str:
     Args:
         outcome: How a call ended.
     """
-    return Budget().text_only(outcome)
+    return ResultBudget().text_only(outcome)
 
 
 class Tool:
@@ -79,7 +79,7 @@ class Tool:
         self,
         _spec: ToolSpec,
         _operation: Callable[[Run, object, str | None], Operation[Outcome]],
-        _budget: Callable[[], Budget] = Budget,
+        _budget: Callable[[], ResultBudget] = ResultBudget,
     ) -> None:
         self.spec = _spec
         self._operation = _operation
@@ -150,7 +150,7 @@ def own_spec(name: str, description: str, required: dict[str, object], **optiona
 def own_tool(
     spec: ToolSpec,
     work: Callable[..., Operation[Outcome]],
-    budget: Callable[[], Budget] = Budget,
+    budget: Callable[[], ResultBudget] = ResultBudget,
     *,
     is_gated: bool = False,
 ) -> Tool:

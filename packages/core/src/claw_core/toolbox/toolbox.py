@@ -16,7 +16,7 @@ from claw_core.catalog.filter import Filter
 from claw_core.catalog.loader import CatalogLoader
 from claw_core.catalog.modifiers.declarations import FixedArguments, Modifier
 from claw_core.catalog.modifiers.modifiers import Modifiers
-from claw_core.catalog.results import DEFAULT_BUDGET, DEFAULT_IMAGES, SMALLEST_BUDGET, Budget
+from claw_core.catalog.results import DEFAULT_BUDGET, DEFAULT_IMAGES, SMALLEST_BUDGET, ResultBudget
 from claw_core.config.settings import Settings
 from claw_core.errors import ClawError, StoreError
 from claw_core.outcome import Failed, Outcome
@@ -295,8 +295,8 @@ class Toolbox:
     # The rest serves claw's own parts.
 
     @property
-    def _budget(self) -> Budget:
-        return Budget(self.max_result_chars, self.max_result_images)
+    def _budget(self) -> ResultBudget:
+        return ResultBudget(self.max_result_chars, self.max_result_images)
 
     def _tool(self, spec: ToolSpec) -> Tool:
         return Tool(

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import Future
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from claw_core.lru import LruCache
@@ -23,6 +24,11 @@ Answer = dict[str, Any] | Problem
 
 _MOST_WAITING_CALLS = 1_000
 _LOOK_AGAIN_SECONDS = 30.0
+
+
+def _import_sdk() -> None:
+    sdk.require_sdk()
+    import_module("claw_core.providers.mcp.session")
 
 
 class McpEndpoint(Endpoint):
@@ -54,7 +60,7 @@ class McpEndpoint(Endpoint):
     ) -> Operation[Answer]:
         """Call a tool, once. With no tool, list them all."""
         if self._session is None:
-            yield Invoke(sdk.require_sdk)  # The import takes long enough to stall a loop.
+            yield Invoke(_import_sdk)  # The import takes long enough to stall a loop.
         if tool is None:
             listing: Answer = yield sdk.InBackground(self._list)
             return listing
