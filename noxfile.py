@@ -63,6 +63,13 @@ def example(session):
 
 
 @nox.session
+def console(session):
+    """Show the console, with an agent on the sandbox whose calls wait. Pass --port to choose the port."""
+    session.install("-e", "packages/core[web]", "-e", "packages/langchain[agents]")
+    session.run("python", "examples/console_agent.py", *session.posargs)
+
+
+@nox.session
 def web_assistant(session):
     """Serve the example web application, on the sandbox. Pass --model PROVIDER:NAME to run it for real."""
     claw = ["-e", "packages/core[web]", "-e", "packages/langchain[agents]"]

@@ -1,6 +1,8 @@
+import re
 import socket
 import subprocess
 from contextlib import ExitStack
+from pathlib import Path
 
 import httpx
 import pytest
@@ -9,14 +11,16 @@ from claw_core import Supervisor, ToolCall
 from claw_core.adapter import Run, Turn
 from support.catalogs import USER
 
+EXAMPLE = Path(__file__).parents[3] / "examples" / "console_agent.py"
+
 
 @pytest.fixture
 def start(preloaded_python):
     """Starts a program that serves the console. Gives the process, its link, and a client for its address."""
     with ExitStack() as stack:
 
-        def start(*arguments):
-            command = [*preloaded_python("claw_core.cli.app", "claw_core.web"), *arguments, "--port", "0"]
+        def start(*arguments, modules=("claw_core.cli.app", "claw_core.web")):
+            command = [*preloaded_python(*modules), *arguments, "--port", "0"]
             process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
             stack.callback(process.terminate)
             link = next(line.strip() for line in process.stdout if "token=" in line)
@@ -69,3 +73,19 @@ def test_a_port_that_is_taken_is_named(claw, monkeypatch):
 
     assert printed.code == 1
     assert "Choose another with --port" in printed.err
+
+
+def test_the_examples_agent_goes_on_after_each_answer(start):
+    process, link, client = start(
+        EXAMPLE, modules=("langchain.agents", "claw_langchain.testing", "claw_core.web")
+    )
+    client.get(link)
+    planted, *newsletters = (approval["id"] for approval in client.get("/api/approvals").json()["approvals"])
+
+    def next_report():
+        return next(re.search(r"\d sent.*", line)[0] for line in process.stdout if "finished" in line)
+
+    client.post("/api/approvals/approve", json={"ids": newsletters})
+    assert next_report() == "0 sent, 3 deleted."
+    client.post("/api/approvals/reject", json={"ids": [planted]})
+    assert next_report() == "0 sent, 3 deleted."

@@ -109,6 +109,7 @@ def test_a_number_that_a_search_found_elsewhere_gets_no_title():
     [
         ("cancel_pending_order", {"order_id": 7}, "Cancel the pending order 7"),
         ("mark_task_as_done", {"task_id": 7}, "Mark the task 7 as done"),
+        ("move_to_trash", {"message_id": 7}, "Move the message 7 to trash"),
         ("update_a_gist", {"gist_id": 7}, "Update the gist 7"),
         ("reply_to_comment", {"comment_id": 7}, "Reply to the comment 7"),
         ("trash", {"message_id": 7}, "Trash the message 7"),
@@ -165,6 +166,15 @@ def test_any_arguments_after_any_result_give_one_printable_line(tool, arguments,
     approval = shown(tool, arguments, ("list_emails", {}, result))
 
     assert approval.summary and (approval.summary + approval.grant_scope).isprintable()
+
+
+def test_a_thread_keeps_its_subject_after_a_reply():
+    first = {"id": "m1", "thread_id": "t1", "from": "bob@example.com", "subject": "Lunch"}
+    reply = first | {"id": "m2", "from": "cy@example.com", "subject": "Re: Lunch"}
+
+    summary = shown("archive_thread", {"thread_id": "t1"}, inbox(first, reply)).summary
+
+    assert all(part in summary for part in ('the thread "Lunch"', "bob@", "cy@"))
 
 
 def test_a_page_cannot_give_a_mail_another_title():

@@ -45,6 +45,8 @@ def around_object(action: list[str], key: str, *, is_many: bool) -> tuple[list[s
         if is_named and start < end and action[start - 1] not in _MAKING:
             phrase = [word for word in action[start:end] if word not in ("a", "an", "the")]
             return [*action[:start], "the", *phrase], action[end:]
+    if sort and action[:2] in (["move", "to"], ["mark", "as"]):  # The name leaves its object out.
+        return [action[0], "the", *sort], action[1:]
     return None
 
 

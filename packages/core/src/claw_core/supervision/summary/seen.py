@@ -1,6 +1,7 @@
 """The titles of what a session has read. They are only ever shown to a person, and no verdict depends on them."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,7 @@ from claw_core.tool import Tier, ToolCall
 logger = logging.getLogger("claw")
 
 _LONGEST_TITLE = 120
+_REPLY_PREFIX = re.compile(r"(?i)^(?:(?:re|fwd?): *)+")
 _MOST_THINGS = 200
 _MOST_MENTIONS = 200
 _MOST_PEOPLE = 200
@@ -123,9 +125,16 @@ class Seen:
         # The labels of an issue are read by a tool for issues too, and have small ids of their own.
         fitting = [entry for entry in fitting if not entry["is_of_part"]] or fitting
         titles: list[Title] = [entry["title"] for entry in fitting]
-        if len({title["text"] for title in titles}) != 1:
+        if len({_REPLY_PREFIX.sub("", title["text"]) for title in titles}) != 1:
             return None
-        return max(titles, key=lambda title: len(title["senders"]) + len(title["copies"]))
+        # The mails of a thread share its id, and a reply may go to the people on any of them.
+        return Title(
+            text=min((title["text"] for title in titles), key=len),
+            senders=list(dict.fromkeys(sender for title in titles for sender in title["senders"])),
+            copies=list(dict.fromkeys(address for title in titles for address in title["copies"])),
+            unlisted=max(title["unlisted"] for title in titles),
+            tool=titles[0]["tool"],
+        )
 
     def title_in(self, argument: str, value: str) -> Title | None:
         """The same, for a value that stands anywhere inside an argument."""
