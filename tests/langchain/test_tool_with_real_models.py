@@ -5,6 +5,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from claw_core import Toolbox
 from claw_langchain import ClawToolkit, SupervisionHandler
+from claw_langchain.schema import restated
 from support.catalogs import MAIL, USER, composio_tool, obj
 from support.harness import call
 from support.openai_server import openai_server
@@ -32,7 +33,7 @@ def test_chat_openai_sends_mail_and_moves_on_from_a_pause(granted):
     assert state["messages"][-1].text == "Kept."
     assert [run.arguments for run in granted.executions] == [MAIL]
     assert [tool["function"]["parameters"] for tool in bodies[0]["tools"]] == [
-        s.parameters for s in toolbox.tools()
+        restated(s.parameters) for s in toolbox.tools()
     ]
     assert granted.api_key not in repr(bodies)
 

@@ -117,8 +117,8 @@ BOMB["$defs"] |= {
 @pytest.mark.parametrize(
     "schema",
     [
-        obj(a={"$ref": "#/missing"}),
-        obj(a={"$ref": "file:///schema.json"}),
+        {"$ref": "#/missing"},
+        {**obj(a={}), "allOf": [{"$ref": "file:///schema.json"}]},
         obj(a=7),
         {"properties": [1]},
         "text",

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.tools import ArgsSchema
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 from claw_core import Done
@@ -23,6 +24,7 @@ from claw_langchain.graph import Task
 from claw_langchain.images import CONTENT_KEY, image_block, is_from_chat_completions
 from claw_langchain.own_tools import TIER_KEY
 from claw_langchain.runs import WatchedRun, enclosing, pause_of
+from claw_langchain.schema import restated
 
 
 class _AnyArguments(BaseModel):
@@ -51,6 +53,12 @@ class HostedTool(WholeInputTool):
         )
         tool._tool = hosted
         return tool
+
+    @property
+    def tool_call_schema(self) -> ArgsSchema:
+        """What every integration shows its model."""
+        schema = super().tool_call_schema
+        return restated(schema) if isinstance(schema, dict) else schema
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
         return _AnyArguments

@@ -44,6 +44,23 @@ class SchemaMetadata(ToolMetadata):
 
             @classmethod
             def model_json_schema(cls, *arguments: Any, **options: Any) -> dict[str, Any]:
-                return parameters()
+                return _for_gemini(parameters())
 
         return Arguments
+
+
+def _for_gemini(node: dict[str, Any], *, is_root: bool = True) -> dict[str, Any]:
+    """Gemini's schema has no `additionalProperties`, and no way to say that an object may have any keys.
+
+    Such an object is asked for as JSON text, which claw decodes.
+    """
+    copy = {key: value for key, value in node.items() if key != "additionalProperties"}
+    if node.get("properties"):
+        properties = node["properties"].items()
+        copy["properties"] = {name: _for_gemini(child, is_root=False) for name, child in properties}
+    elif node.get("type") == "object" and not is_root:
+        description = f"{node.get('description', '')} A JSON object, written as text."
+        return {"type": "string", "description": description.lstrip()}
+    if "items" in node:
+        copy["items"] = _for_gemini(node["items"], is_root=False)
+    return copy

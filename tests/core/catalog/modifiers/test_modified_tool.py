@@ -173,7 +173,7 @@ def test_a_fixed_argument_is_found_behind_references(sandbox):
     toolbox = toolbox_for(sandbox, schema, modifiers=[FixedArguments("DEMO_SAVE", {"tenant": "acme"})])
     tree = {"name": "a", "children": [{"name": "b", "children": []}]}
 
-    assert isinstance(toolbox.call("DEMO_SAVE", {"tree": {"children": [{"name": 5}]}}), Failed)
+    assert isinstance(toolbox.call("DEMO_SAVE", {"tree": {"children": [{"name": 5.5}]}}), Failed)
     toolbox.call("DEMO_SAVE", {"tree": tree})
 
     assert "tenant" not in str(toolbox.tools()[0].parameters)

@@ -66,7 +66,7 @@ def test_a_toolkit_with_a_longer_name_gets_no_secret(sandbox):
 
 def test_a_constant_is_checked_when_the_tools_load_and_a_secret_is_not_quoted(sandbox):
     with pytest.raises(ClawError, match=r"fixed subject does not fit arcade_gmail_send_email.*string"):
-        tools(sandbox, FixedArguments("Gmail.SendEmail", {"subject": 7}))
+        tools(sandbox, FixedArguments("Gmail.SendEmail", {"subject": 7.5}))
     with pytest.raises(ClawError, match=r"fixed cc does not fit arcade_gmail_send_email\.$"):
         tools(sandbox, FixedArguments("Gmail.SendEmail", secrets={"cc": "sesame"}))
 

@@ -121,6 +121,43 @@ def test_references_are_inlined_and_recursion_keeps_working(sandbox):
     ) == {"tree": {"$id": "a", "children": [{"$id": "b", "children": [{"$id": "c"}]}]}}
 
 
+@pytest.mark.parametrize("pointer", ["#/$defs/Missing", "file:///schema.json", "#anchor", "#/$defs/Alias"])
+@pytest.mark.parametrize(
+    "holding",
+    [
+        lambda reference: reference,
+        lambda reference: {"oneOf": [reference, TEXT]},
+        lambda reference: {"not": reference},
+        lambda reference: {"items": reference, "additionalProperties": reference},
+    ],
+)
+def test_a_reference_to_nothing_loosens_only_its_field(sandbox, pointer, holding):
+    field = {**holding({"$ref": pointer}), "description": "Extra."}
+    definitions = {"Alias": {"$ref": "#/$defs/Missing"}, "Row": obj(["id"], id=NUMBER, extra=field)}
+    schema = {**obj(count=NUMBER, extra=field, row={"$ref": "#/$defs/Row"}), "$defs": definitions}
+    arguments = {"count": 1, "extra": "a", "row": {"id": 2, "extra": [{"b": 3}]}}
+
+    assert shown(schema)["properties"]["extra"]["description"].startswith("Extra. Any JSON value")
+    assert sent(sandbox, schema, arguments) == arguments
+    message = toolbox_for(sandbox, schema).call("DEMO_SAVE", {"count": "many", "row": {}}).message
+    assert "count: " in message
+    assert "row.id: is required" in message
+
+
+@pytest.mark.parametrize(
+    ("choices", "expected"),
+    [
+        (["", "wide"], {"enum": ["wide"], "description": 'May also be the empty string, "".'}),
+        ([""], {"description": 'One of: "".'}),
+    ],
+)
+def test_an_empty_choice_is_said_in_words_and_can_be_sent(sandbox, choices, expected):
+    schema = obj(width={"type": "string", "enum": choices})
+
+    assert shown(schema)["properties"]["width"] == TEXT | expected
+    assert sent(sandbox, schema, {"width": ""}) == {"width": ""}
+
+
 def test_a_null_is_dropped_only_where_an_optional_field_forbids_it(sandbox):
     schema = obj(
         ["q"],
@@ -179,9 +216,9 @@ DEEP = json.loads("[" * 100 + "]" * 100)
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ({"n": "3"}, 'n: "3" is not of type "integer"'),
+        ({"n": "3rd"}, 'n: "3rd" is not of type "integer"'),
         ({"n": True}, "n: true"),
-        ({"top": 3}, "top: 3"),
+        ({"top": 3.5}, "top: 3.5"),
         ({"top": "a", "$top": "b"}, "the same field"),
         ({"color": "pink"}, 'color: must be one of ["red", "green", "blue", "black"]'),
         ({"rows": [{"a": "x"}, {}]}, "rows[1].a: is required"),

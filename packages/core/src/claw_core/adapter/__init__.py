@@ -17,6 +17,7 @@ from claw_core.adapter.support import (
 )
 from claw_core.adapter.turn import Turn, batched, boldest_claim, in_batches
 from claw_core.catalog.results import ModelContent
+from claw_core.catalog.schema.wording import constraints_in_words
 from claw_core.gc_pause import gc_paused
 from claw_core.lru import LruCache
 from claw_core.outcome import outcome_as_data
@@ -65,6 +66,7 @@ __all__ = [
     "boldest_claim",
     "borrowed_thread",
     "checked_tier",
+    "constraints_in_words",
     "delegation_tool",
     "digest",
     "discovery_tools",

@@ -2,15 +2,26 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
+from claw_core.catalog.repair import Place, repaired
 from claw_core.catalog.schema.portable import declared_properties
-from claw_core.catalog.schema.references import RECURSION, Schema, SchemaError, aliases, inline, map_children
-from claw_core.catalog.schema.shape import JSON_TYPES, admits_null, required_of, shape_of, types_of, unique
+from claw_core.catalog.schema.references import (
+    RECURSION,
+    Schema,
+    SchemaError,
+    aliases,
+    inline,
+    loosen_broken_fields,
+    map_children,
+)
+from claw_core.catalog.schema.shape import item_of, shape_of
+from claw_core.catalog.schema.validation import compile_validator
 from claw_core.catalog.schema.wording import as_json
 from claw_core.providers.downloads import is_another_users
 from claw_core.serialization import MAX_DEPTH
@@ -24,12 +35,7 @@ _MOST_FAULTS = 8
 _DEEPEST_EXPLAINED = 8
 _LONGEST_FAULT = 600
 
-Place = tuple[str | int, ...]
-
 _strict_json = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
-
-# These constrain nothing, and vendors often get their form wrong.
-_ANNOTATIONS = ("$schema", "$id", "id", "title", "description", "examples", "default", "deprecated", "format")
 
 
 class BadArguments(Exception):
@@ -50,19 +56,17 @@ class Arguments:
         return holder, place[-1]
 
 
-@dataclass(slots=True)
-class _Walk:
-    repair: bool
-    files: list[Place] = field(default_factory=list)
-
-
 class ArgumentChecker:
     def __init__(self, schema: Schema) -> None:
-        self._schema = schema
+        self._given = schema
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return loosen_broken_fields(self._given)
 
     @cached_property
     def _validator(self) -> "Validator":
-        return _compile_validator(self._schema)
+        return compile_validator(self._schema)
 
     @cached_property
     def _inlined(self) -> Schema:
@@ -75,11 +79,13 @@ class ArgumentChecker:
 
     def check(self, sent: object) -> Arguments:
         """Undo aliases, and check against the vendor's schema. Only what does not fit is repaired."""
-        sent = {} if sent is None else sent
+        if isinstance(sent, str) and sent.lstrip().startswith("{"):
+            with suppress(ValueError, RecursionError):
+                sent = json.loads(sent)
         try:
-            arguments = self._prepared(sent, repair=False)
+            arguments = self._prepared({} if sent is None else sent)
             if not self._validator.is_valid(arguments.values):
-                arguments = self._prepared(sent, repair=True)
+                arguments = self._prepared(self._repaired(arguments.values))
                 if not self._validator.is_valid(arguments.values):
                     raise BadArguments(self._explain(arguments.values))
         except SchemaError as error:
@@ -88,11 +94,14 @@ class ArgumentChecker:
             ) from None
         return arguments
 
-    def _prepared(self, sent: object, *, repair: bool) -> Arguments:
-        walk = _Walk(repair)
-        values = self._restore(
-            _decoded(sent, ["object"]) if isinstance(sent, str) else sent, self._inlined, (), walk
+    def _repaired(self, values: dict[str, Any]) -> Any:
+        return repaired(
+            values, self._schema, lambda value, node, place: self._restore(value, node, place, [])
         )
+
+    def _prepared(self, sent: object) -> Arguments:
+        files: list[Place] = []
+        values = self._restore(sent, self._inlined, (), files)
         if not isinstance(values, dict):
             raise BadArguments("The arguments must be one JSON object, with a key for each parameter.")
         try:
@@ -101,7 +110,7 @@ class ArgumentChecker:
             raise BadArguments(f"The arguments are not plain JSON: {error}.") from None
         if size > MAX_BYTES:
             raise BadArguments(f"The arguments are over the limit of {MAX_BYTES >> 20} MiB.")
-        return Arguments(values, walk.files)
+        return Arguments(values, files)
 
     def _explain(self, values: dict[str, Any]) -> str:
         # Listing the faults in a recursive union doubles in cost with each level of the value.
@@ -114,23 +123,24 @@ class ArgumentChecker:
         shape = shape_of(node)
         return shape_of(inline(self._schema, shape[RECURSION])) if RECURSION in shape else shape
 
-    def _restore(self, value: Any, node: Any, place: Place, walk: _Walk) -> Any:
+    def _restore(self, value: Any, node: Any, place: Place, files: list[Place]) -> Any:
+        """A copy with the vendor's keys in place of aliases. The places of uploads are added to `files`."""
         if len(place) > MAX_DEPTH:
             raise BadArguments(f"The arguments are nested more than {MAX_DEPTH} levels deep.")
         shape = self._shape(node)
-        if isinstance(value, str) and walk.repair:
-            value = _decoded(value, types_of(shape))
         if isinstance(value, str) and shape.get("file_uploadable"):
-            walk.files.append(place)
+            files.append(place)
         if isinstance(value, list | tuple):
             return [
-                self._restore(item, _item(shape, at), (*place, at), walk) for at, item in enumerate(value)
+                self._restore(item, item_of(shape, at), (*place, at), files) for at, item in enumerate(value)
             ]
         if isinstance(value, Mapping):
-            return self._restore_object(value, shape, place, walk)
+            return self._restore_object(value, shape, place, files)
         return value
 
-    def _restore_object(self, sent: Mapping[Any, Any], shape: Schema, place: Place, walk: _Walk) -> Any:
+    def _restore_object(
+        self, sent: Mapping[Any, Any], shape: Schema, place: Place, files: list[Place]
+    ) -> Any:
         properties = declared_properties(shape)
         originals = {alias: name for name, alias in aliases(properties, top=not place).items()}
         restored = {}
@@ -141,9 +151,7 @@ class ArgumentChecker:
             if name != key and name in sent:
                 raise BadArguments(f"{key} and {name} are the same field. Give only {key}.")
             node = properties.get(name, shape.get("additionalProperties") or {})
-            optional = name in properties and name not in required_of(shape)
-            if not (value is None and walk.repair and optional and not admits_null(self._shape(node))):
-                restored[name] = self._restore(value, node, (*place, name), walk)
+            restored[name] = self._restore(value, node, (*place, name), files)
         return restored
 
     def _faults(self, error: "ValidationError") -> Iterator[str]:
@@ -173,7 +181,7 @@ class ArgumentChecker:
         for depth, part in enumerate(place):
             shape = self._shape(node)
             if isinstance(part, int):
-                text, node = f"{text}[{part}]", _item(shape, part)
+                text, node = f"{text}[{part}]", item_of(shape, part)
             else:
                 properties = declared_properties(shape)
                 text += f".{aliases(properties, top=depth == 0).get(part, part)}"
@@ -186,83 +194,6 @@ def _depth(value: Any) -> int:
         return 0
     members = value.values() if isinstance(value, dict) else value
     return 1 + max(map(_depth, members), default=-1)
-
-
-def _item(shape: Schema, position: int) -> Any:
-    items = shape.get("items") or {}
-    leading, rest = (items, {}) if isinstance(items, list) else (shape.get("prefixItems", ()), items)
-    return leading[position] if position < len(leading) else rest
-
-
-def _decoded(text: str, types: list[str]) -> Any:
-    """JSON text, decoded where the schema wants a list or an object and takes no string."""
-    if "string" in types or not ("array" in types or "object" in types):
-        return text
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-    return value if isinstance(value, list | dict) else text
-
-
-def _compile_validator(schema: Schema) -> "Validator":
-    import jsonschema_rs
-
-    try:
-        return jsonschema_rs.Draft202012Validator(_standardize(schema), retriever=_refuse_to_fetch)
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        raise SchemaError(f"its schema is invalid ({str(error).splitlines()[0]})") from None
-
-
-def _refuse_to_fetch(uri: str) -> NoReturn:
-    """jsonschema-rs would read any URL or file that a `$ref` names. Its older versions have no `offline=`."""
-    raise ValueError("claw fetches no schema")
-
-
-def _standardize(node: Any) -> Any:
-    """OpenAPI and older drafts, rewritten as draft 2020-12."""
-    if not isinstance(node, dict):
-        return node
-    stated = {key: value for key, value in node.items() if value is not None or key == "const"}
-    node = map_children(
-        {key: value for key, value in stated.items() if key not in _ANNOTATIONS}, _standardize
-    )
-    if "required" in node:
-        node["required"] = required_of(node)
-    declared = node.pop("type", None)
-    if types := unique(
-        kind for kind in (declared if isinstance(declared, list) else [declared]) if kind in JSON_TYPES
-    ):
-        node["type"] = types
-    if isinstance(node.get("items"), list):
-        node["prefixItems"], node["items"] = node["items"], node.pop("additionalItems", True)
-    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if isinstance(node.get(flag), bool) and node.pop(flag) and bound in node:
-            node[flag] = node.pop(bound)
-    if "pattern" in node and not _is_pattern(node["pattern"]):
-        del node["pattern"]  # Another regex dialect: the vendor will check it.
-    if node.get("nullable") is True:
-        _admit_null(node)
-    return node
-
-
-def _is_pattern(pattern: Any) -> bool:
-    import jsonschema_rs
-
-    try:
-        jsonschema_rs.Draft202012Validator({"pattern": pattern})
-    except ValueError:
-        return False
-    return True
-
-
-def _admit_null(node: Schema) -> None:
-    if "type" in node:
-        node["type"] = unique([*node["type"], "null"])
-    if "enum" in node:
-        node["enum"] = unique([*node["enum"], None])
-    if others := {key: node.pop(key) for key in ("$ref", "const", "allOf", "anyOf", "oneOf") if key in node}:
-        node["anyOf"] = [others, {"type": "null"}]
 
 
 def with_file_paths(node: Any) -> Any:

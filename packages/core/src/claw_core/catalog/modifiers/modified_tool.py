@@ -95,7 +95,10 @@ class ModifiedTool:
         """A fixed value as the vendor gets it. Raises `ClawError` if it does not fit its parameter."""
         schema = {"properties": {key: self._parameters.properties[key]}, "required": [key]}
         try:
-            return ArgumentChecker(schema | self._parameters.definitions).check({key: value}).values[key]
+            checked = ArgumentChecker(schema | self._parameters.definitions).check({key: value}).values[key]
+            if is_secret and checked != value:  # It is looked for in results as the text that was given.
+                raise BadArguments
+            return checked
         except BadArguments as error:
             why = "" if is_secret or has_secret(key, value) else f" {error}"
             raise ClawError(f"The fixed {key} does not fit {self.vendors_spec.name}.{why}") from None

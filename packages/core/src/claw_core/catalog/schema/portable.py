@@ -67,14 +67,16 @@ def _show(node: Any, budget: Budget, depth: int) -> Schema:
     for keyword in _KEPT.get(kind, ()):
         if keyword in shape and type(shape[keyword]) in ((str,) if keyword == "pattern" else (int, float)):
             shown[keyword] = shape[keyword]
+    notes = _other_types(shape, types, kind)
     if choices := shape.get("enum"):
-        values = [value for value in choices if value is not None]
+        values = [value for value in choices if value not in (None, "")]  # Gemini refuses an empty one.
         if kind == "string" and values and all(isinstance(value, str) for value in values):
             shown["enum"] = unique(values)
+            if "" in choices:
+                notes.append('May also be the empty string, "".')
     if type(shape.get("default")) in _SCALARS.get(kind, ()):
         shown["default"] = shape["default"]
 
-    notes = _other_types(shape, types, kind)
     parts: Schema = shown if kind == "object" else {}
     if not _OBJECT_KEYWORDS.isdisjoint(shape):
         _add_properties(parts, shape, budget, depth)

@@ -23,6 +23,7 @@ _SINGLE = frozenset(
     {"items", "additionalProperties", "additionalItems", "unevaluatedProperties", "unevaluatedItems"}
     | {"not", "if", "then", "else", "contains", "propertyNames"}
 )
+_KEPT_WHEN_LOOSENED = ("type", "nullable", "description")
 
 
 class SchemaError(ValueError):
@@ -60,6 +61,7 @@ def inline(root: Schema, reference: str = "#") -> Any:
     """The schema that a reference names, with no reference left in it."""
     if reference == "#" and not _holds_reference(root):
         return root
+    root = loosen_broken_fields(root)
     budget = Budget()
 
     def expand(node: Any, trail: tuple[str, ...], depth: int) -> Any:
@@ -79,6 +81,52 @@ def inline(root: Schema, reference: str = "#") -> Any:
         return {**own, "allOf": [target, *own.get("allOf", ())]} if own else target
 
     return expand(_look_up(root, reference), (reference,), 0)
+
+
+def loosen_broken_fields(root: Schema) -> Schema:
+    """Take the rules off each field that depends on a reference to nothing, or to another document.
+
+    The field keeps its own type and description, and the vendor checks the rest. A broken reference that
+    belongs to no field stays, because then the tool's parameters are unknown.
+    """
+    if not _holds_reference(root):
+        return root
+    broken: dict[str, bool] = {}
+
+    def is_broken(node: Any) -> bool:
+        """The fields inside a node do not count. Each is loosened by itself."""
+        if not isinstance(node, dict):
+            return False
+        parts: list[Any] = []
+        map_children({key: value for key, value in node.items() if key not in _MAPS}, parts.append)
+        for keyword in ("patternProperties", "dependentSchemas"):
+            map_children({keyword: node.get(keyword)}, parts.append)
+        return ("$ref" in node and leads_nowhere(node["$ref"])) or any(map(is_broken, parts))
+
+    def leads_nowhere(pointer: object) -> bool:
+        try:
+            target = _look_up(root, pointer)
+        except SchemaError:
+            return True
+        key = str(pointer)
+        if key not in broken:
+            broken[key] = False  # While it is being followed, so that recursion ends.
+            broken[key] = is_broken(target)
+        return broken[key]
+
+    def loosen(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        copy = dict(node)
+        for keyword in ("properties", "$defs", "definitions"):
+            if isinstance(node.get(keyword), dict):
+                copy[keyword] = {name: keep_or_strip(child) for name, child in node[keyword].items()}
+        return map_children(copy, loosen)
+
+    def keep_or_strip(node: Any) -> Any:
+        return {key: node[key] for key in _KEPT_WHEN_LOOSENED if key in node} if is_broken(node) else node
+
+    return root if is_broken(root) else dict(loosen(root))
 
 
 def _holds_reference(node: Any) -> bool:

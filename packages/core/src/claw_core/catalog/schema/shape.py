@@ -48,6 +48,13 @@ def required_of(shape: Schema) -> list[str]:
     return unique(required) if isinstance(required, list) else []
 
 
+def item_of(shape: Schema, position: int) -> Any:
+    """The schema of a list's item."""
+    items = shape.get("items") or True
+    leading, rest = (items, True) if isinstance(items, list) else (shape.get("prefixItems", ()), items)
+    return leading[position] if position < len(leading) else rest
+
+
 def admits_null(shape: Schema) -> bool:
     if shape.get("nullable") is True:
         return True

@@ -82,7 +82,12 @@ _ORDER = {keyword: position for position, keyword in enumerate(_PHRASES)}
 
 
 def constraints_in_words(shape: Schema, shown: Container[str] = ()) -> list[str]:
-    """A sentence for each constraint that is not shown as a keyword."""
+    """Give a sentence for each constraint of one level of a schema, such as "At most 100."
+
+    Args:
+        shape: The schema. The schemas inside it are not read.
+        shown: The keywords that need no sentence, because the model sees them.
+    """
     keywords = [keyword for keyword in shape if keyword in _ORDER and keyword not in shown]
     keywords.sort(key=_ORDER.__getitem__)
     return [phrase for key in keywords if shape[key] is not None and (phrase := _PHRASES[key](shape[key]))]

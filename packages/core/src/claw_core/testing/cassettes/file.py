@@ -15,6 +15,8 @@ Json = dict[str, Any]
 _FORMAT_VERSION = 1
 #: Names the rules by which requests are redacted, and so matched. A file that names none has version 1.
 REDACTION_VERSION = 2
+#: Names the rules by which tools are shown and their arguments repaired. A file that names none has version 1.
+TOOL_RULES_VERSION = 2
 _MAX_BYTES = 64 * 1024 * 1024
 _DEEPEST = 200
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -28,11 +30,13 @@ class CassetteData:
     #: Each has a `toolbox`, and its `tools` for each provider unless they are as in its last entry.
     catalogs: list[Json] = field(default_factory=list)
     redaction: int = REDACTION_VERSION
+    tool_rules: int = TOOL_RULES_VERSION
 
     def as_data(self) -> Json:
         return {
             "claw_cassette": _FORMAT_VERSION,
             "redaction": self.redaction,
+            "tool_rules": self.tool_rules,
             "recorded_from": self.recorded_from,
             "interactions": self.interactions,
             "catalogs": self.catalogs,
@@ -74,6 +78,8 @@ def _contents(path: Path, data: Any) -> CassetteData:
         raise CassetteError(f"The cassette {path} has format {data['claw_cassette']!r}. Upgrade claw-core.")
     if (redaction := data.get("redaction", 1)) not in (1, REDACTION_VERSION):
         raise CassetteError(f"The cassette {path} has redaction {redaction!r}. Upgrade claw-core.")
+    if (tool_rules := data.get("tool_rules", 1)) not in (1, TOOL_RULES_VERSION):
+        raise CassetteError(f"The cassette {path} has tool rules {tool_rules!r}. Upgrade claw-core.")
     if not data.get("complete"):
         raise ValueError("its end is cut off")
     for number, interaction in enumerate(data["interactions"], 1):
@@ -81,7 +87,7 @@ def _contents(path: Path, data: Any) -> CassetteData:
             raise ValueError(f"interaction {number} lacks its route or its status")
     for catalog in data["catalogs"]:
         _check_catalog(catalog)
-    return CassetteData(data["recorded_from"], data["interactions"], data["catalogs"], redaction)
+    return CassetteData(data["recorded_from"], data["interactions"], data["catalogs"], redaction, tool_rules)
 
 
 def _is_whole(request: Any, response: Any) -> bool:

@@ -20,6 +20,7 @@ import httpx
 import vcr.cassette
 
 from claw_core.auth.consent import Consents
+from claw_core.catalog import arguments as catalog_arguments
 from claw_core.catalog.cache import Freshness
 from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.loader import CatalogLoader, Fetcher
@@ -42,7 +43,7 @@ from claw_core.supervision.intent import model as intent_models
 from claw_core.supervision.intent.model import IntentModel, ModelReply
 from claw_core.supervision.intent.prompt import IntentQuestion
 from claw_core.supervision.notices import SlackWebhook, Webhook, flush_notices
-from claw_core.testing.cassettes import traffic
+from claw_core.testing.cassettes import first_tool_rules, traffic
 from claw_core.testing.cassettes.file import Json
 from claw_core.testing.cassettes.recorder import Recorder
 from claw_core.testing.sandbox.server import SERVER_NAME
@@ -95,6 +96,8 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
             (configured, "configured_kinds", wrappers.configured_kinds),
             (problem, "retry_delay", _no_delay),
         ]
+    if recorder.has_first_tool_rules:
+        targets.append((catalog_arguments, "repaired", _first_repairs))
     with ExitStack() as stack:
         if not _in_use.acquire(blocking=False):
             raise ClawError(_ANOTHER_IN_USE)
@@ -258,6 +261,10 @@ def _uncached_listing(
 
 def _any_key(original: _Original[str], api: Api, key: str | None) -> str:
     return original(api, key or _PLACEHOLDER_KEY)
+
+
+def _first_repairs(original: _Original[Any], *arguments: Any) -> Any:
+    return first_tool_rules.repaired(*arguments)
 
 
 def _left_out(original: _Original[None], *arguments: object) -> None:

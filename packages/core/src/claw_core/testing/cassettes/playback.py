@@ -3,7 +3,7 @@
 import difflib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import vcr.cassette
@@ -70,7 +70,7 @@ def _for_vcr(request: Json) -> Request:
 class Playback:
     """Each recording plays once, and equal requests play in order."""
 
-    def __init__(self, interactions: Sequence[Json], ignore_rules: IgnoreRules) -> None:
+    def __init__(self, interactions: Sequence[Json], ignore_rules: Callable[[Json], Json]) -> None:
         self._ignore_rules = ignore_rules
         self._requests = [ignore_rules(interaction["request"]) for interaction in interactions]
         self._recordings = vcr.cassette.Cassette("", match_on=(_same_body,))

@@ -12,7 +12,7 @@ from claw_core.catalog.loader import CatalogLoader
 from claw_core.outcome import Outcome, outcome_as_data
 from claw_core.providers.base import Provider
 from claw_core.supervision.risk import assess
-from claw_core.testing.cassettes import traffic
+from claw_core.testing.cassettes import first_tool_rules, traffic
 from claw_core.testing.cassettes.assertions import CassetteError, RecordedCall
 from claw_core.testing.cassettes.file import CassetteData, Json
 from claw_core.testing.cassettes.playback import IgnoreRules, Playback, canonical
@@ -37,8 +37,9 @@ class Recorder:
         self.is_replaying = recorded is not None
         self.scrubber = scrubber
         self.misses: list[str] = []
-        self.playback = Playback(recorded.interactions if recorded else (), ignore_rules)
         self._ignore_rules = ignore_rules
+        self.has_first_tool_rules = recorded is not None and recorded.tool_rules == 1
+        self.playback = Playback(recorded.interactions if recorded else (), self._as_matched)
         self._calls, self._offered = calls, offered
         self._catalogs = RecordedCatalogs(recorded.catalogs if recorded else [])
         self._interactions: list[tuple[Json, Json]] = []
@@ -50,6 +51,11 @@ class Recorder:
         """The kinds of provider that the recorded toolboxes had."""
         toolboxes = (catalog["toolbox"] for catalog in self._catalogs.recorded)
         return list(dict.fromkeys(vendor.lower() for toolbox in toolboxes for vendor in toolbox["vendors"]))
+
+    def _as_matched(self, request: Json) -> Json:
+        if self.has_first_tool_rules:
+            request = first_tool_rules.without_schemas(request)
+        return self._ignore_rules(request)
 
     def play(self, request: Json) -> Json:
         with self.lock:
