@@ -146,7 +146,42 @@ def live(session):
     """List tools and make one read-only call at each vendor whose real key is set."""
     session.install("-e", "packages/core", "pytest")
     # Without the project's settings, which allow only loopback and hide the keys.
-    session.run("pytest", "-c", os.devnull, "--noconftest", "-p", "no:cacheprovider", "-rs", "tests/live")
+    session.run(
+        "pytest",
+        "-c",
+        os.devnull,
+        "--noconftest",
+        "-p",
+        "no:cacheprovider",
+        "-rs",
+        "tests/live/test_vendors.py",
+    )
+
+
+@nox.session
+def mcp_servers(session):
+    """Meet the MCP project's everything, filesystem, memory and git servers. It needs npm and git."""
+    install(session, "test")
+    session.install("uv")
+    folder = Path(session.create_tmp()).absolute()
+    servers = [f"@modelcontextprotocol/server-{name}" for name in ("everything", "filesystem", "memory")]
+    session.run(
+        "npm",
+        "install",
+        "--ignore-scripts",
+        "--no-audit",
+        "--no-fund",
+        "--prefix",
+        folder,
+        *servers,
+        external=True,
+    )
+    # In an environment of its own, as it may need another version of the SDK.
+    install_into(session, new_environment(session, folder / "git", "--clear"), "mcp-server-git")
+    session.run("npm", "list", "--prefix", folder, external=True)
+    session.run(
+        "pytest", "tests/live/test_mcp_servers.py", *session.posargs, env={"CLAW_MCP_SERVERS": str(folder)}
+    )
 
 
 @nox.session

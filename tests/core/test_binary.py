@@ -50,6 +50,14 @@ def test_binary_data_becomes_a_note(binary):
     assert "left out" in cleaned["files"][0]["content"] and len(json.dumps(cleaned)) < 120
 
 
+def test_the_text_round_a_binary_file_stays():
+    before, after = "Some words.\n" * 1_000, "\n---\nb.txt: more words."
+
+    cleaned = without_binary(before + png(50, 50).decode(errors="replace") + after)
+
+    assert cleaned.startswith(before) and cleaned.endswith(after) and len(cleaned) < len(before + after) + 50
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -61,9 +69,10 @@ def test_binary_data_becomes_a_note(binary):
         "\x1b[31mred\x1b[0m\n" * 50,
         "src/a.py\0src/b.py\0" * 50,
         "-" * 9_000,
+        "Gr\ufffd\ufffde aus K\ufffdln. " * 50,
         "日本語のテキスト\n" * 500,
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_text_stays(text):
     assert without_binary(text) == text

@@ -20,6 +20,10 @@ _SIGNATURES = {
 _SAMPLE = 8_000
 # Text has a use for the others: colours, layout, and separators between records.
 _CONTROL = re.compile(r"[\x01-\x06\x0e-\x1a]")
+#: A stretch that may be a binary file read as text. A tool that reads several files puts one among real text.
+_GARBLED = re.compile(
+    r"[\0-\x06\x0e-\x1a\ufffd](?:[^\0-\x06\x0e-\x1a\ufffd]{0,100}+[\0-\x06\x0e-\x1a\ufffd])++"
+)
 #: Base64 of no known type may be a cursor, a signature or an id that the model needs, up to this length.
 _LONGEST_TOKEN = 4_000
 _BASE64 = re.compile(
@@ -64,14 +68,17 @@ def size_in_words(size: int) -> str:
 def without_binary(value: Any, depth: int = 0) -> Any:
     """A JSON value with a short note in place of binary data, whether that is raw or in base64."""
     if isinstance(value, str):
-        if looks_binary(value):
-            return f"[binary data, {len(value)} characters, left out]"
+        value = _GARBLED.sub(_note_if_raw_binary, value)
         return _BASE64.sub(_note_if_binary, value) if len(value) >= 60 else value
     if isinstance(value, dict) and depth < _DEEPEST:
         return {key: without_binary(member, depth + 1) for key, member in value.items()}
     if isinstance(value, list) and depth < _DEEPEST:
         return [without_binary(member, depth + 1) for member in value]
     return value
+
+
+def _note_if_raw_binary(match: re.Match[str]) -> str:
+    return f"[binary data, {len(match[0])} characters, left out]" if looks_binary(match[0]) else match[0]
 
 
 def _note_if_binary(match: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """`claw mcp`"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,6 +8,7 @@ import typer
 from claw_core.cli.context import UserOption
 from claw_core.cli.output import AsJson, print_json, print_table, say
 from claw_core.errors import ClawError
+from claw_core.redaction import redact
 
 _DEFAULT_PORT = 8766  # Not the sandbox's, which often runs beside it.
 
@@ -92,6 +94,62 @@ def add(
         check=lambda: Mcp(name, settings=Settings(places.own_config_file())),
     )
     say(f"Added {name} to {places.own_config_file()}. Try it with `claw health`.")
+
+
+@app.command("import")
+def import_servers(
+    file: Annotated[Path, typer.Argument(help='A JSON file with "mcpServers" or "servers".')],
+    only: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Import only this server.")] = None,
+) -> None:
+    """Add the servers of another MCP host to your own claw.toml. None is started.
+
+    Their variables, headers and other secrets go into the private .env file in claw's folder.
+
+    \b
+    Example: claw mcp import .cursor/mcp.json
+    """
+    from claw_core.config import host_servers
+
+    servers = host_servers.read_servers(file)
+    wanted = set(map(host_servers.claw_name, only or servers))
+    if missing := wanted.difference(map(host_servers.claw_name, servers)):
+        raise ClawError(f"{file} has no server {min(missing)}. It has {', '.join(servers)}.")
+    skipped = 0
+    for name, entry in servers.items():
+        if host_servers.claw_name(name) in wanted:
+            try:
+                say(_import_server(name, entry, file))
+            except ClawError as error:
+                skipped += 1
+                say(f"Skipped {name}. {redact(str(error))}")
+    if skipped:
+        raise ClawError(f"{skipped} of the servers in {file} could not be imported.")
+    say("Try them with `claw health`.")
+
+
+def _import_server(name: str, entry: object, file: Path) -> str:
+    from claw_core.config import editing, places
+    from claw_core.config.host_servers import HostServer
+    from claw_core.config.settings import Settings
+    from claw_core.providers.mcp import Mcp
+
+    server = HostServer(name, entry, file, Settings(finds_file=False).variable)
+    editing.import_server(
+        server.name,
+        server.table,
+        server.private,
+        check=lambda: Mcp(server.name, settings=Settings(places.own_config_file())),
+    )
+    said = [f"Added {server.name} to {places.own_config_file()}."]
+    if server.private:
+        said.append(f"Its private values are in {places.dotenv_file()}.")
+    if server.has_filter:
+        said.append(
+            "The host withholds some of its tools, so it is switched off: list those under deny, and enable it."
+        )
+    elif "enabled" in server.table:
+        said.append("It is switched off, as it was in the host.")
+    return " ".join(said)
 
 
 @app.command("list")

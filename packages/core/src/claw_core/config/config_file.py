@@ -17,6 +17,8 @@ from claw_core.text import squash
 
 _SECRET_ENTRY = re.compile(r"(?i)(key|token|secret|password|authorization|cookie)$")
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
+#: What `claw mcp import` took out of a command or a URL.
+_SET_APART = re.compile(r"MCP_\w+_PRIVATE(_\d+)?")
 
 _Variables = Callable[[str], str | None]
 
@@ -96,7 +98,7 @@ class ConfigFile:
             value = variables(variable) or default
             if value is None:
                 raise ClawError(f"{place}: {name} needs the variable {variable}, which is not set.")
-            if may_hold_secrets(name) and _SECRET_NAME.search(variable):
+            if (may_hold_secrets(name) and _SECRET_NAME.search(variable)) or _SET_APART.fullmatch(variable):
                 keep_secret(value)
             return value
 

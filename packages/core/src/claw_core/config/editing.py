@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,12 @@ from claw_core.config.schema import server_name
 from claw_core.config.settings import Settings
 from claw_core.config.syntax import literal, reference
 from claw_core.errors import ClawError
+from claw_core.serialization import sendable
 from claw_core.text import squash
 
 _HEADER = re.compile(r"[ \t]*\[.*\][ \t]*(#.*)?\s*")
+_IMPORTED = "  # From `claw mcp import`."
+_DOTENV_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 
 
 def create_profile(name: str, *, user_id: str | None, mode: str | None) -> None:
@@ -44,9 +47,7 @@ def add_server(
     check: Callable[[], object],
 ) -> None:
     """Each of `env` is NAME=VALUE, or a name whose variable is passed on. If `check` raises, nothing is added."""
-    name, path = server_name(name), _real_path()
-    if exists(path) and _spelled(name, read_toml(path)):
-        raise ClawError(f"The MCP server {name} exists already. Run `claw mcp remove {name}` first.")
+    name = _new_server_name(name)
     pairs = [entry.partition("=") for entry in env]
     fields = {
         "url": url and literal(url),
@@ -58,18 +59,54 @@ def add_server(
     _add_table(f"[mcp.{name}]", fields, check)
 
 
+def import_server(
+    name: str, table: Mapping[str, Any], private: Mapping[str, str], check: Callable[[], object]
+) -> None:
+    """`private` holds the variables that the table names, which go into the .env in claw's folder."""
+    name = _new_server_name(name)
+    _change_variables(add=private)
+    try:
+        _add_table(f"[mcp.{name}]", table, check)
+    except BaseException:
+        _change_variables(remove=private)
+        raise
+
+
+def _new_server_name(name: str) -> str:
+    name, path = server_name(name), _real_path()
+    if exists(path) and _spelled(name, read_toml(path)):
+        raise ClawError(f"The MCP server {name} exists already. Run `claw mcp remove {name}` first.")
+    return name
+
+
+def _change_variables(*, add: Mapping[str, str] | None = None, remove: Collection[str] = ()) -> None:
+    """Only the lines that an import wrote are removed."""
+    path = places.dotenv_file().resolve()
+    before = read_text(path).split("\n") if exists(path) else []
+    lines = [line for line in before if not (line.endswith(_IMPORTED) and line.partition("=")[0] in remove)]
+    if not add and lines == before:
+        return
+    lines = lines[:-1] if lines[-1:] == [""] else lines
+    for name, value in (add or {}).items():
+        lines.append(f'{name}="{sendable(value).translate(_DOTENV_ESCAPES)}"{_IMPORTED}')
+    save(path, "".join(f"{line}\n" for line in lines))
+
+
 def remove_server(name: str) -> None:
     path = _real_path()
     wanted = read_toml(path) if exists(path) else {}
     if not (spelled := _spelled(server_name(name), wanted)):
         raise ClawError(f"{path} has no [mcp.{name}]. `claw mcp list` says where each server is set.")
-    del wanted["mcp"][spelled]
+    removed = wanted["mcp"].pop(spelled)
     text = _without_tables(read_text(path), lambda header: _spelled(spelled.lower(), header) is not None)
     # Lines are cut by their look, so the result is checked by its meaning.
     left = _parsed(text)
     if left is None or {"mcp": {}} | left != wanted:
         raise ClawError(f"{path} has {name} in a form that cannot be cut out. Remove it there by hand.")
     save(path, text)
+    _change_variables(
+        remove={name for name in re.findall(r"\$\{(\w+)\}", str(removed)) if f"{{{name}}}" not in text}
+    )
 
 
 def add_limit(table: Mapping[str, Any]) -> None:

@@ -43,7 +43,7 @@ class Settings:
         self._found_tools: list[str] = []
         general_layers, profile_layers = [], []
         for file in self.files:
-            general, in_profile = file.values(self.profile.value, self._variable)
+            general, in_profile = file.values(self.profile.value, self.variable)
             if not file.is_trusted:  # It comes last, so `get` still gives the user's own settings.
                 general, in_profile = found_file.admitted(file, [general, in_profile], self.get)
                 self._found_tools = found_file.chosen_tools([general, in_profile], self.get)
@@ -97,7 +97,8 @@ class Settings:
         own = self._saved.get(self.profile.value, {}).get(section)
         return own or self._saved.get(DEFAULT_PROFILE, {}).get(section, {})
 
-    def _variable(self, name: str) -> str | None:
+    def variable(self, name: str) -> str | None:
+        """What ${NAME} stands for in claw.toml."""
         return places.environment(name) or self._in_dotenv(name)
 
     def _in_dotenv(self, name: str) -> str | None:

@@ -1,0 +1,188 @@
+"""Reading the MCP servers of another host's JSON file as tables for claw.toml, with their secrets set apart."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from claw_core.config.files import read_text
+from claw_core.config.syntax import command_line, literal
+from claw_core.errors import ClawError
+from claw_core.redaction import redact
+from claw_core.text import squash
+
+# A string is matched only to be passed over.
+_STRING = r'("(?:[^"\\\n]|\\.)*+")'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])")
+_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_SECRET_WORD = re.compile(r"(?i)key|token|secret|passw|credential")
+_SECRET_LABEL = r"(?:key|token|secret|pass|pwd|credential|auth|header|cookie|bearer|dsn)"
+_SECRET_OPTION = re.compile(rf"(?i)-[\w-]*(?:{_SECRET_LABEL}[\w-]*|-pat)|-[pkth]")
+_MAY_HOLD_SECRET = re.compile(
+    rf"(?i){_SECRET_LABEL}[\w\"' -]{{0,40}}[=:]"  # A labelled value.
+    r"|://[^/]*@|://.*\?|\w:\S+@[\w(]"  # An address with a password or a query.
+    r"|(?<![a-z0-9])(?=[a-z]*\d)[a-z0-9]{16}|[a-z]{24}|[0-9a-f]{8}-[0-9a-f]{4}-"  # Something that looks random.
+)
+_SCHEME = re.compile(r"(?is)(\s*(?:(?:bearer|basic|token)(?:\s+|$))?)(.*?)(\s*)")
+_TOOL_FILTERS = ("disabledtools", "excludetools", "includetools", "allowedtools")
+_TRANSPORTS = ("stdio", "local", "http", "streamablehttp", "sse", "remote")
+
+
+def read_servers(path: Path) -> dict[str, Any]:
+    """The file's entries, by name. It may have comments and trailing commas, as editors' settings do."""
+
+    def blank(match: re.Match[str]) -> str:
+        return match[1] or re.sub(r"[^\n]", " ", match[0])
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(dict(pairs)) < len(pairs):
+            names = [name for name, _ in pairs]
+            raise ClawError(f"{path} gives {max(names, key=names.count)!r} twice. Keep one.")
+        return dict(pairs)
+
+    text = _TRAILING_COMMA.sub(blank, _COMMENT.sub(blank, read_text(path)))
+    try:
+        whole = _fields(json.loads(text, object_pairs_hook=without_repeats))
+    except (ValueError, RecursionError) as error:
+        raise ClawError(f"{path} is not JSON: {error}.") from None
+    servers = whole.get("mcpservers") or whole.get("servers") or _fields(whole.get("mcp")).get("servers")
+    if not (servers and isinstance(servers, dict)):
+        raise ClawError(f'{path} lists no servers. claw looks for an object under "mcpServers" or "servers".')
+    return servers
+
+
+def claw_name(name: str) -> str:
+    """Hosts allow any text as a server's name."""
+    plain = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-_")
+    return (plain if plain[:1].isalpha() else f"server-{plain}")[:32].rstrip("-")
+
+
+def _fields(table: object) -> dict[str, Any]:
+    """Whatever the case and the separators of its keys."""
+    members = table.items() if isinstance(table, dict) else ()
+    return {squash(key): member for key, member in members if member is not None}
+
+
+def _text(value: object, what: str) -> str:
+    if isinstance(value, dict | list):
+        raise ClawError(f"Its {what} must be text.")
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _is_true(value: object) -> bool:
+    return str(value).strip().lower() in ("true", "1", "yes")
+
+
+class HostServer:
+    """One entry. `variable` gives the value that claw would find for a variable, if any.
+
+    Raises `ClawError` if the entry cannot be carried over.
+    """
+
+    def __init__(self, name: str, entry: object, file: Path, variable: Callable[[str], str | None]) -> None:
+        self.name = claw_name(name)
+        #: The values that stay out of claw.toml, by the variable that stands for each.
+        self.private: dict[str, str] = {}
+        self._fields = fields = _fields(entry)
+        self._variable = variable
+        folder = file.absolute().parent
+        self._project = folder.parent if folder.name.startswith(".") else folder  # As in .vscode/mcp.json.
+        if squash(str(fields.get("type") or fields.get("transport") or "stdio")) not in _TRANSPORTS:
+            raise ClawError("claw speaks stdio, streamable HTTP and SSE, and its type is none of them.")
+        if fields.get("envfile"):
+            raise ClawError("claw reads no envFile. Put its variables under env.")
+        #: Whether the host withholds some of its tools. It is then switched off, or claw would offer them all.
+        self.has_filter = any(fields.get(key) for key in _TOOL_FILTERS)
+        is_off = _is_true(fields.get("disabled")) or not _is_true(fields.get("enabled", True))
+        self.table = self._address() | ({"enabled": False} if is_off or self.has_filter else {})
+
+    def _address(self) -> dict[str, Any]:
+        fields = self._fields
+        url = fields.get("url") or fields.get("serverurl") or fields.get("httpurl")
+        if bool(url) == bool(fields.get("command")):
+            raise ClawError("It needs a command or a url, and not both.")
+        if url:
+            return {"url": self._word(_text(url, "url").strip()), "headers": self._table("headers")}
+        line = self._command_line()
+        if line[-2:] == ["mcp", "serve"] and "claw" in map(squash, (Path(word).stem for word in line)):
+            raise ClawError("It is claw itself.")
+        folder = self._converted(_text(fields.get("cwd") or ".", "cwd").strip(), literal)
+        if not folder.startswith(("$", "~")):
+            folder = str(self._project / folder)
+        command = [self._word(word, before) for before, word in zip(["", *line], line, strict=False)]
+        return {"command": command, "cwd": folder, "env": self._table("env")}
+
+    def _command_line(self) -> list[str]:
+        program, arguments = _text(self._fields["command"], "command").strip(), self._fields.get("args", [])
+        if not isinstance(arguments, list):
+            raise ClawError("Its args must be a list.")
+        if arguments or Path(program).is_file():
+            return [program, *(_text(argument, "args") for argument in arguments)]
+        try:
+            return command_line(program)  # Some hosts take a whole line.
+        except ValueError:
+            raise ClawError("Its command is no program with arguments.") from None
+
+    def _table(self, key: str) -> dict[str, str]:
+        """Nothing tells which of these values are secret, so all are set apart."""
+        table = self._fields.get(key, {})
+        if not isinstance(table, dict):
+            raise ClawError(f"Its {key} must map names to text.")
+        return {
+            name.strip(): self._converted(_text(value, key), partial(self._set_apart, name))
+            for name, value in table.items()
+            if value is not None
+        }
+
+    def _word(self, word: str, before: str = "") -> str:
+        bare = _VARIABLE.sub(lambda found: found[1].partition(":-")[2], word)
+        follows_option = _SECRET_OPTION.fullmatch(before) and not word.startswith("--")
+        is_private = follows_option or _MAY_HOLD_SECRET.search(bare) or redact(bare) != bare
+        return self._converted(word, partial(self._set_apart, "private") if is_private else literal)
+
+    def _converted(self, text: str, convert: Callable[[str], str]) -> str:
+        """With the host's variables in claw's syntax, and `convert` applied to the text between them."""
+        pieces = _VARIABLE.split(text)
+        return "".join(
+            self._reference(piece, convert) if at % 2 else convert(piece) for at, piece in enumerate(pieces)
+        )
+
+    def _reference(self, inside: str, convert: Callable[[str], str]) -> str:
+        places = {
+            "workspaceFolder": self._project,
+            "userHome": Path.home(),
+            "pathSeparator": os.sep,
+            "/": os.sep,
+        }
+        if inside in places:
+            return literal(str(places[inside]))
+        name, has_default, default = inside.strip().removeprefix("env:").partition(":-")
+        own = self._fields.get("env")
+        if isinstance(own, dict) and inside in own and own[inside] != f"${{{inside}}}":
+            return literal(f"${{{inside}}}")  # The program fills it in itself, as mcp-remote does.
+        if name.startswith("input:"):  # The host would ask a person.
+            name = re.sub(r"[^A-Za-z0-9]+", "_", name.removeprefix("input:")).upper()
+        if not (name.isascii() and name.isidentifier()):
+            raise ClawError("It has a ${...} that claw does not know. Write the value in its place.")
+        if self._variable(name):
+            return f"${{{name}}}"
+        if has_default:
+            return convert(default)
+        raise ClawError(f"It needs the variable {name}. Set that, and import the file again.")
+
+    def _set_apart(self, label: str, text: str) -> str:
+        parts = _SCHEME.fullmatch(text)
+        if not (parts and re.search(r"\w", parts[2])):
+            return literal(text)
+        # claw takes a variable with such a word for a secret, and allows it in no command.
+        server = "server" if _SECRET_WORD.search(self.name) else self.name
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", f"mcp_{server}_{label}").upper()
+        names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+        name = next(name for name in names if name not in self.private and not self._variable(name))
+        self.private[name] = parts[2]
+        return f"{parts[1]}${{{name}}}{parts[3]}"

@@ -1,0 +1,149 @@
+"""`claw mcp import`"""
+
+import json
+import os
+import random
+from pathlib import Path
+
+import pytest
+
+from claw_core import Toolbox
+from claw_core.config.settings import Settings
+
+URL = "http://127.0.0.1:1/mcp"  # Never contacted.
+
+
+@pytest.fixture
+def imported(claw, write):
+    def run(servers, *options):
+        text = servers if isinstance(servers, str) else json.dumps({"mcpServers": servers})
+        return claw("mcp", "import", write(Path(".editor/mcp.json").absolute(), text), *options)
+
+    return run
+
+
+def settings_of(name):
+    return {key: found.value for key, found in Settings().mcp_servers()[name].items()}
+
+
+def test_an_imported_server_works(imported, notes):
+    entry = {"command": notes.command[0], "args": notes.command[1:], "env": {"COLOUR": "red", "PORT": 80}}
+
+    assert imported({"My Notes": entry, "other": {"url": URL}}, "--only", "my notes").code == 0
+
+    seen = Toolbox(user_id="ada").call("mcp_mynotes_get_process").value["env"]
+    assert (seen["COLOUR"], seen["PORT"], list(Settings().mcp_servers())) == ("red", "80", ["my-notes"])
+
+
+def test_secrets_reach_the_server_and_not_claw_toml(imported, claw, home, write):
+    write(home / ".env", "MINE=1")
+    secrets = [
+        "hunter2-a",
+        "hunter2-b",
+        "hunter2-c",
+        "hunter2-d",
+        "Zq81LmPw0Xc7Tb4Rn5",
+        "hunter2-e",
+        "hunter2-f",
+    ]
+    arguments = [
+        "-y",
+        "--api-key",
+        secrets[0],
+        f"postgres://me:{secrets[1]}@127.0.0.1/db",
+        f"DB_PASS={secrets[2]}",
+    ]
+    arguments += [json.dumps({"apiKey": secrets[3]}), secrets[4]]
+    local = {"command": "keyserver", "args": arguments, "env": {"ANY": secrets[5]}}
+    remote = {"url": f"{URL}/s/{secrets[4]}", "headers": {"Authorization": f"Bearer {secrets[6]}"}}
+
+    printed = imported(
+        {"keys": local, "a-b": remote, "a_b": {**remote, "headers": {"Authorization": "other"}}}
+    )
+
+    shown = printed.out + claw("mcp", "list").out + (home / "claw.toml").read_text(encoding="utf-8")
+    assert printed.code == 0 and "-y" in shown and not [secret for secret in secrets if secret in shown]
+    assert settings_of("keys") == {
+        "command": ["keyserver", *arguments],
+        "env": local["env"],
+        "cwd": str(Path.cwd()),
+    }
+    assert settings_of("a-b") == remote and settings_of("a_b")["headers"] == {"Authorization": "other"}
+    assert os.name == "nt" or (home / ".env").stat().st_mode & 0o077 == 0
+    for name in ("keys", "a-b", "a_b"):
+        claw("mcp", "remove", name)
+    assert (home / ".env").read_text(encoding="utf-8") == "MINE=1\n"
+
+
+def test_any_value_arrives_as_it_was(imported):
+    chance = random.Random(5)
+    pieces = [
+        "a",
+        "é",
+        " ",
+        "\\",
+        "\\n",
+        "\n",
+        "\r",
+        '"',
+        "'",
+        "#",
+        "$",
+        "=",
+        "//",
+        ",]",
+        "\u2028",
+        "Bearer ",
+    ]
+    values = ["".join(chance.choices(pieces, k=chance.randrange(8))) for _ in range(200)]
+    env = {f"V{number}": value for number, value in enumerate(values)}
+
+    assert imported({"any": {"command": "x", "args": values, "env": env}}).code == 0
+
+    arrived = settings_of("any")  # claw.toml takes the spaces off the ends of a value.
+    assert list(arrived["env"].values()) == [value.strip() for value in values]
+    assert [word.strip() for word in arrived["command"][1:]] == [value.strip() for value in values]
+
+
+def test_an_editors_file_with_comments_and_variables(imported, monkeypatch):
+    monkeypatch.setenv("WIKI_TOKEN", "from-the-environment")
+    text = """\ufeff{ // Mine.\r
+      "servers": {
+        "wiki": {"type": "sse", "url": "URL", "headers": {"Authorization": "Bearer ${input:wiki-token}"},},
+        /* Two more. */
+        "files": {"command": "serve -r '${workspaceFolder}/a b' ${LEVEL:-3}", "disabled": true},
+        "proxy": {"command": "x", "args": ["X:${AUTH}"], "env": {"AUTH": "${env:WIKI_TOKEN}"}, "disabledTools": ["rm"]},
+    }}""".replace("URL", URL)
+
+    assert "withholds some of its tools" in imported(text).out
+
+    assert settings_of("wiki") == {"url": URL, "headers": {"Authorization": "Bearer from-the-environment"}}
+    assert settings_of("files")["command"] == ["serve", "-r", f"{Path.cwd()}/a b", "3"]
+    assert settings_of("proxy")["command"] == ["x", "X:${AUTH}"]
+    assert Settings().enabled_mcp_servers() == ["wiki"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "said"),
+    [
+        ({"command": "x", "env": {"A": "${env:NOT_SET}"}}, "needs the variable NOT_SET"),
+        ({"url": "http://wiki.invalid", "headers": {"a": "hunter2"}}, "https://"),
+        ({"command": "x", "args": "-y"}, "must be a list"),
+        ({"type": "ws", "url": URL}, "none of them"),
+        ({"command": "claw", "args": ["mcp", "serve"]}, "claw itself"),
+        (7, "a command or a url"),
+    ],
+)
+def test_a_bad_entry_costs_only_itself(imported, home, entry, said):
+    printed = imported({"bad": entry, "good": {"serverUrl": URL, "headers": {"a": "b"}}})
+
+    assert printed.code == 1 and said in printed.out and list(Settings().mcp_servers()) == ["good"]
+    assert "hunter2" not in (home / ".env").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("// A\n{]", "line 2"), ("[]", "lists no servers"), ('{"servers": {"a": {}, "a": {}}}', "'a' twice")],
+)
+def test_a_bad_file_is_refused(imported, text, said):
+    assert said in imported(text).err
