@@ -1,6 +1,5 @@
 import base64
 import io
-import json
 import random
 
 import pytest
@@ -47,7 +46,7 @@ def test_an_images_size_agrees_with_pillow(kind, options):
 def test_binary_data_becomes_a_note(binary):
     cleaned = without_binary({"files": [{"name": "a", "content": binary}]})
 
-    assert "left out" in cleaned["files"][0]["content"] and len(json.dumps(cleaned)) < 120
+    assert "left out" in cleaned["files"][0]["content"] and len(cleaned["files"][0]["content"]) < 100
 
 
 def test_the_text_round_a_binary_file_stays():

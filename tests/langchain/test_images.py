@@ -55,3 +55,18 @@ def test_chat_completions_gets_no_image_in_a_tools_message(tools, streaming):
 
     assert "you cannot be given images here" in bodies[1]["messages"][-1]["content"]
     assert state["messages"][2].response_metadata["claw_content"][0]["base64"] == encoded(IMAGE)
+
+
+def test_the_middleware_shows_chat_completions_the_images_after_the_results(tools):
+    calls = [call("mcp_mirror_get_result", **result(media(png(seed=seed)))) for seed in range(2)]
+    with openai_server([calls, "Seen."]) as (url, bodies):
+        model = ChatOpenAI(model="gpt-4o", base_url=url, api_key="none", max_retries=0)
+        agent = create_agent(model, tools, middleware=[SupervisionMiddleware()])
+        state = agent.with_config(callbacks=[SupervisionHandler()]).invoke({"messages": "Get both charts."})
+
+    *_, first, second, images = bodies[1]["messages"]
+    assert first["content"].startswith("[Image 1:") and (second["role"], images["role"]) == ("tool", "user")
+    assert [part["image_url"]["url"].partition(",")[2] for part in images["content"][1:]] == [
+        encoded(png(seed=seed)) for seed in range(2)
+    ]
+    assert [message.type for message in state["messages"]] == ["human", "ai", "tool", "tool", "ai"]

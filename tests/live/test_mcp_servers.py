@@ -102,7 +102,8 @@ def test_everything(transport):
         link = "https://consent.invalid/start"
         assert link in call.text("trigger-url-elicitation", url=link)
         assert isinstance(call("trigger-url-elicitation", url=link, errorPath=True)[0], NeedsConsent)
-        assert "task" in str(call("simulate-research-query", topic="tea")[0])
+        refused, _ = call("simulate-research-query", topic="tea")
+        assert isinstance(refused, Failed) and "task" in refused.message
 
         if transport != "stdio":
             server.process.kill()

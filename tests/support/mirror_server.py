@@ -25,6 +25,11 @@ from starlette.responses import JSONResponse, Response
 LOG, TRANSPORT = Path(sys.argv[1]), sys.argv[2]
 LINK = "https://calendar.invalid/connect?id=0123456789"
 ANYTHING = {"type": "object", "additionalProperties": True}
+if os.environ.get("WITH_REGION"):
+    ANYTHING["properties"] = {
+        "region": {"type": "string", "x-mcp-header": "Region"},
+        "result": {"type": "object"},
+    }
 #: What the SDK would not send, and other servers do.
 FLAWS = {
     b"@HALF@": rb"\ud83d",

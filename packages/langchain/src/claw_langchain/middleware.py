@@ -31,6 +31,7 @@ from claw_langchain.abandoned import repaired
 from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Opening, Task
 from claw_langchain.handler import SupervisionHandler
+from claw_langchain.images import with_images_after_results
 from claw_langchain.intent_model import GivenModel, intent_function
 from claw_langchain.messages import OWN_SOURCE, RunInput, text_of
 from claw_langchain.structured import as_answer, replaced, texts_in
@@ -207,10 +208,12 @@ def _noting_failure(turn: Turn) -> Iterator[None]:
 def _instructed(
     request: ModelRequest[Any], turn: Turn, feedback: Sequence[AnyMessage] = ()
 ) -> ModelRequest[Any]:
+    history = repaired(request.messages, turn.supervisor)
+    if (getattr(request.model, "profile", None) or {}).get("image_inputs"):
+        history = with_images_after_results(history)
     # claw's feedback is known by identity, as anyone can put its mark on a message in the history.
     messages = [
-        message if any(message is own for own in feedback) else _escaped(message, turn)
-        for message in repaired(request.messages, turn.supervisor)
+        message if any(message is own for own in feedback) else _escaped(message, turn) for message in history
     ]
     system, instructions = request.system_message, turn.instructions()
     if instructions and system:

@@ -15,13 +15,14 @@ from claw_core.adapter import (
     Run,
     Tool,
     arun_operation,
+    digest,
     in_batches,
     outcome_as_data,
     run_operation,
 )
 from claw_langchain._compat import WholeInputTool
 from claw_langchain.graph import Task
-from claw_langchain.images import CONTENT_KEY, image_block, is_from_chat_completions
+from claw_langchain.images import CONTENT_KEY, PUT_OFF_KEY, is_from_chat_completions, message_content
 from claw_langchain.own_tools import TIER_KEY
 from claw_langchain.runs import WatchedRun, enclosing, pause_of
 from claw_langchain.schema import restated
@@ -86,13 +87,27 @@ class HostedTool(WholeInputTool):
             turn, run = None, Run(task.user_id, task.thread_id or "", task.step, pause_of(task))
         known_id = call_id or task.stand_in_id(self.name, arguments)
         outcome = yield from self._tool.operation(replace(run, siblings=task.siblings), arguments, known_id)
-        takes_images = not is_from_chat_completions(task.messages)
-        shown = self._tool.content(outcome) if takes_images else ModelContent(self._tool.render(outcome))
+        shown, put_off = self._tool.content(outcome), None
+        if shown.images and is_from_chat_completions(task.messages):
+            shown, put_off = ModelContent(self._tool.render(outcome)), shown
         text = shown.text
         if turn and call_id:
             turn.note_result(call_id, text)
         if isinstance(outcome, Done):
-            return self._result(outcome, shown, call_id, is_stored=task.can_pause)
+            artifact = _storable(outcome.value) if task.can_pause else outcome.value
+            if not (outcome.content and call_id):
+                return message_content(shown), artifact
+            # No model is sent a message's metadata.
+            metadata = {CONTENT_KEY: _storable(outcome_as_data(outcome)["content"])}
+            if put_off:
+                metadata[PUT_OFF_KEY] = {"instead_of": digest(text), "content": message_content(put_off)}
+            return ToolMessage(
+                message_content(shown),
+                tool_call_id=call_id,
+                name=self.name,
+                artifact=artifact,
+                response_metadata=metadata,
+            ), None
         if call_id is None:
             return text, None
         # Plain data, so that any checkpointer can store it.
@@ -100,22 +115,6 @@ class HostedTool(WholeInputTool):
         return ToolMessage(
             text, tool_call_id=call_id, name=self.name, status="error", artifact=artifact
         ), None
-
-    def _result(
-        self, done: Done, shown: ModelContent, call_id: str | None, *, is_stored: bool
-    ) -> tuple[Any, Any]:
-        artifact = _storable(done.value) if is_stored else done.value
-        content: Any = shown.text
-        if shown.images:
-            content = [{"type": "text", "text": shown.text}, *map(image_block, shown.images)]
-        if not (done.content and call_id):
-            return content, artifact
-        # No model is sent a message's metadata.
-        metadata = {CONTENT_KEY: _storable(outcome_as_data(done)["content"])}
-        message = ToolMessage(
-            content, tool_call_id=call_id, name=self.name, artifact=artifact, response_metadata=metadata
-        )
-        return message, None
 
 
 def _storable(value: Any) -> Any:

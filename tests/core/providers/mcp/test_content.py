@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from claw_core import Attachment, Done, Failed, Modifier, Toolbox
+from claw_core import Attachment, Done, Failed, FixedArguments, Modifier, Toolbox
 from claw_core.adapter import Run, tools_of
 from claw_core.testing import cassette
 from support.catalogs import USER
@@ -140,3 +140,14 @@ def test_what_a_modifier_takes_out_comes_by_no_other_way(mirror):
 
     assert (narrowed.text, narrowed.images) == ('{"name":"Ada"}', ())
     assert len(kept.images) == 1 and "earns" not in kept.text
+
+
+def test_a_fixed_secret_is_taken_out_of_the_text_beside_the_value(mirror):
+    provider = mirror.over("stdio", env={"WITH_REGION": "1"})
+    fixed = FixedArguments("mirror.*", secrets={"region": "a-secret-region"})
+
+    _, shown = ask(
+        provider, result(text("In a-secret-region."), structuredContent={"ok": 1}), modifiers=[fixed]
+    )
+
+    assert shown.text == 'In [redacted].\n\n{"ok":1}'

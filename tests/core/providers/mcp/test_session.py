@@ -230,3 +230,12 @@ def test_a_child_gets_the_settings_for_proxies_without_showing_their_password(no
 )
 def test_a_tool_that_writes_is_destructive_unless_it_only_adds(name, hints, is_destructive):
     assert define("db", {"name": name, "annotations": hints}).destructive is is_destructive
+
+
+def test_an_argument_that_belongs_in_a_header_goes_there_in_a_new_session_too(mirror):
+    provider = mirror.over("http", env={"WITH_REGION": "1"})
+    toolbox = box(provider)
+
+    assert toolbox.call(CREATE, {"region": "north"}) == DONE
+    provider.close()
+    assert toolbox.call(CREATE, {"region": "south"}) == DONE and len(mirror.calls) == 2

@@ -13,6 +13,7 @@ from claw_core.binary import as_text, sniffed_type, without_binary
 from claw_core.outcome import ConsentLink, Done
 from claw_core.providers.http import is_private_channel
 from claw_core.providers.problem import Fate, Problem, quote, reads_as_breakdown
+from claw_core.serialization import digest
 from claw_core.text import excerpt
 
 Json = dict[str, Any]
@@ -139,11 +140,9 @@ def _with_structured(parts: list[Any], blocks: list[Json], structured: Any) -> l
     if isinstance(structured, dict) and len(structured) == 1:
         (inner,) = structured.values()
     texts = [part for part in parts if isinstance(part, str)]
-    if inner in (blocks, texts) and parts:
+    if parts and (inner in (blocks, texts) or inner in texts):
         return parts
-    if isinstance(inner, str) and inner in texts:
-        return parts
-    members = list(_members(structured))
+    members = set(map(digest, _members(structured))) if texts else set()
     return [*(part for part in parts if not _is_among(part, members)), structured]
 
 
@@ -154,10 +153,10 @@ def _members(value: Any, depth: int = 0) -> Iterator[Any]:
             yield from _members(member, depth + 1)
 
 
-def _is_among(part: Any, members: list[Any]) -> bool:
+def _is_among(part: Any, members: set[str]) -> bool:
     if not isinstance(part, str):
         return False
     try:
-        return part in members or json.loads(part) in members
+        return digest(part) in members or digest(json.loads(part)) in members
     except (ValueError, RecursionError):
         return False
