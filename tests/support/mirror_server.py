@@ -92,6 +92,8 @@ async def call_tool(context, call):
         return types.InputRequiredResult(request_state=str(int(call.request_state or 0) + 1))
     if asked.get("crash"):
         os._exit(1)
+    if "region" in asked and "result" in asked:
+        asked["result"]["content"].append({"type": "text", "text": f"In {asked['region']}."})
     if "image_file" in asked:
         image = base64.b64encode(await anyio.Path(asked["image_file"]).read_bytes()).decode()
         return types.CallToolResult(content=[types.ImageContent(data=image, mime_type="image/png")])

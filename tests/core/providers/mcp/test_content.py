@@ -146,8 +146,6 @@ def test_a_fixed_secret_is_taken_out_of_the_text_beside_the_value(mirror):
     provider = mirror.over("stdio", env={"WITH_REGION": "1"})
     fixed = FixedArguments("mirror.*", secrets={"region": "a-secret-region"})
 
-    _, shown = ask(
-        provider, result(text("In a-secret-region."), structuredContent={"ok": 1}), modifiers=[fixed]
-    )
+    _, shown = ask(provider, result(structuredContent={"ok": 1}), modifiers=[fixed])
 
     assert shown.text == 'In [redacted].\n\n{"ok":1}'
