@@ -1,7 +1,7 @@
 import pytest
 
 from claw_core import Toolbox
-from support.catalogs import MAIL, USER
+from support.catalogs import MAIL, USER, executes
 from support.harness import call
 
 TRASH = "arcade_gmail_trash_email"
@@ -44,11 +44,22 @@ async def test_an_edit_runs_once_and_the_original_stays_undone(framework, gmail,
     assert (turn.results[1].is_error, turn.questions) == (True, [])
 
 
+async def test_a_person_is_asked_about_the_repaired_call(framework, gmail, granted):
+    agent = framework.agent(gmail, [call(TRASH, email_id=17), "Over."], pause=True)
+
+    (question,) = (await agent.say("Delete mail 17.")).questions
+    turn = await agent.resume([(question, True)])
+
+    sent = [request.body["input"] for request in executes(granted)]
+    assert (sent, turn.answer) == ([question.arguments], "Over.")
+    assert question.arguments == {"email_id": "17"}
+
+
 async def test_an_edit_is_checked_against_the_schema(framework, gmail, granted):
     agent = framework.agent(gmail, [call(TRASH, email_id="msg-1"), "I could not."], pause=True)
 
     (question,) = (await agent.say("Delete msg-1.")).questions
-    turn = await agent.resume([(question, {"email_id": 7})])
+    turn = await agent.resume([(question, {"email_id": 7.5})])
 
     assert "email_id" in turn.results[0].text
     assert granted.executions == []

@@ -164,7 +164,7 @@ def test_a_secret_from_a_function_is_erased_with_its_approval(sandbox, tmp_path,
     [
         lambda call: 1 / 0,
         lambda call: None,
-        lambda call: {**MAIL, "body": 7},
+        lambda call: {**MAIL, "body": 7.5},
         lambda call: {**MAIL, "body": object()},
     ],
 )

@@ -16,10 +16,11 @@ Place = tuple[str | int, ...]
 #: Gives a value, which is at a place and should fit a node, with the vendor's keys in place of aliases.
 UndoAliases = Callable[[Any, Any, Place], Any]
 
-#: A check of a value against a part of the schema is one step, and one more for each kilobyte of the value.
-MAX_STEPS = 200_000
-_CHARACTERS_IN_A_STEP = 1_000
-_STEPS_FOR_A_NEW_PART = 20
+#: A check of a value against a part of the schema is one step, and more if either is large.
+MAX_STEPS = 50_000
+_VALUE_CHARACTERS_IN_A_STEP = 5_000
+_SCHEMA_CHARACTERS_IN_A_STEP = 50
+_STEPS_FOR_A_NEW_PART = 10
 
 
 class _Fit(IntEnum):
@@ -171,10 +172,8 @@ class _Repair:
     def _fits(self, value: Any, node: Any) -> bool:
         if id(node) not in self._checked_nodes:  # Its validator has to be compiled.
             self._checked_nodes.add(id(node))
-            self._spend(
-                _STEPS_FOR_A_NEW_PART + len(repr(node)) * _STEPS_FOR_A_NEW_PART // _CHARACTERS_IN_A_STEP
-            )
-        self._spend(1 + len(repr(value)) // _CHARACTERS_IN_A_STEP)
+            self._spend(_STEPS_FOR_A_NEW_PART + len(repr(node)) // _SCHEMA_CHARACTERS_IN_A_STEP)
+        self._spend(1 + len(repr(value)) // _VALUE_CHARACTERS_IN_A_STEP)
         return self._parts.fits(value, node)
 
     def _spend(self, steps: int) -> None:
