@@ -184,7 +184,9 @@ class Exchange:
         self.connections = connections
         self.request = request
         self._timeout = timeout
-        self._body = bytearray()
+        # Not one growing buffer: glibc would keep a large one for each thread after a timeout had cut it off.
+        self._chunks: list[bytes] = []
+        self._size = 0
 
     def run(self) -> HttpReply | NoReply:
         client = self.connections.client()
@@ -217,14 +219,15 @@ class Exchange:
         return self._reply(response)
 
     def _reply(self, response: httpx.Response) -> HttpReply:
-        content = bytes(self._body)
-        self._body.clear()  # A catalog's page is megabytes, and this step lives on while it is parsed.
+        content = b"".join(self._chunks)
+        self._chunks.clear()  # A catalog's page is megabytes, and this step lives on while it is parsed.
         return HttpReply(response.status_code, response.headers, content)
 
     def _take(self, chunk: bytes, deadline: float) -> None:
-        self._body += chunk
+        self._chunks.append(chunk)
+        self._size += len(chunk)
         limit = self.request.extensions.get(SIZE_LIMIT, MAX_REPLY_BYTES)
-        if len(self._body) > limit:
+        if self._size > limit:
             size = f"{limit >> 20} MiB" if limit and not limit % 2**20 else f"{limit:,} bytes"
             raise _OverLimit(f"its answer is over the limit of {size}")
         # httpx times each read, so a body that trickles would never time out.
