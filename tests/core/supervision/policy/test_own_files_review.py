@@ -18,6 +18,7 @@ class TestOwnFiles:
             ("run_python", {"code": 'print(os.getenv("COMPOSIO_API_KEY"))'}),
             ("run_shell", {"command": "claw approvals approve 1"}),
             ("run_shell", {"command": "claw mcp add x -- sh"}),
+            ("run_shell", {"command": "claw mcp import servers.json"}),
             ("read_file", {"path": "{home}/mcp-token"}),
             ("write_file", {"path": "claw.toml", "text": ""}),
         ],

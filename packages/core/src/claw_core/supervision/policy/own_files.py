@@ -30,7 +30,13 @@ _REACHES = re.compile(
 
 # The `claw` commands that answer approvals, reach keys or change the policy.
 _GUARDED = {"trust", "approvals", "credentials", "grants", "limits", "forget", "console", "triggers"}
-_GUARDED_PAIRS = {("mcp", "add"), ("mcp", "remove"), ("profile", "create"), ("profile", "use")}
+_GUARDED_PAIRS = {
+    ("mcp", "add"),
+    ("mcp", "import"),
+    ("mcp", "remove"),
+    ("profile", "create"),
+    ("profile", "use"),
+}
 # As an executable, as a package that uvx or pipx runs, and as a module after `python -m`.
 _PROGRAM = re.compile(r"(?:-m)?claw(?:\.exe|[-_]core(?:\.cli)?(?:\.\w+)?)?")
 _WORD = re.compile(r"[;&|\n]|[^\s;&|\"'`()\[\]{}<>]+")
