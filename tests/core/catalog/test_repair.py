@@ -128,6 +128,15 @@ def test_a_value_that_fits_is_kept_beside_one_that_does_not():
     assert same_json(checked(schema, {"count": "1", **fitting}), {"count": 1, **fitting})
 
 
+def test_a_recursive_schema_is_repaired_and_keeps_the_nulls_that_it_allows():
+    link = obj(**{"$id": INTEGER}, next={"$ref": "#/$defs/Link", "nullable": True})
+    schema = {**obj(first={"$ref": "#/$defs/Link"}), "$defs": {"Link": link}}
+
+    values = checked(schema, {"first": {"id": "1", "next": {"id": "2", "next": None}}})
+
+    assert values == {"first": {"$id": 1, "next": {"$id": 2, "next": None}}}
+
+
 def test_rules_judge_the_repaired_value(sandbox):
     rule = Rule("deny", "DEMO_SAVE", arguments={"to": "eve@example.net"})
     supervisor = Supervisor(store="memory", rules=[rule])

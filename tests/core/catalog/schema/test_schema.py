@@ -102,6 +102,8 @@ def test_an_empty_schema_is_an_object():
         ),
         ({"allOf": [{"type": "integer", "maximum": 9}, {"maximum": 5}]}, "Also maximum: 5.", 5),
         ({"anyOf": [TEXT, NUMBER], "nullable": True}, "null", None),
+        ({"anyOf": [{**TEXT, "enum": None}, NUMBER]}, "May also be: integer.", 1),
+        ({"anyOf": [{"type": "array", "items": [TEXT, NUMBER]}, TEXT]}, "The first items", ["a", 1]),
     ],
 )
 def test_what_the_profile_lacks_is_said_in_words(sandbox, node, expected, value):

@@ -90,7 +90,9 @@ class SchemaParts:
                 return map_children(part, relink)
             if part[RECURSION] not in pointers:
                 pointers.append(part[RECURSION])
-            return {"$ref": f"#/$defs/{pointers.index(part[RECURSION])}"}
+            # The type that inlining put here is only a guess at the target's.
+            own = {keyword: value for keyword, value in part.items() if keyword not in (RECURSION, "type")}
+            return map_children(own, relink) | {"$ref": f"#/$defs/{pointers.index(part[RECURSION])}"}
 
         whole, definitions = relink(node), {}
         for number, pointer in enumerate(pointers):  # The list grows as the targets are relinked.

@@ -19,14 +19,15 @@ def shape_of(node: Any) -> Schema:
         raise SchemaError(f"its schema holds {as_json(node)[:40]} where a schema belongs")
     if _COMBINATORS.isdisjoint(node):
         return node
-    shape = {keyword: value for keyword, value in node.items() if keyword not in _COMBINATORS}
+    shape = _foldable({keyword: value for keyword, value in node.items() if keyword not in _COMBINATORS})
     if "const" in node:
         shape["enum"] = [node["const"]]
-    for part in node.get("allOf", ()):
-        shape = _both(shape, shape_of(part))
+    for part in node.get("allOf") or ():
+        shape = _both(shape, _foldable(shape_of(part)))
     for keyword in ("anyOf", "oneOf"):
         if node.get(keyword):
-            shape = _both(shape, _either([shape_of(part) for part in node[keyword]], keyword == "oneOf"))
+            branches = [_foldable(shape_of(part)) for part in node[keyword]]
+            shape = _both(shape, _either(branches, keyword == "oneOf"))
     return shape
 
 
@@ -64,6 +65,14 @@ def admits_null(shape: Schema) -> bool:
 
 def unique(values: Iterable[Any]) -> list[Any]:
     return list({v if type(v) is str else (type(v), repr(v)): v for v in values}.values())
+
+
+def _foldable(shape: Schema) -> Schema:
+    """Without the keywords that are null and so say nothing, and with draft 7's tuples as `prefixItems`."""
+    stated = {keyword: value for keyword, value in shape.items() if value is not None or keyword == "default"}
+    if isinstance(stated.get("items"), list):
+        stated["prefixItems"] = stated.pop("items")
+    return stated
 
 
 def _both(first: Schema, second: Schema) -> Schema:

@@ -109,7 +109,7 @@ def _describe(branch: Schema) -> str:
     if optional := [alias.get(name, name) for name in properties if name not in required]:
         parts.append(f"May have {', '.join(optional)}.")
     for name, node in properties.items():
-        if isinstance(node, dict) and ("const" in node or len(node.get("enum", ())) == 1):
+        if isinstance(node, dict) and ("const" in node or len(node.get("enum") or ()) == 1):
             parts.append(f"{alias.get(name, name)} is {_listed(node.get('enum') or [node['const']])}.")
     return (
         " ".join([*parts, *filter(None, [branch.get("description")]), *constraints_in_words(branch)])
