@@ -38,7 +38,3 @@ def visible(text: object, *, keep_lines: bool = False) -> str:
         else ascii(character)[1:-1]
         for character in str(text)
     )
-
-
-def plain(text: object) -> str:
-    return visible(text)

@@ -11,18 +11,18 @@ from typing import Annotated, Any
 
 import typer
 
-from claw_core.text import plain
+from claw_core.text import visible
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 
 def say(text: object = "") -> None:
-    typer.echo(plain(text))
+    typer.echo(visible(text))
 
 
 def say_aside(text: object) -> None:
     """For the person at the terminal, where a script may be reading the output."""
-    typer.echo(plain(text), err=True)
+    typer.echo(visible(text), err=True)
 
 
 def point_to_next_page(cursors: Sequence[str], limit: int | None) -> None:
@@ -34,7 +34,7 @@ def complain(text: object) -> None:
     from claw_core.redaction import redact
 
     # Not err=True: a progress bar replaces sys.stderr, to keep such lines above itself.
-    typer.echo(f"claw: {plain(redact(str(text)))}", file=sys.stderr)
+    typer.echo(f"claw: {visible(redact(str(text)))}", file=sys.stderr)
 
 
 def print_json(value: Any) -> None:
@@ -52,7 +52,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, if_
         # The first column is what people copy into the next command.
         table.add_column(column, overflow="fold", no_wrap=position == 0)
     for row in rows:
-        table.add_row(*(Text("" if cell is None else plain(cell)) for cell in row))
+        table.add_row(*(Text("" if cell is None else visible(cell)) for cell in row))
     console = Console()
     if not console.is_terminal:
         console.width = 200

@@ -17,7 +17,7 @@ from claw_core.cli.context import (
 )
 from claw_core.cli.output import AsJson, point_to_next_page, print_json, print_table, say, when
 from claw_core.errors import ClawError
-from claw_core.text import plain
+from claw_core.text import visible
 
 app = typer.Typer(help="Read and check the record of what was allowed, asked and done.", no_args_is_help=True)
 
@@ -91,7 +91,7 @@ def _print_record(record: dict[str, Any]) -> None:
     line, reasons = describe(record)
     state = record.get("action") or record.get("state") or record.get("status")
     dot = typer.style("*", fg=_COLORS.get(state, "yellow") if state else "blue")
-    typer.echo(f"{record['number']:>4}  {when(record['time'])}  {dot} {plain(line)}")
+    typer.echo(f"{record['number']:>4}  {when(record['time'])}  {dot} {visible(line)}")
     if record.get("state") == "pending" and record.get("summary"):
         reasons = [record["summary"], *reasons]
     for reason in reasons:

@@ -15,7 +15,7 @@ from claw_core.serialization import digest
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approvals import Approvals
 from claw_core.supervision.verdict import Decision
-from claw_core.text import plain
+from claw_core.text import visible
 from claw_core.threads import in_thread
 
 _KEY = "approval"
@@ -94,7 +94,7 @@ class Elicitor:
 def _text(approval: Approval) -> str:
     arguments = json.dumps(redact_whole(approval.arguments), ensure_ascii=False)
     question = f"Run {approval.tool} ({approval.tier}) as {approval.user_id}?"
-    return "\n".join(map(plain, [approval.title, question, arguments, *approval.reasons]))
+    return "\n".join(map(visible, [approval.title, question, arguments, *approval.reasons]))
 
 
 def _form(approval: Approval | None) -> dict[str, Any]:
@@ -105,7 +105,7 @@ def _form(approval: Approval | None) -> dict[str, Any]:
         fields["remember"] = {
             "type": "string",
             "title": "Allow it",
-            "description": plain(f"Anything but the first also allows {approval.grant_scope}."),
+            "description": visible(f"Anything but the first also allows {approval.grant_scope}."),
             "enum": choices,
             "enumNames": [_CHOICES[choice] for choice in choices],
             "default": _ONCE,

@@ -12,7 +12,7 @@ from claw_core.outcome import Held, NeedsConsent
 from claw_core.redaction import redact, redact_keys, redacted_traceback
 from claw_core.supervision.markers import MARKER
 from claw_core.supervision.policy.peers import Peer, serving
-from claw_core.text import plain
+from claw_core.text import visible
 from claw_core.tool import ToolCall
 
 logger = logging.getLogger("claw")
@@ -62,7 +62,7 @@ class Notice:
         lead = leads.get(self.kind, f"{self.kind} ({self.peer})")
         # The owner has to open a consent link, and so it stays whole.
         text = self.text if self.kind == "consent" else redact(self.text)
-        return plain(f"{MARKER} {lead}: {text}")
+        return visible(f"{MARKER} {lead}: {text}")
 
 
 def print_notice(notice: Notice) -> None:
