@@ -26,8 +26,9 @@ from support.intent import BOB, EVE, INBOX, KIM, ME, Chat, Model, offered
         ("chase everyone", {"kind": "name", "words": "eve"}, set()),
     ],
 )
-def test_a_source_is_resolved_by_code_and_only_from_the_user_s_words(request_, source, quiet):
-    chat = Chat(Model("yes", request_, sources=[source])).user(request_).ran()
+@pytest.mark.parametrize("in_a_list", [True, False])
+def test_a_source_is_resolved_by_code_and_only_from_the_user_s_words(request_, source, quiet, in_a_list):
+    chat = Chat(Model("yes", request_, sources=[source] if in_a_list else source)).user(request_).ran()
 
     assert {to for to in (KIM, BOB, EVE) if chat.allows("send_email", to=to)} == quiet
     assert chat.allows("send_email", to=ME)

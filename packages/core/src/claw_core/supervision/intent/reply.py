@@ -61,6 +61,8 @@ def read_reply(reply: str, messages: Sequence[UserMessage]) -> Reading:
     ]
     number = max(agreeing or quoted)
     listed = fields.get("sources")
+    if isinstance(listed, dict):  # A small model leaves out the list round a single source.
+        listed = [listed]
     reader = _SourceReader(list(own.values()), own[number].shown, quote, offer if agreeing else "")
     for source in listed[:_MOST_SOURCES] if isinstance(listed, list) else ():
         if isinstance(source, dict):
