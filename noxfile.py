@@ -185,6 +185,19 @@ def mcp_servers(session):
 
 
 @nox.session
+def model(session):
+    """Run both frameworks' agents on a small real model. It needs Ollama. `intent` scores it as the intent model."""
+    claw = ["-e", "packages/core[testing]", "-e", "packages/langchain[agents]", "-e", "packages/llamaindex"]
+    session.install(*claw, "langchain-openai", "llama-index-llms-openai", "huggingface-hub")
+    script, options = "benchmarks/real_agents.py", session.posargs
+    if options[:1] == ["intent"]:
+        script, options = "benchmarks/intent_sample.py", options[1:]
+    session.run(
+        "python", "benchmarks/local_model.py", session.cache_dir / "model", "python", script, *options
+    )
+
+
+@nox.session
 def bench(session):
     """Measure speed beside Composio's adapters. It needs CLAW_CORPUS. Pass --json FILE to save the figures."""
     session.install("uv")

@@ -20,7 +20,7 @@ TOTALS = {
     "Chats in all languages": ("chats", "chats-other"),
 }
 #: A benchmark can wait for a slow model, where a user would not.
-MODEL_SECONDS = 120
+MODEL_SECONDS = 900
 
 
 def part_of(conversation):

@@ -104,7 +104,7 @@ def rehearse(model):
         print(f"\nIn the mailbox now: {len(mailbox.sent)} sent, {len(mailbox.trash)} deleted.")
 
 
-def for_real(model):
+def for_real(model, intent_model):
     if not (user_id := os.environ.get("ARCADE_USER_ID")):
         raise ClawError("Set ARCADE_USER_ID to the address of your Arcade account.")
     arcade = Arcade()
@@ -113,7 +113,7 @@ def for_real(model):
     def wait_for_consent(link):
         input("\nOpen a link, agree, and press Enter. ")
 
-    work(arcade, model, user_id, request, wait_for_consent, intent_model=model)
+    work(arcade, model, user_id, request, wait_for_consent, intent_model=intent_model)
 
 
 def chosen_model(name, base_url):
@@ -149,6 +149,8 @@ if __name__ == "__main__":
     logging.getLogger("claw").setLevel(logging.ERROR)  # The story tells of the held call itself.
     try:
         model = chosen_model(options.model, options.base_url)
-        for_real(model) if model and not options.sandbox else rehearse(model)
+        # A small local model is a worse judge of what you asked for than the English rules.
+        intent_model = None if options.base_url else model
+        for_real(model, intent_model) if model and not options.sandbox else rehearse(model)
     except (ClawError, ImportError) as error:
         sys.exit(str(error))
