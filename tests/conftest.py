@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -104,6 +105,15 @@ def sandbox():
     with Sandbox() as running:
         yield running
         stop_watches()  # The next sandbox may get the same port.
+
+
+@pytest.fixture
+def wiki():
+    """An MCP server that wants OAuth."""
+    from support.oauth_server import Wiki
+
+    with ExitStack() as stack:
+        yield Wiki(stack)
 
 
 @pytest.fixture

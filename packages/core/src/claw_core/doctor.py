@@ -205,6 +205,10 @@ def _server(server: Mcp) -> Check:
             problem = sans_io.run(server.probe())
     except ClawError as error:  # The MCP SDK is missing, which says nothing of the other providers.
         return Check(server.label, "error", str(error))
+    if problem and server.per_user and problem.status in (401, 403):
+        return Check(
+            server.label, "ok", f"{server.api.origin} answers, and asks for a user's own credentials."
+        )
     if problem:
         return Check(server.label, "error", f"{problem.message} Check [mcp.{server.name}] in claw.toml.")
     return Check(server.label, "ok", f"{server.api.origin} lists its tools.")
@@ -224,7 +228,13 @@ def _vendor(provider: Provider) -> Check:
 def _file_modes(store: Path | None) -> Iterator[Check]:
     if os.name != "posix":
         return
-    private = [places.credentials_file(), places.dotenv_file(), places.mcp_token_file(), store]
+    private = [
+        places.credentials_file(),
+        places.dotenv_file(),
+        places.mcp_token_file(),
+        places.token_key_file(),
+        store,
+    ]
     wanted = {path: 0o600 for path in private if path}
     if places.credentials_file().exists():
         wanted[places.config_folder()] = 0o700

@@ -20,6 +20,8 @@ class TestOwnFiles:
             ("run_shell", {"command": "claw mcp add x -- sh"}),
             ("run_shell", {"command": "claw mcp import servers.json"}),
             ("read_file", {"path": "{home}/mcp-token"}),
+            ("read_file", {"path": "{home}/token-key"}),
+            ("run_shell", {"command": "claw mcp login wiki"}),
             ("write_file", {"path": "claw.toml", "text": ""}),
         ],
     )

@@ -211,7 +211,7 @@ class Connection:
 
     Attributes:
         id: The id to pass to `Auth.revoke` or `Auth.use`.
-        vendor: The vendor that holds it, "Arcade" or "Composio".
+        vendor: The vendor that holds it: "Arcade", "Composio", or "Mcp" for an MCP server.
         name: The name of the toolkit, or at Arcade of the OAuth provider.
         status: The vendor's status in lower case. It is "active" while the connection works.
         toolkits: The allowed toolkits that it serves.

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from claw_core.auth.consent import Consents, StartedConsent
-from claw_core.errors import ClawError
+from claw_core.errors import ClawError, NotFound
 from claw_core.providers.base import Confirmation, Provider, Vendor
+from claw_core.providers.mcp.user_provider import McpWithOAuth
 from claw_core.providers.problem import VendorError
 from claw_core.redaction import REDACTED
 from claw_core.sans_io import Operation
@@ -26,7 +27,7 @@ class Verification:
         state: It is "granted" if the account is now connected, and "wrong_user" if the link was made for
             someone else. It is "ended" if the link is unknown, used or expired, and "pending" if Arcade
             accepted the user and has not finished yet.
-        vendor: "Arcade" or "Composio".
+        vendor: "Arcade", "Composio" or "Mcp".
         toolkit: The toolkit that the consent was for, if that is known.
         return_url: Where to send the browser: the link's own `return_url`, or else the toolbox's. It is always
             an address that your application gave, or None.
@@ -39,10 +40,15 @@ class Verification:
 
 
 def verify_user(
-    providers: Sequence[Provider], query: Mapping[str, str], consents_at: Callable[[Provider], Consents]
+    providers: Sequence[Provider],
+    query: Mapping[str, str],
+    consents_at: Callable[[Provider], Consents],
+    server: str | None = None,
 ) -> Operation[Verification]:
     if not isinstance(query, Mapping):
         raise ClawError(f"verify takes the request's query as a mapping, not {type(query).__name__}.")
+    if server is not None:
+        return (yield from _finish_oauth(providers, server, query, consents_at))
     projects = {
         p.api.identity: p for p in providers if isinstance(p, Vendor) and p.verifier_parameter in query
     }
@@ -61,6 +67,21 @@ def verify_user(
     return verification
 
 
+def _finish_oauth(
+    providers: Sequence[Provider],
+    server: str,
+    query: Mapping[str, str],
+    consents_at: Callable[[Provider], Consents],
+) -> Operation[Verification]:
+    name = str(server).strip().lower()
+    provider = next((p for p in providers if isinstance(p, McpWithOAuth) and p.name == name), None)
+    if provider is None:
+        raise NotFound(f"The toolbox has no MCP server {name[:40]!r} with oauth.")
+    consents = consents_at(provider)
+    confirmation = yield from provider.accounts.finish_login(consents.user_id, query)
+    return _verification(provider, consents, confirmation)
+
+
 def _verify_at(vendor: Vendor, consents: Consents, secret: object) -> Operation[Verification]:
     if not isinstance(secret, str):
         raise ClawError(f"{vendor.verifier_parameter} must be text, not {type(secret).__name__}.")
@@ -71,11 +92,17 @@ def _verify_at(vendor: Vendor, consents: Consents, secret: object) -> Operation[
         except VendorError as error:
             message = error.problem.message.replace(secret, REDACTED)
             raise VendorError(replace(error.problem, message=message)) from None
+    return _verification(vendor, consents, confirmation)
+
+
+def _verification(vendor: Provider, consents: Consents, confirmation: Confirmation) -> Verification:
     if confirmation.state == "wrong_user":
         logger.warning(
             "%r opened a link of %s that was made for another user.", consents.user_id, vendor.label
         )
-    if confirmation.state in ("wrong_user", "ended"):
+    # A user who has declined at an MCP server still goes back to where their link leads.
+    has_declined = isinstance(vendor, McpWithOAuth) and confirmation.consent_id is not None
+    if confirmation.state in ("wrong_user", "ended") and not has_declined:
         return Verification(confirmation.state, vendor.vendor, return_url=consents.return_url)
     consents.forget_connected()
     link = _link_of(confirmation, consents.started())

@@ -37,6 +37,8 @@ def cached_listing(
     provider: Provider, toolkit: str | None, freshness: Freshness
 ) -> Operation[Listing | None]:
     """A fresh copy, else the vendor's listing, else, while the vendor is down, a stale copy."""
+    if not provider.caches_listings:
+        return Listing() if freshness == "any" else (yield from provider.list_tools(toolkit))
     # Only a provider that downloads keeps the schemas of results.
     identity = [provider.api.identity, "downloads"] if provider.downloads else provider.api.identity
     path = _folder() / f"{provider.vendor.lower()}-{digest(identity, toolkit)}.json"

@@ -117,6 +117,11 @@ class Catalog:
     def entries_of(self, provider: Provider) -> list[Entry]:
         return [entry for entry, _ in self._allowed.values() if entry.provider is provider]
 
+    def connectable(self, provider: Provider) -> list[Entry]:
+        """The entries for which a user can connect an account at a provider."""
+        stand_in = provider.login_stand_in
+        return [Entry(provider, stand_in)] if stand_in else self.entries_of(provider)
+
     def changes_since(self, before: "Catalog | None") -> Changes:
         old, new = before._allowed if before else {}, self._allowed
         changed = (name for name in new if name in old and new[name][0].definition != old[name][0].definition)

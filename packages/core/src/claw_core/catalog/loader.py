@@ -348,7 +348,7 @@ def _empty_defaults(provider: Provider, entries: Sequence[Entry]) -> list[str]:
         for toolkit in (provider.toolkits if served else provider.default_toolkits())
         if squash(toolkit) not in served and not is_switched_off(provider, toolkit)
     ]
-    if not empty:
+    if not empty or provider.login_stand_in:
         return []
     return [
         f"{provider.label} lists no default tool for {', '.join(empty)}. "

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from claw_core.cli import mcp_login
 from claw_core.cli.context import UserOption
 from claw_core.cli.output import AsJson, print_json, print_table, say
 from claw_core.errors import ClawError
@@ -69,6 +70,7 @@ def add(
     token_variable: Annotated[
         str | None, typer.Option(metavar="NAME", help="The variable that holds the URL's bearer token.")
     ] = None,
+    oauth: Annotated[bool, typer.Option("--oauth", help="Each user connects to the URL with OAuth.")] = False,
     env: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME[=VALUE]", help="For the command. A name alone passes your variable on."),
@@ -89,11 +91,17 @@ def add(
         name,
         url=url,
         token_variable=token_variable,
+        oauth=oauth,
         command=command or (),
         env=env or (),
         check=lambda: Mcp(name, settings=Settings(places.own_config_file())),
     )
-    say(f"Added {name} to {places.own_config_file()}. Try it with `claw health`.")
+    next_step = f"Connect with `claw mcp login {name}`." if oauth else "Try it with `claw health`."
+    say(f"Added {name} to {places.own_config_file()}. {next_step}")
+
+
+app.command()(mcp_login.login)
+app.command()(mcp_login.logout)
 
 
 @app.command("import")

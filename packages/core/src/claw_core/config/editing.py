@@ -42,6 +42,7 @@ def add_server(
     *,
     url: str | None,
     token_variable: str | None,
+    oauth: bool = False,
     command: Sequence[str],
     env: Sequence[str],
     check: Callable[[], object],
@@ -52,6 +53,7 @@ def add_server(
     fields = {
         "url": url and literal(url),
         "token": token_variable and reference(token_variable),
+        "oauth": oauth or None,
         "command": [literal(word) for word in command],
         "cwd": command and literal(str(Path.cwd())),  # So that relative paths mean the same from anywhere.
         "env": {key: literal(value) if has_value else reference(key) for key, has_value, value in pairs},

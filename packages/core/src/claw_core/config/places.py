@@ -58,6 +58,10 @@ def mcp_token_file() -> Path:
     return config_folder() / "mcp-token"
 
 
+def token_key_file() -> Path:
+    return config_folder() / "token-key"
+
+
 def own_config_file() -> Path:
     return config_folder() / "claw.toml"
 

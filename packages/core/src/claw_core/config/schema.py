@@ -58,6 +58,7 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "deny": Setting([], adds_up=True),
         "fixed_arguments": Setting([], adds_up=True),
         "store": Setting(variable="CLAW_STORE"),
+        "token_key": Setting(variable="CLAW_TOKEN_KEY", is_secret=True),
     },
     "arcade": {**_vendor("arcade", "https://api.arcade.dev"), "api_toolkits": Setting(False)},
     "composio": {
@@ -101,6 +102,15 @@ MCP_KEYS = {
     "url": Setting(),
     "token": Setting(is_secret=True),
     "headers": Setting(),
+    "user_headers": Setting(),
+    "oauth": Setting(False),
+    "redirect_url": Setting(),
+    "issuer": Setting(),
+    "client_id": Setting(),
+    "client_secret": Setting(is_secret=True),
+    "client_metadata_url": Setting(),
+    "scopes": Setting(),
+    "list_as": Setting(),
     "command": Setting(),
     "env": Setting(),
     "cwd": Setting(),
@@ -125,4 +135,4 @@ def key_of(name: str) -> Setting:
 
 def may_hold_secrets(name: str) -> bool:
     """Whether it is a table of what an MCP server is handed."""
-    return name.startswith("mcp.") and name.endswith((".env", ".headers"))
+    return name.startswith("mcp.") and name.endswith((".env", ".headers", ".user_headers"))

@@ -52,6 +52,8 @@ class ConsentOffer:
     covers: str
     request: dict[str, Any]
     return_url: str | None = None
+    #: Where an OAuth code can be sent, for a provider that has no redirect URL of its own.
+    callback_url: str | None = None
 
 
 ConsentState = Literal["pending", "granted", "ended"]
@@ -119,7 +121,11 @@ class Provider(ABC):
     toolkits: tuple[str, ...]
     disabled_toolkits: tuple[str, ...] = ()
     cache_seconds: float = 0
+    #: Whether its listings may be kept on disk.
+    caches_listings: ClassVar[bool] = True
     consent_links: bool = False
+    #: While it lists its tools only to a user who has connected, this takes their place for logins. Nobody can call it.
+    login_stand_in: ToolDefinition | None = None
     #: Whether a toolbox fails to load if this provider's tools cannot be listed.
     is_required: bool = True
     #: Whether the code that made it said which tools a toolbox with no `allow` holds.

@@ -60,7 +60,7 @@ def is_private_channel(url: httpx.URL) -> bool:
 
 
 @functools.cache
-def _certificates() -> ssl.SSLContext:
+def certificates() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
@@ -135,7 +135,7 @@ class Connections:
 
     def _options(self) -> dict[str, Any]:
         # Loading certificates is slow, and plain HTTP to loopback uses none.
-        tls = _certificates() if self._url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        tls = certificates() if self._url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         return {
             "verify": tls,
             # HTTP_PROXY would carry a loopback request, key and all, off this machine in clear.

@@ -46,6 +46,8 @@ class Problem:
     status: int | None = None
     #: The vendor's name for the error, if it gave one.
     code: str = ""
+    #: The WWW-Authenticate header of a refusal.
+    challenge: str = ""
     #: Whether the vendor does not know the tool, or the version of it that was asked for.
     lacks_tool: bool = False
     #: The links that a tool wants its user to open before it runs. Nobody tells claw when they have been used.

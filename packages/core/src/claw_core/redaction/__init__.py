@@ -7,6 +7,7 @@
 
 from claw_core.redaction.certainty import REDACTED
 from claw_core.redaction.redactors import (
+    hold_secrets,
     keep_secret,
     known_secrets,
     redact,
@@ -14,6 +15,7 @@ from claw_core.redaction.redactors import (
     redact_value,
     redact_whole,
     redacted_traceback,
+    release_secrets,
     without_known_secrets,
     without_secret,
 )
@@ -21,6 +23,7 @@ from claw_core.redaction.shapes import looks_like_a_key
 
 __all__ = [
     "REDACTED",
+    "hold_secrets",
     "keep_secret",
     "known_secrets",
     "looks_like_a_key",
@@ -29,6 +32,7 @@ __all__ = [
     "redact_value",
     "redact_whole",
     "redacted_traceback",
+    "release_secrets",
     "without_known_secrets",
     "without_secret",
 ]

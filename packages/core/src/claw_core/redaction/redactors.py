@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+import threading
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -14,6 +16,9 @@ from claw_core.serialization import encodable
 _SHORTEST_SECRET = 10  # Replacing a shorter stand-in key, such as "test", would damage honest text.
 
 _known_secrets: set[str] = set()
+#: Those that come and go, such as users' tokens, with the number of their holders.
+_held_secrets: Counter[str] = Counter()
+_holding = threading.RLock()
 
 _SHORTEST_LABELLED = len("pwd=x")
 
@@ -43,12 +48,26 @@ def keep_secret(secret: str) -> None:
         _known_secrets.add(secret)
 
 
+def hold_secrets(secrets: Iterable[str]) -> None:
+    """Redact these exact values until they are released. Each one slows all redaction a little."""
+    with _holding:
+        _held_secrets.update(secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
+
+
+def release_secrets(secrets: Iterable[str]) -> None:
+    with _holding:
+        for secret in secrets:
+            _held_secrets[secret] -= 1
+            if _held_secrets[secret] <= 0:
+                del _held_secrets[secret]
+
+
 def known_secrets() -> set[str]:
-    return set(_known_secrets)
+    return {*_known_secrets, *_held_secrets}
 
 
 def without_known_secrets(text: str) -> str:
-    for secret in tuple(_known_secrets):
+    for secret in (*_known_secrets, *_held_secrets):
         text = text.replace(secret, REDACTED)
     return text
 

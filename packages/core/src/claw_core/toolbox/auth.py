@@ -169,27 +169,31 @@ class Auth:
         """
         return await sans_io.arun(self._wait(login, seconds))
 
-    def verify(self, query: Mapping[str, str], *, user_id: str) -> Verification:
+    def verify(self, query: Mapping[str, str], *, user_id: str, server: str | None = None) -> Verification:
         """Tell the vendor who is in the browser that it has sent to your verifier, and so finish their consent.
 
         Args:
             query: The request's query. Only Arcade's `flow_id` or Composio's `session_uri` is read. That is a
                 secret, and works once.
             user_id: The user whom your own sign-in knows in this browser. Never take it from the query.
+            server: The name of the MCP server whose `redirect_url` this is. The query is then that of OAuth.
 
         Raises:
             ClawError: The query is not from one of the toolbox's vendors, or the vendor cannot be reached.
         """
-        return sans_io.run(self.verify_visitor(query, checked_user(user_id)))
+        return sans_io.run(self.verify_visitor(query, checked_user(user_id), server))
 
-    async def averify(self, query: Mapping[str, str], *, user_id: str) -> Verification:
+    async def averify(
+        self, query: Mapping[str, str], *, user_id: str, server: str | None = None
+    ) -> Verification:
         """Do the same as `verify`, without blocking the event loop.
 
         Args:
             query: The request's query.
             user_id: The user whom your own sign-in knows in this browser. Never take it from the query.
+            server: The name of the MCP server whose `redirect_url` this is.
         """
-        return await sans_io.arun(self.verify_visitor(query, checked_user(user_id)))
+        return await sans_io.arun(self.verify_visitor(query, checked_user(user_id), server))
 
     def revoke(self, connection_id: str, *, user_id: str | None = None) -> bool:
         """Remove one of a user's connections.
@@ -278,15 +282,18 @@ class Auth:
             checked_return_url(return_url) or self._toolbox.return_url,
         )
 
-    def verify_visitor(self, query: Mapping[str, str], user_id: str | None) -> Operation[Verification]:
+    def verify_visitor(
+        self, query: Mapping[str, str], user_id: str | None, server: str | None = None
+    ) -> Operation[Verification]:
         """Give the operation behind `verify`, for claw's own use.
 
         Args:
             query: The request's query.
             user_id: The user who is signed in, or None for someone who may act as the toolbox's own user.
+            server: The MCP server to whose redirect URL the browser has returned, or None for a vendor's verifier.
         """
         verification = yield from verify_user(
-            self._toolbox.providers, query, lambda provider: self._consents(provider, user_id)
+            self._toolbox.providers, query, lambda provider: self._consents(provider, user_id), server
         )
         if verification.state == "granted":
             yield from self.wake_paused_calls(user_id)
@@ -330,7 +337,7 @@ class Auth:
         for grant in (yield from provider.list_grants(consents.user_id, patient=patient)):
             served = (
                 e.definition.toolkit
-                for e in catalog.entries_of(provider)
+                for e in catalog.connectable(provider)
                 if provider.serves(grant, e.definition)
             )
             is_chosen = consents.account(grant.name) == grant.id
@@ -403,6 +410,7 @@ class Auth:
         return_url: str | None = None,
         vendor: str | None = None,
         store: Store | None = None,
+        callback_url: str | None = None,
     ) -> Operation[Login]:
         """Give the operation behind `login_toolkit`, for claw's own use.
 
@@ -413,11 +421,14 @@ class Auth:
             return_url: Where the browser goes after consent. The default is the toolbox's.
             vendor: The only vendor to look at, in lower case, or None for all.
             store: Where to keep the link. The default is the supervisor's store.
+            callback_url: The redirect URL for an MCP server that has none.
         """
         catalog = yield from self._toolbox.catalog()
         named_vendor, _, toolkit = toolkit.rpartition(":")
         everything = [
-            e for p in self._providers(user_id, squash(named_vendor) or vendor) for e in catalog.entries_of(p)
+            e
+            for p in self._providers(user_id, squash(named_vendor) or vendor)
+            for e in catalog.connectable(p)
         ]
         entries = [entry for entry in everything if entry.toolkit_key == squash(toolkit)]
         if not entries:
@@ -430,10 +441,21 @@ class Auth:
             raise ClawError(f"More than one provider has {toolkit}. Say {choices}.")
         entry = next((entry for entry in entries if entry.definition.authorization is not None), entries[0])
         consents = self._consents(entry.provider, user_id, store, return_url)
-        return (yield from self._login(catalog, entry, consents, whole=True, another=another))
+        return (
+            yield from self._login(
+                catalog, entry, consents, whole=True, another=another, callback_url=callback_url
+            )
+        )
 
     def _login(
-        self, catalog: Catalog, entry: Entry, consents: Consents, *, whole: bool, another: bool
+        self,
+        catalog: Catalog,
+        entry: Entry,
+        consents: Consents,
+        *,
+        whole: bool,
+        another: bool,
+        callback_url: str | None = None,
     ) -> Operation[Login]:
         provider, tool = entry.provider, entry.definition
         granted = Login("granted", None, consents.user_id, tool.toolkit, provider)
@@ -448,7 +470,9 @@ class Auth:
             return granted
         offer = provider.consent_offers(tool, catalog.toolkit_of(entry))[-1 if whole else 0]
         try:
-            link = yield from consents.link(tool.toolkit, offer, anew=True)
+            link = yield from consents.link(
+                tool.toolkit, replace(offer, callback_url=callback_url), anew=True
+            )
         except VendorError as error:
             if error.problem.lacks_tool:
                 raise VersionWithdrawn(error.problem, entry.name) from None

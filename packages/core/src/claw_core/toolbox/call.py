@@ -12,6 +12,7 @@ from claw_core.catalog.arguments import Arguments, BadArguments, locate_upload
 from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
 from claw_core.outcome import ConsentLink, Denied, Done, Failed, NeedsConsent, Outcome, Unconfirmed
+from claw_core.providers.mcp.user_provider import McpWithOAuth
 from claw_core.providers.problem import Fate, Problem, VendorError, with_retries
 from claw_core.sans_io import Invoke, Operation
 from claw_core.supervision.gate.authorize import Attempt, authorize
@@ -74,22 +75,43 @@ class CallPath:
             _checked_call, catalog, entry, gate, run, call, sent, consents, self.pauses_for_consent
         )
         outcome = yield from try_call()
-        if isinstance(outcome, NeedsConsent) and outcome.links and self.show_links:
+        if isinstance(outcome, NeedsConsent):
             # The claim is released while the person decides, and the call then takes the whole path again.
-            yield Invoke(self.show_links, user_id, outcome.links)
-            state = (
-                (yield from consents.wait(outcome.links, self.consent_seconds))
-                if _can_wait(outcome)
-                else None
-            )
-            if state == "ended":
-                return Failed("The user declined to give access, or the link expired.")
-            if state == "granted":
-                outcome = yield from try_call()
+            outcome = (yield from self._wait(outcome, consents)) or (yield from try_call())
         if isinstance(outcome, NeedsConsent) and gate.peer:
             # Whoever opens a link attaches their account to the owner.
             yield Invoke(gate.peer.tell_owner, call, outcome)
             return Failed("The owner has not connected this app yet, and has been asked to.")
+        return outcome
+
+    def _wait(self, asked: NeedsConsent, consents: Consents) -> Operation[NeedsConsent | Failed | None]:
+        """Show the links and wait, if the toolbox does so. Gives None once the user has consented."""
+        if not (asked.links and self.show_links):
+            return asked
+        yield Invoke(self.show_links, consents.user_id, asked.links)
+        if not _can_wait(asked):
+            return asked
+        state = yield from consents.wait(asked.links, self.consent_seconds)
+        if state == "ended":
+            return Failed("The user declined to give access, or the link expired.")
+        return None if state == "granted" else asked
+
+    def connect_to_list(
+        self, server: McpWithOAuth, gate: Gate, name: str, user_id: str | None, call_id: str | None
+    ) -> Operation[Outcome | None]:
+        """Take a call for a server whose tools are not known yet. Gives None once they can be listed."""
+        consents = Consents(gate.log.store, server, self.users.required(server, user_id), self.return_url)
+        outcome: Outcome | None = NeedsConsent(())
+        if consents.user_id != server.listing_user or gate.peer:
+            outcome = Failed(
+                f"The tools of {server.label} are not listed until the application has connected to it."
+            )
+        elif server.consent_links:
+            links = yield from consents.links(server.name, [server.offer])
+            outcome = (yield from self._wait(NeedsConsent(tuple(links)), consents)) if links else None
+        if outcome is not None:
+            call = ToolCall(id=call_id, name=name[:200], user_id=consents.user_id)
+            gate.record(call, outcome, ran=False)
         return outcome
 
 

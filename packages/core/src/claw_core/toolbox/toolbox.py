@@ -29,6 +29,7 @@ from claw_core.supervision.risk import tool_tier
 from claw_core.supervision.supervisor import Supervisor, configured_supervisor, open_gate
 from claw_core.tool import ToolSpec
 from claw_core.toolbox.auth import Auth
+from claw_core.toolbox.binding import bound, require_one_store, unlisted_server
 from claw_core.toolbox.call import CallPath, ShowLinks
 from claw_core.toolbox.chat import answer_command
 from claw_core.toolbox.relisting import Relister, VersionWithdrawn
@@ -108,12 +109,15 @@ class Toolbox:
                 'user_from can only be "session", and wait_for_consent a function that shows the links.'
             )
         self._settings = settings = settings or Settings()
-        self.providers = providers or configured_providers(settings)
+        self._given_supervisor = supervisor
+        self.providers = tuple(
+            bound(provider, self._fixed_user, lambda: self.supervisor, settings)
+            for provider in providers or configured_providers(settings)
+        )
         self._filter = Filter(
             configured_allow(settings, self.providers) if allow is None else allow,
             [*names(deny, "deny"), *settings.get("deny")],
         )
-        self._given_supervisor = supervisor
         fixed = dict.fromkeys(self.providers, user_id)
         self.return_url = checked_return_url(return_url)
         self.users = Users(fixed, lambda: self.supervisor, from_session=user_from == "session")
@@ -320,6 +324,9 @@ class Toolbox:
         """Give the operation behind `refresh`. This is for claw's own use."""
         return self._loader.reload()
 
+    def _fixed_user(self, provider: Provider) -> str | None:
+        return self.users.fixed(provider)
+
     def _user_of(self, run: Run) -> str | None:
         """The user that a run names, itself or through its session."""
         return agreed_user(run.user_id, self.users.of_session(run.session_id))
@@ -330,6 +337,11 @@ class Toolbox:
         gate = self._gate_of(run)
         try:
             catalog = yield from self._loader.catalog(name)
+            if server := unlisted_server(self.providers, catalog, name):
+                outcome = yield from self._path.connect_to_list(server, gate, name, user_id, call_id)
+                if outcome is not None:
+                    return outcome
+                catalog = yield from self._loader.catalog(name)
         except VendorError as error:
             if not error.problem.transient:
                 raise
@@ -350,6 +362,7 @@ class Toolbox:
                 "This Toolbox has one supervisor and the run has another. Pass the same supervisor to both, "
                 "or give the Toolbox none."
             )
+        require_one_store(self.providers, lambda: self.supervisor, supervisor)
         if run._gate:
             return run._gate
         user_id = self.users.sole(self._user_of(run))

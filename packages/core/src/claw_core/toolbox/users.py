@@ -47,6 +47,14 @@ class Users:
         if self.from_session and any(self._fixed.values()):
             raise ClawError('A Toolbox takes user_id or user_from="session", not both.')
 
+    def fixed(self, provider: Provider) -> str | None:
+        """Give the user of every call at a provider, or None if each call names its own.
+
+        Args:
+            provider: One of the toolbox's providers.
+        """
+        return self._fixed[provider]
+
     def named(self, provider: Provider, user_id: str | None) -> str | None:
         """Give the user at a provider, or None if nobody names one.
 

@@ -48,7 +48,7 @@ class ViewerAccounts:
         found = {
             (entry.definition.toolkit, provider.vendor)
             for provider in self._toolbox.providers
-            for entry in catalog.entries_of(provider)
+            for entry in catalog.connectable(provider)
             if entry.definition.authorization is not None
         }
         return [
@@ -56,16 +56,20 @@ class ViewerAccounts:
             for name, vendor in sorted(found, key=lambda pair: (pair[0].lower(), pair[1]))
         ]
 
-    def connect(self, toolkit: str, return_url: str | None = None) -> Login:
+    def connect(self, toolkit: str, return_url: str | None = None, callback_url: str | None = None) -> Login:
         self._require_own()
-        login = self._toolbox.auth.login_toolkit(toolkit, user_id=self._user_id, return_url=return_url)
+        login = sans_io.run(
+            self._toolbox.auth.login_to_toolkit(
+                toolkit, self._user_id, return_url=return_url, callback_url=callback_url
+            )
+        )
         if login.link and not is_web_address(login.link):
             raise ClawError("The vendor's link for giving access is not a web address.")
         return login
 
-    def verify(self, query: Mapping[str, str]) -> Verification:
+    def verify(self, query: Mapping[str, str], server: str | None = None) -> Verification:
         self._require_own()
-        return sans_io.run(self._toolbox.auth.verify_visitor(query, self._user_id))
+        return sans_io.run(self._toolbox.auth.verify_visitor(query, self._user_id, server))
 
     def wake_paused_calls(self) -> None:
         sans_io.run(self._toolbox.auth.wake_paused_calls(self._user_id))

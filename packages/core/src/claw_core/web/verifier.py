@@ -1,4 +1,4 @@
-"""The route to which a vendor sends a browser, to learn from the application who is signed in there."""
+"""The routes to which a vendor or an MCP server sends a browser, to learn who is signed in there."""
 
 from urllib.parse import parse_qsl, urlencode
 
@@ -8,6 +8,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from claw_core import Arcade, Composio
+from claw_core.providers.mcp.oauth.login import CALLBACK_PARAMETERS
 from claw_core.threads import in_thread
 from claw_core.web.failures import failure_response
 from claw_core.web.responses import link, redirect
@@ -31,8 +32,12 @@ async def verify(request: Request) -> Response:
     sent, request.scope["query_string"] = request.scope["query_string"].decode("latin-1"), b""
     if request.method == "HEAD":  # A link checker must not spend the secret.
         return Response(status_code=204)
-    query = _secret_in(sent) or _secret_in(request.cookies.get(_COOKIE, ""))
-    path = link(request, "connections", "verify")
+    server = request.path_params.get("server")
+    parameters = CALLBACK_PARAMETERS if server else _PARAMETERS
+    query = _secret_in(sent, parameters) or _secret_in(request.cookies.get(_COOKIE, ""), parameters)
+    path = (
+        link(request, "connections", "callback", server) if server else link(request, "connections", "verify")
+    )
     try:
         viewer = request.scope["claw.viewer"] = await viewer_of(request)
     except HTTPException as error:
@@ -42,20 +47,21 @@ async def verify(request: Request) -> Response:
             is_https = request.scope["scheme"] == "https"
             response.set_cookie(_COOKIE, kept, _COOKIE_SECONDS, path=path, secure=is_https, httponly=True)
         return response
-    response = await in_thread(_answer, Visit(request, viewer, b""), query)
+    response = await in_thread(_answer, Visit(request, viewer, b""), query, server)
     response.headers["referrer-policy"] = "no-referrer"
     if _COOKIE in request.cookies:
         response.delete_cookie(_COOKIE, path=path)
     return response
 
 
-def _secret_in(query: str) -> dict[str, str]:
-    return {name: value for name, value in parse_qsl(query) if name in _PARAMETERS}
+def _secret_in(query: str, parameters: tuple[str, ...]) -> dict[str, str]:
+    return {name: value for name, value in parse_qsl(query) if name in parameters}
 
 
-def _answer(visit: Visit, query: dict[str, str]) -> Response:
-    verification = visit.accounts.verify(query) if query else None
-    if verification is None or verification.state in _REFUSALS:
+def _answer(visit: Visit, query: dict[str, str], server: str | None) -> Response:
+    verification = visit.accounts.verify(query, server) if query else None
+    # With a toolkit, the link was this user's own, and they have declined it.
+    if verification is None or (verification.state in _REFUSALS and not verification.toolkit):
         refusal = _REFUSALS[verification.state if verification else "ended"]
         return failure_response(visit.request, HTTPException(*refusal))
     if verification.return_url:
@@ -63,4 +69,7 @@ def _answer(visit: Visit, query: dict[str, str]) -> Response:
     return redirect(visit, "connections")
 
 
-ROUTES = [Route("/connections/verify", verify, methods=["GET"], name="claw.verify")]
+ROUTES = [
+    Route("/connections/verify", verify, methods=["GET"], name="claw.verify"),
+    Route("/connections/callback/{server}", verify, methods=["GET"], name="claw.oauth_callback"),
+]

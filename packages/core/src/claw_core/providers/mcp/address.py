@@ -65,10 +65,7 @@ def http_address(
         raise ClawError(f"The url of {server} must start with https://. Plain http:// is only for loopback.")
     if url.userinfo or url.fragment:
         raise ClawError(f"The url of {server} must hold no password or fragment. Use token or headers.")
-    sent = {name.lower(): value.strip() for name, value in _table(headers, f"headers of {server}").items()}
-    for name, value in sent.items():
-        if not (re.fullmatch(r"[a-z0-9_-]+", name) and value.isascii() and value.isprintable()):
-            raise ClawError(f"A header of {server} holds a stray character. Copy it again.")
+    sent = checked_headers(server, headers)
     if token is not None:
         if not token.strip() or "authorization" in sent:
             raise ClawError(
@@ -78,6 +75,14 @@ def http_address(
     _keep_secrets({**url.params, **sent})
     origin = str(url.copy_with(query=None)) + (f"#{digest(url.query)[:8]}" if url.query else "")
     return HttpAddress(origin, digest(str(url), sent), is_loopback(url), str(url), lambda: dict(sent))
+
+
+def checked_headers(server: str, headers: Mapping[str, str] | None) -> dict[str, str]:
+    sent = {name.lower(): value.strip() for name, value in _table(headers, f"headers of {server}").items()}
+    for name, value in sent.items():
+        if not (re.fullmatch(r"[a-z0-9_-]+", name) and value.isascii() and value.isprintable()):
+            raise ClawError(f"A header of {server} holds a stray character. Copy it again.")
+    return sent
 
 
 def stdio_address(
@@ -112,11 +117,20 @@ def _table(table: Mapping[str, str] | None, what: str) -> dict[str, str]:
     return dict(table)
 
 
-def _keep_secrets(table: Mapping[str, str]) -> None:
+def secrets_in(table: Mapping[str, str]) -> list[str]:
+    """The values whose names say that they are secrets."""
+    secrets = []
     for name, value in table.items():
         is_a_place = name.lower().endswith(("file", "path", "dir", "url"))
         if any(map(_SECRET_WORD.search, words(name))) and not is_a_place:
-            _keep(re.sub(r"(?i)^(bearer|basic|token) +", "", value))
+            secrets.append(re.sub(r"(?i)^(bearer|basic|token) +", "", value))
+    return secrets
+
+
+def _keep_secrets(table: Mapping[str, str]) -> None:
+    for secret in secrets_in(table):
+        _keep(secret)
+    for value in table.values():
         _keep_url_password(value)
 
 

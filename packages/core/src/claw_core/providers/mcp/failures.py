@@ -1,5 +1,7 @@
 """What an error of the SDK or of a transport says about the fate of a request."""
 
+from dataclasses import replace
+
 from mcp import types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
@@ -34,7 +36,8 @@ def problem_of(server: str, error: BaseException, timeout: float) -> Problem:
         case SessionNotFoundError() | SessionForgotten():
             return session_ended(server)
         case NotDelivered(status=status):
-            return no_answer(str(error), Fate.NOT_RUN, status in (None, 429), status)
+            problem = no_answer(str(error), Fate.NOT_RUN, status in (None, 429), status)
+            return replace(problem, challenge=error.challenge)
         case BadStatus():
             return no_answer(str(error), Fate.UNKNOWN, True)
         case TooLarge():

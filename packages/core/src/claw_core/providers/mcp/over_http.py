@@ -30,9 +30,9 @@ _NOT_STREAMABLE = (400, 404, 405)
 class NotDelivered(httpx2.RequestError):
     """A message never reached the server's tools. The SDK's own errors do not tell that from a lost answer."""
 
-    def __init__(self, cause: str, status: int | None = None) -> None:
+    def __init__(self, cause: str, status: int | None = None, challenge: str = "") -> None:
         super().__init__(cause)
-        self.status = status
+        self.status, self.challenge = status, challenge
 
 
 class SessionForgotten(NotDelivered):
@@ -106,7 +106,9 @@ class _Transport(httpx2.AsyncHTTPTransport):
 async def _refusal(request: httpx2.Request, response: httpx2.Response) -> httpx2.RequestError | None:
     status = response.status_code
     if status in (401, 403, 429):
-        return NotDelivered(f"it refused with HTTP {status}", status)
+        return NotDelivered(
+            f"it refused with HTTP {status}", status, response.headers.get("www-authenticate", "")
+        )
     if status in _GATEWAY_ERRORS:
         return BadStatus(f"it answered with HTTP {status}")
     # The protocol says 404, which the SDK knows. Most servers in TypeScript say 400.
@@ -126,7 +128,11 @@ class _SseTransport(_Transport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.method != "POST":
-            return await super().handle_async_request(request)
+            stream = await super().handle_async_request(request)
+            if stream.status_code in (401, 403) and (refusal := await _refusal(request, stream)):
+                await stream.aclose()
+                raise refusal
+            return stream
         try:
             response = await super().handle_async_request(request)
             await response.aread()
@@ -159,11 +165,17 @@ class HttpConnection:
         """Whether streamable HTTP has failed as it does with a server that knows only SSE."""
         return self._transport is not None and self._transport.last_status in _NOT_STREAMABLE
 
+    def _add_headers(self, request: httpx2.Request) -> httpx2.Request:
+        """They are read for each request, since a user's token changes while their session lasts."""
+        request.headers.update({**self._address.headers(), "accept-encoding": "identity"})
+        return request
+
     def _client(self, transport: _Transport) -> httpx2.AsyncClient:
         self._transport = transport
         return httpx2.AsyncClient(
             transport=transport,
-            headers={"user-agent": "claw", **self._address.headers(), "accept-encoding": "identity"},
+            headers={"user-agent": "claw"},
+            auth=self._add_headers,
             timeout=httpx2.Timeout(_CONNECT_TIMEOUT, read=None),  # Each request has a deadline of its own.
         )
 

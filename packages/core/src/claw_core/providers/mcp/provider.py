@@ -30,6 +30,8 @@ from claw_core.providers.mcp.address import HttpAddress, StdioAddress, http_addr
 from claw_core.providers.mcp.content import read_result
 from claw_core.providers.mcp.endpoint import McpEndpoint
 from claw_core.providers.mcp.progress import Listener
+from claw_core.providers.mcp.user_headers import FindHeaders
+from claw_core.providers.mcp.user_options import per_user
 from claw_core.providers.problem import Problem, VendorError, with_retries
 from claw_core.sans_io import Operation
 from claw_core.text import squash, words
@@ -48,6 +50,17 @@ class Mcp(Provider):
         command: The command that starts a stdio server, as a list of words or as one line.
         token: A bearer token to send to `url`.
         headers: Further headers to send to `url`.
+        user_headers: Headers for each user: a table in which "{user_id}" stands for their id, or a function from
+            the id to the headers, which may be async.
+        oauth: Whether each user connects an account of their own, with OAuth.
+        redirect_url: Where the browser returns after OAuth. The default is the console's callback.
+        issuer: The only authorization server to use. Unlike one that the server names, it may be private.
+        client_id: The id of an OAuth client that you have registered. By default, claw registers one.
+        client_secret: That client's secret. It needs `issuer`.
+        client_metadata_url: The https address of your client's metadata document, for issuers that take one.
+        scopes: The OAuth scopes to ask for. The default is those that the server names.
+        list_as: With `oauth` or `user_headers`, the user as whom the tools are listed. The default is the
+            toolbox's own `user_id`.
         env: Environment variables for `command`. It inherits only the few that a program needs to start, such
             as PATH, and the settings for proxies and certificates.
         cwd: The folder in which `command` runs. The default is the current one.
@@ -77,6 +90,15 @@ class Mcp(Provider):
         *,
         token: str | None = None,
         headers: Mapping[str, str] | None = None,
+        user_headers: Mapping[str, str] | FindHeaders | None = None,
+        oauth: bool | None = None,
+        redirect_url: str | None = None,
+        issuer: str | None = None,
+        client_id: str | None = None,
+        client_secret: str | None = None,
+        client_metadata_url: str | None = None,
+        scopes: Sequence[str] | None = None,
+        list_as: str | None = None,
         env: Mapping[str, str] | None = None,
         cwd: str | os.PathLike[str] | None = None,
         prefix: str | None = None,
@@ -91,6 +113,9 @@ class Mcp(Provider):
         given: dict[str, Any] = {"url": url, "token": token, "headers": headers, "command": command}
         given |= {"env": env, "cwd": cwd, "prefix": prefix, "timeout": timeout, "retries": retries}
         given |= {"total_timeout": total_timeout, "required": required}
+        given |= {"user_headers": user_headers, "oauth": oauth, "list_as": list_as, "scopes": scopes}
+        given |= {"redirect_url": redirect_url, "issuer": issuer, "client_metadata_url": client_metadata_url}
+        given |= {"client_id": client_id, "client_secret": client_secret}
         options = {field: key.default for field, key in MCP_KEYS.items()}
         # An address from code takes nothing from the file, whose token is for another.
         if url is None and command is None:
@@ -104,15 +129,20 @@ class Mcp(Provider):
         self.is_required = options["required"]
         self.prefix = checked_prefix(options["prefix"])
         self.toolkits = (self.name,)
-        self.api = McpEndpoint(
+        address = self._address(options)
+        make_endpoint = partial(
+            McpEndpoint,
             self.name,
-            self._address(options),
             timeout=options["timeout"],
             total_timeout=options["total_timeout"],
             retries=options["retries"],
             on_progress=on_progress,
         )
-        weakref.finalize(self, self.api.close).atexit = False  # At exit the background loop sees to it.
+        self.api = make_endpoint(address)
+        self.per_user = per_user(self.label, address, options, make_endpoint)
+        self._closers = [self.api.close, self.per_user.sessions.close] if self.per_user else [self.api.close]
+        for close in self._closers:
+            weakref.finalize(self, close).atexit = False  # At exit the background loop sees to it.
 
     def _address(self, options: dict[str, Any]) -> HttpAddress | StdioAddress:
         if (options["url"] is None) == (options["command"] is None):
@@ -140,7 +170,7 @@ class Mcp(Provider):
 
     def close(self) -> None:
         """End the session, and the child process. A later call starts another."""
-        wait(self.api.close(), sdk.CLOSING_SECONDS)
+        wait([closing for close in self._closers for closing in close()], sdk.CLOSING_SECONDS)
 
     async def aclose(self) -> None:
         """End the session as `close` does, without blocking the event loop."""
@@ -193,13 +223,13 @@ class Mcp(Provider):
 
     def split_name(self, tool: ToolDefinition) -> tuple[list[str], bool]:
         # Servers spell names in every style. The catalog reports two of one server's that come out alike.
-        parts = words(_own_name(tool))
+        parts = words(own_name(tool))
         return [squash(self.name), *parts], bool(parts)
 
     def execute(
         self, tool: ToolDefinition, arguments: dict[str, Any], user_id: str, account: str | None
     ) -> Operation[Done | Problem]:
-        answer = yield from self.api.send(_own_name(tool), arguments, user_id)
+        answer = yield from self.api.send(own_name(tool), arguments, user_id)
         return answer if isinstance(answer, Problem) else read_result(self.label, answer)
 
     def probe(self) -> Operation[Problem | None]:
@@ -235,7 +265,7 @@ class Mcp(Provider):
         return ClawError(f"{self.label} has no accounts that claw can connect.")
 
 
-def _own_name(tool: ToolDefinition) -> str:
+def own_name(tool: ToolDefinition) -> str:
     return tool.provider_name.partition(".")[2]
 
 

@@ -116,10 +116,14 @@ class McpSession:
             return await stack.enter_async_context(self._client(connection.streamable(), "auto"))
         except Exception:
             if connection.may_need_sse:
-                with suppress(Exception):  # The first error says more of an address that is simply wrong.
+                try:
                     return await stack.enter_async_context(
                         self._client(connection.sse(self._over.set), "legacy")
                     )
+                except Exception as error:
+                    # Unless this is a refusal, the first error says more of an address that is simply wrong.
+                    if problem_of(self._server, error, self._timeout).status in (401, 403):
+                        raise
             raise
 
     def _client(self, streams: Any, mode: str) -> Client:

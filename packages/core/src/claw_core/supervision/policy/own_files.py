@@ -25,7 +25,8 @@ _SHELL_TOOLS = word_set("shell bash sh zsh powershell terminal tmux exec")
 _READS_FILES = word_set("cat head tail less more grep rg awk sed strings base64 xxd cp scp rsync tar zip")
 _REACHES = re.compile(
     r"(?:[$%{]\s*(?:env:)?|(?i:env|environ|environ\.get)[.\[(]\s*\\?[\"']?|\b(?:env|printenv|set)\s*\|\s*grep\s+(?:-\w+\s+)*[\"']?)"
-    r"(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN|CLAW_STORE|CLAW_MCP_TOKEN|CLAW_WEBHOOK_SECRET|CLAW_SLACK_URL)\b|\bprintenv\s+(?:ARCADE|COMPOSIO|ARC)_"
+    r"(?:(?:ARCADE|COMPOSIO)_API_KEY|ARC_TOKEN|CLAW_STORE|CLAW_MCP_TOKEN|CLAW_TOKEN_KEY"
+    r"|CLAW_WEBHOOK_SECRET|CLAW_SLACK_URL)\b|\bprintenv\s+(?:ARCADE|COMPOSIO|ARC)_"
 )
 
 # The `claw` commands that answer approvals, reach keys or change the policy.
@@ -34,6 +35,8 @@ _GUARDED_PAIRS = {
     ("mcp", "add"),
     ("mcp", "import"),
     ("mcp", "remove"),
+    ("mcp", "login"),
+    ("mcp", "logout"),
     ("profile", "create"),
     ("profile", "use"),
 }
@@ -54,6 +57,7 @@ class OwnFiles:
             places.credentials_file(),
             places.dotenv_file(),
             places.mcp_token_file(),
+            places.token_key_file(),
             places.trust_file(),
             places.default_store(),
             *filter(None, [store]),

@@ -33,7 +33,9 @@ from claw_core.providers.api import Api
 from claw_core.providers.base import ConsentState, Listing, Provider
 from claw_core.providers.http import Connections, HttpReply, NoReply, is_loopback
 from claw_core.providers.mcp.endpoint import McpEndpoint
-from claw_core.providers.problem import Problem
+from claw_core.providers.mcp.oauth.accounts import OAuthAccounts
+from claw_core.providers.mcp.user_provider import McpWithOAuth
+from claw_core.providers.problem import Problem, VendorError
 from claw_core.sans_io import Operation, Wait
 from claw_core.store import Store
 from claw_core.store.remote import RemoteStore
@@ -62,6 +64,7 @@ _PLACEHOLDER_KEY = "not-used-in-a-replay"
 
 _in_use = threading.Lock()
 _is_unrecorded: ContextVar[bool] = ContextVar("claw_unrecorded", default=False)
+_reaches_tokens: ContextVar[bool] = ContextVar("claw_reaches_tokens", default=False)
 
 
 def require_no_cassette() -> None:
@@ -75,6 +78,9 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
     targets: list[tuple[object, str, Callable[..., Any]]] = [
         (Api, "exchange", wrappers.exchange),
         (McpEndpoint, "send", wrappers.send_to_mcp),
+        (McpWithOAuth, "send", wrappers.send_with_token),
+        (McpWithOAuth, "list_tools", _with_tokens),
+        *((OAuthAccounts, step, partial(wrappers.oauth_step, step)) for step in traffic.OAUTH_STEPS),
         (Consents, "poll", wrappers.poll),
         (Fetcher, "listing", _uncached_listing),
         (CatalogLoader, "catalog", wrappers.on_own_loader),
@@ -171,6 +177,43 @@ class _Wrappers:
                 recorder.keep(request, response)
         return answer
 
+    def send_with_token(
+        self,
+        original: _Original[Operation[Json | Problem]],
+        server: McpWithOAuth,
+        tool: str | None,
+        arguments: Json,
+        user_id: str,
+    ) -> Operation[Json | Problem]:
+        """Only how the call ended is kept, so that a replay needs no token and no refresh."""
+
+        def send(*_: object) -> Operation[Json | Problem]:
+            return _with_tokens(original, server, tool, arguments, user_id)
+
+        return self.send_to_mcp(send, server.api, tool, arguments, user_id)
+
+    def oauth_step(
+        self, step: str, original: _Original[Operation[Any]], accounts: OAuthAccounts, *arguments: Any
+    ) -> Operation[Any]:
+        recorder, request = self._recorder, traffic.oauth_request(accounts.server, step, arguments)
+        if step not in ("consent_state", "revoke"):  # Those two are given an id.
+            with recorder.lock:
+                recorder.scrubber.users.learn(arguments[0])
+        if recorder.is_replaying:
+            result = traffic.oauth_result(step, recorder.play(request))
+        else:
+            try:
+                result = yield from _with_tokens(original, accounts, *arguments)
+            except VendorError as error:
+                result = error.problem
+            with recorder.lock:
+                response = traffic.oauth_response(request, result, recorder.scrubber)
+                if not _is_unrecorded.get():
+                    recorder.keep(request, response)
+        if isinstance(result, Problem):
+            raise VendorError(result)
+        return result
+
     def poll(
         self,
         original: _Original[Operation[ConsentState]],
@@ -223,7 +266,7 @@ class _Wrappers:
         **options: Any,
     ) -> Any:
         """A store in memory stands in for each lasting one, so that a test neither reads nor changes it."""
-        if store.location is None:
+        if store.location is None or _reaches_tokens.get():
             return original(store, *arguments, **options)
         with self._recorder.lock:
             if store.location not in self._stores:
@@ -282,6 +325,15 @@ def _unrecorded(operation: Operation[_T]) -> Operation[_T]:
         return (yield from operation)
     finally:
         _is_unrecorded.reset(token)
+
+
+def _with_tokens(original: _Original[Operation[_T]], *arguments: Any) -> Operation[_T]:
+    """A recording needs the user's real tokens, and must save those that replace them, or the grant is lost."""
+    token = _reaches_tokens.set(True)
+    try:
+        return (yield from _unrecorded(original(*arguments)))
+    finally:
+        _reaches_tokens.reset(token)
 
 
 class _CassetteLoader(CatalogLoader):

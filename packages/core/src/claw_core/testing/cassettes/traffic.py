@@ -5,13 +5,17 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Any, cast
 
 import httpx
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
 
 from claw_core.binary import as_text
 from claw_core.providers.api import Api
+from claw_core.providers.base import AccessGrant, Confirmation, Consent
 from claw_core.providers.downloads import DOWNLOAD_LINK
 from claw_core.providers.http import HttpReply, NoReply, is_loopback
 from claw_core.providers.mcp.content import link_requests
@@ -81,6 +85,15 @@ _DIFFER_EACH_TIME = frozenset(
 _LINKS = ("url", "redirect_url", "new_presigned_url")
 _LINK = "https://recorded.invalid/link-{}"
 _FRESH_IDS = ("id", "connected_account_id", "auth_id", "key")
+#: The methods of `OAuthAccounts` whose results a cassette keeps, with their types.
+OAUTH_STEPS: dict[str, Any] = {
+    "has_access": bool,
+    "start_consent": Consent,
+    "consent_state": str,
+    "finish_login": Confirmation,
+    "list_grants": list[AccessGrant],
+    "revoke": bool,
+}
 _VERIFIER_SECRETS = ("flow_id", "session_uri")
 _UPLOAD = "PUT to storage"
 _DOWNLOAD = "GET from storage"
@@ -241,13 +254,37 @@ def mcp_response(request: Json, answer: Json | Problem, scrubber: Scrubber) -> J
         "sent": answer.fate is not Fate.NOT_RUN,
         "fate": answer.fate.name,
         "transient": answer.transient,
-    }
+    } | ({"lacks_consent": True, "status": answer.status} if answer.lacks_consent else {})
 
 
 def mcp_answer(response: Json) -> Json | Problem:
     if "no_reply" in response:
-        return Problem(response["no_reply"], Fate[response["fate"]], response["transient"])
+        problem = Problem(response["no_reply"], Fate[response["fate"]], response["transient"])
+        return replace(problem, lacks_consent="lacks_consent" in response, status=response.get("status"))
     return cast(Json, _with_media(response["json"], _media_as_base64))
+
+
+def oauth_request(server: str, step: str, arguments: tuple[Any, ...]) -> Json:
+    """Only the first argument is kept: a user, or an id. The query of a callback holds a code."""
+    return {"to": server, "route": f"OAUTH {step}", "json": {"for": arguments[0]}}
+
+
+def oauth_response(request: Json, result: Any, scrubber: Scrubber) -> Json:
+    if isinstance(result, Problem):
+        return mcp_response(request, result, scrubber)
+    if isinstance(result, Consent):
+        scrubber.stand_in(result.id, "id-{}", request)
+        scrubber.stand_in(result.url, _LINK, request)
+    return {"status": 200, "json": {"result": to_jsonable_python(result)}}
+
+
+def oauth_result(step: str, response: Json) -> Any:
+    answer = mcp_answer(response)
+    return (
+        answer
+        if isinstance(answer, Problem)
+        else TypeAdapter(OAUTH_STEPS[step]).validate_python(answer["result"])
+    )
 
 
 def other_request(request: Any, scrubber: Scrubber) -> Json:

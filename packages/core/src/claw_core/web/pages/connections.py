@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from claw_core.providers.mcp.oauth.options import console_callback
 from claw_core.text import squash
 from claw_core.web.responses import link, page, redirect
 from claw_core.web.visit import Visit, page_route
@@ -39,7 +40,9 @@ def connect(visit: Visit) -> Response:
     chosen = visit.form.get("toolkit", "")
     known_id = next((kit.id for kit in visit.accounts.toolkits() if kit.id == chosen), None)
     back = _own_origin(visit) + link(visit.request, "connections", tried=known_id, user=None)
-    login = visit.accounts.connect(chosen, back)
+    console_url = _own_origin(visit) + link(visit.request, user=None)
+    callback_url = console_callback(console_url, known_id.rpartition(":")[2]) if known_id else None
+    login = visit.accounts.connect(chosen, back, callback_url)
     if login.link is None:
         return redirect(visit, "connections", done="connected")
     # A page with a link, since the security policy lets no form lead to another site, even by a redirect.

@@ -1,0 +1,63 @@
+import httpx
+import pytest
+
+from claw_core import Done, NeedsConsent, Toolbox
+from claw_core.cli import mcp_login
+from support.console import ANN
+from support.oauth_server import account, quiet
+
+pytestmark = quiet
+
+
+@pytest.fixture
+def browser(wiki, claw, monkeypatch):
+    """Has the person answer the link that the command prints."""
+    assert "claw mcp login wiki" in claw("mcp", "add", "wiki", "--url", wiki.url, "--oauth").out
+    monkeypatch.setenv("CLAW_USER_ID", ANN)
+
+    def browser(answer):
+        def on_line(line):
+            if "http" in line:
+                back = httpx.URL(wiki.answer(line.strip(), "ann", answer))
+                with httpx.Client(trust_env=False, verify=False) as client:
+                    assert client.get(back.join("/favicon.ico")).status_code == 404
+                    client.get(back.copy_set_param("state", "from another program"))
+                    assert "close this page" in client.get(back).text
+
+        monkeypatch.setattr(mcp_login, "say_aside", on_line)
+
+    return browser
+
+
+def test_login_and_logout(wiki, claw, browser):
+    assert "own credentials" in claw("health").out
+    browser("allow")
+
+    assert claw("mcp", "login", " Wiki").out == "wiki is connected.\n"
+    toolbox = Toolbox.from_config()
+    with toolbox.providers[0]:
+        assert account(toolbox) == Done("ann")
+        assert "active" in claw("auth", "status").out
+
+        assert "revoked" in claw("mcp", "logout", "wiki").out
+        assert (account(toolbox), wiki.issuer.refresh) == (NeedsConsent(()), {})
+    assert "is not connected" in claw("mcp", "logout", "wiki").out
+
+
+def test_each_failure_names_its_cause(wiki, claw, browser, monkeypatch):
+    def failure(*arguments):
+        printed = claw("mcp", "login", *arguments)
+        assert printed.code == 1
+        return " ".join(printed.err.split())
+
+    claw("mcp", "add", "plain", "--url", wiki.url)
+    assert "within 0 s" in failure("wiki", "--timeout", 0)
+    assert "--port" in failure("wiki", "--port", httpx.URL(wiki.url).port)
+    assert "claw mcp list" in failure("nothing")
+    assert "oauth = true" in failure("plain")
+    browser("deny")
+    assert "declined" in failure("wiki")
+    monkeypatch.setenv("CLAW_STORE", "memory")
+    assert "in memory" in failure("wiki")
+    monkeypatch.delenv("CLAW_USER_ID")
+    assert "--user" in failure("wiki")
