@@ -26,8 +26,8 @@ def users() -> None:
     """A worker keeps to the first user that it served."""
     begin, first = Consents.__init__, {}
 
-    def as_first_user(self, store, provider, user_id):
-        begin(self, store, provider, first.setdefault("user", user_id))
+    def as_first_user(self, store, provider, user_id, *rest):
+        begin(self, store, provider, first.setdefault("user", user_id), *rest)
 
     patch.object(Consents, "__init__", as_first_user).start()
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -114,10 +114,13 @@ def is_same_secret(shown: str, secret: str) -> bool:
 
 async def bounded_body(request: Request) -> bytes:
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > LARGEST_BODY:
-            raise HTTPException(413, "The request is larger than 1 MiB, so nothing was changed.")
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > LARGEST_BODY:
+                raise HTTPException(413, "The request is larger than 1 MiB, so nothing was changed.")
+    except ClientDisconnect:  # As when a person leaves the inbox while it asks for news.
+        raise HTTPException(400, "The request was cut off, so nothing was changed.") from None
     return bytes(body)
 
 
