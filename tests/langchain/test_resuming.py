@@ -172,11 +172,12 @@ def test_a_thread_that_the_application_is_resuming_is_left_to_it(supervisor, too
     asked = agent.invoke(REQUEST, THREAD)["__interrupt__"]
     archive, first, second = sorted(asked, key=lambda question: question.value["args"].get("page", 0))
     events = []
+    # Without the mode "custom", LangGraph may hold a task's event back until the next task ends.
     stream = agent.stream(
-        Command(resume={archive.id: APPROVE, first.id: answer}), THREAD, stream_mode="tasks"
+        Command(resume={archive.id: APPROVE, first.id: answer}), THREAD, stream_mode=["tasks", "custom"]
     )
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(lambda: [events.append(event) for event in stream])
+        pool.submit(lambda: [events.append(event) for _, event in stream])
         wait_until(lambda: started and sum("result" in event for event in events) == 2)
 
         assert claw_langchain.resume(agent, archive.value["approval_id"]) is None
