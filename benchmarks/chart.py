@@ -1,6 +1,6 @@
-"""Draw docs/speed.svg from a run of the speed benchmark.
+"""Draw docs/reference/speed.svg from a run of the speed benchmark.
 
-nox -s bench -- --json speed.json && python benchmarks/chart.py speed.json > docs/speed.svg
+nox -s bench -- --json speed.json && python benchmarks/chart.py speed.json > docs/reference/speed.svg
 """
 
 import json

@@ -10,7 +10,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from claw_langchain.testing import ScriptedModel
 
 ROOT = Path(__file__).parent.parent
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 
 
 def blocks(page, language="python"):

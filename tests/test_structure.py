@@ -15,7 +15,9 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PACKAGES = {path.parents[1].name: path for path in sorted(ROOT.glob("packages/*/src/claw_*"))}
 PUBLIC_MODULES = re.findall(
-    r"^\| `(claw_[\w.]+)` \|", (ROOT / "docs/development.md").read_text(encoding="utf-8"), re.MULTILINE
+    r"^\| `(claw_[\w.]+)` \|",
+    (ROOT / "docs/reference/development.md").read_text(encoding="utf-8"),
+    re.MULTILINE,
 )
 
 

@@ -276,7 +276,7 @@ def test_the_how_to_quotes_the_example_as_it_is():
 
     files = (ROOT / "examples/web_assistant").glob("*.py")
     source = bare("".join(path.read_text(encoding="utf-8") for path in files))
-    page = (ROOT / "docs/web-app.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/web-app.md").read_text(encoding="utf-8")
     excerpts = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
 
     assert excerpts

@@ -1,1 +1,1 @@
-"""A mail assistant for several users, as a FastAPI application. docs/web-app.md explains it."""
+"""A mail assistant for several users, as a FastAPI application. docs/guides/web-app.md explains it."""

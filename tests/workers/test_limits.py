@@ -1,4 +1,4 @@
-"""The limits in docs/calls.md, at their real sizes."""
+"""The limits in docs/concepts/calls.md, at their real sizes."""
 
 from functools import reduce
 

@@ -1,4 +1,4 @@
-"""A Redis as docs/deployment.md sets it up: with TLS, a password and synced persistence."""
+"""A Redis as docs/guides/deployment.md sets it up: with TLS, a password and synced persistence."""
 
 import shutil
 import subprocess

@@ -1,4 +1,4 @@
-"""The adapter interface, tried through the tool loop that docs/adapters.md shows."""
+"""The adapter interface, tried through the tool loop that docs/guides/adapters.md shows."""
 
 import copy
 import re
@@ -12,7 +12,7 @@ from claw_core.adapter import History, HistoryMessage, Pause
 from claw_core.testing import Script
 from support.harness import call
 
-PAGE = Path(__file__).parents[3] / "docs" / "adapters.md"
+PAGE = Path(__file__).parents[3] / "docs/guides/adapters.md"
 USER, KIM, EVE = "you@example.com", "kim@example.org", "eve@example.net"
 DELETE = call("delete_file", id="call_0", path="notes.txt")
 

@@ -46,7 +46,9 @@ def test_the_committed_schema_is_current(claw):
 
 
 def test_the_schema_takes_the_documented_file_and_variables():
-    documented = re.findall(r"```toml\n(.*?)```", (DOCS / "configuration.md").read_text("utf-8"), re.DOTALL)
+    documented = re.findall(
+        r"```toml\n(.*?)```", (DOCS / "reference/configuration.md").read_text("utf-8"), re.DOTALL
+    )
 
     assert [faults(text) for text in documented] == [[], [], []]
     assert faults('allow = "Gmail.*"\narcade.timeout = "${SECONDS}"\nsupervision.mode = "${MODE}"') == []

@@ -6,7 +6,7 @@ from claw_core import ClawError
 from claw_core.teams import Plan, Team, run_plan
 from support import ROOT
 
-DOCUMENTED = re.search(r"```toml\n(.*?)```", (ROOT / "docs/teams.md").read_text(), re.DOTALL)[1]
+DOCUMENTED = re.search(r"```toml\n(.*?)```", (ROOT / "docs/guides/teams.md").read_text(), re.DOTALL)[1]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ STEPS = [
     Step("b", "worker", "Do-b"),
     Step("c", "worker", "Do-c", depends_on=["a", "b"]),
 ]
-DOCUMENTED = re.search(r"```toml\n(.*?)```", (ROOT / "docs/teams.md").read_text(), re.DOTALL)[1]
+DOCUMENTED = re.search(r"```toml\n(.*?)```", (ROOT / "docs/guides/teams.md").read_text(), re.DOTALL)[1]
 
 
 class Worker:

@@ -1,4 +1,4 @@
-"""What the operator chooses, the limits, and the error for a bad set-up. See docs/relay-server.md."""
+"""What the operator chooses, the limits, and the error for a bad set-up. See docs/guides/relay-server.md."""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,4 @@
-"""All that a framework's adapter needs. docs/adapters.md shows how the parts fit together."""
+"""All that a framework's adapter needs. docs/guides/adapters.md shows how the parts fit together."""
 
 from claw_core.adapter.event_run import ANSWERS_PER_HOUR, EventRun
 from claw_core.adapter.intent_model import settings_for_intent
