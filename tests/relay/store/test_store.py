@@ -69,12 +69,12 @@ async def test_newer_data_is_refused(store):
     await (await open_store(store, Settings())).aclose()
     if store.startswith("redis"):
         with redis.Redis.from_url(store) as client:
-            client.set("claw-relay:version", 2)
+            client.set("claw-relay:version", 3)
     else:
         with closing(sqlite3.connect(store)) as database:
-            database.execute("PRAGMA user_version = 2")
+            database.execute("PRAGMA user_version = 3")
 
-    with pytest.raises(RelayError, match="relay data 2"):
+    with pytest.raises(RelayError, match="relay data 3"):
         await open_store(store, Settings())
 
 

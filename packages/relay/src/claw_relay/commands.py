@@ -1,20 +1,16 @@
 """The messages to `relay`."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
 from claw_relay import wire
-from claw_relay.connection import Connection
-from claw_relay.hub import Hub
+from claw_relay.command import Command, Handlers, read
 from claw_relay.settings import ANSWER_BYTES, HISTORY_MESSAGES, LIST_ITEMS, SUBSCRIPTIONS, WINDOW_BYTES
 from claw_relay.store import DirectMessage
 from claw_relay.wire import InvalidMessage
 
-T = TypeVar("T")
 _Short = Annotated[str, Meta(max_length=200)]
 
 
@@ -52,30 +48,11 @@ class _HistoryQuery(Struct):
     since: Annotated[float, Meta(ge=0, le=2**53)] | None = None
 
 
-def read(fields: wire.Fields, shape: type[T]) -> T:
-    payload = bytes(fields.get("payload", b"null"))
-    try:
-        return msgspec.json.decode(b"{}" if payload == b"null" else payload, type=shape)
-    except ValueError as error:
-        raise InvalidMessage(f"The command's payload is wrong: {error}") from None
-
-
-@dataclass(slots=True)
-class Command:
-    hub: Hub
-    connection: Connection
-    kind: str | None
-    fields: wire.Fields
-    client_id: str | None
-
-    def answer(self, kind: str, payload: object) -> None:
-        self.connection.notify(kind, payload, self.client_id)
-
-    async def run(self) -> None:
-        if handler := _HANDLERS.get(self.kind):
-            await handler(self)
-        elif self.client_id is not None:  # Plain ARC ignores unknown commands, but this sender waits.
-            raise InvalidMessage("The relay has no such command.")
+async def run(command: Command) -> None:
+    if handler := _HANDLERS.get(command.kind):
+        await handler(command)
+    elif command.client_id is not None:  # Plain ARC ignores unknown commands, but this sender waits.
+        raise InvalidMessage("The relay has no such command.")
 
 
 async def _ping(command: Command) -> None:
@@ -168,7 +145,7 @@ async def _history(command: Command) -> None:
     command.answer("history", {"messages": wire.within(ANSWER_BYTES, latest)[::-1]})
 
 
-_HANDLERS: dict[str | None, Callable[[Command], Awaitable[None]]] = {
+_HANDLERS: Handlers = {
     "ping": _ping,
     "subscribe": _subscribe,
     "unsubscribe": _unsubscribe,

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from aiohttp import WSMsgType
 
-from claw_relay import wire
+from claw_relay import commands, wire
 from claw_relay.cluster import Live
-from claw_relay.commands import Command, Ids, read
+from claw_relay.command import Command, read
+from claw_relay.commands import Ids
 from claw_relay.connection import Connection
 from claw_relay.hub import Hub
 from claw_relay.settings import MIB
@@ -90,7 +91,7 @@ class Session:
             else:
                 step = self._to_agents(fields, to, client_id)
         except InvalidMessage as error:
-            step = _Refusal(client_id, "invalid_message", str(error))
+            step = _Refusal(client_id, error.code, str(error))
         except UnicodeDecodeError:
             step = _Refusal(None, "invalid_message", "A message must be UTF-8.")
         if wait := self._hub.message_rate.take(self._connection.agent):
@@ -161,9 +162,9 @@ class Session:
             connection.refuse(step.code, step.message, step.client_id, **details)
         elif isinstance(step, Command):
             try:
-                await step.run()
+                await commands.run(step)
             except InvalidMessage as error:
-                connection.refuse("invalid_message", str(error), step.client_id)
+                connection.refuse(error.code, str(error), step.client_id)
             except StoreError:
                 self._unavailable(step.client_id)
                 raise

@@ -29,7 +29,11 @@ _BLANK = (Raw(b"null"), Raw(b'""'))
 
 
 class InvalidMessage(Exception):
-    """A client sent something malformed. The text goes back to it."""
+    """A client sent something that is malformed or not allowed. The text and the code go back to it."""
+
+    def __init__(self, message: str, code: str = "invalid_message") -> None:
+        super().__init__(message)
+        self.code = code
 
 
 def _ids() -> Iterator[str]:

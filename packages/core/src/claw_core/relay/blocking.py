@@ -6,12 +6,13 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Self, TypeVar, cast
 
 from claw_core.relay.client import RelayClient
+from claw_core.relay.extension import BlockingExtension
 from claw_core.relay.message import EVERYONE, Message, RelayError
 
 T = TypeVar("T")
 
 
-class BlockingRelayClient:
+class BlockingRelayClient(BlockingExtension):
     """A `RelayClient` for code that has no event loop.
 
     Use it in `with`, and read its messages with `for`. A thread keeps the connection alive between calls.

@@ -12,6 +12,7 @@ from websockets.exceptions import ConnectionClosed
 from claw_core.providers.base import names
 from claw_core.relay.acks import AckBatcher, UnackedMessages
 from claw_core.relay.connection import RelayConnection, read_error, time_limit
+from claw_core.relay.extension import ClientExtension
 from claw_core.relay.inbox import Inbox, SentIds
 from claw_core.relay.message import (
     EVERYONE,
@@ -33,7 +34,7 @@ _CLOSE_SECONDS = 5
 logger = logging.getLogger("claw")
 
 
-class RelayClient:
+class RelayClient(ClientExtension):
     """An agent's connection to an ARC relay.
 
     Use it in `async with`, and read its messages with `async for`.

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from claw_relay.cluster import Cluster
 from claw_relay.settings import RelayError
 
-DATA_VERSION = 1
+DATA_VERSION = 2
 
 
 class StoreError(RelayError):
@@ -15,7 +15,8 @@ class StoreError(RelayError):
 
 
 def check_version(found: object) -> None:
-    if str(found) != str(DATA_VERSION):
+    """Refuse data that this release can neither read nor migrate."""
+    if str(found) not in ("1", str(DATA_VERSION)):
         raise RelayError(
             f"The store holds relay data {found}, and this claw-relay reads {DATA_VERSION}. Upgrade claw-relay."
         )

@@ -21,7 +21,7 @@ from claw_relay.store.redis_scripts import PREFIX
 class RedisStore(Store):
     def __init__(self, client: Redis, settings: Settings) -> None:
         self._client: Any = client  # redis-py types each answer as "awaitable or not".
-        self._settings = settings
+        self.settings = settings
         self._scripts: dict[str, Any] = {}
 
     @classmethod
@@ -36,8 +36,7 @@ class RedisStore(Store):
                 retry=Retry(NoBackoff(), 0),
             )
             client = Redis.from_pool(pool)
-            await client.set(PREFIX + "version", DATA_VERSION, nx=True)
-            version: Any = await client.get(PREFIX + "version")
+            version: Any = await client.register_script(scripts.MIGRATE)(args=[DATA_VERSION])
         except (ValueError, TypeError):  # Its text may quote the password.
             raise RelayError(
                 "The Redis URL is malformed. Its form is redis://[:PASSWORD@]HOST:PORT/DB."
@@ -55,23 +54,23 @@ class RedisStore(Store):
         return RedisCluster(self._client)
 
     async def register(self, agent: str, token_digest: str) -> bool:
-        return bool(await self._run(scripts.REGISTER, agent, token_digest))
+        return bool(await self.run(scripts.REGISTER, agent, token_digest))
 
     async def authenticate(self, token_digest: str) -> str | None:
-        agent = await self._call("HGET", "tokens", token_digest)
+        agent = await self.call("HGET", "tokens", token_digest)
         return agent.decode() if agent else None
 
     async def revoke(self, agent: str) -> bool:
-        return bool(await self._run(scripts.REVOKE, agent))
+        return bool(await self.run(scripts.REVOKE, agent))
 
     async def revoked(self) -> set[str]:
-        return {agent.decode() for agent in await self._call("SMEMBERS", "revoked")}
+        return {agent.decode() for agent in await self.call("SMEMBERS", "revoked")}
 
     async def registered(self) -> list[str]:
-        return [agent.decode() for agent in await self._call("LRANGE", "agents", 0, -1)]
+        return [agent.decode() for agent in await self.call("LRANGE", "agents", 0, -1)]
 
     async def use_mailbox(self, agent: str) -> None:
-        await self._call("SADD", "mailbox-users", agent)
+        await self.call("SADD", "mailbox-users", agent)
 
     async def put(self, sender: str, messages: Sequence[DirectMessage], online: set[str]) -> list[Receipt]:
         # Lua's MessagePack has no binary type, and its tables no nil.
@@ -79,8 +78,8 @@ class RedisStore(Store):
             (client_id, message_id, f"{ts:013}", to, _ref_key(ref) if ref else False, body.decode())
             for client_id, message_id, ts, to, ref, body in messages
         ]
-        limits = (self._settings.mailbox_messages, self._settings.mailbox_bytes, HISTORY_MESSAGES)
-        answer = await self._run(
+        limits = (self.settings.mailbox_messages, self.settings.mailbox_bytes, HISTORY_MESSAGES)
+        answer = await self.run(
             scripts.PUT, msgpack.encode((sender, rows, dict.fromkeys(online, True), *limits))
         )
         return [
@@ -89,40 +88,38 @@ class RedisStore(Store):
         ]
 
     async def waiting(self, agent: str, after: int, limit: int, budget: int) -> list[tuple[int, str, bytes]]:
-        found = await self._run(scripts.WAITING, agent, after, limit, budget)
+        found = await self.run(scripts.WAITING, agent, after, limit, budget)
         return [(position, message_id.decode(), body) for position, message_id, body in found]
 
     async def acknowledge(self, agent: str, ids: list[str]) -> None:
-        await self._run(scripts.ACKNOWLEDGE, agent, msgpack.encode(ids))
+        await self.run(scripts.ACKNOWLEDGE, agent, msgpack.encode(ids))
 
     async def gone(self, agent: str, ids: list[str]) -> list[str]:
-        positions = await self._call("ZMSCORE", f"queue:{agent}", *ids)
+        positions = await self.call("ZMSCORE", f"queue:{agent}", *ids)
         return [message_id for message_id, position in zip(ids, positions, strict=True) if position is None]
 
     async def with_mail(self) -> set[str]:
-        return {agent.decode() for agent in await self._call("HKEYS", "sizes")}
+        return {agent.decode() for agent in await self.call("HKEYS", "sizes")}
 
     async def replies(self, agent: str, refs: list[str], budget: int) -> list[bytes]:
-        return list(
-            await self._run(scripts.REPLIES, agent, msgpack.encode(list(map(_ref_key, refs))), budget)
-        )
+        return list(await self.run(scripts.REPLIES, agent, msgpack.encode(list(map(_ref_key, refs))), budget))
 
     async def history(self, agent: str, limit: int, since: int, budget: int) -> list[bytes]:
-        return list(await self._run(scripts.HISTORY, agent, limit, since, budget))
+        return list(await self.run(scripts.HISTORY, agent, limit, since, budget))
 
     async def prune(self, before: int) -> None:
         for name in ["receipt-ages", *(f"history:{agent}" for agent in await self.registered())]:
-            while await self._run(scripts.PRUNE, name, before):
+            while await self.run(scripts.PRUNE, name, before):
                 pass
 
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def _call(self, command: str, key: str, *arguments: object) -> Any:
+    async def call(self, command: str, key: str, *arguments: object) -> Any:
         with store_errors():
             return await self._client.execute_command(command, PREFIX + key, *arguments)
 
-    async def _run(self, script: str, *arguments: object) -> Any:
+    async def run(self, script: str, *arguments: object) -> Any:
         if script not in self._scripts:
             self._scripts[script] = self._client.register_script(script)
         with store_errors():

@@ -28,11 +28,17 @@ local function key(name) return '{PREFIX}' .. name end
 """
 
 
-def _script(body: str) -> str:
+def script(body: str) -> str:
     return _HEAD + body
 
 
-REGISTER = _script("""
+# Format 2 only adds keys to format 1, so the new number is the whole migration.
+MIGRATE = script("""
+if (call('GET', key('version')) or '1') == '1' then call('SET', key('version'), ARGV[1]) end
+return call('GET', key('version'))
+""")
+
+REGISTER = script("""
 local agent, digest = ARGV[1], ARGV[2]
 if call('HSETNX', key('digests'), agent, digest) == 0 then return 0 end
 call('HSET', key('tokens'), digest, agent)
@@ -40,7 +46,7 @@ call('RPUSH', key('agents'), agent)
 return 1
 """)
 
-REVOKE = _script("""
+REVOKE = script("""
 local agent = ARGV[1]
 local digest = call('HGET', key('digests'), agent)
 if not digest then return 0 end
@@ -50,7 +56,7 @@ call('SADD', key('revoked'), agent)
 return 1
 """)
 
-PUT = _script("""
+PUT = script("""
 local sender, messages, online, most_messages, most_bytes, most_history = unpack(cmsgpack.unpack(ARGV[1]))
 
 -- Follows the clock, so that positions still rise after Redis has lost its last writes.
@@ -102,7 +108,7 @@ call('SET', key('position'), position)
 return cmsgpack.pack(receipts)
 """)
 
-WAITING = _script("""
+WAITING = script("""
 local agent, after, limit, budget = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
 local queue = call('ZRANGEBYSCORE', key('queue:' .. agent), '(' .. after, '+inf', 'WITHSCORES', 'LIMIT', 0, limit)
 local found = {}
@@ -115,7 +121,7 @@ end
 return found
 """)
 
-ACKNOWLEDGE = _script("""
+ACKNOWLEDGE = script("""
 local agent = ARGV[1]
 for _, id in ipairs(cmsgpack.unpack(ARGV[2])) do
     local entry = call('HGET', key('mail:' .. agent), id)
@@ -128,7 +134,7 @@ for _, id in ipairs(cmsgpack.unpack(ARGV[2])) do
 end
 """)
 
-REPLIES = _script("""
+REPLIES = script("""
 local agent, budget = ARGV[1], tonumber(ARGV[3])
 local matches, found = {}, {}
 for _, ref in ipairs(cmsgpack.unpack(ARGV[2])) do
@@ -146,7 +152,7 @@ end
 return found
 """)
 
-HISTORY = _script("""
+HISTORY = script("""
 local agent, limit, since, budget = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
 local found = {}
 for index = 0, limit - 1 do
@@ -161,7 +167,7 @@ return found
 """)
 
 # Stops after a while and returns 1, since Redis serves nobody else during a script.
-PRUNE = _script("""
+PRUNE = script("""
 local list, before = ARGV[1], tonumber(ARGV[2])
 for _ = 1, 2000 do
     local oldest = call('LINDEX', key(list), -1)
