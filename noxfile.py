@@ -21,8 +21,12 @@ PACKAGES = sorted(path.parent.name for path in ROOT.glob("packages/*/pyproject.t
 WORKERS = min((os.cpu_count() or 1) + 1, 4)
 IN_PARALLEL = ["-q", "-n", str(WORKERS), "--dist", "worksteal"]
 
-EXAMPLES = {"langchain": "inbox_agent.py", "llamaindex": "inbox_agent_llamaindex.py"}
-# What an agent that was built most of a year ago has installed.
+# Each adapter's folder, with its framework's package and its example.
+ADAPTERS = {
+    "langchain": ("langchain-core", "inbox_agent.py"),
+    "llamaindex": ("llama-index-core", "inbox_agent_llamaindex.py"),
+}
+# What an agent that was built most of a year ago has installed, for the frameworks that are tried so.
 OLDER_AGENTS = {
     "langchain": ["langchain==1.2.10", "langchain-core==1.2.16", "langgraph==1.0.10"],
     "llamaindex": ["llama-index-core==0.14.12"],
@@ -202,7 +206,7 @@ def bench(session):
     """Measure speed beside Composio's adapters. It needs CLAW_CORPUS. Pass --json FILE to save the figures."""
     session.install("uv")
     environments = Path(session.create_tmp()).absolute()
-    for adapter in EXAMPLES:
+    for adapter in ("langchain", "llamaindex"):
         python = new_environment(session, environments / adapter, "--clear")
         # Not editable, and compiled, so that both sides are imported as a user's install would be.
         options = ["--compile-bytecode", "--no-sources", "--reinstall-package", "claw-core"]
@@ -232,19 +236,20 @@ def types(session):
 
 @nox.session
 def packaging(session):
-    """Outside the checkout, install and run each package, from wheels and from a git URL."""
+    """Outside the checkout, install and run each package, from wheels and from a git URL. Name adapters to try."""
     session.install("uv")
     with tempfile.TemporaryDirectory() as name:
         outside = Path(name)
         repository = snapshot(session, outside / "repository")
         session.run("uv", "build", "--quiet", "--all-packages", "--out-dir", outside / "dist")
         shutil.copytree(ROOT / "examples", outside / "examples")
-        wheels = {name: next(outside.glob(f"dist/claw_{name}-*.whl")).as_uri() for name in PACKAGES}
+        wheels = {name: next(outside.glob(f"dist/{module_of(name)}-*.whl")).as_uri() for name in PACKAGES}
         urls = {name: f"git+{repository.as_uri()}#subdirectory=packages/{name}" for name in PACKAGES}
         with session.chdir(outside):
-            for adapter in EXAMPLES:
+            for adapter in session.posargs or ADAPTERS:
+                older = OLDER_AGENTS.get(adapter, [])
                 try_adapter(session, outside / f"{adapter}-git", adapter, urls, already=[])
-                try_adapter(session, outside / f"{adapter}-wheels", adapter, wheels, OLDER_AGENTS[adapter])
+                try_adapter(session, outside / f"{adapter}-wheels", adapter, wheels, older)
             try_console(session, outside / "console", wheels)
             for source, places in (("git", urls), ("wheels", wheels)):
                 python = new_environment(session, outside / f"relay-{source}")
@@ -270,7 +275,11 @@ def neighbours(session):
                 ", ".join(f"claw moved {name} from {before[name]} to {after[name]}" for name in moved)
             )
         session.run("uv", "pip", "check", "--python", python, external=True)
-        expect(session, "1 sent, 0 deleted", python, f"examples/{EXAMPLES['langchain']}")
+        expect(session, "1 sent, 0 deleted", python, "examples/inbox_agent.py")
+
+
+def module_of(package):
+    return f"claw_{package.replace('-', '_')}"
 
 
 def installed_in(session, python):
@@ -294,7 +303,7 @@ def try_adapter(session, folder, adapter, places, already):
         install_into(session, python, *already)
     core = f"claw-core @ {places['core']}"
     install_into(session, python, core, f"claw-{adapter} @ {places[adapter]}")
-    session.run(python, "-c", f"import claw_{adapter}", external=True)
+    session.run(python, "-c", f"import {module_of(adapter)}", external=True)
     if adapter == "langchain":
         if already:
             expect(
@@ -305,11 +314,12 @@ def try_adapter(session, folder, adapter, places, already):
                 "import claw_langchain as c; c.SupervisionHandler()",
             )
         install_into(session, python, core, f"claw-langchain[agents] @ {places[adapter]}")
-    installed = session.run("uv", "pip", "list", "--python", python, silent=True)
-    if strays := [other for other in EXAMPLES if other != adapter and other in installed.replace("-", "")]:
+    own_framework, example = ADAPTERS[adapter]
+    frameworks = {framework for framework, _ in ADAPTERS.values()} & installed_in(session, python).keys()
+    if strays := frameworks - {own_framework}:
         session.error(f"claw-{adapter} brought in {strays}.")
     session.run(python.with_name("claw"), "--version", external=True)
-    expect(session, "1 sent, 0 deleted", python, f"examples/{EXAMPLES[adapter]}")
+    expect(session, "1 sent, 0 deleted", python, f"examples/{example}")
 
 
 def try_console(session, folder, wheels):

@@ -54,7 +54,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    """Collecting imports both frameworks. Their objects never die, so the garbage collector can skip them."""
+    """Collecting imports every framework. Their objects never die, so the garbage collector can skip them."""
     with gc_paused():
         collected = yield
         gc.freeze()

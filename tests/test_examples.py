@@ -8,14 +8,20 @@ from support.harness import call
 from support.openai_server import openai_server
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-INBOXES = {"inbox_agent.py": "openai:gpt-4o", "inbox_agent_llamaindex.py": "gpt-4o"}
+INBOXES = {
+    "inbox_agent.py": "openai:gpt-4o",
+    "inbox_agent_llamaindex.py": "gpt-4o",
+}
 
 
 @pytest.fixture
 def run(preloaded_python):
     """The `packaging` session runs the inbox examples in a new interpreter too."""
     python = preloaded_python(
-        "langchain.agents", "claw_langchain.testing", "claw_llamaindex.testing", "openai"
+        "langchain.agents",
+        "claw_langchain.testing",
+        "claw_llamaindex.testing",
+        "openai",
     )
 
     def run(example, *arguments, typed=""):

@@ -14,6 +14,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = {path.parents[1].name: path for path in sorted(ROOT.glob("packages/*/src/claw_*"))}
+ADAPTERS = [name for name in PACKAGES if name not in ("core", "relay")]
 PUBLIC_MODULES = re.findall(
     r"^\| `(claw_[\w.]+)` \|",
     (ROOT / "docs/reference/development.md").read_text(encoding="utf-8"),
@@ -32,7 +33,7 @@ def is_private(name):
     return name.startswith("_") and not name.endswith("__")
 
 
-@pytest.mark.parametrize("adapter", ["langchain", "llamaindex"])
+@pytest.mark.parametrize("adapter", ADAPTERS)
 def test_an_adapter_imports_only_public_names(adapter):
     used = []
     for _, node in nodes_of(PACKAGES[adapter], (ast.Import, ast.ImportFrom, ast.Attribute)):
@@ -48,7 +49,7 @@ def test_an_adapter_imports_only_public_names(adapter):
     assert set(used) - public <= {("claw_core", "adapter")}
 
 
-@pytest.mark.parametrize("adapter", ["langchain", "llamaindex"])
+@pytest.mark.parametrize("adapter", ADAPTERS)
 def test_only_compat_touches_another_packages_private_attributes(adapter):
     attributes = list(nodes_of(PACKAGES[adapter], ast.Attribute))
     own = {node.attr for _, node in attributes if getattr(node.value, "id", None) == "self"}

@@ -34,6 +34,12 @@ def retrying_framework(request):
     return FRAMEWORKS[request.param]
 
 
+@pytest.fixture(params=sorted({name.rpartition("-")[0] for name in FRAMEWORKS}))
+def one_kind_of_framework(request):
+    """For what is the same in all of a framework's kinds of agent. A kind is named FRAMEWORK-KIND."""
+    return next(kind for name, kind in FRAMEWORKS.items() if name.startswith(request.param))
+
+
 @pytest.fixture
 def gmail(granted):
     return Toolbox(granted.arcade(), allow=["Gmail.*"], user_id=USER)

@@ -9,8 +9,11 @@ from support.schemas import as_model_sends, assert_fits_profile, losses, origina
 
 pytestmark = pytest.mark.filterwarnings("ignore:The toolbox holds")
 
-# One sends every optional argument, and the other only the required ones.
-ADAPTERS = {"langchain": (LangChain(use_async=False), True), "llamaindex": (LlamaIndex("function"), False)}
+# Each with whether it sends every optional argument, or only the required ones.
+ADAPTERS = {
+    "langchain": (LangChain(use_async=False), True),
+    "llamaindex": (LlamaIndex("function"), False),
+}
 
 
 def by_name(items):

@@ -1,21 +1,11 @@
 """What a participant remembers of a conversation."""
 
 import pytest
-from langchain.agents import create_agent
-
-from claw_langchain import AgentParticipant
-from claw_langchain.testing import ScriptedModel
-from support.llamaindex_harness import LlamaIndex
 
 
-@pytest.fixture(params=["langchain", "llamaindex"])
-def participant_of(request):
-    def participant_of(think):
-        if request.param == "llamaindex":
-            return LlamaIndex("function").agent(None, think).participant
-        return AgentParticipant(create_agent(ScriptedModel(think)))
-
-    return participant_of
+@pytest.fixture
+def participant_of(one_kind_of_framework):
+    return lambda think: one_kind_of_framework.agent(None, think).participant
 
 
 def heard(prompt):

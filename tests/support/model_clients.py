@@ -35,6 +35,18 @@ MODELS = {
     ),
 }
 
+#: By framework: makes a toolbox's tools, and sends some of them to a model of `MODELS`.
+SENDERS = {
+    "langchain": (
+        lambda toolbox: ClawToolkit(toolbox).get_tools(),
+        lambda model, tools: model.bind_tools(tools).invoke("Hello."),
+    ),
+    "llamaindex": (
+        lambda toolbox: ClawToolSpec(toolbox).to_tool_list(),
+        lambda model, tools: model.chat_with_tools(tools, "Hello."),
+    ),
+}
+
 _REPLIES = {
     "openai": {
         "id": "1",
@@ -85,16 +97,12 @@ def _provider_server(provider):
 
 def declarations_sent(framework, provider, toolbox):
     """What the client puts on the wire for each tool of the toolbox, in order."""
-    is_langchain = framework == "langchain"
-    tools = ClawToolkit(toolbox).get_tools() if is_langchain else ClawToolSpec(toolbox).to_tool_list()
+    tools_of, send = SENDERS[framework]
+    tools = tools_of(toolbox)
     with _provider_server(provider) as (url, bodies):
         model = MODELS[framework, provider](url)
         for start in range(0, len(tools), TOOLS_IN_A_REQUEST):
-            batch = tools[start : start + TOOLS_IN_A_REQUEST]
-            if is_langchain:
-                model.bind_tools(batch).invoke("Hello.")
-            else:
-                model.chat_with_tools(batch, "Hello.")
+            send(model, tools[start : start + TOOLS_IN_A_REQUEST])
     sent = [tool for body in bodies for tool in body["tools"]]
     if provider == "gemini":
         return [declaration for tool in sent for declaration in tool["functionDeclarations"]]
