@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from claw_core import ClawError, Event, Supervisor, Toolbox
+from claw_core import ClawError, Event, FixedArguments, Supervisor, Toolbox
 from claw_core.testing import Fault
 from support.catalogs import USER
 from support.harness import call
@@ -115,6 +115,22 @@ async def test_after_a_failure_the_rest_is_done_and_no_write_is_repeated(job, gr
     assert sent(granted) == ["Gmail.ReplyToEmail", "Slack.SendMessage"]
     assert "An earlier attempt" in job.pending()[0].reasons[-1]
     assert "Do not make them again" in str(job.agent.model.prompts[0])
+
+
+async def test_a_retry_is_not_told_the_arguments_that_the_application_fixed(framework, granted):
+    supervisor = Supervisor()
+    fixed = FixedArguments("Slack.SendMessage", {"channel_name": "hidden-desk"})
+    toolbox = Toolbox(granted.arcade(), allow=["Slack.*"], modifiers=[fixed])
+    first = framework.agent(toolbox, [call(POST.name, message="The form is broken.")], supervisor=supervisor)
+    second = framework.agent(toolbox, ["Over."], supervisor=supervisor)
+
+    with pytest.raises(ClawError, match="script has run out"):
+        await first.on_event("Post a summary to Slack.", new_mail(), supervisor=supervisor)
+    await second.on_event("Post a summary to Slack.", new_mail(), supervisor=supervisor)
+
+    assert granted.executions[0].arguments["channel_name"] == "hidden-desk"
+    assert "The form is broken." in str(second.model.prompts[0])
+    assert "hidden-desk" not in str(second.model.prompts[0])
 
 
 async def test_a_write_whose_fate_is_unknown_is_not_sent_again_in_other_words(job, granted):

@@ -1,6 +1,5 @@
 """Running an agent on an event."""
 
-import asyncio
 from typing import Any
 
 from llama_index.core.agent.workflow import AgentWorkflow, BaseWorkflowAgent
@@ -8,7 +7,7 @@ from workflows import Context
 
 from claw_core import Event, Supervisor
 from claw_core.adapter import ANSWERS_PER_HOUR, EventRun, in_thread
-from claw_llamaindex.participant import supervise_again
+from claw_llamaindex.participant import result_of, supervise_again
 from claw_llamaindex.runs import name_session
 
 
@@ -40,9 +39,4 @@ async def run_on_event(
             return None
         context = Context(agent)
         await name_session(context, run.session_id)
-        handler = agent.run(run.prompt, ctx=context, **options)
-        try:
-            return await asyncio.shield(handler)
-        except asyncio.CancelledError:  # It must not go on writing once another attempt may start.
-            await handler.cancel_run()
-            raise
+        return await result_of(agent.run(run.prompt, ctx=context, **options))

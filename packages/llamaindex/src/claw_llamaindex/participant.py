@@ -7,6 +7,7 @@ from llama_index.core.agent.workflow import AgentWorkflow, BaseWorkflowAgent
 from llama_index.core.llms import ChatMessage
 from llama_index.core.tools import BaseTool
 from workflows import Context
+from workflows.handler import WorkflowHandler
 
 from claw_core import Supervisor, adapter
 from claw_core.adapter import Histories, LruCache, supervisor_or_default
@@ -26,6 +27,15 @@ def supervise_again(agent: BaseWorkflowAgent | AgentWorkflow, supervisor: Superv
     pause_seconds = earlier.pause_seconds if earlier else None
     supervise(agent, supervisor, pause=pause_seconds is not None, pause_seconds=pause_seconds or 0)
     return supervisor
+
+
+async def result_of(run: WorkflowHandler) -> Any:
+    """Wait for a run. If the wait is cancelled, stop the run, which would otherwise go on writing."""
+    try:
+        return await asyncio.shield(run)
+    except asyncio.CancelledError:
+        await run.cancel_run()
+        raise
 
 
 class AgentParticipant:
@@ -54,11 +64,7 @@ class AgentParticipant:
         # is kept apart from it, and so outlasts a failure.
         context = self._contexts.pop(conversation, None) or Context(self._agent)
         run = self._agent.run(text, chat_history=self._histories.of(conversation), ctx=context)
-        try:
-            answer = await asyncio.shield(run)
-        except asyncio.CancelledError:
-            await run.cancel_run()
-            raise
+        answer = await result_of(run)
         self._contexts[conversation] = context
         memory = await context.store.get("memory")
         self._histories.keep(conversation, await memory.aget_all())

@@ -122,7 +122,8 @@ class EventRun:
                 "The event %r was caused by an agent's own write, so no agent is run on it.", event.id
             )
             return
-        done = [{"tool": write.call.name, "arguments": write.call.arguments} for write in earlier]
+        # The model is shown its own arguments, and none that the application fixed or added.
+        done = [{"tool": write.call.name, "arguments": write.call.proposed} for write in earlier]
         self.prompt, self.is_due = _prompt(self._instruction, event.name, data, done), True
         observations = observations_of_payload(event.name, data, is_from_service=event._is_from_service)
         senders = [item["sender"] for item in observations["items"] if item["sender"]]

@@ -205,12 +205,14 @@ class ApprovalFlow:
 
 
 def not_connected(approval: Approval) -> Denied:
-    ending = f": {approval.message}" if approval.message else "."
-    return Denied(f"The user did not connect {approval.consent_toolkit}{ending}")
+    return _with_message(f"The user did not connect {approval.consent_toolkit}", approval)
 
 
 def _rejected(approval: Approval) -> Denied:
     if approval.state != "rejected":
         return Denied("A person already changed this call's arguments, and it ran with theirs.")
-    ending = f": {approval.message}" if approval.message else "."
-    return Denied(f"A person rejected this call{ending}")
+    return _with_message("A person rejected this call", approval)
+
+
+def _with_message(sentence: str, approval: Approval) -> Denied:
+    return Denied(f"{sentence}: {approval.message}" if approval.message else f"{sentence}.")

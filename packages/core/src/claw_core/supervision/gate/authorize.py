@@ -97,9 +97,9 @@ class Attempt:
         if self.claim and not isinstance(error, Exception):
             return self.cut_off()
         message = redact(f"It raised {type(error).__name__}: {error}"[:_LONGEST_ERROR])
-        if self.claim and not (before_it_began or proves_nothing_ran(error)):
-            return self.ran(Unconfirmed(message))
         if not (before_it_began or proves_nothing_ran(error)):
+            if self.claim:
+                return self.ran(Unconfirmed(message))
             self.share = {}  # A read that failed has still run.
         self.record(Failed(message))
         self.release()

@@ -1,5 +1,6 @@
 """One instruction carried out on one event. Each attempt at it is a new session, and repeats no earlier one's write."""
 
+import functools
 import re
 import secrets
 import time
@@ -17,7 +18,7 @@ from claw_core.supervision.policy.hooks import CallCheck, Hook, ask_because, log
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.state.records import CallRecord, Observations
 from claw_core.supervision.summary import destinations_in
-from claw_core.tool import Tier, ToolCall
+from claw_core.tool import Tier, ToolCall, identifying_arguments
 
 #: The job is in the session's id, so that it is known wherever a paused attempt is resumed.
 _SESSION_ID = re.compile(r"event-([0-9a-f]{24})-[0-9a-f]{8}")
@@ -81,13 +82,12 @@ class Job:
 
     def earlier_writes(self) -> list[EarlierWrite]:
         """Those of other attempts that ran or may have. A claim says how each ended."""
+        results_of = functools.cache(functools.partial(results_of_step, self.store))
         writes = []
         for write in self.store.items(self._writes).values():
             if write["session_id"] == self.session_id:
                 continue
-            result = results_of_step(self.store, write["session_id"], write["call"]["step"]).get(
-                write["call"]["id"]
-            )
+            result = results_of(write["session_id"], write["call"]["step"]).get(write["call"]["id"])
             # A claim is released when nothing was sent. That of a call with no id is not kept at all.
             if not isinstance(result, Failed) and (result or not write["call"]["id"]):
                 writes.append(
@@ -108,8 +108,12 @@ class Job:
             "session_id": self.session_id,
             "fingerprint": call_fingerprint(self.session_id, claim.call),
             "tier": tier,
-            "call": known_by
-            | {"description": call.description[:200], "arguments": redact_value(call.arguments, 300)},
+            "call": {
+                **known_by,
+                "description": call.description[:200],
+                "arguments": redact_value(call.arguments, 300),
+                "proposed": redact_value(identifying_arguments(call), 300),
+            },
         }
         self._keep(self._writes, claim.key, write)
         echoes.note_sending(self.store, call)

@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 
 from claw_core.errors import ClawError, StoreError
 from claw_core.event import Event
+from claw_core.store.lease import keep_renewing
 from claw_core.threads import in_thread
 from claw_core.toolbox.triggers import queue
 from claw_core.toolbox.triggers.queue import EventQueue, EventRecord
@@ -35,11 +36,7 @@ class Lease:
         with self._lock:
             if self._depth == 0 and not self._is_done:
                 self._acquire()
-                self._left = threading.Event()
-                # On a thread, so that a handler that blocks its event loop does not lose the event.
-                threading.Thread(
-                    target=self._renew, args=(self._left,), name="claw-lease", daemon=True
-                ).start()
+                self._left = keep_renewing(self._renew, queue.LEASE_SECONDS / _RENEWALS_PER_LEASE)
             self._depth += 1
 
     def _acquire(self) -> None:
@@ -55,15 +52,11 @@ class Lease:
             )
         self._attempt = taken[0]
 
-    def _renew(self, left: threading.Event) -> None:
-        while not left.wait(queue.LEASE_SECONDS / _RENEWALS_PER_LEASE):
-            try:
-                if not self._events.renew(self._attempt):
-                    if not left.is_set():
-                        logger.warning("The event %s is no longer this worker's.", self._attempt.id)
-                    return
-            except StoreError as error:
-                logger.warning("The lease on the event %s was not renewed. %s", self._attempt.id, error)
+    def _renew(self) -> bool:
+        is_held = self._events.renew(self._attempt)
+        if not is_held and self._depth:
+            logger.warning("The event %s is no longer this worker's.", self._attempt.id)
+        return is_held
 
     def exit(self, error: BaseException | None) -> None:
         with self._lock:
