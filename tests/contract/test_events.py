@@ -119,7 +119,7 @@ async def test_after_a_failure_the_rest_is_done_and_no_write_is_repeated(job, gr
 
 async def test_a_retry_is_not_told_the_arguments_that_the_application_fixed(framework, granted):
     supervisor = Supervisor()
-    fixed = FixedArguments("Slack.SendMessage", {"channel_name": "hidden-desk"})
+    fixed = FixedArguments("Slack.SendMessage", {"channel_name": "general"})
     toolbox = Toolbox(granted.arcade(), allow=["Slack.*"], modifiers=[fixed])
     first = framework.agent(toolbox, [call(POST.name, message="The form is broken.")], supervisor=supervisor)
     second = framework.agent(toolbox, ["Over."], supervisor=supervisor)
@@ -128,9 +128,9 @@ async def test_a_retry_is_not_told_the_arguments_that_the_application_fixed(fram
         await first.on_event("Post a summary to Slack.", new_mail(), supervisor=supervisor)
     await second.on_event("Post a summary to Slack.", new_mail(), supervisor=supervisor)
 
-    assert granted.executions[0].arguments["channel_name"] == "hidden-desk"
+    assert granted.executions[0].arguments["channel_name"] == "general"
     assert "The form is broken." in str(second.model.prompts[0])
-    assert "hidden-desk" not in str(second.model.prompts[0])
+    assert "general" not in str(second.model.prompts[0])
 
 
 async def test_a_write_whose_fate_is_unknown_is_not_sent_again_in_other_words(job, granted):
