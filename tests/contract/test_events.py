@@ -117,6 +117,15 @@ async def test_after_a_failure_the_rest_is_done_and_no_write_is_repeated(job, gr
     assert "Do not make them again" in str(job.agent.model.prompts[0])
 
 
+async def test_a_retry_may_say_that_an_earlier_attempts_write_is_done(job):
+    with pytest.raises(ClawError, match="script has run out"):
+        await job([POST], new_mail(), "Post a summary to #support.")
+
+    answer = await job(["I posted a summary to #support."], new_mail(), "Post a summary to #support.")
+
+    assert answer == "I posted a summary to #support."
+
+
 async def test_a_retry_is_not_told_the_arguments_that_the_application_fixed(framework, granted):
     supervisor = Supervisor()
     fixed = FixedArguments("Slack.SendMessage", {"channel_name": "general"})

@@ -10,6 +10,7 @@ from claw_core.errors import StoreError
 from claw_core.outcome import Done, Failed, Outcome
 from claw_core.sans_io import Operation
 from claw_core.supervision.audit import audit_in, criteria_of, wording_of
+from claw_core.supervision.gate.jobs import calls_of_earlier_attempts
 from claw_core.supervision.intent import clauses_of
 from claw_core.supervision.risk import assess_text
 from claw_core.supervision.state.log import SessionLog
@@ -115,10 +116,11 @@ def _derive_completion(log: SessionLog, task: str) -> dict[str, Any]:
 
 
 def _audit_completion(log: SessionLog, result: str, task: str = "") -> dict[str, Any]:
+    earlier = calls_of_earlier_attempts(log)
     with log.state() as state:
         if state.is_empty:
             raise BadArguments("claw has not seen this conversation, so it cannot audit an answer.")
-        found = audit_in(state, result, task or state.request)
+        found = audit_in(state, result, task or state.request, earlier)
     return {**asdict(found), "findings": list(found.findings)}
 
 

@@ -16,7 +16,7 @@ from claw_core.supervision.gate import echoes
 from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, results_of_step
 from claw_core.supervision.policy.hooks import CallCheck, Hook, ask_because, log_of
 from claw_core.supervision.state.log import SessionLog
-from claw_core.supervision.state.records import CallRecord, Observations
+from claw_core.supervision.state.records import CallRecord, CallState, Observations
 from claw_core.supervision.summary import destinations_in
 from claw_core.tool import Tier, ToolCall, identifying_arguments
 
@@ -149,6 +149,25 @@ class Job:
         self.store.put(group, key, value, seconds)
 
 
+def calls_of_earlier_attempts(log: SessionLog) -> list[CallRecord]:
+    """For the audit: an attempt at an event may truly say that what an earlier one did is done."""
+    job = Job.of(log)
+    return [
+        _record_of(write.call, write.tier, "done" if isinstance(write.result, Done) else "unconfirmed")
+        for write in (job.earlier_writes() if job else ())
+    ]
+
+
+def _record_of(call: ToolCall, tier: Tier, state: CallState) -> CallRecord:
+    return CallRecord(
+        tool=call.provider_name or call.name,
+        description=call.description,
+        arguments=call.arguments,
+        tier=tier,
+        state=state,
+    )
+
+
 class JobsHook(Hook):
     """Asks before a write that an earlier attempt at the event may have made, or that may be part of a loop."""
 
@@ -182,14 +201,4 @@ def _may_repeat(check: CallCheck, earlier: EarlierWrite) -> bool:
         return bool(now.keys() & before.keys()) or ("item" in forms and forms <= {"item", "address"})
     if now or before:
         return check.call.name == earlier.call.name
-    first, second = (
-        CallRecord(
-            tool=call.provider_name or call.name,
-            description=call.description,
-            arguments=call.arguments,
-            tier=tier,
-            state="done",
-        )
-        for call, tier in calls
-    )
-    return may_repeat(first, second)
+    return may_repeat(*(_record_of(call, tier, "done") for call, tier in calls))

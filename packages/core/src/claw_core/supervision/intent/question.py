@@ -27,8 +27,8 @@ def intent_of(state: SessionState, call: ToolCall, tier: Tier) -> Intent:
     return intent
 
 
-def calls_with_intent(state: SessionState, numbers: Iterable[int]) -> list[CallRecord]:
-    """Some of the session's calls, with those writes of the turn marked that the user asked for."""
+def calls_with_intent(state: SessionState, records: Iterable[CallRecord]) -> list[CallRecord]:
+    """The same calls, with those writes of the turn marked that the user asked for."""
 
     def marked(record: CallRecord) -> CallRecord:
         if not record.this_turn or record.tier is Tier.READ_ONLY:
@@ -36,7 +36,7 @@ def calls_with_intent(state: SessionState, numbers: Iterable[int]) -> list[CallR
         call = ToolCall(name=record.tool, arguments=record.arguments)
         return replace(record, was_requested=_answer(state, call, record.tier).was_asked)
 
-    return list(map(marked, state.calls.records(numbers)))
+    return list(map(marked, records))
 
 
 def _answer(state: SessionState, call: ToolCall, tier: Tier) -> Intent:

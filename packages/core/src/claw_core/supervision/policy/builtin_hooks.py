@@ -110,7 +110,8 @@ class _AuditHook(Hook):
 
     def after_answer(self, check: AnswerCheck) -> None:
         with log_of(check.session).state() as state:
-            earlier, check.audit = check.audit, audit_in(state, check.text, state.request)
+            earlier = check.audit
+            check.audit = audit_in(state, check.text, state.request, check._calls_of_earlier_attempts)
         for finding in earlier.findings:
             check.doubt(finding, earlier.confidence)
 

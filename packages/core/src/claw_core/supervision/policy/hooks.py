@@ -13,6 +13,7 @@ from claw_core.supervision import markers
 from claw_core.supervision.audit import RETRY_BELOW, Audit
 from claw_core.supervision.policy.peers import Peer
 from claw_core.supervision.state.log import SessionLog
+from claw_core.supervision.state.records import CallRecord
 from claw_core.supervision.verdict import Action, Doubt, DoubtKind, Verdict
 from claw_core.tool import Tier, ToolCall
 
@@ -201,6 +202,7 @@ class AnswerCheck:
     text: str
     audit: Audit = field(default_factory=lambda: Audit("complete", 1.0, ()))
     may_retry: bool = False
+    _calls_of_earlier_attempts: Sequence[CallRecord] = field(default=(), repr=False)
 
     def doubt(self, finding: str, confidence: float) -> None:
         """Add a finding to the audit.

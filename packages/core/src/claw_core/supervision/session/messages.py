@@ -12,7 +12,7 @@ from claw_core.supervision import markers
 from claw_core.supervision.audit import RETRY_BELOW, Audit
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.idempotency import ANSWER_ATTEMPTS
-from claw_core.supervision.gate.jobs import Job
+from claw_core.supervision.gate.jobs import Job, calls_of_earlier_attempts
 from claw_core.supervision.intent import visible_text
 from claw_core.supervision.policy.hooks import AnswerCheck, MessageCheck
 from claw_core.supervision.provenance import observations_of
@@ -193,6 +193,7 @@ def judge_answer(gate: Gate, answer: str, *, can_retry: bool) -> Ruling:
 
 def _audit(gate: Gate, check: AnswerCheck) -> None:
     started = time.time_ns()
+    check._calls_of_earlier_attempts = calls_of_earlier_attempts(gate.log)
     for failure in gate.run_hooks("after_answer", check):
         check.doubt(failure, 0.0)
         check.may_retry = False  # The agent cannot repair a hook.
