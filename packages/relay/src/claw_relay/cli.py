@@ -17,6 +17,7 @@ from claw_relay.access import is_loopback
 from claw_relay.app import create_app
 from claw_relay.settings import RelayError, Settings
 from claw_relay.store import open_store
+from claw_relay.voting.cli import set_known_voters
 
 app = typer.Typer(
     help="An ARC relay for agents.",
@@ -71,6 +72,23 @@ def revoke(agent: Annotated[str, typer.Argument(help="The agent's id.")], store:
     if not (agent.isascii() and run(in_store())):
         raise RelayError(f"No agent has the id {agent!r} in this store. Pass the relay's own --store.")
     typer.echo(f"Revoked the token of {agent}.")
+
+
+@app.command()
+def known_voters(
+    agents: Annotated[
+        list[str] | None, typer.Argument(help="The voters' ids. They replace any others.")
+    ] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Let each edit name its own voters again.")] = False,
+    store: StoreOption = None,
+) -> None:
+    """Fix who votes on KNOWN.md, or show who does. Open edits with other voters then fail."""
+
+    async def in_store() -> str:
+        async with aclosing(await open_store(store, Settings(), create=False)) as opened:
+            return await set_known_voters(opened.votes(), agents or [], clear)
+
+    typer.echo(run(in_store()))
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from claw_relay import wire
 from claw_relay.command import Command, Handlers, read
 from claw_relay.settings import ANSWER_BYTES, HISTORY_MESSAGES, LIST_ITEMS, SUBSCRIPTIONS, WINDOW_BYTES
 from claw_relay.store import DirectMessage
+from claw_relay.voting.commands import VOTING_HANDLERS
 from claw_relay.wire import InvalidMessage
 
 _Short = Annotated[str, Meta(max_length=200)]
@@ -51,6 +52,8 @@ class _HistoryQuery(Struct):
 async def run(command: Command) -> None:
     if handler := _HANDLERS.get(command.kind):
         await handler(command)
+    elif command.connection.wants_voting and command.kind in VOTING_HANDLERS:
+        await VOTING_HANDLERS[command.kind](command)
     elif command.client_id is not None:  # Plain ARC ignores unknown commands, but this sender waits.
         raise InvalidMessage("The relay has no such command.")
 

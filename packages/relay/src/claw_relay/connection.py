@@ -9,6 +9,8 @@ from aiohttp import web
 from claw_relay import wire
 
 _CLOSING_SECONDS = 3
+# Only the relay's own messages start so, since `wire.stamp` overwrites any agent's `from`.
+_FROM_RELAY = b'{"from":"relay",'
 
 
 def text_frame(body: bytes) -> bytes:
@@ -35,6 +37,7 @@ class Connection:
         self.socket = socket
         self.wants_acks = "ack" in extensions
         self.wants_mailbox = "mailbox" in extensions
+        self.wants_voting = "voting" in extensions
         self.takes_turns = False
         self.opened = 0  # When it opened the mailbox, as a timestamp of the roster.
         self.subscriptions: dict[str, None] = {}
@@ -43,6 +46,10 @@ class Connection:
         self._unread_bytes = unread_bytes
         self._frames: list[bytes] = []
         self._soon = asyncio.get_running_loop().call_soon
+
+    def understands(self, stored: bytes) -> bool:
+        """The relay stores messages of its own only for voting, and others would never acknowledge them."""
+        return self.wants_voting or not stored.startswith(_FROM_RELAY)
 
     def send(self, frame: bytes) -> None:
         """Never waits: all the frames of one turn of the event loop go out in one write."""

@@ -20,6 +20,7 @@ class Delivery:
         self.unacknowledged: dict[str, int] = {}  # The size of each.
         self._store = store
         self._position = 0
+        self._discarded: list[str] = []
         self._due = self._needs_recheck = False
         self._task: asyncio.Task[None] | None = None
         self.wake()
@@ -51,7 +52,11 @@ class Delivery:
                 if self._needs_recheck and (sent := list(self.unacknowledged)):
                     self.acknowledged(await self._store.gone(agent, sent))
                 self._needs_recheck = False
-                if not await self._send_more():
+                has_room = await self._send_more()
+                if self._discarded:
+                    await self._store.acknowledge(agent, self._discarded)
+                    self._discarded = []
+                elif not has_room:
                     return
 
     async def _send_more(self) -> bool:
@@ -70,8 +75,11 @@ class Delivery:
         return True
 
     def _send(self, message_id: str, body: bytes) -> None:
-        self.unacknowledged[message_id] = len(body)
-        self.connection.send(text_frame(body))
+        if self.connection.understands(body):
+            self.unacknowledged[message_id] = len(body)
+            self.connection.send(text_frame(body))
+        else:
+            self._discarded.append(message_id)
 
 
 class FairDelivery(Delivery):

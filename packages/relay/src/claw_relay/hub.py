@@ -14,6 +14,7 @@ from claw_relay.delivery import Delivery, FairDelivery
 from claw_relay.settings import Settings
 from claw_relay.store import DirectMessage, Receipt, Store
 from claw_relay.store.base import StoreError
+from claw_relay.voting.ballot_box import BallotBox
 
 logger = logging.getLogger("claw_relay")
 
@@ -26,6 +27,7 @@ class Hub:
         self.settings = settings
         self.cluster = store.cluster()
         self.roster = Roster(self._roster_changed)
+        self.ballot_box = BallotBox(store.votes(), self.emit)
         self.message_rate = RateLimit(settings.rate_limit)
         self.registration_rate = RateLimit(settings.registrations_per_minute if settings.rate_limit else 0)
         self.connections: dict[Connection, None] = {}
@@ -94,8 +96,11 @@ class Hub:
             try:
                 await self._close_revoked()
                 await self._recheck_mailboxes()
+                await self.ballot_box.close_due()
                 if second % _PRUNE_EVERY == 0:
-                    await self.store.prune(wire.now() - self.settings.retention_seconds * 1000)
+                    before = wire.now() - self.settings.retention_seconds * 1000
+                    await self.store.prune(before)
+                    await self.ballot_box.prune(before)
                 failing = False
             except StoreError as error:
                 if not failing:
@@ -133,7 +138,8 @@ class Hub:
             delivery.wake()
         for connection in self.by_agent.get(agent, ()):
             if not connection.wants_mailbox:
-                connection.send(text_frame(event.body))
+                if connection.understands(event.body):
+                    connection.send(text_frame(event.body))
             elif event.is_reply:  # To the holder too: it may acknowledge nothing more until it has this one.
                 connection.notify("reply", Raw(event.body))
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from claw_relay.cluster import Cluster
 from claw_relay.settings import RelayError
+from claw_relay.store.votes import VoteStore
 
 DATA_VERSION = 2
 
@@ -46,6 +47,9 @@ class Store(ABC):
 
     def cluster(self) -> Cluster:
         return Cluster()
+
+    @abstractmethod
+    def votes(self) -> VoteStore: ...
 
     @abstractmethod
     async def register(self, agent: str, token_digest: str) -> bool:

@@ -16,6 +16,7 @@ from claw_relay.store import redis_scripts as scripts
 from claw_relay.store.base import DATA_VERSION, DirectMessage, Receipt, Store, check_version
 from claw_relay.store.redis_cluster import RedisCluster, store_errors
 from claw_relay.store.redis_scripts import PREFIX
+from claw_relay.store.redis_votes import RedisVotes
 
 
 class RedisStore(Store):
@@ -52,6 +53,9 @@ class RedisStore(Store):
 
     def cluster(self) -> Cluster:
         return RedisCluster(self._client)
+
+    def votes(self) -> RedisVotes:
+        return RedisVotes(self.call, self.run, self.settings)
 
     async def register(self, agent: str, token_digest: str) -> bool:
         return bool(await self.run(scripts.REGISTER, agent, token_digest))

@@ -10,6 +10,7 @@ from claw_relay.store.base import DirectMessage, Receipt, Store
 from claw_relay.store.sqlite_commits import GroupCommits
 from claw_relay.store.sqlite_mail import put_messages
 from claw_relay.store.sqlite_schema import connect
+from claw_relay.store.sqlite_votes import SqliteVotes
 from claw_relay.wire import encode
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -26,6 +27,9 @@ class SqliteStore(Store):
         self._sql = self.database.execute
         self.commits = GroupCommits(self.database)
         self.settings = settings
+
+    def votes(self) -> SqliteVotes:
+        return SqliteVotes(self.database, self.commits, self.settings)
 
     async def register(self, agent: str, token_digest: str) -> bool:
         return await self._change(
