@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from claw_core import ClawError, Decision, Supervisor, Toolbox
-from claw_core.adapter import History, HistoryMessage, Pause
+from claw_core.adapter import History, HistoryMessage, Pause, Run, run_operation, tools_of, up_to_start
 from claw_core.testing import Script
 from support.harness import call
 
@@ -182,3 +182,22 @@ def test_a_new_message_must_be_in_its_history():
     assert History([message], replace(message)).new_message is message
     with pytest.raises(ClawError, match="one of its messages"):
         History([], message)
+
+
+def test_a_call_that_is_split_at_its_start_is_sent_only_by_its_rest(sandbox):
+    class AsksFirst(Pause):
+        asks_first = True
+
+    sandbox.grant(USER)
+    supervisor = Supervisor(approver=lambda call, verdict: True)
+    (tool,) = tools_of(Toolbox(sandbox.arcade(), allow=["Gmail.SendEmail"], supervisor=supervisor))
+    run = Run(USER, "chat", step="first", pause=AsksFirst())
+
+    _dropped, rest, refused = (
+        run_operation(up_to_start(tool.operation(run, arguments, "call_0")))
+        for arguments in (send(KIM).arguments, send(KIM).arguments, {})
+    )
+    assert sandbox.executions == []
+
+    assert [type(run_operation(one)).__name__ for one in (rest, refused)] == ["Done", "Failed"]
+    assert len(sandbox.executions) == 1

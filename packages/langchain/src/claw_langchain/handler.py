@@ -12,7 +12,14 @@ from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
 
 from claw_core import ClawError, Supervisor, ToolCall
-from claw_core.adapter import Operation, batched, in_batches, note_running_loop, supervisor_or_default
+from claw_core.adapter import (
+    Operation,
+    answer_text,
+    batched,
+    in_batches,
+    note_running_loop,
+    supervisor_or_default,
+)
 from claw_langchain import _compat, own_tools, runs
 from claw_langchain.abandoned import repair_state
 from claw_langchain.callbacks import callback
@@ -20,7 +27,6 @@ from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Opening, Task
 from claw_langchain.intent_model import GivenModel, intent_function
 from claw_langchain.messages import RunInput, messages_in, text_of
-from claw_langchain.structured import as_answer
 from claw_langchain.tool import HostedTool
 
 logger = logging.getLogger("claw")
@@ -196,5 +202,5 @@ def _final_answer(outputs: Any) -> str | None:
     if isinstance(last, AIMessage) and last.tool_calls:
         return None
     if isinstance(outputs, dict) and outputs.get("structured_response") is not None:
-        return as_answer(outputs["structured_response"])
+        return answer_text(outputs["structured_response"])
     return text_of(last) if isinstance(last, AIMessage) else None

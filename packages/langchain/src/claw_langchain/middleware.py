@@ -18,13 +18,14 @@ from claw_core.adapter import (
     Operation,
     Turn,
     Twins,
+    answer_text,
     arun_operation,
-    boldest_claim,
     in_batches,
     in_thread,
     note_running_loop,
     run_operation,
     supervisor_or_default,
+    with_warning,
 )
 from claw_langchain import _compat, runs
 from claw_langchain.abandoned import repaired
@@ -34,7 +35,6 @@ from claw_langchain.handler import SupervisionHandler
 from claw_langchain.images import with_images_after_results
 from claw_langchain.intent_model import GivenModel, intent_function
 from claw_langchain.messages import OWN_SOURCE, RunInput, text_of
-from claw_langchain.structured import as_answer, replaced, texts_in
 
 Update = dict[str, Any] | None
 
@@ -226,18 +226,15 @@ def _instructed(
 def _answer_in(response: ModelResponse[Any]) -> str | None:
     """None if the model goes on with calls."""
     if response.structured_response is not None:
-        return as_answer(response.structured_response)
+        return answer_text(response.structured_response)
     last = response.result[-1] if response.result else None
     return text_of(last) if isinstance(last, AIMessage) and not last.tool_calls else None
 
 
 def _marked(response: ModelResponse[Any], warning: str) -> ModelResponse[Any]:
     *others, last = response.result
-    structured = response.structured_response
-    if texts := texts_in(structured):
-        # The application may read no message, so the field that claims the most is marked too.
-        claim = boldest_claim(texts)
-        structured = replaced(structured, claim, claim + warning)
+    # The application may read no message, so the structured response is marked too.
+    structured = with_warning(response.structured_response, warning)
     marked = last.model_copy(update={"content": _extended(last.content, warning)})
     return replace(response, result=[*others, marked], structured_response=structured)
 

@@ -3,6 +3,7 @@
 from claw_core.adapter.event_run import ANSWERS_PER_HOUR, EventRun
 from claw_core.adapter.intent_model import settings_for_intent
 from claw_core.adapter.paused_run import PausedRun, note_paused, note_resumed
+from claw_core.adapter.structured import answer_text, with_warning
 from claw_core.adapter.support import (
     Histories,
     abandon_step,
@@ -15,7 +16,7 @@ from claw_core.adapter.support import (
     search_tools,
     tools_of,
 )
-from claw_core.adapter.turn import Turn, batched, boldest_claim, in_batches
+from claw_core.adapter.turn import Turn, batched, in_batches
 from claw_core.catalog.results import ModelContent
 from claw_core.catalog.schema.wording import constraints_in_words
 from claw_core.gc_pause import gc_paused
@@ -26,7 +27,7 @@ from claw_core.sans_io import arun as arun_operation
 from claw_core.sans_io import run as run_operation
 from claw_core.serialization import digest
 from claw_core.supervision.gate.authorize import Permit
-from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question
+from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question, up_to_start
 from claw_core.supervision.intent import IntentModel
 from claw_core.supervision.policy.rules import checked_tier
 from claw_core.supervision.session.history import History, HistoryMessage
@@ -59,11 +60,11 @@ __all__ = [
     "Turn",
     "Twins",
     "abandon_step",
+    "answer_text",
     "arun_operation",
     "asearch_tools",
     "atools_of",
     "batched",
-    "boldest_claim",
     "borrowed_thread",
     "checked_tier",
     "constraints_in_words",
@@ -87,4 +88,6 @@ __all__ = [
     "supervision_tools",
     "supervisor_or_default",
     "tools_of",
+    "up_to_start",
+    "with_warning",
 ]

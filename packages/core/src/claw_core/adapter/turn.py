@@ -1,7 +1,7 @@
 """An adapter's handle on one run of a conversation."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
@@ -14,7 +14,6 @@ from claw_core.outcome import Outcome
 from claw_core.sans_io import Operation
 from claw_core.serialization import digest
 from claw_core.supervision import markers
-from claw_core.supervision.audit import audit
 from claw_core.supervision.gate.authorize import Attempt, Permit, Revise, authorize
 from claw_core.supervision.gate.pause import Pause
 from claw_core.supervision.intent import IntentModel
@@ -97,6 +96,11 @@ class Turn:
     def position(self) -> str:
         """Names the model's present step, and the run's place among the conversation's forks. Save it with the run."""
         return f"{self._step}:{self._log.tip or ''}"
+
+    @property
+    def is_for_peer(self) -> bool:
+        """Whether the run answers another agent. Such a run must not be given a tool that claw cannot gate."""
+        return self._gate.peer is not None
 
     def offer_intent_model(self, model: IntentModel | None) -> None:
         """Give the run an intent model, unless it has one. A guard that joins in mid-run may bring the first.
@@ -327,12 +331,3 @@ def in_batches(supervisor: Supervisor, operation: Operation[T]) -> Operation[T]:
 def _log_lost_notes(error: StoreError) -> None:
     """Whatever a verdict depends on has been sent by then. A session that has lost a note counts as untrusted."""
     logger.error("%s", error)
-
-
-def boldest_claim(texts: Iterable[str]) -> str:
-    """Give the text that claims the most, which is where a structured answer's warning belongs.
-
-    Args:
-        texts: The strings of the answer's fields.
-    """
-    return min(texts, key=lambda text: (audit(text, []).confidence, -len(text)))

@@ -126,6 +126,7 @@ class Toolbox:
         self._path = CallPath(
             self.users, self.return_url, wait_for_consent, consent_seconds, pause_for_consent
         )
+        self.pause_for_consent = pause_for_consent
         self.max_result_chars = max_result_chars
         self.max_result_images = max_result_images
         self._max_description_chars = max_description_chars

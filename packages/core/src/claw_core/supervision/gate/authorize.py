@@ -21,7 +21,7 @@ from claw_core.supervision.gate.gate import Gate, readable
 from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, wait_for_same_write
 from claw_core.supervision.gate.jobs import Job
 from claw_core.supervision.gate.modification import Modify
-from claw_core.supervision.gate.pause import Pause
+from claw_core.supervision.gate.pause import Pause, ReadyToStart
 from claw_core.supervision.policy.tally import Share
 from claw_core.supervision.verdict import Action, Verdict
 from claw_core.tool import Tier, ToolCall
@@ -202,12 +202,7 @@ def authorize(
         gate.record(call, denial, ran=False)
         return denial
     try:
-        # Nobody is reading a peer's run but the peer, so it cannot pause.
-        return (
-            yield from gate.log.store.in_batches(
-                _authorize(gate, call, None if peer else pause, revise, modify)
-            )
-        )
+        return (yield from gate.log.store.in_batches(_authorize(gate, call, pause, revise, modify)))
     except StoreError as error:
         return _without_store(call, error)
 
@@ -267,13 +262,16 @@ def _authorize(
         verdict = Verdict(Action.ASK, verdict.tier, (peers_doubt,))
 
     attempt = Attempt(gate, call, verdict)
-    if refusal := (yield from _refusal(attempt, claim.key, pause, revise, modify)):
+    # Nobody is reading a peer's run but the peer, so it cannot pause.
+    if refusal := (yield from _refusal(attempt, claim.key, None if peer else pause, revise, modify)):
         attempt.record(refusal)
         if peer and isinstance(refusal, Held):
             yield Invoke(peer.tell_owner, call, refusal)
             return Held("the owner has been asked")
         return refusal
 
+    if pause and pause.asks_first:
+        yield ReadyToStart()
     if attempt.tier > Tier.READ_ONLY:
         if peer:
             peer.before_write()

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, cast
 
+from claw_core.sans_io import Operation
 from claw_core.store import KEPT_FOR, note_holding
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.gate import Gate
@@ -11,6 +12,8 @@ from claw_core.supervision.state.branches import was_supervised
 from claw_core.supervision.verdict import Decision
 from claw_core.threads import in_thread
 from claw_core.tool import ToolCall
+
+T = TypeVar("T")
 
 
 class PauseRecords:
@@ -109,7 +112,13 @@ class EarlierPause:
 
 
 class Pause:
-    """A framework's way to get a person's answer. Override `ask`, or `aask` if the framework is async."""
+    """A framework's way to get a person's answer. Override `ask`, or `aask` if the framework is async.
+
+    Attributes:
+        asks_first: Whether the framework can pause only before it starts a tool. See `up_to_start`.
+    """
+
+    asks_first = False
 
     def ask(self, question: Question) -> Decision | None:
         """Give the answer, or None to leave the call held. It may raise the framework's signal for a pause.
@@ -142,3 +151,40 @@ class Pause:
             records: What the store holds of earlier pauses.
         """
         return None
+
+
+class ReadyToStart:
+    """Marks the place where a call is allowed, and has been neither claimed nor counted. It waits for nothing."""
+
+    def run(self) -> None:
+        return None
+
+    async def arun(self) -> None:
+        return None
+
+
+def up_to_start(operation: Operation[T]) -> Operation[Operation[T]]:
+    """Take a call through its review and approval, and give the rest of it as an operation.
+
+    Drive the rest when the framework starts the tool. If it never does, drop it: nothing has been sent or claimed.
+
+    Args:
+        operation: From `Tool.operation` or `Turn.authorization`, with a pause that `asks_first`.
+    """
+    try:
+        wait = next(operation)
+        while not isinstance(wait, ReadyToStart):
+            try:
+                result = yield wait
+            except BaseException as error:
+                wait = operation.throw(error)
+            else:
+                wait = operation.send(result)
+    except StopIteration as end:
+        return _finished(cast(T, end.value))
+    return operation
+
+
+def _finished(result: T) -> Operation[T]:
+    yield from ()
+    return result
