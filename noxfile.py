@@ -12,7 +12,7 @@ import nox
 
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
-nox.options.sessions = ["lint", "types", "tests", "regressions", "packaging"]
+nox.options.sessions = ["lint", "types", "docs", "tests", "regressions", "packaging"]
 
 ROOT = Path(__file__).parent
 PROJECT = nox.project.load_toml("pyproject.toml")
@@ -232,6 +232,13 @@ def types(session):
     """Check the source with strict mypy."""
     install(session, "types")
     session.run("mypy")
+
+
+@nox.session
+def docs(session):
+    """Build the manual into build/site, and fail on any warning. Pass `serve` to read it in a browser."""
+    install(session, "docs", packages=[])
+    session.run("mkdocs", *(session.posargs or ["build"]), "--strict")
 
 
 @nox.session

@@ -2,23 +2,34 @@ import ast
 import importlib
 import inspect
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
-from claw_langchain.testing import ScriptedModel
-
 ROOT = Path(__file__).parent.parent
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
+PAGES = {path.name: path for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])}
+PAGES |= {f"{path.parent.name}/README.md": path for path in sorted(ROOT.glob("packages/*/README.md"))}
+FOLLOWED_STEP_BY_STEP = ("tutorial.md", "testing.md")  # By test_docs_walkthroughs.py.
 
 
 def blocks(page, language="python"):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL)
 
 
+def model_for(page):
+    """The `model` that a page leaves to its reader. An adapter's readme needs one of its own framework."""
+    folder = PAGES[page].parent
+    testing = next(folder.glob("src/*/testing.py"), None)
+    package = testing.parent.name if testing else "claw_langchain"
+    return importlib.import_module(f"{package}.testing").ScriptedModel([])
+
+
 @pytest.mark.filterwarnings("error::claw_core.ClawWarning")
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page) and page not in FOLLOWED_STEP_BY_STEP]
+)
 async def test_the_examples_run(page, sandbox, monkeypatch, tmp_path, request):
     if page == "relay.md":
         network = request.getfixturevalue("network")
@@ -32,7 +43,7 @@ async def test_the_examples_run(page, sandbox, monkeypatch, tmp_path, request):
     for text in blocks(page, "toml")[: page == "configuration.md"]:
         (tmp_path / "claw.toml").write_text(text)
     sandbox.grant("you@example.com")
-    namespace = {"__name__": "example", "model": ScriptedModel([]), "checkpointer": InMemorySaver()}
+    namespace = {"__name__": "example", "model": model_for(page), "checkpointer": InMemorySaver()}
 
     for block in blocks(page):
         result = eval(compile(block, page, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), namespace)
@@ -40,12 +51,35 @@ async def test_the_examples_run(page, sandbox, monkeypatch, tmp_path, request):
             await result
 
 
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "py")])
+def test_excerpts_quote_the_examples_as_they_are(page):
+    def bare(code):
+        """The formatter wraps a line by its indentation."""
+        return re.sub(r"[\s,]", "", code)
+
+    source = bare("".join(path.read_text(encoding="utf-8") for path in ROOT.glob("examples/**/*.py")))
+
+    assert [excerpt for excerpt in blocks(page, "py") if bare(excerpt) not in source] == []
+
+
+@pytest.mark.parametrize(
+    "package", sorted(path.parent.name for path in ROOT.glob("packages/*/pyproject.toml"))
+)
+def test_each_package_has_a_readme_whose_links_work_outside_the_repository(package):
+    folder = ROOT / "packages" / package
+    project = tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    readme = (folder / project["readme"]).read_text(encoding="utf-8")
+
+    assert not re.findall(r"\]\((?!https://)", readme)
+    assert [path for path in re.findall(r"`(docs/.*?)`", readme) if not (ROOT / path).exists()] == []
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(
         r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page].read_text(encoding="utf-8")
     ):
-        path = PAGES[page].parent / (target or page)
+        path = PAGES[page].parent / (target or PAGES[page].name)
         assert path.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)

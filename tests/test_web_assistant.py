@@ -267,17 +267,3 @@ def test_a_call_that_was_approved_while_the_server_was_down_goes_on(server, star
     ann = server.client("Ann")
     eventually(lambda: ann.get("/messages").json()[-1]["text"] == "It is gone.")
     assert [mail.id for mail in sandbox.mailbox(ANN).trash] == ["msg-1"]
-
-
-def test_the_how_to_quotes_the_example_as_it_is():
-    def bare(code):
-        """The formatter wraps a line by its indentation."""
-        return re.sub(r"[\s,]", "", code)
-
-    files = (ROOT / "examples/web_assistant").glob("*.py")
-    source = bare("".join(path.read_text(encoding="utf-8") for path in files))
-    page = (ROOT / "docs/guides/web-app.md").read_text(encoding="utf-8")
-    excerpts = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
-
-    assert excerpts
-    assert [excerpt for excerpt in excerpts if bare(excerpt) not in source] == []
