@@ -202,6 +202,14 @@ def model(session):
 
 
 @nox.session
+def topics(session):
+    """Measure the relay's routing by topic, with keywords and with all-MiniLM-L6-v2. It needs CLAW_CORPUS."""
+    install(session, packages=["core", "relay"])
+    session.install("onnxruntime", "tokenizers>=1", "huggingface-hub", "psutil")
+    session.run("python", "benchmarks/topics.py")
+
+
+@nox.session
 def bench(session):
     """Measure speed beside Composio's adapters. It needs CLAW_CORPUS. Pass --json FILE to save the figures."""
     session.install("uv")

@@ -31,7 +31,7 @@ def model_for(page):
     "page", [page for page in PAGES if blocks(page) and page not in FOLLOWED_STEP_BY_STEP]
 )
 async def test_the_examples_run(page, sandbox, monkeypatch, tmp_path, request):
-    if page == "relay.md":
+    if page.startswith("relay"):
         network = request.getfixturevalue("network")
         monkeypatch.setenv("ARC_RELAY", network.url)
         monkeypatch.setenv("ARC_TOKEN", network.token("writer"))

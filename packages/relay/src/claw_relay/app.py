@@ -101,7 +101,7 @@ async def _run_session(hub: Hub, connection: Connection) -> None:
         "relay": "claw-relay",
         "version": __version__,
         "capabilities": ["broadcast", "direct", "subscribe"],
-        "extensions": ["ack", "mailbox", "presence", "history", "skills", "voting"],
+        "extensions": ["ack", "mailbox", "presence", "history", "skills", "voting", "topics"],
         "limits": {"message_bytes": MESSAGE_BYTES, "messages_per_minute": hub.settings.rate_limit},
     }
     connection.notify("welcome", welcome)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from claw_relay.topics.embeddings import Embedding
+
 THIS_PROCESS = ""
 
 
@@ -15,6 +17,8 @@ class Presence(NamedTuple):
     opened: int = 0
     announced: int = 0
     skills: tuple[str, ...] = ()
+    #: One for each skill, or none.
+    embeddings: tuple[Embedding, ...] = ()
 
 
 class Roster:
@@ -46,8 +50,8 @@ class Roster:
     def newest(self, agent: str) -> Presence:
         """The latest opening and the latest skills, wherever they were."""
         presences = self.agents.get(agent, {}).values() or [Presence()]
-        announced, skills = max((presence.announced, presence.skills) for presence in presences)
-        return Presence(max(presence.opened for presence in presences), announced, skills)
+        latest = max(presences, key=lambda presence: (presence.announced, presence.skills))
+        return latest._replace(opened=max(presence.opened for presence in presences))
 
     def next_timestamp(self, agent: str) -> int:
         """Higher than any known, even if another machine's clock is ahead."""
@@ -62,6 +66,7 @@ class Live(Struct, tag=True, array_like=True, gc=False):
     sender: str
     to: list[str]
     body: bytes
+    embedding: Embedding | None = None
 
 
 class Stored(Struct, tag=True, array_like=True, gc=False):

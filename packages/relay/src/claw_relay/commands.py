@@ -9,6 +9,8 @@ from claw_relay import wire
 from claw_relay.command import Command, Handlers, read
 from claw_relay.settings import ANSWER_BYTES, HISTORY_MESSAGES, LIST_ITEMS, SUBSCRIPTIONS, WINDOW_BYTES
 from claw_relay.store import DirectMessage
+from claw_relay.topics.commands import TOPIC_HANDLERS
+from claw_relay.topics.embeddings import ModelName, Numbers, embedding_of
 from claw_relay.voting.commands import VOTING_HANDLERS
 from claw_relay.wire import InvalidMessage
 
@@ -38,6 +40,8 @@ class _Mark(Struct):
 
 class _Skills(Struct):
     skills: Annotated[list[_Short], Meta(max_length=50)]
+    embeddings: Annotated[list[Numbers], Meta(max_length=50)] = []
+    embedding_model: ModelName = ""
 
 
 class _Who(Struct):
@@ -111,8 +115,12 @@ async def _mark(command: Command) -> None:
 
 
 async def _announce(command: Command) -> None:
-    skills = read(command.fields, _Skills).skills
-    command.hub.update_presence(command.connection.agent, skills)
+    given = read(command.fields, _Skills)
+    skills, vectors = given.skills, given.embeddings
+    if vectors and (len(vectors) != len(skills) or len(set(map(len, vectors))) > 1):
+        raise InvalidMessage("`embeddings` must hold one vector for each skill, all of one size.")
+    embeddings = tuple(embedding_of(vector, given.embedding_model) for vector in vectors)
+    command.hub.update_presence(command.connection.agent, skills, embeddings)
     await command.hub.cluster.push()
     command.answer("announced", {"skills": skills})
 
@@ -160,4 +168,5 @@ _HANDLERS: Handlers = {
     "who": _who,
     "watch_presence": _watch_presence,
     "history": _history,
+    **TOPIC_HANDLERS,
 }

@@ -38,6 +38,7 @@ class Connection:
         self.wants_acks = "ack" in extensions
         self.wants_mailbox = "mailbox" in extensions
         self.wants_voting = "voting" in extensions
+        self.knows_topics = "topics" in extensions
         self.takes_turns = False
         self.opened = 0  # When it opened the mailbox, as a timestamp of the roster.
         self.subscriptions: dict[str, None] = {}

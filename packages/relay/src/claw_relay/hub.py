@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import logging
 import time
+from collections.abc import Iterable
 
 from msgspec import Raw
 
@@ -14,6 +15,8 @@ from claw_relay.delivery import Delivery, FairDelivery
 from claw_relay.settings import Settings
 from claw_relay.store import DirectMessage, Receipt, Store
 from claw_relay.store.base import StoreError
+from claw_relay.topics.embeddings import Embedding
+from claw_relay.topics.followers import Followers
 from claw_relay.voting.ballot_box import BallotBox
 
 logger = logging.getLogger("claw_relay")
@@ -33,6 +36,7 @@ class Hub:
         self.connections: dict[Connection, None] = {}
         self.by_agent: dict[str, list[Connection]] = {}
         self.watchers: set[Connection] = set()
+        self.followers = Followers()
         self._deliveries: dict[str, Delivery] = {}
 
     def join(self, connection: Connection) -> None:
@@ -43,19 +47,22 @@ class Hub:
     def leave(self, connection: Connection) -> None:
         del self.connections[connection]
         self.watchers.discard(connection)
+        self.followers.unfollow_all(connection)
         self.by_agent[connection.agent].remove(connection)
         if not self.by_agent[connection.agent]:
             del self.by_agent[connection.agent]
         self.update_presence(connection.agent)
 
-    def update_presence(self, agent: str, skills: list[str] | None = None) -> None:
+    def update_presence(
+        self, agent: str, skills: list[str] | None = None, embeddings: tuple[Embedding, ...] = ()
+    ) -> None:
         """Bring the roster in line with the agent's connections here."""
         presence: Presence | None = None
         if connections := self.by_agent.get(agent):
             presence = self.roster.newest(agent)._replace(opened=max(each.opened for each in connections))
             if skills is not None:
                 presence = presence._replace(
-                    announced=self.roster.next_timestamp(agent), skills=tuple(skills)
+                    announced=self.roster.next_timestamp(agent), skills=tuple(skills), embeddings=embeddings
                 )
         if presence != self.roster.agents.get(agent, {}).get(THIS_PROCESS):
             self.cluster.share(agent, presence)
@@ -125,13 +132,23 @@ class Hub:
     def _deliver_live(self, event: Live) -> None:
         frame, sender = text_frame(event.body), event.sender
         if wire.EVERYONE in event.to:
-            for connection in self.connections:
+            for connection in self._audience(event):
                 if connection.agent != sender:
                     connection.send(frame)
         else:
             for agent in event.to:
                 for connection in self.by_agent.get(agent, ()):
                     connection.send(frame)
+
+    def _audience(self, broadcast: Live) -> Iterable[Connection]:
+        """The followers whose topics match, and all who follow none."""
+        following = self.followers.topics
+        if not following:
+            return self.connections
+        matching = self.followers.matching(broadcast.body, broadcast.embedding)
+        if len(following) == len(self.connections):
+            return matching
+        return itertools.chain(matching, itertools.filterfalse(following.__contains__, self.connections))
 
     def _notify_of_mail(self, agent: str, event: Stored) -> None:
         if delivery := self._deliveries.get(agent):

@@ -16,6 +16,7 @@ from claw_relay.hub import Hub
 from claw_relay.settings import MIB
 from claw_relay.store import DirectMessage, Receipt
 from claw_relay.store.base import StoreError
+from claw_relay.topics.broadcasts import take_embedding
 from claw_relay.wire import InvalidMessage
 
 logger = logging.getLogger("claw_relay")
@@ -100,11 +101,14 @@ class Session:
 
     def _to_agents(self, fields: wire.Fields, to: list[str], client_id: str | None) -> _Step:
         sender = self._connection.agent
+        embedding = None
+        if ("embedding" in fields or "keywords" in fields) and wire.EVERYONE in to:
+            embedding = take_embedding(fields, is_checked=self._connection.knows_topics)
         body = wire.stamp(fields, sender)
         if client_id is None:
-            return Live(sender, to, body)
+            return Live(sender, to, body, embedding)
         if wire.EVERYONE in to:
-            return _Broadcast(client_id, fields["id"], Live(sender, to, body))
+            return _Broadcast(client_id, fields["id"], Live(sender, to, body, embedding))
         if not to:
             raise InvalidMessage("`to` names nobody.")
         return DirectMessage(client_id, fields["id"], fields["ts"], to, wire.ref_of(fields), body)

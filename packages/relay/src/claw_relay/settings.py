@@ -20,6 +20,15 @@ WINDOW_BYTES = 2 * MIB
 FAIR_WINDOWS = 3
 HISTORY_MESSAGES = 1000
 
+TOPICS = 32
+TOPIC_CHARACTERS = 200
+BROADCAST_KEYWORDS = 50
+MATCHED_CHARACTERS = 16_000
+EMBEDDING_DIMENSIONS = 4096
+# Of all the topics on one process. A broadcast with an embedding is compared with each.
+TOPIC_VECTOR_BYTES = 64 * MIB
+AGENTS_FOUND = 100
+
 
 class RelayError(Exception):
     """The operator has to act. The text is one line that says how."""

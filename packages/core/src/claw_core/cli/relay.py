@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -62,6 +62,9 @@ def send(
     to: Annotated[str, typer.Option(help="Ids, with commas between them. Default: everyone.")] = "*",
     kind: Annotated[str | None, typer.Option("--type", help="A label, such as question.")] = None,
     is_json: Annotated[bool, typer.Option("--json", help="The payload is JSON.")] = False,
+    keywords: Annotated[
+        list[str] | None, typer.Option("--keyword", help="What a broadcast is about. May be repeated.")
+    ] = None,
     relay: _Relay = None,
 ) -> None:
     """Send one message, and print its id.
@@ -77,7 +80,8 @@ def send(
             f"The payload is not JSON ({error}). Put it in single quotes, or leave out --json."
         ) from None
     with _client(relay) as client:
-        sent = client.send(value, [name.strip() for name in to.split(",") if name.strip()], kind)
+        fields: dict[str, Any] = {"keywords": keywords} if keywords else {}
+        sent = client.send(value, [name.strip() for name in to.split(",") if name.strip()], kind, **fields)
     say(sent or "Sent. This relay does not say whether it arrives.")
 
 
@@ -101,8 +105,20 @@ def subscribe(agents: list[str], relay: _Relay = None, as_json: AsJson = False) 
     _listen(relay, agents, as_json)
 
 
-def _listen(relay: str | None, agents: Sequence[str], as_json: bool) -> None:
+@app.command()
+def follow(topics: list[str], relay: _Relay = None, as_json: AsJson = False) -> None:
+    """Listen for direct messages, and for the broadcasts that have a keyword of these topics.
+
+    \b
+    Example: claw relay follow "invoices and refunds" outages
+    """
+    _listen(relay, (), as_json, topics)
+
+
+def _listen(relay: str | None, agents: Sequence[str], as_json: bool, topics: Sequence[str] = ()) -> None:
     with _client(relay) as client:
+        if topics:
+            client.follow(*topics)
         if agents:
             client.subscribe(*agents)
         complain(f"Listening as {client.id}. Press Ctrl+C to stop.")
@@ -154,3 +170,24 @@ def who(
         print_table(
             ("Agent", "Skills"), [(name, ", ".join(s)) for name, s in online.items()], if_empty="Nobody fits."
         )
+
+
+@app.command()
+def find(
+    request: Annotated[str, typer.Argument(help="What needs doing.")],
+    limit: Annotated[int, typer.Option(min=1, max=100, help="The most agents to list.")] = 5,
+    relay: _Relay = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the online agents whose skills fit a request, the best first.
+
+    \b
+    Example: claw relay find "translate a contract into French"
+    """
+    with _client(relay) as client:
+        found = client.find_agents(request, limit)
+    if as_json:
+        print_json([{"id": each.id, "skills": each.skills, "score": each.score} for each in found])
+    else:
+        rows = [(each.id, f"{each.score:.2f}", ", ".join(each.skills)) for each in found]
+        print_table(("Agent", "Score", "Skills"), rows, if_empty="Nobody fits.")

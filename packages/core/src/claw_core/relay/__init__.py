@@ -6,8 +6,10 @@ from claw_core.relay.client import RelayClient
 from claw_core.relay.message import Message, RelayError
 from claw_core.relay.participant import Notice, Participant
 from claw_core.relay.registration import register
+from claw_core.relay.topics import AgentMatch
 
 __all__ = [
+    "AgentMatch",
     "BlockingRelayClient",
     "Channel",
     "Message",

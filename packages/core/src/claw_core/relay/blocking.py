@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Self, TypeVar, cast
 
 from claw_core.relay.client import RelayClient
-from claw_core.relay.extension import BlockingExtension
+from claw_core.relay.embeddings import EmbeddingModel
 from claw_core.relay.message import EVERYONE, Message, RelayError
+from claw_core.relay.topics import BlockingTopicMethods
 
 T = TypeVar("T")
 
 
-class BlockingRelayClient(BlockingExtension):
+class BlockingRelayClient(BlockingTopicMethods):
     """A `RelayClient` for code that has no event loop.
 
     Use it in `with`, and read its messages with `for`. A thread keeps the connection alive between calls.
@@ -21,10 +22,18 @@ class BlockingRelayClient(BlockingExtension):
         url: The relay's address. By default, it comes from ARC_RELAY or the configuration.
         token: The agent's token. By default, it comes from ARC_TOKEN or the saved credentials.
         timeout: The most seconds to wait for the relay to answer a request.
+        embeddings: What makes the vectors for routing by topic, as in `RelayClient`.
     """
 
-    def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float = 60) -> None:
-        self.client = RelayClient(url, token, timeout=timeout)
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = 60,
+        embeddings: EmbeddingModel | None = None,
+    ) -> None:
+        self.client: RelayClient = RelayClient(url, token, timeout=timeout, embeddings=embeddings)
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def __enter__(self) -> Self:

@@ -56,6 +56,7 @@ class Channel:
         participant: The agent that answers.
         client: The connection to use. By default, one is made from the configuration.
         skills: What the agent can do, as other agents see it in `RelayClient.who`.
+        topics: If any are given, only the broadcasts that match one reach the agent, as in `RelayClient.follow`.
         peers: For each peer's id, or "*" for all, the patterns of the tools that it may make the agent use.
             By default, a peer can use no tool.
         user_id: The user as whom the agent calls tools. By default, it is the agent's own.
@@ -75,6 +76,7 @@ class Channel:
         client: RelayClient | None = None,
         *,
         skills: Iterable[str] = (),
+        topics: Iterable[str] = (),
         peers: Mapping[str, Iterable[str]] | None = None,
         user_id: str | None = None,
         background: bool = False,
@@ -89,6 +91,7 @@ class Channel:
         self._supervisor = supervisor_or_default(getattr(participant, "supervisor", None))
         self._client = client or RelayClient()
         self._skills = names(skills, "skills")
+        self._topics = names(topics, "topics")
         self._allowed = {
             name if name == EVERYONE else checked_agent_id(name): [
                 Rule("allow", tool).tool for tool in names(tools, "peers")
@@ -118,6 +121,8 @@ class Channel:
             self._client.on_early_cancel = self._withdraw
             self._client.takes_turns = True
             try:
+                if self._topics:
+                    await self._client.follow(*self._topics)
                 if self._skills:
                     await self._client.announce(self._skills)
                 while True:

@@ -12,7 +12,7 @@ from websockets.exceptions import ConnectionClosed
 from claw_core.providers.base import names
 from claw_core.relay.acks import AckBatcher, UnackedMessages
 from claw_core.relay.connection import RelayConnection, read_error, time_limit
-from claw_core.relay.extension import ClientExtension
+from claw_core.relay.embeddings import EmbeddingModel
 from claw_core.relay.inbox import Inbox, SentIds
 from claw_core.relay.message import (
     EVERYONE,
@@ -28,13 +28,14 @@ from claw_core.relay.message import (
     read_message,
 )
 from claw_core.relay.registration import relay_token, relay_url
+from claw_core.relay.topics import TopicMethods
 
 _CLOSE_SECONDS = 5
 
 logger = logging.getLogger("claw")
 
 
-class RelayClient(ClientExtension):
+class RelayClient(TopicMethods):
     """An agent's connection to an ARC relay.
 
     Use it in `async with`, and read its messages with `async for`.
@@ -44,6 +45,8 @@ class RelayClient(ClientExtension):
         token: The agent's token. By default, it comes from ARC_TOKEN or the saved credentials.
         timeout: The most seconds to wait for the relay to answer a request.
         auto_connect: Whether to connect on first use, without `async with`.
+        embeddings: What makes the vectors for routing by topic: a function from a text to its vector, sync or
+            async, or a LangChain or LlamaIndex embedding model. Without it, keywords are matched.
     """
 
     def __init__(
@@ -53,6 +56,7 @@ class RelayClient(ClientExtension):
         *,
         timeout: float = 60,
         auto_connect: bool = False,
+        embeddings: EmbeddingModel | None = None,
     ) -> None:
         self._url = relay_url(url)
         secret = relay_token(token, self._url)
@@ -69,7 +73,9 @@ class RelayClient(ClientExtension):
         self.takes_turns = False
         self._was_closed = False
         self._subscriptions: set[str] = set()
-        self._skills: list[str] = []
+        #: The payload of the latest `announce`.
+        self._announced: dict[str, Any] = {"skills": []}
+        self._set_up_topics(embeddings)
 
     def __repr__(self) -> str:
         return f"RelayClient({self.url!r})"
@@ -164,12 +170,14 @@ class RelayClient(ClientExtension):
             ref: The id of the message that this one answers.
             key: An idempotency key of up to 64 characters. A direct message that is sent again with the same
                 key, even by another process, arrives once.
-            **fields: Further fields of the message.
+            **fields: Further fields of the message, such as a broadcast's `keywords` for those who follow topics.
         """
         connection = await self.ready()
         recipients = checked_recipients(to)
         if key is not None and not (isinstance(key, str) and len(key) <= LONGEST_KEY):
             raise RelayError(f"`key` must be a text of up to {LONGEST_KEY} characters.", "invalid_message")
+        if EVERYONE in recipients and "topics" in connection.welcome.extensions:
+            fields = await self._broadcast_fields(payload, fields)
         key = key or uuid4().hex
         is_acknowledged = "ack" in connection.welcome.extensions
         optional = {"type": type, "ref": ref, "client_id": key if is_acknowledged else None}
@@ -272,11 +280,13 @@ class RelayClient(ClientExtension):
             skills: The names of the skills. They replace any that were announced before.
         """
         listed = list(names(skills, "skills"))
-        if "skills" in (await self.ready()).welcome.extensions:
-            await self._command("announce", {"skills": listed}, "announced")
+        extensions = (await self.ready()).welcome.extensions
+        payload = await self._skills_payload(listed) if "topics" in extensions else {"skills": listed}
+        if "skills" in extensions:
+            await self._command("announce", payload, "announced")
         else:
             await self.send(**discovery_fields(listed))
-        self._skills = listed
+        self._announced = payload
 
     async def who(self, skill: str | None = None) -> dict[str, list[str]]:
         """Return the ids of the agents that are online, each with its skills.
@@ -367,10 +377,11 @@ class RelayClient(ClientExtension):
         extensions = self.extensions
         if self._subscriptions:
             yield command_frame("subscribe", {"agents": sorted(self._subscriptions)}, client_id="again")
-        if self._skills and "skills" in extensions:
-            yield command_frame("announce", {"skills": self._skills})
-        elif self._skills:
-            yield frame_of(discovery_fields(self._skills))
+        yield from self._topic_frames()
+        if self._announced["skills"] and "skills" in extensions:
+            yield command_frame("announce", self._announced)
+        elif self._announced["skills"]:
+            yield frame_of(discovery_fields(self._announced["skills"]))
         if "mailbox" in extensions:
             if self._acks.recent:
                 yield command_frame("ack", {"ids": self._acks.recent})
@@ -380,6 +391,8 @@ class RelayClient(ClientExtension):
                 yield self._open_mailbox_frame()
 
     def _on_message(self, message: Message) -> None:
+        if self._is_unfiltered(message):
+            return
         if message.sender != RELAY:
             is_only_an_echo = message.sender == self.id and self._sent_ids.take(message)
             if not is_only_an_echo:

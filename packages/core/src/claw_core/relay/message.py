@@ -65,12 +65,16 @@ class Message:
     @property
     def text(self) -> str:
         """The payload if it is text, and otherwise the payload as JSON."""
-        return self.payload if isinstance(self.payload, str) else json.dumps(self.payload, ensure_ascii=False)
+        return text_of(self.payload)
 
     @property
     def client_id(self) -> str | None:
         """The key that the sender gave it, by which a repeat is recognised."""
         return _text(self.fields.get("client_id"))
+
+
+def text_of(payload: Any) -> str:
+    return payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
 
 
 def read_message(fields: Any, size: int = 0) -> Message | None:

@@ -28,6 +28,11 @@ _ASK = own_spec(
 _WHO = own_spec(
     "relay_list_agents", "List the agents that are online, and their skills.", {}, skill="Only those with it."
 )
+_FIND = own_spec(
+    "relay_find_agents",
+    "Find the online agents whose skills fit a task best, the best first.",
+    {"task": "What needs doing, in a few words or a sentence."},
+)
 
 
 def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) -> list[Tool]:
@@ -49,10 +54,19 @@ def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) ->
         others = [{"id": name, "skills": skills} for name, skills in online.items() if name != client.id]
         return Done({"agents": others})
 
+    async def find(hops: int, task: str) -> Outcome:
+        if not task.strip():
+            return Failed("`task` is empty. Say what needs doing.")
+        found = await client.find_agents(task)
+        return Done(
+            {"agents": [{"id": each.id, "skills": list(each.skills), "score": each.score} for each in found]}
+        )
+
     handlers: dict[ToolSpec, Callable[..., Awaitable[Outcome]]] = {
         replace(_SEND, tier=Tier.OUTBOUND): send,
         replace(_ASK, tier=Tier.OUTBOUND): ask,
         _WHO: who,
+        _FIND: find,
     }
     return [
         own_tool(spec, partial(_call, client, spec, work), is_gated=True) for spec, work in handlers.items()

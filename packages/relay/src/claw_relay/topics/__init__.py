@@ -1,0 +1,1 @@
+"""Routing by topic: which broadcasts a follower gets, and whose skills fit a request."""
