@@ -85,6 +85,7 @@ nav:
           - guides/policy-try.md
       - Several agents:
           - guides/relay.md
+          - guides/relay-topics.md
           - guides/relay-server.md
           - guides/teams.md
   - Concepts:
