@@ -86,6 +86,7 @@ nav:
       - Several agents:
           - guides/relay.md
           - guides/relay-topics.md
+          - guides/relay-voting.md
           - guides/relay-server.md
           - guides/teams.md
   - Concepts:

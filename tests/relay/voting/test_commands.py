@@ -98,6 +98,7 @@ def test_what_is_beyond_a_limit_is_refused_and_opens_nothing(relay, voter):
         propose(ann, ["bob"], seconds=0),
         propose(ann, ["bob"], seconds=limits.LONGEST_SECONDS + 1),
         edit(ann, "x" * limits.DOCUMENT_BYTES, 0),
+        edit(ann, "\x1b[2J", 0),
         edit(ann, "Mine.", 0, ["ann"]),
         edit(ann, "Other.", 0, storage_id="OTHER.md"),
         ann.ask("vote", approve=True),
@@ -118,7 +119,7 @@ def test_what_is_beyond_a_limit_is_refused_and_opens_nothing(relay, voter):
 
 def test_the_document_changes_only_by_an_edit_that_passes(relay, voter, mail):
     ann, bob, eve = (voter(relay, name) for name in THREE)
-    first, rival = edit(ann, "- Tea at 4 \0é", 0, rationale="Habit."), edit(eve, "- Coffee", 0)
+    first, rival = edit(ann, "\ufeff- Tea at 4 é\r\n", 0, rationale="Habit."), edit(eve, "- Coffee", 0)
     assert ann.ask("storage:read")["content"] == ""
 
     assert bob.ask("storage:vote", proposal_id=first["proposal_id"], approve=True)["status"] == "approved"
@@ -128,8 +129,8 @@ def test_the_document_changes_only_by_an_edit_that_passes(relay, voter, mail):
     vote(bob, edit(ann, "5", 1, operation="update", old="4"), True)
 
     latest = eve.ask("storage:read")
-    assert (latest["version"], latest["content"]) == (2, "- Tea at 5 \0é\n")
-    assert eve.ask("storage:read", version=1)["content"] == "- Tea at 4 \0é\n"
+    assert (latest["version"], latest["content"]) == (2, "- Tea at 5 é\n")
+    assert eve.ask("storage:read", version=1)["content"] == "- Tea at 4 é\n"
     second, earliest = eve.ask("storage:history")["versions"]
     assert second["commit_hash"] == hashlib.sha256(latest["content"].encode()).hexdigest()
     assert (earliest["version"], earliest["proposer"], earliest["rationale"]) == (1, "ann", "Habit.")

@@ -89,7 +89,7 @@ async def stay_online(
 
 
 def relay_tools(client: "RelayClient | BlockingRelayClient", *, ask_seconds: float = 120) -> list[BaseTool]:
-    """Give the tools relay_send_message, relay_ask_agent, relay_list_agents and relay_find_agents.
+    """Give the tools with which an agent finds, tells and asks others, votes, and uses KNOWN.md.
 
     Args:
         client: The connection that the tools use.

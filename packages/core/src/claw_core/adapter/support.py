@@ -83,7 +83,7 @@ def _search(toolbox: Toolbox, query: str, limit: int, run: Run) -> Operation[lis
 
 
 def relay_tools(client: "RelayClient | BlockingRelayClient", ask_seconds: float) -> list[Tool]:
-    """Give relay_send_message, relay_ask_agent, relay_list_agents and relay_find_agents.
+    """Give the tools with which an agent finds, tells and asks others, votes, and uses KNOWN.md.
 
     Args:
         client: The connection that the tools use.

@@ -3,30 +3,17 @@
 import json
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from claw_core.cli import relay_voting
 from claw_core.cli.output import AsJson, complain, print_json, print_table, say
+from claw_core.cli.relay_options import RelayOption, client_at
 from claw_core.errors import ClawError
 
-if TYPE_CHECKING:
-    from claw_core.relay import BlockingRelayClient
-
 app = typer.Typer(help="Talk to other agents over an ARC relay.", no_args_is_help=True)
-
-_Relay = Annotated[
-    str | None,
-    typer.Option(
-        "--relay", "-r", metavar="URL", help="Default: ARC_RELAY, the saved one, or this machine's."
-    ),
-]
-
-
-def _client(relay: str | None) -> "BlockingRelayClient":
-    from claw_core.relay import BlockingRelayClient
-
-    return BlockingRelayClient(relay)
+app.add_typer(relay_voting.app)
 
 
 @app.command()
@@ -34,7 +21,7 @@ def register(
     agent_id: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="Default: the relay picks one.")
     ] = None,
-    relay: _Relay = None,
+    relay: RelayOption = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace the saved token, which is then lost.")
     ] = False,
@@ -65,7 +52,7 @@ def send(
     keywords: Annotated[
         list[str] | None, typer.Option("--keyword", help="What a broadcast is about. May be repeated.")
     ] = None,
-    relay: _Relay = None,
+    relay: RelayOption = None,
 ) -> None:
     """Send one message, and print its id.
 
@@ -79,14 +66,14 @@ def send(
         raise ClawError(
             f"The payload is not JSON ({error}). Put it in single quotes, or leave out --json."
         ) from None
-    with _client(relay) as client:
+    with client_at(relay) as client:
         fields: dict[str, Any] = {"keywords": keywords} if keywords else {}
         sent = client.send(value, [name.strip() for name in to.split(",") if name.strip()], kind, **fields)
     say(sent or "Sent. This relay does not say whether it arrives.")
 
 
 @app.command()
-def listen(relay: _Relay = None, as_json: AsJson = False) -> None:
+def listen(relay: RelayOption = None, as_json: AsJson = False) -> None:
     """Print messages as they come. They leave the agent's mailbox.
 
     \b
@@ -96,7 +83,7 @@ def listen(relay: _Relay = None, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def subscribe(agents: list[str], relay: _Relay = None, as_json: AsJson = False) -> None:
+def subscribe(agents: list[str], relay: RelayOption = None, as_json: AsJson = False) -> None:
     """Subscribe to agents, and listen: a subscription ends with its connection.
 
     \b
@@ -106,7 +93,7 @@ def subscribe(agents: list[str], relay: _Relay = None, as_json: AsJson = False) 
 
 
 @app.command()
-def follow(topics: list[str], relay: _Relay = None, as_json: AsJson = False) -> None:
+def follow(topics: list[str], relay: RelayOption = None, as_json: AsJson = False) -> None:
     """Listen for direct messages, and for the broadcasts that have a keyword of these topics.
 
     \b
@@ -116,7 +103,7 @@ def follow(topics: list[str], relay: _Relay = None, as_json: AsJson = False) -> 
 
 
 def _listen(relay: str | None, agents: Sequence[str], as_json: bool, topics: Sequence[str] = ()) -> None:
-    with _client(relay) as client:
+    with client_at(relay) as client:
         if topics:
             client.follow(*topics)
         if agents:
@@ -131,13 +118,13 @@ def _listen(relay: str | None, agents: Sequence[str], as_json: bool, topics: Seq
 
 
 @app.command()
-def ping(relay: _Relay = None, as_json: AsJson = False) -> None:
+def ping(relay: RelayOption = None, as_json: AsJson = False) -> None:
     """Check the relay and the token.
 
     \b
     Example: claw relay ping
     """
-    with _client(relay) as blocking:
+    with client_at(relay) as blocking:
         milliseconds, client = blocking.ping() * 1000, blocking.client
         extensions = sorted(client.extensions)
         if as_json:
@@ -154,7 +141,7 @@ def ping(relay: _Relay = None, as_json: AsJson = False) -> None:
 @app.command()
 def who(
     skill: Annotated[str | None, typer.Option(help="Only agents with this skill.")] = None,
-    relay: _Relay = None,
+    relay: RelayOption = None,
     as_json: AsJson = False,
 ) -> None:
     """List the agents that are online.
@@ -162,7 +149,7 @@ def who(
     \b
     Example: claw relay who --skill translate
     """
-    with _client(relay) as client:
+    with client_at(relay) as client:
         online = client.who(skill)
     if as_json:
         print_json([{"id": name, "skills": skills} for name, skills in online.items()])
@@ -176,7 +163,7 @@ def who(
 def find(
     request: Annotated[str, typer.Argument(help="What needs doing.")],
     limit: Annotated[int, typer.Option(min=1, max=100, help="The most agents to list.")] = 5,
-    relay: _Relay = None,
+    relay: RelayOption = None,
     as_json: AsJson = False,
 ) -> None:
     """List the online agents whose skills fit a request, the best first.
@@ -184,7 +171,7 @@ def find(
     \b
     Example: claw relay find "translate a contract into French"
     """
-    with _client(relay) as client:
+    with client_at(relay) as client:
         found = client.find_agents(request, limit)
     if as_json:
         print_json([{"id": each.id, "skills": each.skills, "score": each.score} for each in found])

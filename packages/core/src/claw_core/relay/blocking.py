@@ -9,11 +9,12 @@ from claw_core.relay.client import RelayClient
 from claw_core.relay.embeddings import EmbeddingModel
 from claw_core.relay.message import EVERYONE, Message, RelayError
 from claw_core.relay.topics import BlockingTopicMethods
+from claw_core.relay.voting import BlockingVotingMethods
 
 T = TypeVar("T")
 
 
-class BlockingRelayClient(BlockingTopicMethods):
+class BlockingRelayClient(BlockingTopicMethods, BlockingVotingMethods):
     """A `RelayClient` for code that has no event loop.
 
     Use it in `with`, and read its messages with `for`. A thread keeps the connection alive between calls.

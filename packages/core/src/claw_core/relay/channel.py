@@ -7,6 +7,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
@@ -18,7 +19,7 @@ from claw_core.redaction import redact
 from claw_core.relay.client import RelayClient
 from claw_core.relay.connection import retry_when_busy
 from claw_core.relay.limits import Admission, Limits
-from claw_core.relay.message import EVERYONE, Message, RelayError, checked_agent_id
+from claw_core.relay.message import EVERYONE, RELAY, Message, RelayError, checked_agent_id
 from claw_core.relay.participant import (
     Notice,
     Participant,
@@ -27,8 +28,16 @@ from claw_core.relay.participant import (
     run_turn,
     send_notice,
 )
+from claw_core.relay.proposals import PROPOSAL_TYPES, KnownDocument
 from claw_core.relay.team_peer import TeamPeer, is_from_team, with_fields_from_text, with_team_fields
 from claw_core.relay.turns import Reply, TurnRecord
+from claw_core.relay.voting_turns import (
+    KnownContext,
+    allows_voting,
+    proposal_to_vote_on,
+    proposer_of,
+    summary_of,
+)
 from claw_core.serialization import digest
 from claw_core.supervision import markers
 from claw_core.supervision.policy.builtin_hooks import mentions
@@ -50,7 +59,8 @@ class Channel:
     """Keeps an agent online at a relay, and has it answer the messages that it gets.
 
     The agent answers direct messages, and broadcasts that @mention it. Other messages are context for a later
-    turn. Up to eight peers are answered at once, each in the order of its own messages.
+    turn. Up to eight peers are answered at once, each in the order of its own messages. The agent is asked to
+    vote on the proposals of the peers that are allowed the tool `relay_vote`.
 
     Args:
         participant: The agent that answers.
@@ -59,6 +69,7 @@ class Channel:
         topics: If any are given, only the broadcasts that match one reach the agent, as in `RelayClient.follow`.
         peers: For each peer's id, or "*" for all, the patterns of the tools that it may make the agent use.
             By default, a peer can use no tool.
+        known: Whether to give the agent the relay's KNOWN.md, as untrusted context.
         user_id: The user as whom the agent calls tools. By default, it is the agent's own.
         background: Whether to leave out the notices of messages that were received and sent.
         notify: The function that gets each `Notice`. By default, notices are printed to standard error.
@@ -78,6 +89,7 @@ class Channel:
         skills: Iterable[str] = (),
         topics: Iterable[str] = (),
         peers: Mapping[str, Iterable[str]] | None = None,
+        known: bool = False,
         user_id: str | None = None,
         background: bool = False,
         notify: Callable[[Notice], object] = print_notice,
@@ -104,6 +116,8 @@ class Channel:
         self._limits = Limits(max_hops, per_minute, per_day)
         self._turn_seconds = turn_seconds
         self._context = ContextBuffer()
+        self._wants_known = known
+        self._known = KnownContext()
         self._open_turns: dict[tuple[str, str | None], tuple[Message, asyncio.Task[None]]] = {}
         self._sender_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._turn_slots = asyncio.Semaphore(_MAX_CONCURRENT_TURNS)
@@ -121,6 +135,7 @@ class Channel:
             self._client.on_early_cancel = self._withdraw
             self._client.takes_turns = True
             try:
+                await self._read_known()  # A relay that has none is refused now, and not in each turn.
                 if self._topics:
                     await self._client.follow(*self._topics)
                 if self._skills:
@@ -142,6 +157,8 @@ class Channel:
                 await asyncio.gather(*turns, return_exceptions=True)
 
     def _route(self, message: Message) -> asyncio.Task[None] | None:
+        if message.sender == RELAY:
+            return asyncio.create_task(self._take_voting_notice(message))
         self._report(Notice("received", message.sender, message.text))
         if message.type == "cancel":
             self._withdraw(message)
@@ -228,30 +245,65 @@ class Channel:
             with record.running():
                 reply = Reply("answer", await self._answer(message, hops, record.before_write))
         except Exception as error:
-            details = redact("".join(traceback.format_exception(error)))
-            logger.error("The agent failed on a message from %r.\n%s", message.sender, details)
-            self._report_problem(message, f"The agent failed with {type(error).__name__}: {error}")
+            self._report_failure(message, error)
             reply = await in_thread(record.failure)
         return await in_thread(record.keep, reply)
 
     async def _answer(self, message: Message, hops: int, before_write: Callable[[], object]) -> str:
         sender = message.sender
-        context = self._context.unread_by(sender)
-        peer = TeamPeer(
-            sender,
-            self._tools_of(sender),
-            request=message.text,
-            context="\n".join(context),
-            prompt="\n".join([markers.from_peer(sender, message.text), *context]),
-            tell_owner=partial(notify_of_call, self._notify, sender),
-            before_write=before_write,
-            hops=hops,
-            key=message.id,
-            supervisor=self._supervisor,
-        )
-        peer = with_team_fields(peer, message)
-        async with asyncio.timeout(self._turn_seconds):
-            return await run_turn(peer, self._participant, self._session_with(sender), self._user_id)
+        session = self._session_with(sender)
+        with self._known.for_turn(session, await self._read_known()) as known:
+            context = [*self._context.unread_by(sender), *known]
+            peer = TeamPeer(
+                sender,
+                self._tools_of(sender),
+                request=message.text,
+                context="\n".join(context),
+                prompt="\n".join([markers.from_peer(sender, message.text), *context]),
+                tell_owner=partial(notify_of_call, self._notify, sender),
+                before_write=before_write,
+                hops=hops,
+                key=message.id,
+                supervisor=self._supervisor,
+            )
+            peer = with_team_fields(peer, message)
+            async with asyncio.timeout(self._turn_seconds):
+                return await run_turn(peer, self._participant, session, self._user_id)
+
+    async def _read_known(self) -> KnownDocument | None:
+        return await retry_when_busy(self._client.read_known, "timeout") if self._wants_known else None
+
+    async def _take_voting_notice(self, notice: Message) -> None:
+        self._report(Notice("received", RELAY, summary_of(notice)))
+        proposer = notice.payload["proposer"]
+        try:
+            if notice.type in PROPOSAL_TYPES and allows_voting(self._tools_of(proposer)):
+                session = f"{self._session_with(proposer)}:votes"
+                async with self._sender_locks.setdefault(session, asyncio.Lock()):
+                    await self._consider(replace(notice, sender=proposer, ref=None), session)
+        except Exception as error:
+            if isinstance(error, RelayError) and error.code == "closed":
+                return  # Unacknowledged, so it comes again when the agent is next started.
+            self._report_failure(replace(notice, sender=proposer), error)
+        self._client.acknowledge(notice)
+
+    async def _consider(self, message: Message, session: str) -> None:
+        """Run a turn for a proposal, unless it has closed or has this agent's vote already."""
+        proposal = await proposal_to_vote_on(self._client, message.payload["proposal_id"])
+        if proposal is None:
+            return
+        admission = self._limits.admit(message, can_wait=True)
+        if admission.refusal:
+            self._report_problem(
+                message, f"The agent was not asked to vote on {proposal.id}. {admission.refusal}"
+            )
+            return
+        await asyncio.sleep(admission.delay)
+        tell_owner = partial(notify_of_call, self._notify, message.sender)
+        async with self._turn_slots, asyncio.timeout(self._turn_seconds):
+            with self._known.for_turn(session, await self._read_known()) as known:
+                peer = proposer_of(proposal, self._tools_of(message.sender), known, tell_owner)
+                await run_turn(peer, self._participant, session, self._user_id)
 
     async def _send(self, message: Message, reply: Reply, hops: int) -> None:
         fields: dict[str, Any] = {"key": digest("re", message.id), "hops": hops}
@@ -268,6 +320,11 @@ class Channel:
                 await self._send(message, Reply("error", "The agent's answer could not be sent."), hops)
         else:
             self._report(Notice("sent", message.sender, reply.text))
+
+    def _report_failure(self, message: Message, error: Exception) -> None:
+        details = redact("".join(traceback.format_exception(error)))
+        logger.error("The agent failed on a message from %r.\n%s", message.sender, details)
+        self._report_problem(message, f"The agent failed with {type(error).__name__}: {error}")
 
     def _report_problem(self, message: Message, text: str) -> None:
         self._report(Notice("problem", message.sender, redact(text)))

@@ -27,15 +27,17 @@ from claw_core.relay.message import (
     frame_of,
     read_message,
 )
+from claw_core.relay.proposals import is_voting_notice
 from claw_core.relay.registration import relay_token, relay_url
 from claw_core.relay.topics import TopicMethods
+from claw_core.relay.voting import VotingMethods
 
 _CLOSE_SECONDS = 5
 
 logger = logging.getLogger("claw")
 
 
-class RelayClient(TopicMethods):
+class RelayClient(TopicMethods, VotingMethods):
     """An agent's connection to an ARC relay.
 
     Use it in `async with`, and read its messages with `async for`.
@@ -397,6 +399,8 @@ class RelayClient(TopicMethods):
             is_only_an_echo = message.sender == self.id and self._sent_ids.take(message)
             if not is_only_an_echo:
                 self._inbox.take(message)
+        elif is_voting_notice(message) and "voting" in self.extensions:
+            self._inbox.take(message)
         elif message.type == "reply" and (reply := read_message(message.payload)):
             self._inbox.take(reply, only_as_answer=True)
             if reply.type == "cancel" and self.on_early_cancel:

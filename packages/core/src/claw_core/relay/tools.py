@@ -10,6 +10,7 @@ from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
 from claw_core.relay.blocking import BlockingRelayClient
 from claw_core.relay.client import RelayClient
 from claw_core.relay.message import RelayError
+from claw_core.relay.voting_tools import voting_handlers
 from claw_core.sans_io import Operation, on_loop, running_loop
 from claw_core.supervision.gate.authorize import Attempt
 from claw_core.tool import Tier, ToolSpec
@@ -67,6 +68,7 @@ def relay_tools(given: RelayClient | BlockingRelayClient, ask_seconds: float) ->
         replace(_ASK, tier=Tier.OUTBOUND): ask,
         _WHO: who,
         _FIND: find,
+        **voting_handlers(client),
     }
     return [
         own_tool(spec, partial(_call, client, spec, work), is_gated=True) for spec, work in handlers.items()

@@ -128,6 +128,8 @@ class BallotBox:
             return fixed
         if not named:
             raise InvalidMessage("A proposal must name its voters.")
+        if any(voter == wire.EVERYONE or "@" in voter for voter in named):
+            raise InvalidMessage("Each voter must be an agent of this relay, named by its id.")
         if head and named == [proposer]:
             raise InvalidMessage(f"An edit of {document.NAME} needs a voter other than its proposer.")
         if unknown := set(named).difference(await self.store.active(named)):

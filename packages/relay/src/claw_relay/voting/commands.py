@@ -21,10 +21,7 @@ _Number = Annotated[int, Meta(ge=0, le=2**53)]
 
 
 class _Terms(Struct, kw_only=True):
-    # An agent of another relay cannot vote, so no `@`.
-    voters: Annotated[
-        list[Annotated[str, Meta(pattern="^[a-z0-9-]{3,64}$")]], Meta(max_length=limits.VOTERS)
-    ] = []
+    voters: Annotated[list[_Id], Meta(max_length=limits.VOTERS)] = []
     seconds: Annotated[float, Meta(gt=0, le=limits.LONGEST_SECONDS)] = limits.DEFAULT_SECONDS
 
 
@@ -90,9 +87,8 @@ async def _propose(command: Command) -> None:
 
 async def _propose_edit(command: Command) -> None:
     given = read(command.fields, _ProposedEdit)
-    await _open(
-        command, given.rationale, given, Edit(given.operation, given.content, given.base_version, given.old)
-    )
+    edit = Edit(given.operation, document.clean(given.content), given.base_version, document.clean(given.old))
+    await _open(command, given.rationale, given, edit)
 
 
 async def _vote(command: Command) -> None:

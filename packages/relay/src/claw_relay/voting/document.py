@@ -1,6 +1,7 @@
 """How an edit changes the text of KNOWN.md."""
 
 import hashlib
+import re
 from typing import Literal
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from claw_relay.voting.limits import DOCUMENT_BYTES
 from claw_relay.wire import InvalidMessage
 
 NAME = "KNOWN.md"
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 Operation = Literal["append", "update", "delete", "replace"]
 
@@ -37,6 +39,14 @@ class Edit(Struct, frozen=True):
         if (size := len(edited.encode())) > DOCUMENT_BYTES:
             raise InvalidMessage(f"{NAME} may have {DOCUMENT_BYTES} bytes, and would have {size}.")
         return edited
+
+
+def clean(text: str) -> str:
+    """Text as any editor saves it becomes the same Markdown, with nothing in it that a terminal would obey."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    if found := _CONTROL_CHARACTER.search(text):
+        raise InvalidMessage(f"{NAME} cannot hold the control character U+{ord(found[0]):04X}. Take it out.")
+    return text
 
 
 def hash_of(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The limits of proposals and of the document. See docs/guides/relay-server.md."""
+"""The limits of proposals and of the document. See docs/reference/relay-protocol.md."""
 
 from claw_relay.settings import KIB
 
