@@ -21,8 +21,14 @@ from corpus import folder
 HERE = Path(__file__).parent
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 FRAMEWORKS = {"langchain": "LangChain", "llamaindex": "LlamaIndex"}
-LOADING_TARGETS = {"langchain": 15, "llamaindex": 5}
-FRESH_PROCESSES, CALL_TURNS, CALLS_A_TURN, BURSTS, STARTS = 5, 40, 25, 7, 11
+IMPORT_TARGETS = {"langchain": 15, "llamaindex": 10}
+LOADING_TARGETS = {"langchain": 22, "llamaindex": 6}
+# The side under full supervision, the vendor's side that does the same work with none, and the target.
+SUPERVISED_READS = {
+    "langchain": ("claw's handler", "vendor", 1 / 1.25),
+    "llamaindex": ("claw's agent", "vendor's agent", 1),
+}
+FRESH_PROCESSES, WARM_UP_CALLS, CALLS, BURSTS, STARTS = 7, 20, 100, 7, 11
 
 
 def clean_environment(home):
@@ -66,6 +72,11 @@ def row(measure, framework, unit, values, ratio, *, at_least=None, at_most=None)
     }
 
 
+def best(samples, key):
+    """Other work on the machine only ever adds time, so the least is the truest."""
+    return min(sample[key] for sample in samples)
+
+
 def loading(python, framework, sites):
     imports, loads = defaultdict(list), defaultdict(list)
     for _ in range(FRESH_PROCESSES):
@@ -74,44 +85,49 @@ def loading(python, framework, sites):
                 imports[side].append(ask("start"))
                 loads[side].append(ask("load", sites["thousand"]))
     for measure, samples, target in (
-        ("Import, times faster", imports, 10),
+        ("Import, times faster", imports, IMPORT_TARGETS[framework]),
         ("1,000 tools, times faster", loads, LOADING_TARGETS[framework]),
     ):
-        cpu = {side: middle(samples[side], "cpu") * 1e3 for side in samples}
+        cpu = {side: best(samples[side], "cpu") * 1e3 for side in samples}
         yield row(measure, framework, "ms", cpu, cpu["vendor"] / cpu["claw"], at_least=target)
     mb = {side: middle(loads[side], "mb") for side in loads}
     yield row("1,000 tools, share of memory", framework, "MB", mb, mb["claw"] / mb["vendor"], at_most=1 / 3)
 
 
 def calling(python, framework, sites):
-    names = ["claw", "vendor", "bare", *(["claw with handler"] if framework == "langchain" else [])]
-    first, calls, bursts = {}, defaultdict(list), defaultdict(list)
+    supervised, unsupervised, target = SUPERVISED_READS[framework]
+    first, medians = defaultdict(list), defaultdict(list)
+    for _ in range(FRESH_PROCESSES):
+        for side in dict.fromkeys(("claw", "vendor", supervised, unsupervised)):
+            with worker(python, framework, side) as ask:
+                ask("start")
+                ask("load", sites["quick"])
+                first[side].append(ask("calls", WARM_UP_CALLS)[0])
+                medians[side].append(middle(ask("calls", CALLS), "wall") * 1e3)
+    for measure, (ours, theirs), most in (
+        ("One read, times the vendor's", ("claw", "vendor"), 1),
+        ("Supervised, times the vendor's", (supervised, unsupervised), target),
+    ):
+        wall = {"claw": min(medians[ours]), "vendor": min(medians[theirs])}
+        call = row(measure, framework, "ms", wall, wall["claw"] / wall["vendor"], at_most=most)
+        # What a side leaves until its first call shows here, and in no other figure.
+        cpu = {"claw": best(first[ours], "cpu") * 1e3, "vendor": best(first[theirs], "cpu") * 1e3}
+        print(f"    CPU of the first call: claw {cpu['claw']:.0f} ms, vendor {cpu['vendor']:.0f} ms")
+        yield {**call, "first_call_cpu": cpu}
+
+
+def bursting(python, framework, sites):
+    bursts = defaultdict(list)
     with ExitStack() as stack:
-        sides = {s: stack.enter_context(worker(python, framework, s)) for s in names}
-        for side, ask in sides.items():
+        sides = {s: stack.enter_context(worker(python, framework, s)) for s in ("claw", "vendor", "bare")}
+        for ask in sides.values():
             ask("start")
-            ask("load", sites["quick"])
-            first[side] = ask("calls", CALLS_A_TURN)[0]["cpu"] * 1e3
-        for _ in range(CALL_TURNS):
-            for side, ask in sides.items():
-                calls[side] += ask("calls", CALLS_A_TURN)
-        for side in ("claw", "vendor", "bare"):
-            sides[side]("load", sites["slow"])
+            ask("load", sites["slow"])
         opening = {side: sides[side]("together")["wall"] * 1e3 for side in ("claw", "bare")}
         for _ in range(BURSTS):
             for side in ("claw", "bare"):
                 bursts[side].append(sides[side]("together"))
         bursts["vendor"].append(sides["vendor"]("together"))  # It takes seconds, and no target rests on it.
-    wall = {side: middle(calls[side], "wall") * 1e3 for side in calls}
-    cpu = {side: middle(calls[side], "cpu") * 1e3 for side in calls}
-    call = row(
-        "One read, times the vendor's", framework, "ms", wall, wall["claw"] / wall["vendor"], at_most=1
-    )
-    # What a side leaves until its first call shows here, and in no other figure.
-    if handled := wall.get("claw with handler"):
-        print(f"    With the handler too: {handled / wall['vendor']:.2f}")
-    print(f"    CPU of the first call: claw {first['claw']:.0f} ms, vendor {first['vendor']:.0f} ms")
-    yield {**call, "cpu": cpu, "first_call_cpu": first}
     wall = {side: middle(bursts[side], "wall") * 1e3 for side in bursts}
     burst = row(
         "50 at once, times bare httpx", framework, "ms", wall, wall["claw"] / wall["bare"], at_most=1.25
@@ -130,7 +146,7 @@ def scaling(python, framework, sites):
                 imported = ask("start")
                 loads[size].append(ask("load", sites[size]))
         memory.append(imported["mb"] + loads["whole"][-1]["mb"])
-    cpu = {f"{sites[size]['count']:,} tools": middle(loads[size], "cpu") * 1e3 for size in loads}
+    cpu = {f"{sites[size]['count']:,} tools": best(loads[size], "cpu") * 1e3 for size in loads}
     tenth, whole = cpu.values()
     yield row("All of Arcade, times a tenth", framework, "ms", cpu, whole / tenth, at_most=12)
     yield row("All of Arcade, MB", framework, "MB", {"claw": median(memory)}, median(memory), at_most=150)
@@ -171,7 +187,7 @@ def main():
     rows = []
     with subprocess.Popen([pythons["langchain"], HERE / "speed_server.py"], **PIPES) as server:
         sites = json.loads(server.stdout.readline())
-        for measure in (loading, calling, scaling):
+        for measure in (loading, calling, bursting, scaling):
             for framework, python in pythons.items():
                 rows += measure(python, framework, sites)
     rows.append(command_start(pythons["langchain"]))

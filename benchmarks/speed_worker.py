@@ -44,7 +44,7 @@ class Side:
     def __init__(self, framework):
         self.framework = framework
         self.numbers = count()
-        self.loop = None
+        self.loop = self.run_config = None
 
     def start(self):
         """Import the framework, unmeasured, and then what a user of this side imports."""
@@ -69,7 +69,7 @@ class Side:
         if self.framework == "llamaindex":
             return (tool.acall if asynchronously else tool.call)(**arguments)
         call = {"type": "tool_call", "id": f"call-{thread}", "name": tool.name, "args": arguments}
-        return (tool.ainvoke if asynchronously else tool.invoke)(call)
+        return (tool.ainvoke if asynchronously else tool.invoke)(call, self.run_config)
 
     def new_thread(self):
         return f"{next(self.numbers):016x}"
@@ -88,16 +88,21 @@ class Side:
             self.check(thread, answer)
         return spent
 
+    def event_loop(self):
+        import asyncio
+
+        self.loop = self.loop or asyncio.new_event_loop()
+        return self.loop
+
     def together(self):
         import asyncio
 
         async def gather():
             return await asyncio.gather(*(self.send(thread, asynchronously=True) for thread in threads))
 
-        self.loop = self.loop or asyncio.new_event_loop()
         threads = [self.new_thread() for _ in range(TOGETHER)]
         start = time.perf_counter()
-        answers = self.loop.run_until_complete(gather())
+        answers = self.event_loop().run_until_complete(gather())
         wall = time.perf_counter() - start
         for thread, answer in zip(threads, answers, strict=True):
             self.check(thread, answer)
@@ -127,20 +132,52 @@ class Claw(Side):
         return adapter.ClawToolSpec(toolbox).to_tool_list()
 
 
-class Watched(Claw):
-    """In a run under LangChain's handler, so that each call is judged against, and added to, a conversation."""
+class Handled(Claw):
+    """Each call is a run of its own under LangChain's handler."""
 
     def load(self, site):
         from claw_langchain import SupervisionHandler
 
-        self.run_config = {"callbacks": [SupervisionHandler()], "configurable": {"thread_id": "benchmark"}}
+        self.run_config = {"callbacks": [SupervisionHandler()]}
         return super().load(site)
 
-    def calls(self, number):
-        from langchain_core.runnables import RunnableLambda
 
-        run = RunnableLambda(lambda message: Claw.calls(self, number))
-        return run.invoke("Read my threads.", self.run_config)
+class InAgent:
+    """Each call is a run of a LlamaIndex agent, since `supervise` guards an agent and not a tool."""
+
+    def load(self, site):
+        from llama_index.core.agent.workflow import FunctionAgent
+
+        from claw_llamaindex.testing import ScriptedModel
+
+        spent = super().load(site)
+        self.agent = FunctionAgent(tools=self.tools, llm=ScriptedModel(self.reply), streaming=False)
+        return spent
+
+    def reply(self, prompt):
+        from claw_core import ToolCall
+
+        if prompt[-1].role != "tool":
+            return ToolCall(name=self.tools[0].metadata.name, arguments={"thread_id": self.thread})
+        return "That is the thread."
+
+    def send(self, thread):
+        async def run():
+            return await self.agent.run(f"Read the thread {thread}.")
+
+        self.thread = thread
+        answer = self.event_loop().run_until_complete(run())
+        self.agent.llm.prompts.clear()
+        return answer.tool_calls[0].tool_output
+
+
+class SupervisedAgent(InAgent, Claw):
+    def load(self, site):
+        from claw_llamaindex import supervise
+
+        spent = super().load(site)
+        supervise(self.agent)
+        return spent
 
 
 class Vendor(Side):
@@ -167,6 +204,10 @@ class Vendor(Side):
         return client.tools.get(USER, toolkits=toolkits, limit=count)
 
 
+class VendorsAgent(InAgent, Vendor):
+    pass
+
+
 class Bare(Side):
     """The same request from httpx alone."""
 
@@ -185,10 +226,20 @@ class Bare(Side):
         return self.clients[asynchronously].post(f"/api/v3.1/tools/execute/{TOOL}", json=body)
 
 
+SIDES = {
+    "claw": Claw,
+    "claw's handler": Handled,
+    "claw's agent": SupervisedAgent,
+    "vendor": Vendor,
+    "vendor's agent": VendorsAgent,
+    "bare": Bare,
+}
+
+
 def main(framework, name):
     stay_on_loopback()
     warnings.simplefilter("ignore")
-    side = {"claw": Claw, "claw with handler": Watched, "vendor": Vendor, "bare": Bare}[name](framework)
+    side = SIDES[name](framework)
     answers, sys.stdout = sys.stdout, sys.stderr
     for line in sys.stdin:
         method, *arguments = json.loads(line)

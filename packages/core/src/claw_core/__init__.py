@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from claw_core.gc_pause import gc_paused
+
 if TYPE_CHECKING:
     from claw_core.attachment import Attachment
     from claw_core.auth.consent import Access, Connection, Login
@@ -152,7 +154,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         for module, names in _HOMES.items():
             if name in names.split():
-                globals()[name] = value = getattr(import_module(f"claw_core.{module}"), name)
+                with gc_paused():  # An import makes no garbage, yet sets off a search of the whole framework.
+                    globals()[name] = value = getattr(import_module(f"claw_core.{module}"), name)
                 return value
         raise AttributeError(f"module 'claw_core' has no attribute {name!r}")
 

@@ -1,4 +1,4 @@
-"""Pausing the garbage collector while a catalog loads."""
+"""Pausing the garbage collector while claw is imported or a catalog loads."""
 
 import gc
 import os

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage
-from langchain_core.runnables import Runnable, RunnableBinding, RunnableWithFallbacks
-from langchain_core.runnables.retry import RunnableRetry
+from langchain_core.runnables import Runnable
 
 from claw_core import ClawError
 from claw_core.adapter import IntentModel, settings_for_intent
@@ -41,6 +39,11 @@ def _named(name: str) -> object:
 
 def _bare(model: object) -> Runnable[Any, Any]:
     """The model with its retries, fallbacks and options, and with no tools or callbacks. The given one is kept."""
+    # These are slow to import, and whoever has a model has imported them already.
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
+    from langchain_core.runnables.retry import RunnableRetry
+
     changes: dict[str, Any]
     if isinstance(model, BaseChatModel):
         changes = {"callbacks": None} if model.callbacks else {}
