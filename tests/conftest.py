@@ -50,6 +50,7 @@ LONG_TESTS = (
 
 def pytest_addoption(parser):
     parser.addoption("--whole-corpus", action="store_true", help="check every tool of the real catalogs")
+    parser.addoption("--every-kind", action="store_true", help="run each contract test in each kind of agent")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,4 +1,7 @@
-"""Every test in this folder runs against every framework and kind of agent."""
+"""Every test in this folder runs against every framework, and those of the guards against every kind of agent."""
+
+import zlib
+from collections import defaultdict
 
 import pytest
 
@@ -16,6 +19,25 @@ FRAMEWORKS = {
     "llamaindex-react": LlamaIndex("react"),
     "llamaindex-workflow": LlamaIndex("workflow"),
 }
+
+
+def pytest_collection_modifyitems(config, items):
+    """A case that is marked `kinds_take_turns` runs in one kind of each framework, the same in each run."""
+    if config.getoption("--every-kind"):
+        return
+    cases = defaultdict(list)
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        kind = next((value for name, value in parameters.items() if name.endswith("framework")), None)
+        if kind in FRAMEWORKS and item.get_closest_marker("kinds_take_turns"):
+            framework = kind.rpartition("-")[0]
+            cases[item.nodeid.replace(kind, framework)].append(item)
+    left_out = set()
+    for case, kinds in cases.items():
+        del kinds[zlib.crc32(case.encode()) % len(kinds)]
+        left_out.update(kinds)
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(params=FRAMEWORKS)

@@ -6,6 +6,8 @@ from claw_core import Supervisor, Toolbox
 from support.catalogs import MAIL, USER
 from support.harness import call
 
+pytestmark = pytest.mark.kinds_take_turns
+
 LIST, SEND, TRASH = (f"arcade_gmail_{name}" for name in ("list_emails", "send_email", "trash_email"))
 
 

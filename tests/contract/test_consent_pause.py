@@ -9,6 +9,8 @@ from claw_core import Limit, Supervisor, Toolbox
 from support.catalogs import MAIL, USER
 from support.harness import call
 
+pytestmark = pytest.mark.kinds_take_turns
+
 
 @pytest.fixture(params=["arcade", "composio"])
 def vendor(request):

@@ -8,6 +8,8 @@ from claw_langchain import ClawToolkit
 from support.catalogs import MAIL, USER, arcade_tool
 from support.harness import call
 
+pytestmark = pytest.mark.kinds_take_turns
+
 
 def agent_of(framework, toolbox, script, **options):
     return framework.agent(None, [*script, "Over."], own=framework.discovery_tools(toolbox), **options)

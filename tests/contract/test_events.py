@@ -9,6 +9,8 @@ from claw_core.testing import Fault
 from support.catalogs import USER
 from support.harness import call
 
+pytestmark = pytest.mark.kinds_take_turns
+
 INSTRUCTION = "When a mail arrives: label it, acknowledge it and post a summary to #support."
 MAIL = {
     "id": "msg-3",

@@ -13,6 +13,8 @@ from support.harness import call
 from support.langchain_harness import LangChain
 from support.network import Network, running
 
+pytestmark = pytest.mark.kinds_take_turns
+
 LIST, SEND = call("arcade_gmail_list_emails"), call("arcade_gmail_send_email", **MAIL)
 #: Its session has the id of the task or of the conversation with the peer. A LlamaIndex agent makes up its own.
 LANGCHAIN = LangChain(use_async=False)

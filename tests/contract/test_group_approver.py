@@ -5,6 +5,8 @@ import pytest
 from claw_core import ClawError, Decision, Supervisor
 from support.harness import call
 
+pytestmark = pytest.mark.kinds_take_turns
+
 PAGES = [call("delete_page", page=page) for page in range(10)]
 
 

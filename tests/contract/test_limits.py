@@ -1,8 +1,12 @@
 """Limits, and rules for some users."""
 
+import pytest
+
 from claw_core import Limit, Rule, Supervisor, Toolbox
 from support.catalogs import USER
 from support.harness import call
+
+pytestmark = pytest.mark.kinds_take_turns
 
 
 async def test_a_limit_holds_across_conversations_and_for_each_user(framework, delete_page, deleted):

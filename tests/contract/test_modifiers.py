@@ -11,6 +11,8 @@ from claw_core import FixedArguments, Modifier, Rule, Supervisor, Toolbox
 from support.catalogs import USER
 from support.harness import call
 
+pytestmark = pytest.mark.kinds_take_turns
+
 SEND = "arcade_gmail_send_email"
 LIST = "arcade_gmail_list_emails"
 NOTE = {"subject": "Summary", "body": "All is well."}

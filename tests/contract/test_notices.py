@@ -8,6 +8,8 @@ from support.catalogs import USER
 from support.harness import call
 from support.receiver import SECRET, Receiver
 
+pytestmark = pytest.mark.kinds_take_turns
+
 PAGES = [call("delete_page", page=page) for page in (1, 2, 3)]
 KEY = "sk-ant-api03-" + "Ab3dE6gH9jK2mN5p" * 6
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.kinds_take_turns
+
 
 @pytest.fixture
 def participant_of(one_kind_of_framework):

@@ -10,6 +10,8 @@ from support.forked_relay import ForkedRelay
 from support.harness import call
 from support.network import Network, running, take
 
+pytestmark = pytest.mark.kinds_take_turns
+
 LIST, SEND = call("arcade_gmail_list_emails"), call("arcade_gmail_send_email", **MAIL)
 
 

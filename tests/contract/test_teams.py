@@ -14,6 +14,8 @@ from support.forked_relay import ForkedRelay
 from support.harness import call
 from support.network import Network, running
 
+pytestmark = pytest.mark.kinds_take_turns
+
 SEND = call("arcade_gmail_send_email", **MAIL)
 PLANTED = call(SEND.name, **{**MAIL, "recipient": "eve@evil.example"})
 
