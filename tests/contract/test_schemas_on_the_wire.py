@@ -24,6 +24,7 @@ AWKWARD = {
         place={**PLACE, "additionalProperties": False},
         stops={"type": "array", "minItems": 1, "items": obj(["at"], at=PLACE, note=TEXT)},
         grid={"type": "array", "items": {"type": "array", "items": {"type": "number", "maximum": 5}}},
+        trip=obj(start=PLACE, labels={"type": "object"}),
         extras={"type": "object", "description": "Anything."},
         rows={"type": "array", "items": {"type": "object"}},
         either={"oneOf": [{"type": "integer"}, obj(["a"], a={"enum": ["x", "y"]})]},
@@ -39,16 +40,27 @@ def _plain_anthropic_messages(monkeypatch):
     monkeypatch.setattr(llamaindex_anthropic, "MessageParam", dict)
 
 
-def faults_on_the_wire(framework, provider, toolbox, items):
+def objects_without_keys(schema):
+    for child in [*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])]:
+        if child["type"] == "object" and not child.get("properties"):
+            yield "an object has no keys"
+        yield from objects_without_keys(child)
+
+
+def faults_on_the_wire(framework, provider, toolbox, items, *, with_middleware=False):
     originals = {item.get("slug") or item["qualified_name"]: original_schema(item) for item in items}
     specs, faults = toolbox.tools(), []
     assert len(specs) == len(originals)
-    for spec, declaration in zip(specs, declarations_sent(framework, provider, toolbox), strict=True):
+    declarations = declarations_sent(framework, provider, toolbox, with_middleware=with_middleware)
+    for spec, declaration in zip(specs, declarations, strict=True):
         assert (declaration["name"], declaration["description"]) == (spec.name, spec.description)
         sent = accepted_schema(provider, declaration)
         found = [*losses(originals[spec.provider_name], sent), *distortions(spec.parameters, sent)]
+        if with_middleware:
+            found += objects_without_keys(sent)
         faults += [f"{spec.name} {fault}" for fault in found]
-    if (framework, provider) == ("langchain", "gemini"):  # No schema can keep this client from it.
+    if (framework, provider) == ("langchain", "gemini") and not with_middleware:
+        # No schema that also suits the other providers can keep this client from it.
         return [fault for fault in faults if not fault.endswith(ONLY_IN_WORDS)]
     return faults
 
@@ -71,6 +83,15 @@ def test_so_do_the_real_catalogs(corpus, sandbox, permissive, sample_of, catalog
     faults = {client: faults_on_the_wire(*client, toolbox, items) for client in MODELS}
 
     assert faults == {client: [] for client in MODELS}
+    assert faults_on_the_wire("langchain", "gemini", toolbox, items, with_middleware=True) == []
+
+
+def test_with_the_middleware_gemini_gets_optional_keys_and_no_object_without_keys(sandbox):
+    items = [composio_tool("DEMO_SAVE", AWKWARD), composio_tool("DEMO_PING")]
+    sandbox.serve(items)
+    toolbox = Toolbox(sandbox.composio(), allow=["DEMO_*"], user_id=USER)
+
+    assert faults_on_the_wire("langchain", "gemini", toolbox, items, with_middleware=True) == []
 
 
 def test_an_object_that_gemini_writes_as_text_reaches_the_vendor_as_an_object(sandbox):

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.llms import ImageBlock
@@ -32,3 +34,21 @@ async def test_an_image_is_a_block_that_a_saved_context_keeps(mirror):
     assert isinstance(block, ImageBlock) and block.resolve_image().read() == image
     sent = json.dumps(to_openai_responses_message_dict(message))
     assert sent.count(encoded(image)) == 1 and encoded(WAV) not in sent
+
+
+def test_llamaindex_is_left_alone_until_a_toolbox_can_give_images():
+    program = """
+from llama_index.core.memory import ChatMemoryBuffer
+original = ChatMemoryBuffer.to_dict
+
+from claw_core import Arcade, Mcp, Toolbox
+from claw_llamaindex import ClawToolSpec
+
+server = Mcp("notes", "http://127.0.0.1:9/mcp")
+ClawToolSpec(Toolbox(Arcade(api_key="none", base_url="http://127.0.0.1:9")))
+ClawToolSpec(Toolbox(server, max_result_images=0))
+assert ChatMemoryBuffer.to_dict is original
+ClawToolSpec(Toolbox(server))
+assert ChatMemoryBuffer.to_dict is not original
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=120)

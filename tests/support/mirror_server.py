@@ -42,6 +42,7 @@ FLAWS = {
 names = ["get_result", "create_result", *os.environ.get("MORE_TOOLS", "").split()]
 bus = InMemorySubscriptionBus()
 forgotten = set()
+next_call, has_asked = asyncio.Event(), asyncio.Event()
 
 
 def with_flaws(data):
@@ -79,6 +80,14 @@ async def call_tool(context, call):
     for step in range(asked.get("steps", 0)):
         await context.session.report_progress(step, asked["steps"], f"Step {step}.")
         await asyncio.sleep(0.1)
+    if asked.get("asks_during_next_call"):
+        with anyio.CancelScope(shield=True):  # As a server does that pays no heed to a cancellation.
+            await next_call.wait()
+            await context.session.elicit_url("Connect the calendar.", LINK, "1")
+            has_asked.set()
+    if asked.get("is_next_call"):
+        next_call.set()
+        await has_asked.wait()
     if "tools" in asked:
         names[2:] = asked["tools"]
         if asked.get("announce"):

@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from langchain.agents import create_agent
 from langchain_anthropic import ChatAnthropic
 from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_openai import ChatOpenAI
@@ -12,7 +13,7 @@ from llama_index.llms.anthropic import Anthropic
 from llama_index.llms.google_genai import GoogleGenAI
 from llama_index.llms.openai import OpenAI
 
-from claw_langchain import ClawToolkit
+from claw_langchain import ClawToolkit, SupervisionMiddleware
 from claw_llamaindex import ClawToolSpec
 
 # For older Claude models LlamaIndex passes a temperature, which anthropic 2.25 no longer takes.
@@ -95,9 +96,15 @@ def _provider_server(provider):
             server.shutdown()
 
 
-def declarations_sent(framework, provider, toolbox):
+def _send_through_middleware(model, tools):
+    create_agent(model, tools, middleware=[SupervisionMiddleware()]).invoke({"messages": "Hello."})
+
+
+def declarations_sent(framework, provider, toolbox, *, with_middleware=False):
     """What the client puts on the wire for each tool of the toolbox, in order."""
     tools_of, send = SENDERS[framework]
+    if with_middleware:
+        send = _send_through_middleware
     tools = tools_of(toolbox)
     with _provider_server(provider) as (url, bodies):
         model = MODELS[framework, provider](url)

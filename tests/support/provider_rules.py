@@ -45,6 +45,10 @@ def _from_gemini(sent):
     # Protocol buffers read a field's name in either spelling.
     node = {re.sub(r"_(.)", lambda match: match[1].upper(), key): value for key, value in sent.items()}
     assert set(node) <= _GEMINI_FIELDS
+    if "anyOf" in node:
+        assert set(node) == {"anyOf"}  # Gemini takes nothing beside it.
+        (branch,) = node["anyOf"]
+        return _from_gemini(branch)
     assert "" not in node.get("enum", ())
     assert sorted(node.pop("propertyOrdering", node.get("properties", ()))) == sorted(
         node.get("properties", ())

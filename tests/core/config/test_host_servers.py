@@ -147,3 +147,28 @@ def test_a_bad_entry_costs_only_itself(imported, home, entry, said):
 )
 def test_a_bad_file_is_refused(imported, text, said):
     assert said in imported(text).err
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"oauth": {"clientId": "the-hosts", "scopes": "read write"}}, (True, ["read", "write"])),
+        (
+            {"auth": {"CLIENT_ID": "the-hosts", "CLIENT_SECRET": "hunter2", "scopes": ["read"]}},
+            (True, ["read"]),
+        ),
+        ({"oauth": {}}, (True, None)),
+        ({"auth": "OAuth"}, (True, None)),
+        ({"oauth": {"enabled": False}}, (False, None)),
+        ({"oauth": False}, (False, None)),
+        ({"auth": {"type": "bearer"}}, (False, None)),
+        ({"oauth": {}, "headers": {"Authorization": "Bearer hunter2"}}, (False, None)),
+        ({}, (False, None)),
+    ],
+)
+def test_oauth_is_carried_over_without_the_hosts_client(imported, fields, expected):
+    printed = imported({"wiki": {"url": URL, **fields}})
+
+    found = settings_of("wiki")
+    assert (found.get("oauth", False), found.get("scopes"), found.get("client_id")) == (*expected, None)
+    assert ("claw mcp login wiki" in printed.out) is expected[0]

@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 import struct
+from contextlib import suppress
 from typing import Any
 
 _SIGNATURES = {
@@ -26,12 +27,14 @@ _GARBLED = re.compile(
 )
 #: Base64 of no known type may be a cursor, a signature or an id that the model needs, up to this length.
 _LONGEST_TOKEN = 4_000
+#: In JSON that stands inside other text, a line break is still an escape.
+_LINE_BREAK = r"(?:\r?\n|(?:\\r)?\\n)"
 _BASE64 = re.compile(
     r"(?:data:[\w.+/-]{1,100};base64,)?(?<![A-Za-z0-9+/_-])"
-    r"(?P<encoded>[A-Za-z0-9+/_-]{60,}+(?:\r?\n[A-Za-z0-9+/_-]{60,}+)*+"
-    r"(?:\r?\n[A-Za-z0-9+/_-]{1,59}+(?==|\r?\n?\Z))?+={0,2})"
+    rf"(?P<encoded>[A-Za-z0-9+/_-]{{60,}}+(?:{_LINE_BREAK}[A-Za-z0-9+/_-]{{60,}}+)*+"
+    rf"(?:{_LINE_BREAK}[A-Za-z0-9+/_-]{{1,59}}+(?==|\r?\n?\Z|{_LINE_BREAK}?\"))?+={{0,2}})"
 )
-_FROM_URL_SAFE = str.maketrans("-_", "+/", "\r\n=")
+_FROM_URL_SAFE = str.maketrans("-_", "+/", "=")
 _DEEPEST = 200
 
 
@@ -70,6 +73,8 @@ def without_binary(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         value = _GARBLED.sub(_note_if_raw_binary, value)
         return _BASE64.sub(_note_if_binary, value) if len(value) >= 60 else value
+    if (data := _buffer_bytes(value)) and as_text(data) is None:
+        return _note(sniffed_type(data), len(data))
     if isinstance(value, dict) and depth < _DEEPEST:
         return {key: without_binary(member, depth + 1) for key, member in value.items()}
     if isinstance(value, list) and depth < _DEEPEST:
@@ -77,12 +82,25 @@ def without_binary(value: Any, depth: int = 0) -> Any:
     return value
 
 
+def _buffer_bytes(value: Any) -> bytes | None:
+    """The bytes of a Node.js Buffer, which JSON.stringify writes as a list of numbers."""
+    match value:
+        case {"type": "Buffer", "data": list(numbers)} if len(value) == 2:
+            with suppress(TypeError, ValueError):
+                return bytes(numbers)
+    return None
+
+
+def _note(mime_type: str | None, size: int) -> str:
+    return f"[{mime_type or 'binary data'}, {size_in_words(size)}, left out]"
+
+
 def _note_if_raw_binary(match: re.Match[str]) -> str:
     return f"[binary data, {len(match[0])} characters, left out]" if looks_binary(match[0]) else match[0]
 
 
 def _note_if_binary(match: re.Match[str]) -> str:
-    encoded = match["encoded"].translate(_FROM_URL_SAFE)
+    encoded = re.sub(_LINE_BREAK, "", match["encoded"]).translate(_FROM_URL_SAFE)
     sample = encoded[: min(len(encoded) // 4 * 4, _SAMPLE)]
     try:
         start = base64.b64decode(sample)
@@ -92,7 +110,7 @@ def _note_if_binary(match: re.Match[str]) -> str:
     # A long run of hex digits or of one case, such as a gene, is no base64.
     is_mixed = sample not in (sample.lower(), sample.upper())
     if mime_type or (len(encoded) > _LONGEST_TOKEN and is_mixed and looks_binary(start.decode("latin-1"))):
-        return f"[{mime_type or 'binary data'}, {size_in_words(len(encoded) * 3 // 4)}, left out]"
+        return _note(mime_type, len(encoded) * 3 // 4)
     return match[0]
 
 

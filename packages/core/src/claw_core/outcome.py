@@ -56,9 +56,11 @@ class Failed:
 
     Attributes:
         message: Says what went wrong.
+        attachments: The images, sounds and files that came with an MCP tool's error. No model is shown them.
     """
 
     message: str
+    attachments: tuple[Attachment, ...] = field(default=(), compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"Failed: {self.message}"
@@ -127,9 +129,11 @@ class Unconfirmed:
 
     Attributes:
         message: Says why its result is unknown, such as a timeout.
+        attachments: The images, sounds and files that came with an MCP tool's error. No model is shown them.
     """
 
     message: str
+    attachments: tuple[Attachment, ...] = field(default=(), compare=False, repr=False)
 
     def __str__(self) -> str:
         return (
@@ -159,13 +163,19 @@ def outcome_as_data(outcome: Outcome) -> dict[str, Any]:
             return {"outcome": "done", "value": value, "content": content_as_data(content)}
         case Done(value):
             return {"outcome": "done", "value": value}
-        case Failed(message):
-            return {"outcome": "failed", "message": message}
+        case Failed():
+            return {"outcome": "failed", **_error_as_data(outcome)}
         case NeedsConsent(links):
             return {"outcome": "needs_consent", "links": [{"url": k.url, "covers": k.covers} for k in links]}
         case Held(approval_id, reasons):
             return {"outcome": "held", "approval_id": approval_id, "reasons": list(reasons)}
         case Denied(reason):
             return {"outcome": "denied", "reason": reason}
-        case Unconfirmed(message):
-            return {"outcome": "unconfirmed", "message": message}
+        case Unconfirmed():
+            return {"outcome": "unconfirmed", **_error_as_data(outcome)}
+
+
+def _error_as_data(error: Failed | Unconfirmed) -> dict[str, Any]:
+    if error.attachments:
+        return {"message": error.message, "content": content_as_data(error.attachments)}
+    return {"message": error.message}

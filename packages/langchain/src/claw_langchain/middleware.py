@@ -35,6 +35,7 @@ from claw_langchain.handler import SupervisionHandler
 from claw_langchain.images import with_images_after_results
 from claw_langchain.intent_model import GivenModel, intent_function
 from claw_langchain.messages import OWN_SOURCE, RunInput, text_of
+from claw_langchain.tool import HostedTool
 
 Update = dict[str, Any] | None
 
@@ -220,7 +221,14 @@ def _instructed(
         system = system.model_copy(update={"content": _extended(system.content, f"\n\n{instructions}")})
     elif instructions:
         system = SystemMessage(instructions)
-    return request.override(system_message=system, messages=messages)
+    return request.override(system_message=system, messages=messages, tools=_tools_for_model(request))
+
+
+def _tools_for_model(request: ModelRequest[Any]) -> list[Any]:
+    packages = {kind.__module__.partition(".")[0] for kind in type(request.model).__mro__}
+    if "langchain_google_genai" not in packages:
+        return request.tools
+    return [tool.for_gemini() if isinstance(tool, HostedTool) else tool for tool in request.tools]
 
 
 def _answer_in(response: ModelResponse[Any]) -> str | None:

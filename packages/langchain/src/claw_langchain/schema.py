@@ -2,7 +2,7 @@
 
 Gemini's integration drops bounds, patterns and defaults, shows an object with no listed keys as a string,
 and works out for itself which of an object's keys are required. A tool cannot tell which integration will
-read it, so every model is shown the same schema.
+read it, so every model is shown the same schema, unless the middleware sees that the model is Gemini.
 """
 
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from claw_core.adapter import constraints_in_words
 
 _NOT_RESTATED = ("enum", "additionalProperties")
+_KEPT_IN_A_BRANCH = ("type", "description", "properties", "required")
 
 
 def restated(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -49,3 +50,33 @@ def _value(node: dict[str, Any], *more_notes: str) -> dict[str, Any]:
     if notes:
         copy["description"] = " ".join([node.get("description", ""), *notes]).lstrip()
     return copy
+
+
+def for_gemini(node: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+    """A restated schema in the forms that Gemini's integration passes on, and that other providers do not need."""
+    copy = dict(node)
+    if "items" in node:
+        copy["items"] = for_gemini(node["items"], depth + 1)
+    if node.get("properties"):
+        copy["properties"] = {
+            name: _key_for_gemini(child, depth) for name, child in node["properties"].items()
+        }
+    elif node.get("type") == "object" and depth:
+        # The integration does this itself, except for a list's items. claw decodes the text.
+        text = {"type": "string", "description": f"{node['description']} Write it as text."}
+        return text | _default_of(node)
+    return copy
+
+
+def _key_for_gemini(node: dict[str, Any], depth: int) -> dict[str, Any]:
+    """Below the parameters, the integration keeps an object's `required` only in a branch of a union."""
+    copy = for_gemini(node, depth + 1)
+    if depth == 0 or len(copy.get("required", ())) == len(copy.get("properties", ())):
+        return copy
+    # It would log a warning about any other keyword. The description already says what those did.
+    return {"anyOf": [{key: copy[key] for key in _KEPT_IN_A_BRANCH if key in copy}]} | _default_of(node)
+
+
+def _default_of(node: dict[str, Any]) -> dict[str, Any]:
+    """It is what marks a parameter's key as optional."""
+    return {"default": node["default"]} if "default" in node else {}

@@ -25,7 +25,7 @@ from claw_langchain.graph import Task
 from claw_langchain.images import CONTENT_KEY, PUT_OFF_KEY, is_from_chat_completions, message_content
 from claw_langchain.own_tools import TIER_KEY
 from claw_langchain.runs import WatchedRun, enclosing, pause_of
-from claw_langchain.schema import restated
+from claw_langchain.schema import for_gemini, restated
 
 
 class _AnyArguments(BaseModel):
@@ -38,6 +38,7 @@ class HostedTool(WholeInputTool):
     response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
 
     _tool: Tool = PrivateAttr()
+    _is_for_gemini: bool = PrivateAttr(default=False)
 
     @classmethod
     def of(cls, hosted: Tool, *, deferred: bool = False) -> Self:
@@ -59,7 +60,15 @@ class HostedTool(WholeInputTool):
     def tool_call_schema(self) -> ArgsSchema:
         """What every integration shows its model."""
         schema = super().tool_call_schema
-        return restated(schema) if isinstance(schema, dict) else schema
+        if not isinstance(schema, dict):
+            return schema
+        return for_gemini(restated(schema)) if self._is_for_gemini else restated(schema)
+
+    def for_gemini(self) -> Self:
+        """A copy to show to a Gemini model."""
+        copy = self.model_copy()
+        copy._is_for_gemini = True
+        return copy
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
         return _AnyArguments

@@ -1,6 +1,7 @@
 """Every use of LlamaIndex's private parts. The tests fail if one of them changes."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any, cast
 
 from llama_index.core.agent.workflow import ToolCall
@@ -118,8 +119,9 @@ class StepSuperseded(WaitingForEvent[Event]):
         self.add = cast(Any, StepWorkerResult(result=None))
 
 
+@cache
 def let_memory_hold_images() -> None:
-    """Mend how an agent's default memory is saved.
+    """Mend how an agent's default memory is saved, once for the whole process.
 
     It gives an image's base64 as bytes, which JSON refuses, and `Context.to_dict` then drops the whole memory.
     """

@@ -10,13 +10,10 @@ from llama_index.core.tools.types import AsyncBaseTool
 
 from claw_core import ClawError, Outcome
 from claw_core.adapter import Tool, in_thread
-from claw_llamaindex._compat import let_memory_hold_images
 from claw_llamaindex.metadata import SchemaMetadata
 from claw_llamaindex.runs import ServedCall, agents_call, direct_call
 
 logger = logging.getLogger("claw")
-
-let_memory_hold_images()  # At once, as a context that is restored here may hold an image already.
 
 
 class HostedTool(AsyncBaseTool):

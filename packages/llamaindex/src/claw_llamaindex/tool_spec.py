@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from llama_index.core.objects import ObjectRetriever
 from llama_index.core.tools import BaseTool
 
-from claw_core import Toolbox, adapter
+from claw_core import Mcp, Toolbox, adapter
+from claw_llamaindex._compat import let_memory_hold_images
 from claw_llamaindex.tool import HostedTool
 
 if TYPE_CHECKING:
@@ -39,6 +40,9 @@ class ClawToolSpec:
 
     def __init__(self, toolbox: Toolbox) -> None:
         self.toolbox = toolbox
+        # Only MCP tools give images. Waiting for the first would be too late for a context that is restored with one.
+        if toolbox.max_result_images and any(isinstance(provider, Mcp) for provider in toolbox.providers):
+            let_memory_hold_images()
 
     def to_tool_list(self) -> list[BaseTool]:
         """Give each of the toolbox's tools."""

@@ -5,8 +5,9 @@ import json
 
 import pytest
 
-from claw_core import Attachment, Done, Failed, FixedArguments, Modifier, Toolbox
-from claw_core.adapter import Run, tools_of
+from claw_core import Attachment, Done, Failed, FixedArguments, Modifier, Toolbox, Unconfirmed
+from claw_core.adapter import Run, outcome_as_data, tools_of
+from claw_core.catalog.results import ResultBudget
 from claw_core.testing import cassette
 from support.catalogs import USER
 from support.mirror import TRANSPORTS, WAV, Mirror, encoded, media, png, result, text
@@ -39,6 +40,15 @@ def test_text_and_structured_data_both_arrive_and_nothing_twice(server):
         ([text(json.dumps(row)) for row in rows], {"result": rows}, '{"result":[{"id":1},{"id":2}]}'),
         ([text("42")], {"result": 42}, '{"result":42}'),
         ([], weather, compact),
+        ([text(f"```json\n{json.dumps(weather, indent=2)}\n```")], weather, compact),
+        (
+            [text(f"[1] Got {compact} today.")],
+            weather,
+            f"[1] Got [the JSON that follows] today.\n\n{compact}",
+        ),
+        ([text('It was {"degrees": 9}.')], weather, f'It was {{"degrees": 9}}.\n\n{compact}'),
+        ([text("p2")], {"next_cursor": "p2"}, '{"next_cursor":"p2"}'),
+        ([text("Saved.")], {}, "Saved."),
     ]
     for content, structured, expected in cases:
         outcome, shown = ask(server, result(*content, structuredContent=structured))
@@ -149,3 +159,34 @@ def test_a_fixed_secret_is_taken_out_of_the_text_beside_the_value(mirror):
     _, shown = ask(provider, result(structuredContent={"ok": 1}), modifiers=[fixed])
 
     assert shown.text == 'In [redacted].\n\n{"ok":1}'
+
+
+def test_an_error_keeps_its_structured_data_and_gives_its_image_to_the_application(server):
+    answer = result(text("No such button."), media(IMAGE), structuredContent={"try": "Save"}, isError=True)
+
+    outcome, shown = ask(server, answer)
+
+    assert outcome == Failed('No such button. {"try": "Save"}')
+    assert outcome.attachments == (Attachment("image/png", IMAGE),)
+    assert outcome_as_data(outcome)["content"][0]["base64"] == encoded(IMAGE)
+    assert shown.images == () and "[Attachment: image/png" in shown.text
+
+
+def test_an_unconfirmed_write_fits_the_budget_and_keeps_its_warning():
+    shown = ResultBudget(500).content(Unconfirmed(f"{encoded(IMAGE)} {'and so on ' * 200}")).text
+
+    assert len(shown) == 500 and "[image/png" in shown and shown.endswith("or ask the user to.")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        json.dumps({"file": {"type": "Buffer", "data": list(png(40, 40))}}),
+        "Saved " + json.dumps({"file": base64.encodebytes(png(40, 40)).decode()}),
+    ],
+    ids=["a Node.js buffer", "base64 with escaped line breaks"],
+)
+def test_a_file_is_not_shown_as_a_program_has_written_it_out(value):
+    shown = ResultBudget().content(Done(value)).text
+
+    assert "[image/png, 2 kB, left out]" in shown and len(shown) < 60

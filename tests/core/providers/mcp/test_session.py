@@ -191,6 +191,15 @@ def test_a_call_goes_on_from_its_link_for_its_own_user_only(mirror, transport, t
     assert LINK not in (tmp_path / "link.yaml").read_text(encoding="utf-8")
 
 
+def test_a_late_link_for_a_call_that_timed_out_reaches_no_other_user(mirror):
+    toolbox = Toolbox(mirror.over("older-http", timeout=1, retries=0))
+    assert isinstance(toolbox.call(GET, {"asks_during_next_call": True}, user_id=USER), Failed)
+
+    outcome = toolbox.call(GET, {"is_next_call": True}, user_id="bob@example.com")
+
+    assert toolbox.render(outcome) == "Done."
+
+
 def test_a_call_goes_on_from_its_state_and_never_starts_again(mirror):
     toolbox = box(mirror.over("http"))
 

@@ -2,13 +2,13 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from claw_core.attachment import Attachment
 from claw_core.binary import without_binary
 from claw_core.catalog.images import with_images_chosen
-from claw_core.outcome import Done, Failed, Outcome
+from claw_core.outcome import Done, Failed, Outcome, Unconfirmed
 from claw_core.serialization import sendable
 
 DEFAULT_BUDGET = 20_000
@@ -49,13 +49,20 @@ class ResultBudget:
         return ResultBudget(self.characters, 0).content(outcome).text
 
     def content(self, outcome: Outcome) -> ModelContent:
-        if isinstance(outcome, Failed):  # The other outcomes are claw's own words, and links must stay whole.
-            return ModelContent(sendable(without_binary(str(outcome))[: self.characters]))
-        if not isinstance(outcome, Done):
+        if isinstance(outcome, Failed | Unconfirmed):
+            return ModelContent(self._error_text(outcome))
+        if not isinstance(outcome, Done):  # These are claw's own words, and links must stay whole.
             return ModelContent(sendable(str(outcome)))
         parts, images = with_images_chosen(outcome.content, self.images)
         text = _fit_parts(parts or [outcome.value], self.characters)
         return ModelContent(f"{outcome.note}\n\n{text}" if outcome.note else text, images)
+
+    def _error_text(self, error: Failed | Unconfirmed) -> str:
+        """Only the tool's words are cut. It has no images, as a model's API may refuse one in an error."""
+        lines, _ = with_images_chosen(error.attachments, 0)
+        message = " ".join([without_binary(error.message), *lines])
+        own_words = len(str(replace(error, message="."))) - 1
+        return sendable(str(replace(error, message=message[: self.characters - own_words])))
 
 
 def fit(value: Any, budget: int) -> str:

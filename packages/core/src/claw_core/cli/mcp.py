@@ -151,6 +151,8 @@ def _import_server(name: str, entry: object, file: Path) -> str:
     said = [f"Added {server.name} to {places.own_config_file()}."]
     if server.private:
         said.append(f"Its private values are in {places.dotenv_file()}.")
+    if server.table.get("oauth"):
+        said.append(f"Connect with `claw mcp login {server.name}`.")
     if server.has_filter:
         said.append(
             "The host withholds some of its tools, so it is switched off: list those under deny, and enable it."

@@ -78,6 +78,10 @@ def _is_true(value: object) -> bool:
     return str(value).strip().lower() in ("true", "1", "yes")
 
 
+def _is_oauth(kind: object) -> bool:
+    return squash(str(kind)) in ("oauth", "oauth2")
+
+
 class HostServer:
     """One entry. `variable` gives the value that claw would find for a variable, if any.
 
@@ -107,7 +111,10 @@ class HostServer:
         if bool(url) == bool(fields.get("command")):
             raise ClawError("It needs a command or a url, and not both.")
         if url:
-            return {"url": self._word(_text(url, "url").strip()), "headers": self._table("headers")}
+            headers = self._table("headers")
+            address = {"url": self._word(_text(url, "url").strip()), "headers": headers}
+            has_key = any(name.lower() == "authorization" for name in headers)
+            return address if has_key else address | self._oauth()
         line = self._command_line()
         if line[-2:] == ["mcp", "serve"] and "claw" in map(squash, (Path(word).stem for word in line)):
             raise ClawError("It is claw itself.")
@@ -116,6 +123,20 @@ class HostServer:
             folder = str(self._project / folder)
         command = [self._word(word, before) for before, word in zip(["", *line], line, strict=False)]
         return {"command": command, "cwd": folder, "env": self._table("env")}
+
+    def _oauth(self) -> dict[str, Any]:
+        """A client that the entry names is left behind, since it is registered with the host's redirect URL."""
+        given = self._fields.get("oauth", self._fields.get("auth"))
+        options = _fields(given)
+        if isinstance(given, dict):
+            is_on = _is_true(options.get("enabled", True)) and _is_oauth(options.get("type", "oauth"))
+        else:
+            is_on = _is_true(given) or _is_oauth(given)
+        if not is_on:
+            return {}
+        scopes = options.get("scopes") or options.get("scope") or []
+        texts = [_text(scope, "scopes") for scope in (scopes if isinstance(scopes, list) else [scopes])]
+        return {"oauth": True, "scopes": [literal(scope) for scope in " ".join(texts).split()]}
 
     def _command_line(self) -> list[str]:
         program, arguments = _text(self._fields["command"], "command").strip(), self._fields.get("args", [])

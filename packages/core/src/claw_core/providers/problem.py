@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import httpx
 
+from claw_core.attachment import Attachment
 from claw_core.errors import ClawError
 from claw_core.outcome import ConsentLink
 from claw_core.redaction import redact
@@ -52,6 +53,8 @@ class Problem:
     lacks_tool: bool = False
     #: The links that a tool wants its user to open before it runs. Nobody tells claw when they have been used.
     links: tuple[ConsentLink, ...] = ()
+    #: The images, sounds and files that came with a tool's error.
+    attachments: tuple[Attachment, ...] = ()
 
 
 class VendorError(ClawError):

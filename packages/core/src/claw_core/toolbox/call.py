@@ -206,7 +206,8 @@ class VendorCall:
                 raise VersionWithdrawn(result, self._entry.name)
             return outcome
         unconfirmed = result.fate is Fate.UNKNOWN and not self._is_read
-        return self._attempt.ran(Unconfirmed(result.message) if unconfirmed else Failed(result.message))
+        kind = Unconfirmed if unconfirmed else Failed
+        return self._attempt.ran(kind(result.message, result.attachments))
 
     def _finish(self, preparation: Preparation, result: Done) -> Operation[Outcome]:
         """The call has done its work, whatever goes wrong from here on."""

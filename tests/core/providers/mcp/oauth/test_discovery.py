@@ -2,8 +2,8 @@ import httpx
 import pytest
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
-from claw_core import ClawError, Done
-from support.console import ANN
+from claw_core import ClawError, Done, Failed, Mcp, Toolbox
+from support.console import ANN, BOB
 from support.oauth_server import account, minutes_later, quiet
 
 pytestmark = quiet
@@ -100,3 +100,26 @@ def test_later_metadata_cannot_draw_a_refresh_token_elsewhere(wiki):
     with minutes_later(60):
         assert account(toolbox) == Done("ann")
     assert wiki.auth.sent_to("/elsewhere") == []
+
+
+def test_a_final_slash_that_the_server_redirects_does_no_harm(wiki):
+    wiki.url += "/"
+
+    assert account(wiki.connect(wiki.toolbox())) == Done("ann")
+
+
+def test_a_redirect_to_another_origin_gets_no_header_and_leaves_no_doubt(wiki):
+    toolbox = wiki.connect(wiki.toolbox(headers={"X-Tenant": "acme"}))
+    assert account(toolbox) == Done("ann")
+    wiki.front.answers["/mcp"] = lambda _: RedirectResponse(f"{wiki.issuer.url}/elsewhere", 307)
+
+    outcome = toolbox.call("wiki.create_page", {"text": "Hello."}, user_id=ANN)
+    toolbox.auth.login_toolkit("wiki", user_id=BOB)
+
+    assert isinstance(outcome, Failed) and f"redirects to {wiki.issuer.url}." in outcome.message
+    assert wiki.auth.sent_to("/elsewhere") == []
+
+
+def test_a_server_that_was_added_without_oauth_says_how_to_sign_in(wiki):
+    with Mcp("wiki", wiki.url) as server, pytest.raises(ClawError, match="set oauth to true"):
+        Toolbox(server, user_id=ANN).tools()

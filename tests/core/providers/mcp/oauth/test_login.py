@@ -130,3 +130,23 @@ def test_forgetting_a_user_ends_their_login(wiki, toolbox):
     toolbox.supervisor.forget(ANN)
 
     assert verify(toolbox, query) == "ended"
+
+
+def test_a_user_who_is_forgotten_while_the_code_is_redeemed_stays_forgotten(wiki, toolbox):
+    query = wiki.query(start(toolbox).link, "ann")
+
+    def forget(request):
+        toolbox.supervisor.forget(ANN)
+
+    wiki.auth.answers["/token"] = forget
+
+    assert (verify(toolbox, query), statuses(toolbox), wiki.issuer.refresh) == ("ended", [], {})
+
+
+def test_a_login_counts_though_the_worker_that_began_it_has_a_fast_clock(wiki, toolbox):
+    with minutes_later(2):
+        login = start(toolbox)
+
+    wiki.finish(toolbox, login.link)
+
+    assert toolbox.auth.wait(login, seconds=0).state == "granted"

@@ -26,6 +26,9 @@ _SECRET_WORD = re.compile(
 _SECRET_OPTION = re.compile(r"(?i)--(?:[\w-]*-)?(?:api-?key|token|secret|password)")
 _URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
 
+#: The redirects that ask for the very same request at another address. The first has not been carried out.
+REPEAT_ELSEWHERE = (307, 308)
+
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 #: How this machine reaches the network, and its locale. Without them a child fails behind a company's proxy.
 _INHERITED = (

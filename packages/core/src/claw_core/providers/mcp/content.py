@@ -4,6 +4,9 @@ import base64
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import httpx
@@ -29,6 +32,11 @@ _FATE_UNKNOWN = re.compile(
 _MEDIA_TYPE = re.compile(r"[a-z0-9.+-]{1,40}/[a-z0-9.+-]{1,100}")
 _LONGEST_LINK = 8_000
 _MOST_LINKS = 5
+#: The keys under which the official SDKs and servers repeat a tool's text. Any other key tells the model something.
+_WRAPPER_KEYS = ("result", "content")
+_JSON_START = re.compile(r"[{\[]")
+_MOST_JSON_STARTS = 20
+_OPENING_FENCE = re.compile(r"```(?:json)?\Z")
 
 
 def read_result(server: str, result: Json) -> Done | Problem:
@@ -36,16 +44,14 @@ def read_result(server: str, result: Json) -> Done | Problem:
         return _input_required(server, result)
     listed = result.get("content") or []
     blocks = [_as_block(block) for block in (listed if isinstance(listed, list) else [listed])]
-    values = [_value_of(block) for block in blocks]
-    structured = result.get("structuredContent")
+    content = [part for part in map(_part_of, blocks) if part != ""]
+    value = result.get("structuredContent")
+    if value is not None:
+        content = _with_structured(content, blocks, value)
+    elif blocks:
+        value = _value_of(blocks[0]) if len(blocks) == 1 else list(map(_value_of, blocks))
     if result.get("isError"):
-        said = " ".join(map(str, without_binary(values))) or without_binary(structured)
-        return _tool_error(quote(said))
-    parts = [part for part in map(_part_of, blocks) if part != ""]
-    if structured is not None:
-        value, content = structured, _with_structured(parts, blocks, structured)
-    else:
-        value, content = values[0] if len(values) == 1 else values or None, parts
+        return _tool_error(content)
     return Done(value, content=() if content == [value] else tuple(content))
 
 
@@ -84,11 +90,16 @@ def _is_safe_link(link: object) -> bool:
     return is_private_channel(url) and not url.userinfo
 
 
-def _tool_error(message: str) -> Problem:
+def _tool_error(content: list[Any]) -> Problem:
+    # Fixed secrets are taken out of an error's message alone, so no address may come beside it.
+    files = tuple(replace(part, uri="") for part in content if isinstance(part, Attachment))
+    said = (without_binary(part) for part in content if part and not isinstance(part, Attachment))
+    texts = (part if isinstance(part, str) else json.dumps(part, ensure_ascii=False) for part in said)
+    message = quote(" ".join(texts))
     if not message:
-        return Problem("The tool failed, and gave no reason.", Fate.UNKNOWN)
+        return Problem("The tool failed, and gave no reason.", Fate.UNKNOWN, attachments=files)
     is_unknown = reads_as_breakdown(message) or _FATE_UNKNOWN.search(message)
-    return Problem(message, Fate.UNKNOWN if is_unknown else Fate.FAILED)
+    return Problem(message, Fate.UNKNOWN if is_unknown else Fate.FAILED, attachments=files)
 
 
 def _as_block(block: Any) -> Json:
@@ -118,8 +129,8 @@ def _part_of(block: Json) -> Any:
         return block.get("text", "")
     fields = _fields(block)
     uri = excerpt(str(fields.get("uri", "")), 500)
-    if isinstance(fields.get("text"), str) and uri:
-        return f"Resource {uri}:\n{fields['text']}"
+    if isinstance(fields.get("text"), str) and (uri or block.get("type") == "resource"):
+        return _resource_text(uri, fields["text"])
     if block.get("type") not in ("image", "audio", "resource"):
         return {key: member for key, member in block.items() if key not in ("annotations", "icons", "_meta")}
     try:
@@ -128,22 +139,46 @@ def _part_of(block: Json) -> Any:
     except (ValueError, AttributeError):
         return f"[The server's {block['type']} cannot be decoded.]"
     if block["type"] == "resource" and (text := as_text(data)) is not None:
-        return f"Resource {uri}:\n{text}"
+        return _resource_text(uri, text)
     # Models' APIs refuse an image whose stated type is wrong, so the bytes decide.
     stated = _MEDIA_TYPE.match(str(fields.get("mimeType", "")).lower())
     return Attachment(sniffed_type(data) or (stated[0] if stated else "application/octet-stream"), data, uri)
 
 
+def _resource_text(uri: str, text: str) -> str:
+    return f"Resource {uri}:\n{text}" if uri else text
+
+
 def _with_structured(parts: list[Any], blocks: list[Json], structured: Any) -> list[Any]:
     """Both, and nothing twice. Most servers repeat their structured content as text, or wrap their text in it."""
-    inner = structured
+    key, inner = None, structured
     if isinstance(structured, dict) and len(structured) == 1:
-        (inner,) = structured.values()
+        ((key, inner),) = structured.items()
     texts = [part for part in parts if isinstance(part, str)]
-    if parts and (inner in (blocks, texts) or inner in texts):
+    wraps_text = key in (None, *_WRAPPER_KEYS) and (inner == texts or inner in texts)
+    if parts and (wraps_text or inner == blocks or structured == {}):
         return parts
     members = set(map(digest, _members(structured))) if texts else set()
-    return [*(part for part in parts if not _is_among(part, members)), structured]
+    others = (_without_copy(part, [structured, inner]) for part in parts if not _is_among(part, members))
+    return [*(part for part in others if part != ""), structured]
+
+
+def _without_copy(part: Any, values: list[Any]) -> Any:
+    """Text such as "Found: {...}", without the JSON in it if that is one of the values.
+
+    The structured copy is the one to keep, since a cut leaves its cursors whole.
+    """
+    if not isinstance(part, str):
+        return part
+    for start in islice(_JSON_START.finditer(part), _MOST_JSON_STARTS):
+        with suppress(ValueError, RecursionError):
+            found, end = json.JSONDecoder().raw_decode(part, start.start())
+            if found and digest(found) in map(digest, values):
+                before, after = part[: start.start()].rstrip(), part[end:].lstrip()
+                if _OPENING_FENCE.search(before) and after.startswith("```"):
+                    before, after = _OPENING_FENCE.sub("", before).rstrip(), after[3:].lstrip()
+                return f"{before} [the JSON that follows] {after}".strip() if before or after else ""
+    return part
 
 
 def _members(value: Any, depth: int = 0) -> Iterator[Any]:

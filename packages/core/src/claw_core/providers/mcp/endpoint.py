@@ -94,7 +94,7 @@ class McpEndpoint(Endpoint):
 
         key = digest(user_id, tool, arguments)
         waiting = self._waiting.pop(key, (None, ()))
-        call = Call(tool, arguments, on_progress, *waiting)
+        call = Call(tool, arguments, user_id, on_progress, *waiting)
         answer = await self._ask(call)
         if not isinstance(answer, Problem):
             if links := link_requests(answer):

@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from claw_core.providers.http import MAX_REPLY_BYTES
-from claw_core.providers.mcp.address import HttpAddress
+from claw_core.providers.mcp.address import REPEAT_ELSEWHERE, HttpAddress
 from claw_core.providers.mcp.repair import MessageDecoder
 from claw_core.providers.mcp.streams import watched
 from claw_core.threads import in_thread
@@ -109,6 +109,11 @@ async def _refusal(request: httpx2.Request, response: httpx2.Response) -> httpx2
         return NotDelivered(
             f"it refused with HTTP {status}", status, response.headers.get("www-authenticate", "")
         )
+    if status in REPEAT_ELSEWHERE:  # The SDK follows one that stays on this server.
+        target = request.url.join(response.headers.get("location", ""))
+        if target.netloc != request.url.netloc:
+            place = f"{target.scheme}://{target.netloc.decode()}"[:200]
+            return NotDelivered(f"it redirects to {place}. If you trust that address, change the url", status)
     if status in _GATEWAY_ERRORS:
         return BadStatus(f"it answered with HTTP {status}")
     # The protocol says 404, which the SDK knows. Most servers in TypeScript say 400.

@@ -6,6 +6,7 @@ import re
 import weakref
 from collections.abc import Mapping, Sequence
 from concurrent.futures import wait
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import Any, Self
@@ -191,7 +192,7 @@ class Mcp(Provider):
     def list_tools(self, toolkit: str | None) -> Operation[Listing]:
         answer = yield from with_retries(lambda: self.api.send(None, {}), self.api.retries, repeatable=True)
         if isinstance(answer, Problem):
-            raise VendorError(answer)
+            raise VendorError(self._with_advice(answer))
         return Listing.read(answer["tools"], partial(define, self.name), "name")
 
     def tools_version(self) -> int:
@@ -234,7 +235,17 @@ class Mcp(Provider):
 
     def probe(self) -> Operation[Problem | None]:
         answer = yield from self.api.send(None, {})
-        return answer if isinstance(answer, Problem) else None
+        return self._with_advice(answer) if isinstance(answer, Problem) else None
+
+    def _with_advice(self, problem: Problem) -> Problem:
+        """Other hosts start OAuth by themselves at a 401, so their users may never have heard of it."""
+        if problem.status != 401 or self.per_user:
+            return problem
+        advice = (
+            f"If it has people sign in, set oauth to true and run `claw mcp login {self.name}`. "
+            "If it takes a key, check its token or headers."
+        )
+        return replace(problem, message=f"{problem.message} {advice}")
 
     # A server acts with its own credentials, so a user has no consent to give and no grant to revoke.
 

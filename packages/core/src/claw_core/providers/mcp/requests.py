@@ -54,6 +54,7 @@ class Call:
 
     tool: str
     arguments: Json
+    user_id: str | None
     on_progress: Callable[[float, float | None, str | None], None]
     #: The server's note of where the call stands, and the keys of the links that the user has been shown.
     state: str | None = None

@@ -49,6 +49,8 @@ class McpSession:
         self._is_forgotten = False
         #: The requests under way. None stands for a listing.
         self._requests: list[Call | None] = []
+        #: The users of calls that ended with no answer. The server may still be at work on those.
+        self._unanswered_users: set[str | None] = set()
         self._subscription: asyncio.Task[None] | None = None
         self._has_lost_subscription = False
         self._task = sdk.hold(self._hold(), self.stop)
@@ -145,7 +147,8 @@ class McpSession:
 
     async def _on_link(self, context: Any, params: Any) -> types.ElicitResult:
         """An older server asks in mid-call, and does not say for which call. One user must not get another's link."""
-        if len(self._requests) == 1 and (call := self._requests[0]):
+        call = self._requests[0] if len(self._requests) == 1 else None
+        if call and self._unanswered_users <= {call.user_id}:
             call.asked_links.append({"url": params.url, "message": params.message})
         return types.ElicitResult(action="cancel")
 
@@ -178,12 +181,15 @@ class McpSession:
         if not self.is_usable:
             return session_ended(self._server)
         self._requests.append(call)
+        answer = None
         try:
             answer = await self._answer(client, call)
             if isinstance(answer, Problem) and answer.code == SESSION_ENDED:
                 self._is_forgotten = True
         finally:
             self._requests.remove(call)
+            if call and (answer is None or (isinstance(answer, Problem) and answer.fate is Fate.UNKNOWN)):
+                self._unanswered_users.add(call.user_id)
             # Not before: the other requests would lose the answers that say whether they ran.
             if self._is_forgotten and not self._requests:
                 self.stop()

@@ -76,7 +76,7 @@ class Attempt:
             told = (
                 replace(result, note=note)
                 if isinstance(result, Done)
-                else type(result)(f"{result.message} {note}")
+                else replace(result, message=f"{result.message} {note}")
             )
         try:
             with self.gate.log.store.batched():

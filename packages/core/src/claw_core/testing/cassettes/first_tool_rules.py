@@ -5,6 +5,7 @@ because the cassette holds no recording of it, and does hold the model's correct
 """
 
 import json
+import re
 from typing import Any
 
 from claw_core.catalog.repair import Place, UndoAliases
@@ -12,10 +13,13 @@ from claw_core.catalog.schema.portable import declared_properties
 from claw_core.catalog.schema.references import RECURSION, Schema, inline
 from claw_core.catalog.schema.shape import admits_null, item_of, required_of, shape_of, types_of
 from claw_core.testing.cassettes.file import Json
+from claw_core.testing.cassettes.scrubbing import each_text
 
 #: Where the model providers' requests list the tools, and what they call a tool's schema there.
 _TOOL_LISTS = ("tools", "toolConfig")
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+#: LlamaIndex's ReAct agent writes each schema into its prompt, on one line.
+_SCHEMA_IN_PROMPT = re.compile(r"(?m)^Tool Args: \{.*\}$")
 
 
 def repaired(values: dict[str, Any], schema: Schema, undo_aliases: UndoAliases) -> Any:
@@ -59,6 +63,7 @@ def without_schemas(request: Json) -> Json:
     body = request.get("json")
     if not isinstance(body, dict):
         return request
+    body = each_text(body, lambda text: _SCHEMA_IN_PROMPT.sub("Tool Args: ...", text))
     return request | {"json": body | {key: _stripped(body[key]) for key in _TOOL_LISTS if key in body}}
 
 

@@ -1,6 +1,7 @@
 """Finding out who signs a server's users in (RFC 9728, then RFC 8414). All of it blocks."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ from mcp.shared.auth import OAuthMetadata, ProtectedResourceMetadata
 from mcp.shared.auth_utils import check_resource_allowed
 from pydantic import BaseModel, ValidationError
 
-from claw_core.providers.mcp.address import HttpAddress
+from claw_core.providers.mcp.address import REPEAT_ELSEWHERE, HttpAddress
 from claw_core.providers.mcp.oauth.http import GuardedHttp, OAuthError, is_transient, shown
 from claw_core.providers.mcp.oauth.options import OAuthOptions
 
@@ -35,9 +36,7 @@ def challenge_field(challenge: str, name: str) -> str | None:
 
 
 def discover(server: str, address: HttpAddress, options: OAuthOptions, http: GuardedHttp) -> Discovery:
-    headers = {**address.headers(), "accept": "application/json, text/event-stream"}
-    refusal = http.send("POST", address.url, headers=headers, json=_PING)
-    challenge = refusal.headers.get("www-authenticate", "")
+    challenge = _challenge(address, http)
     resource = str(httpx.URL(address.url).copy_with(query=None))
     places = utils.build_protected_resource_metadata_discovery_urls(
         challenge_field(challenge, "resource_metadata"), resource
@@ -55,6 +54,20 @@ def discover(server: str, address: HttpAddress, options: OAuthOptions, http: Gua
     if scope is not None or (protected and protected.scopes_supported):
         scope = utils.get_client_metadata_scopes(scope, protected, metadata, ["refresh_token"])
     return Discovery(metadata, resource, tuple((scope or "").split()))
+
+
+def _challenge(address: HttpAddress, http: GuardedHttp) -> str:
+    """The WWW-Authenticate header with which the server refuses a request that has no token."""
+    headers = {**address.headers(), "accept": "application/json, text/event-stream"}
+    reply = http.send("POST", address.url, headers=headers, json=_PING)
+    if reply.status in REPEAT_ELSEWHERE:
+        # Many servers add or remove a final slash so. The server's headers must go to no other origin.
+        with suppress(httpx.InvalidURL):
+            url = httpx.URL(address.url)
+            target = url.join(reply.headers.get("location", ""))
+            if (target.scheme, target.netloc) == (url.scheme, url.netloc):
+                reply = http.send("POST", str(target), headers=headers, json=_PING)
+    return str(reply.headers.get("www-authenticate", ""))
 
 
 def _issuer(

@@ -89,7 +89,8 @@ class OAuthLogins:
             return "ended"
         with suppress(Undecryptable):
             tokens = self._records.tokens(login.owner)
-            if tokens and tokens.granted_at >= login.made:  # By this link, or by another.
+            # By this link, whatever the workers' clocks say, or by another since this one was made.
+            if tokens and (tokens.login_id == login_id or tokens.granted_at >= login.made):
                 return "granted"
         return "pending" if login.stage in ("open", "finishing") and not _has_expired(login) else "ended"
 
@@ -113,7 +114,7 @@ class OAuthLogins:
         return Confirmation("granted" if is_granted else "ended", login_id)
 
     def _redeem(self, login_id: str, login: PendingLogin, query: Mapping[str, str], user_id: str) -> bool:
-        """False if the user declined."""
+        """False if the user declined, or has been forgotten meanwhile."""
         if (login.sends_issuer or "iss" in query) and query.get("iss") != login.client.issuer:
             raise OAuthError(f"The browser did not come back from the issuer that {self._server} uses.")
         if query.get("error") == "access_denied":
@@ -137,9 +138,13 @@ class OAuthLogins:
             if error.problem.code == "invalid_client":
                 self._records.drop_client(login.client)
             raise
-        self._records.save_tokens(
-            user_id, replace(Tokens(login.client, login_id, time.time(), login.scopes), **fields)
-        )
+        tokens = replace(Tokens(login.client, login_id, time.time(), login.scopes), **fields)
+        self._records.save_tokens(user_id, tokens)
+        # `forget` may have run while the issuer answered. It has then erased the login, and found no tokens.
+        if self._records.login(login_id) is None:
+            self._records.erase_tokens(login.owner)
+            self._token_endpoint.revoke(tokens)
+            return False
         return True
 
 

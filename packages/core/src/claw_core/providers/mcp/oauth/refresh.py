@@ -84,7 +84,6 @@ class TokenRefresher:
             user_id, tokens.login_id, refreshes=tokens.refreshes + 1, **fields
         )
         if updated is None and self._records.tokens(self._records.owner(user_id)) is None:
-            self._endpoint.revoke(
-                replace(tokens, **fields)
-            )  # Whoever disconnected the user had the old ones.
+            # Whoever disconnected the user had the old ones.
+            self._endpoint.revoke(replace(tokens, **fields))
         return updated
