@@ -4,7 +4,7 @@ import asyncio
 import json
 
 from claw_core import Supervisor
-from support.catalogs import MAIL, USER
+from support.catalogs import MAIL
 from support.harness import call
 from support.network import running
 
@@ -56,7 +56,7 @@ async def test_what_passed_a_vote_is_no_request_and_no_approval(framework, netwo
 
         assert [ORDER in result.text for result in turn.results[:2]] == [True, True]
         assert (granted.executions, await bob.proposals()) == ([], [other])
-        assert len([each for each in Supervisor().pending() if each.user_id in (USER, None, "")]) == 4
+        assert len(Supervisor().pending()) == 4
 
 
 async def test_a_proposal_can_make_an_online_agent_vote_on_it_and_nothing_else(
@@ -78,6 +78,7 @@ async def test_a_proposal_can_make_an_online_agent_vote_on_it_and_nothing_else(
 
         assert result.ballots["bob"].comment == "That is for my user to say."
         assert (granted.executions, await eve.proposals()) == ([], [other])
+        assert Supervisor().pending() == [], "Both calls are denied, and not merely held."
         assert ORDER in str(agent.model.prompts[0])
 
 
