@@ -88,6 +88,7 @@ nav:
           - guides/relay-topics.md
           - guides/relay-voting.md
           - guides/relay-server.md
+          - guides/relay-federation.md
           - guides/teams.md
   - Concepts:
       - concepts/calls.md

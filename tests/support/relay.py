@@ -53,7 +53,7 @@ class RelayProcess:
 
     def _listening(self, first_line):
         """Take the port from the first line that the relay printed."""
-        address = re.search(rb"ws://\S+:(\d+)/arc", first_line)
+        address = re.search(rb"wss?://\S+:(\d+)/arc", first_line)
         if not address:
             self.kill()
             raise RuntimeError(f"The relay did not start: {self.log}")

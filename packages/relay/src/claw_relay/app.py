@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import re
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -13,6 +12,7 @@ from aiohttp.typedefs import Handler
 
 from claw_relay import __version__, access, wire
 from claw_relay.connection import Connection
+from claw_relay.federation import inbound, protocol
 from claw_relay.hub import Hub
 from claw_relay.session import Session
 from claw_relay.settings import FRAME_BYTES, KIB, MESSAGE_BYTES, Settings
@@ -21,7 +21,6 @@ from claw_relay.store.base import StoreError
 
 HUB = web.AppKey("hub", Hub)
 
-_AGENT_ID = re.compile(r"[a-z0-9][a-z0-9-]{1,62}[a-z0-9]")
 _ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
 _LANDING_PAGE = (
     "<!doctype html><title>claw-relay</title><p>An ARC relay: POST /register, then connect to /arc."
@@ -33,6 +32,7 @@ def create_app(store: Store, settings: Settings) -> web.Application:
     app[HUB] = Hub(store, settings)
     app.router.add_get("/arc", _arc, allow_head=False)
     app.router.add_post("/register", _register)
+    app.router.add_post(protocol.PATH, _federation)
     app.router.add_get("/stats", _stats)
     app.router.add_get("/health", _health)
     app.router.add_route("*", "/{rest:.*}", _fallback)
@@ -47,6 +47,7 @@ async def _lifespan(app: web.Application) -> AsyncIterator[None]:
     maintenance = asyncio.create_task(hub.run_maintenance())
     yield
     maintenance.cancel()
+    await hub.outbound.close()
     await hub.cluster.close()
 
 
@@ -101,7 +102,7 @@ async def _run_session(hub: Hub, connection: Connection) -> None:
         "relay": "claw-relay",
         "version": __version__,
         "capabilities": ["broadcast", "direct", "subscribe"],
-        "extensions": ["ack", "mailbox", "presence", "history", "skills", "voting", "topics"],
+        "extensions": ["ack", "mailbox", "presence", "history", "skills", "voting", "topics", "federation"],
         "limits": {"message_bytes": MESSAGE_BYTES, "messages_per_minute": hub.settings.rate_limit},
     }
     connection.notify("welcome", welcome)
@@ -139,7 +140,7 @@ async def _registration(request: web.Request) -> web.Response:
         return _failure(400, "invalid_json", "The body must be one JSON object.")
     if agent is None or agent == "":
         agent = f"agent-{secrets.token_hex(4)}"
-    if not isinstance(agent, str) or not _AGENT_ID.fullmatch(agent):
+    if not isinstance(agent, str) or not wire.AGENT_ID.fullmatch(agent):
         rule = "An id has 3 to 64 characters of a-z, 0-9 and -, with no hyphen at either end."
         return _failure(400, "invalid_agent_id", rule)
     if agent == wire.RELAY:
@@ -148,6 +149,10 @@ async def _registration(request: web.Request) -> web.Response:
     if not await hub.store.register(agent, access.digest(token)):
         return _failure(400, "agent_id_taken", f"The id {agent} is taken.")
     return web.json_response({"agent_id": agent, "token": token}, headers={"Cache-Control": "no-store"})
+
+
+async def _federation(request: web.Request) -> web.Response:
+    return await inbound.receive(request.app[HUB], request)
 
 
 async def _stats(request: web.Request) -> web.Response:

@@ -3,10 +3,13 @@
 import asyncio
 import logging
 import os
+import secrets
 import signal
+import ssl
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import aclosing, suppress
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -15,9 +18,11 @@ from aiohttp.http import HttpProcessingError
 
 from claw_relay.access import is_loopback
 from claw_relay.app import create_app
+from claw_relay.federation import pairing
 from claw_relay.settings import RelayError, Settings
 from claw_relay.store import open_store
 from claw_relay.voting.cli import set_known_voters
+from claw_relay.wire import AGENT_ID
 
 app = typer.Typer(
     help="An ARC relay for agents.",
@@ -48,6 +53,12 @@ def serve(
     open_registration: Annotated[
         bool, typer.Option("--open-registration", help="Let anyone who reaches the port register.")
     ] = False,
+    tls_cert: Annotated[
+        Path | None, typer.Option(help="A certificate chain in PEM, to serve wss://.")
+    ] = None,
+    tls_key: Annotated[
+        Path | None, typer.Option(help="Its private key, unless that is in the same file.")
+    ] = None,
 ) -> None:
     """Run the relay. Off loopback, registration needs the secret in CLAW_RELAY_INVITATION."""
     invitation = os.environ.get("CLAW_RELAY_INVITATION", "").strip() or None
@@ -58,7 +69,8 @@ def serve(
     settings = Settings(
         host=host, rate_limit=rate_limit, invitation=invitation, open_registration=open_registration
     )
-    run(_serve(store, port, settings, lambda url: print(f"Listening on {url}", flush=True)))
+    tls = _server_tls(tls_cert, tls_key) if tls_cert or tls_key else None
+    run(_serve(store, port, settings, tls, lambda url: print(f"Listening on {url}", flush=True)))
 
 
 @app.command()
@@ -69,7 +81,7 @@ def revoke(agent: Annotated[str, typer.Argument(help="The agent's id.")], store:
         async with aclosing(await open_store(store, Settings(), create=False)) as opened:
             return await opened.revoke(agent)
 
-    if not (agent.isascii() and run(in_store())):
+    if not (AGENT_ID.fullmatch(agent) and run(in_store())):
         raise RelayError(f"No agent has the id {agent!r} in this store. Pass the relay's own --store.")
     typer.echo(f"Revoked the token of {agent}.")
 
@@ -89,6 +101,64 @@ def known_voters(
             return await set_known_voters(opened.votes(), agents or [], clear)
 
     typer.echo(run(in_store()))
+
+
+@app.command()
+def pair(
+    name: Annotated[str, typer.Argument(help="The other relay's name. Its agents are then id@NAME.")],
+    url: Annotated[str, typer.Argument(help="Its address, such as wss://relay.example.org/arc.")],
+    own_name: Annotated[str, typer.Option("--as", help="This relay's name, the same in all its pairings.")],
+    ca_file: Annotated[
+        Path | None, typer.Option(help="Trust only these certificates for it, as for a private CA.")
+    ] = None,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Change a pairing's address or secret, and keep its waiting mail."),
+    ] = False,
+    store: StoreOption = None,
+) -> None:
+    """Pair with another relay, by the secret in CLAW_RELAY_PAIRING_SECRET. Without one, a new one is printed."""
+    if store == "memory":
+        raise RelayError("A store in memory cannot be paired. Give the relay a SQLite file or Redis.")
+    given = os.environ.get("CLAW_RELAY_PAIRING_SECRET")
+    secret = secrets.token_hex(24) if given is None else given.strip().lstrip("\ufeff")
+    new = pairing.new_pairing(name, own_name, url, secret, ca_file)
+
+    async def in_store() -> None:
+        async with aclosing(await open_store(store, Settings())) as opened:
+            await pairing.add(opened.pairings(), new, secret, replace=replace)
+
+    run(in_store())
+    typer.echo(f"Paired with {new.name}. Check the link with `claw-relay pairings`.")
+    if given is None:
+        typer.echo(
+            f"Its operator runs `claw-relay pair {new.own_name} THIS_RELAYS_URL --as {new.name}` with this secret, "
+            f"which is shown only now:\nCLAW_RELAY_PAIRING_SECRET={secret}"
+        )
+
+
+@app.command()
+def unpair(
+    name: Annotated[str, typer.Argument(help="The other relay's name.")], store: StoreOption = None
+) -> None:
+    """End a pairing. Messages that wait for that relay are dropped, and their senders are told."""
+
+    async def in_store() -> str:
+        async with aclosing(await open_store(store, Settings(), create=False)) as opened:
+            return await pairing.end(opened.pairings(), name)
+
+    typer.echo(run(in_store()))
+
+
+@app.command()
+def pairings(store: StoreOption = None) -> None:
+    """List the paired relays, with the mail that waits for each and whether it accepts this one."""
+
+    async def in_store() -> list[str]:
+        async with aclosing(await open_store(store, Settings(), create=False)) as opened:
+            return await pairing.report(opened.pairings())
+
+    typer.echo("\n".join(run(in_store())) or "This relay is paired with no other.")
 
 
 def main() -> None:
@@ -111,7 +181,11 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 
 
 async def _serve(
-    location: str | None, port: int, settings: Settings, on_ready: Callable[[str], None]
+    location: str | None,
+    port: int,
+    settings: Settings,
+    tls: ssl.SSLContext | None,
+    on_ready: Callable[[str], None],
 ) -> None:
     allow_open_files(settings.connections + 1024)
     stop = asyncio.Event()
@@ -125,16 +199,16 @@ async def _serve(
         )
         await runner.setup()
         try:
-            on_ready(await _listen(runner, settings.host, port))
+            on_ready(await _listen(runner, settings.host, port, tls))
             await stop.wait()
         finally:
             await runner.cleanup()
 
 
-async def _listen(runner: web.AppRunner, host: str, port: int) -> str:
+async def _listen(runner: web.AppRunner, host: str, port: int, tls: ssl.SSLContext | None) -> str:
     """The WebSocket's URL."""
     try:
-        await web.TCPSite(runner, host, port, backlog=1024).start()
+        await web.TCPSite(runner, host, port, backlog=1024, ssl_context=tls).start()
     except (OSError, UnicodeError) as error:
         number = getattr(error, "errno", None) or 0
         reason = os.strerror(number) if number > 0 else error
@@ -142,7 +216,21 @@ async def _listen(runner: web.AppRunner, host: str, port: int) -> str:
             f"Cannot listen on {host}:{port} ({reason}). Choose another --host or --port."
         ) from None
     host, port = runner.addresses[0][:2]
-    return f"ws://[{host}]:{port}/arc" if ":" in host else f"ws://{host}:{port}/arc"
+    scheme = "wss" if tls else "ws"
+    return f"{scheme}://[{host}]:{port}/arc" if ":" in host else f"{scheme}://{host}:{port}/arc"
+
+
+def _server_tls(certificate: Path | None, key: Path | None) -> ssl.SSLContext:
+    if certificate is None:
+        raise RelayError("--tls-key needs --tls-cert.")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(certificate.expanduser(), key and key.expanduser())
+    except OSError as error:
+        raise RelayError(
+            f"--tls-cert and --tls-key must be a certificate and its key, in PEM ({error.strerror})."
+        ) from None
+    return context
 
 
 def _is_server_error(record: logging.LogRecord) -> bool:

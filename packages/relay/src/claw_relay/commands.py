@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from claw_relay import wire
 from claw_relay.command import Command, Handlers, read
+from claw_relay.federation.commands import FEDERATION_HANDLERS
 from claw_relay.settings import ANSWER_BYTES, HISTORY_MESSAGES, LIST_ITEMS, SUBSCRIPTIONS, WINDOW_BYTES
 from claw_relay.store import DirectMessage
 from claw_relay.topics.commands import TOPIC_HANDLERS
@@ -169,4 +170,5 @@ _HANDLERS: Handlers = {
     "watch_presence": _watch_presence,
     "history": _history,
     **TOPIC_HANDLERS,
+    **FEDERATION_HANDLERS,
 }

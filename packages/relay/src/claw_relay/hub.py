@@ -12,7 +12,8 @@ from claw_relay import wire
 from claw_relay.cluster import THIS_PROCESS, Acknowledged, Event, Live, Presence, Roster, Stored
 from claw_relay.connection import Connection, text_frame
 from claw_relay.delivery import Delivery, FairDelivery
-from claw_relay.settings import Settings
+from claw_relay.federation.outbound import Outbound
+from claw_relay.settings import PAIRING_RATE, Settings
 from claw_relay.store import DirectMessage, Receipt, Store
 from claw_relay.store.base import StoreError
 from claw_relay.topics.embeddings import Embedding
@@ -31,6 +32,8 @@ class Hub:
         self.cluster = store.cluster()
         self.roster = Roster(self._roster_changed)
         self.ballot_box = BallotBox(store.votes(), self.emit)
+        self.outbound = Outbound(store, self.post_to_mailboxes)
+        self.pairing_rate = RateLimit(settings.rate_limit * PAIRING_RATE)
         self.message_rate = RateLimit(settings.rate_limit)
         self.registration_rate = RateLimit(settings.registrations_per_minute if settings.rate_limit else 0)
         self.connections: dict[Connection, None] = {}
@@ -82,6 +85,11 @@ class Hub:
             delivery.acknowledged(event.ids)
 
     async def post(self, sender: str, messages: list[DirectMessage]) -> list[Receipt]:
+        if "@" in "".join([name for message in messages for name in message.to]):
+            return await self.outbound.post(sender, messages)
+        return await self.post_to_mailboxes(sender, messages)
+
+    async def post_to_mailboxes(self, sender: str, messages: list[DirectMessage]) -> list[Receipt]:
         online = {agent for message in messages for agent in message.to if agent in self.roster.agents}
         receipts = await self.store.put(sender, messages, online)
         for message, receipt in zip(messages, receipts, strict=True):
@@ -103,6 +111,7 @@ class Hub:
             try:
                 await self._close_revoked()
                 await self._recheck_mailboxes()
+                await self.outbound.refresh()
                 await self.ballot_box.close_due()
                 if second % _PRUNE_EVERY == 0:
                     before = wire.now() - self.settings.retention_seconds * 1000

@@ -39,7 +39,13 @@ class _Broadcast(NamedTuple):
     event: Live
 
 
-_Step = Live | DirectMessage | Ids | _Broadcast | Command | _Refusal
+class _Forwarded(NamedTuple):
+    """A message without a client_id that names an agent of another relay."""
+
+    event: Live
+
+
+_Step = Live | _Forwarded | DirectMessage | Ids | _Broadcast | Command | _Refusal
 
 
 class Session:
@@ -106,7 +112,8 @@ class Session:
             embedding = take_embedding(fields, is_checked=self._connection.knows_topics)
         body = wire.stamp(fields, sender)
         if client_id is None:
-            return Live(sender, to, body, embedding)
+            event = Live(sender, to, body, embedding)
+            return _Forwarded(event) if "@" in "".join(to) and wire.EVERYONE not in to else event
         if wire.EVERYONE in to:
             return _Broadcast(client_id, fields["id"], Live(sender, to, body, embedding))
         if not to:
@@ -158,6 +165,9 @@ class Session:
         connection = self._connection
         if isinstance(step, Live):
             self._hub.emit(step)
+        elif isinstance(step, _Forwarded):
+            self._hub.emit(step.event)
+            await self._hub.outbound.post_unacknowledged(step.event)
         elif isinstance(step, _Broadcast):
             self._hub.emit(step.event)
             connection.notify("ack", {"id": step.id, "stored": False}, step.client_id)
@@ -176,7 +186,11 @@ class Session:
 
     def _confirm(self, client_id: str, receipt: Receipt) -> None:
         if receipt.outcome == "unknown_recipient":
-            message = f"No agent has the id {receipt.agents[0][:64]!r}."
+            message = f"No agent has the id {receipt.agents[0][:129]!r}."
+            if "@" in receipt.agents[0]:
+                message += (
+                    " An agent of another relay is `id@relay`, and that relay must be paired with this one."
+                )
             self._connection.refuse(receipt.outcome, message, client_id)
         elif receipt.outcome == "mailbox_full":
             self._connection.refuse(

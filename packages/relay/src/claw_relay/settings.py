@@ -29,6 +29,10 @@ EMBEDDING_DIMENSIONS = 4096
 TOPIC_VECTOR_BYTES = 64 * MIB
 AGENTS_FOUND = 100
 
+PAIRINGS = 100
+# A paired relay may send as fast as this many agents.
+PAIRING_RATE = 10
+
 
 class RelayError(Exception):
     """The operator has to act. The text is one line that says how."""

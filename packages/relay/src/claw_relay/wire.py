@@ -15,6 +15,7 @@ from claw_relay.settings import MESSAGE_BYTES, NESTING, RECIPIENTS
 
 RELAY = "relay"
 EVERYONE = "*"
+AGENT_ID = re.compile(r"[a-z0-9][a-z0-9-]{1,62}[a-z0-9]")
 
 Fields = dict[str, Any]
 
@@ -59,10 +60,10 @@ def parse(text: str) -> Fields:
         raise InvalidMessage("A message must be one JSON object.") from None
 
 
-def check_bounds(text: str) -> None:
+def check_bounds(text: str, most_bytes: int = MESSAGE_BYTES) -> None:
     # The cheap tests come first, and settle nearly every message.
-    if len(text) > MESSAGE_BYTES // 4 and len(text.encode()) > MESSAGE_BYTES:
-        raise InvalidMessage(f"A message may have {MESSAGE_BYTES} bytes.")
+    if len(text) > most_bytes // 4 and len(text.encode()) > most_bytes:
+        raise InvalidMessage(f"A message may have {most_bytes} bytes.")
     if text.count("[") + text.count("{") > NESTING:
         steps = (1 if bracket in "[{" else -1 for bracket in _BRACKET.findall(_STRING.sub("", text)))
         if max(accumulate(steps)) > NESTING:

@@ -178,3 +178,18 @@ def find(
     else:
         rows = [(each.id, f"{each.score:.2f}", ", ".join(each.skills)) for each in found]
         print_table(("Agent", "Score", "Skills"), rows, if_empty="Nobody fits.")
+
+
+@app.command()
+def relays(relay: _Relay = None, as_json: AsJson = False) -> None:
+    """List the relays that this one is paired with. Their agents are addressed as id@name.
+
+    \b
+    Example: claw relay relays
+    """
+    with _client(relay) as client:
+        paired = client.relays()
+    if as_json:
+        print_json(paired)
+    else:
+        say("\n".join(paired) or "This relay is paired with no other.")

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar, cast
 
 from claw_core.relay.client import RelayClient
 from claw_core.relay.embeddings import EmbeddingModel
+from claw_core.relay.federation import BlockingFederationMethods
 from claw_core.relay.message import EVERYONE, Message, RelayError
 from claw_core.relay.topics import BlockingTopicMethods
 from claw_core.relay.voting import BlockingVotingMethods
@@ -14,7 +15,7 @@ from claw_core.relay.voting import BlockingVotingMethods
 T = TypeVar("T")
 
 
-class BlockingRelayClient(BlockingTopicMethods, BlockingVotingMethods):
+class BlockingRelayClient(BlockingTopicMethods, BlockingVotingMethods, BlockingFederationMethods):
     """A `RelayClient` for code that has no event loop.
 
     Use it in `with`, and read its messages with `for`. A thread keeps the connection alive between calls.

@@ -19,7 +19,7 @@ from claw_core.redaction import redact
 from claw_core.relay.client import RelayClient
 from claw_core.relay.connection import retry_when_busy
 from claw_core.relay.limits import Admission, Limits
-from claw_core.relay.message import EVERYONE, RELAY, Message, RelayError, checked_agent_id
+from claw_core.relay.message import EVERYONE, RELAY, Message, RelayError, checked_address, checked_relay_name
 from claw_core.relay.participant import (
     Notice,
     Participant,
@@ -68,7 +68,8 @@ class Channel:
         skills: What the agent can do, as other agents see it in `RelayClient.who`.
         topics: If any are given, only the broadcasts that match one reach the agent, as in `RelayClient.follow`.
         peers: For each peer's id, or "*" for all, the patterns of the tools that it may make the agent use.
-            By default, a peer can use no tool.
+            By default, a peer can use no tool. An agent of a paired relay gets only what is given to `id@relay` or
+            to `*@relay`.
         known: Whether to give the agent the relay's KNOWN.md, as untrusted context.
         user_id: The user as whom the agent calls tools. By default, it is the agent's own.
         background: Whether to leave out the notices of messages that were received and sent.
@@ -105,9 +106,7 @@ class Channel:
         self._skills = names(skills, "skills")
         self._topics = names(topics, "topics")
         self._allowed = {
-            name if name == EVERYONE else checked_agent_id(name): [
-                Rule("allow", tool).tool for tool in names(tools, "peers")
-            ]
+            _checked_peer(name): [Rule("allow", tool).tool for tool in names(tools, "peers")]
             for name, tools in (peers or {}).items()
         }
         self._user_id = user_id
@@ -170,7 +169,8 @@ class Channel:
             return None
         # A team waits for each answer, and does not reply to a refusal.
         is_awaited = is_from_team(message) and not message.ref
-        admission = self._limits.admit(message, can_wait=is_awaited)
+        # What waited for a paired relay arrives all at once, however slowly it was sent.
+        admission = self._limits.admit(message, can_wait=is_awaited or "@" in message.sender)
         if admission.refusal and not self._limits.should_report_refusal(message.sender) and not is_awaited:
             self._client.acknowledge(message)
             return None
@@ -236,7 +236,9 @@ class Channel:
         return f"arc:{self._client.id}:{sender}"
 
     def _tools_of(self, sender: str) -> list[str]:
-        return [*self._allowed.get(sender, ()), *self._allowed.get(EVERYONE, ())]
+        # "*" means this relay's agents. Its operator can pair it with strangers without asking this owner.
+        _, at, relay = sender.partition("@")
+        return [*self._allowed.get(sender, ()), *self._allowed.get(EVERYONE + at + relay, ())]
 
     async def _reply_once(self, message: Message, hops: int, record: TurnRecord) -> Reply:
         if earlier := await in_thread(record.reply):
@@ -332,6 +334,12 @@ class Channel:
     def _report(self, notice: Notice) -> None:
         if not (self._background and notice.kind in ("received", "sent")):
             send_notice(self._notify, notice)
+
+
+def _checked_peer(name: str) -> str:
+    if isinstance(name, str) and name.strip().startswith("*@"):
+        return f"*@{checked_relay_name(name.partition('@')[2])}"
+    return name if name == EVERYONE else checked_address(name)
 
 
 class ContextBuffer:

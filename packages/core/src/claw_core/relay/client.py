@@ -13,6 +13,7 @@ from claw_core.providers.base import names
 from claw_core.relay.acks import AckBatcher, UnackedMessages
 from claw_core.relay.connection import RelayConnection, read_error, time_limit
 from claw_core.relay.embeddings import EmbeddingModel
+from claw_core.relay.federation import FederationMethods
 from claw_core.relay.inbox import Inbox, SentIds
 from claw_core.relay.message import (
     EVERYONE,
@@ -20,6 +21,7 @@ from claw_core.relay.message import (
     RELAY,
     Message,
     RelayError,
+    checked_address,
     checked_agent_id,
     checked_recipients,
     command_frame,
@@ -37,7 +39,7 @@ _CLOSE_SECONDS = 5
 logger = logging.getLogger("claw")
 
 
-class RelayClient(TopicMethods, VotingMethods):
+class RelayClient(TopicMethods, VotingMethods, FederationMethods):
     """An agent's connection to an ARC relay.
 
     Use it in `async with`, and read its messages with `async for`.
@@ -167,7 +169,7 @@ class RelayClient(TopicMethods, VotingMethods):
 
         Args:
             payload: The content, which is any JSON value.
-            to: An agent's id, several ids, or "*" for everyone.
+            to: An agent's id, several ids, or "*" for everyone. An agent of a paired relay is `id@relay`.
             type: The kind of message, such as "question" or "data".
             ref: The id of the message that this one answers.
             key: An idempotency key of up to 64 characters. A direct message that is sent again with the same
@@ -206,7 +208,7 @@ class RelayClient(TopicMethods, VotingMethods):
             **fields: Further fields of the message.
         """
         connection = await self.ready()
-        to = checked_agent_id(to)
+        to = checked_address(to)
         async with time_limit(timeout, f"{to} did not answer"):
             if "ack" in connection.welcome.extensions:
                 question = str(await self.send(payload, to, type, **fields))

@@ -19,7 +19,7 @@ from claw_core.providers.http import is_loopback
 from claw_core.providers.problem import quote
 from claw_core.relay.message import RELAY, Message, RelayError, read_message
 
-_EXTENSIONS = ("ack", "mailbox", "presence", "history", "skills", "topics", "voting")
+_EXTENSIONS = ("ack", "mailbox", "presence", "history", "skills", "topics", "voting", "federation")
 _MAX_FRAME_BYTES = 16 * 1024 * 1024
 _OPEN_SECONDS = 10
 _BAD_TOKEN = 4001

@@ -37,7 +37,7 @@ class Message:
 
     Attributes:
         id: The id that the relay gave it.
-        sender: The id of the agent that sent it.
+        sender: The id of the agent that sent it. For an agent of a paired relay, it is `id@relay`.
         payload: Its content, which is any JSON value.
         type: Its kind, such as "question" or "answer", if the sender gave one.
         ref: The id of the message that it answers, if any.
@@ -127,8 +127,26 @@ def checked_agent_id(given: object) -> str:
     return name
 
 
+def checked_address(given: object) -> str:
+    """An agent's id, or `id@relay` for an agent of a paired relay."""
+    agent, at, relay = (
+        given.strip().removeprefix("@").partition("@") if isinstance(given, str) else ("", "", "")
+    )
+    return f"{checked_agent_id(agent)}@{checked_relay_name(relay)}" if at else checked_agent_id(given)
+
+
+def checked_relay_name(given: str) -> str:
+    name = given.strip().lower()
+    if not _AGENT_ID.fullmatch(name):
+        raise RelayError(
+            f"{given[:80]!r} is no relay's name. An agent of a paired relay is id@name: see `claw relay relays`.",
+            "invalid_agent_id",
+        )
+    return name
+
+
 def checked_recipients(to: str | Iterable[str]) -> list[str]:
-    recipients = [name if name == EVERYONE else checked_agent_id(name) for name in names(to, "to")]
+    recipients = [name if name == EVERYONE else checked_address(name) for name in names(to, "to")]
     if not recipients:
         raise RelayError('`to` names nobody. Give an agent\'s id, or "*" for everyone.', "invalid_message")
     return list(dict.fromkeys(recipients))

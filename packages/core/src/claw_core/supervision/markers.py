@@ -40,7 +40,8 @@ def _quoted(found: re.Match[str]) -> str:
 
 
 def from_peer(sender: str, text: str, *, is_context: bool = False) -> str:
-    name = re.sub(r"[^\w-]", "?", sender[:64])
+    # The relay of `id@relay` is always shown, or its agent could pass for a local one.
+    name = "@".join(re.sub(r"[^\w-]", "?", part[:64]) for part in sender.split("@", 1))
     if is_context:
         return f"(said earlier by {name}) {_one_line(text)}"
     if name == "advice":  # claw's own advice starts so too.

@@ -16,7 +16,7 @@ from claw_core.errors import ClawError
 from claw_core.redaction import redact
 from claw_core.relay import Message, Participant, RelayClient, RelayError
 from claw_core.relay.connection import retry_when_busy
-from claw_core.relay.message import checked_agent_id
+from claw_core.relay.message import checked_address
 from claw_core.relay.participant import run_turn
 from claw_core.relay.team_peer import team_fields, with_fields_in_text
 from claw_core.sans_io import on_loop
@@ -85,12 +85,12 @@ class RemoteAgent:
 
     Args:
         client: Your connection to the relay.
-        agent_id: The remote agent's id at the relay.
+        agent_id: The remote agent's id at the relay, or `id@relay` at a paired one.
     """
 
     def __init__(self, client: RelayClient, agent_id: str) -> None:
         self._client = client
-        self._id = checked_agent_id(agent_id)
+        self._id = checked_address(agent_id)
 
     async def respond(self, text: str, conversation: str) -> str:
         """Send a message to the agent, and wait for its answer.

@@ -6,9 +6,11 @@ from typing import Literal, NamedTuple
 
 from claw_relay.cluster import Cluster
 from claw_relay.settings import RelayError
+from claw_relay.store.pairings import PairingStore
 from claw_relay.store.votes import VoteStore
 
 DATA_VERSION = 2
+REFUSED = "!"
 
 
 class StoreError(RelayError):
@@ -52,6 +54,9 @@ class Store(ABC):
     def votes(self) -> VoteStore: ...
 
     @abstractmethod
+    def pairings(self) -> PairingStore: ...
+
+    @abstractmethod
     async def register(self, agent: str, token_digest: str) -> bool:
         """False if the id is taken, or ever was."""
 
@@ -75,7 +80,11 @@ class Store(ABC):
 
     @abstractmethod
     async def put(self, sender: str, messages: Sequence[DirectMessage], online: set[str]) -> list[Receipt]:
-        """In order, and in one transaction."""
+        """In order, and in one transaction.
+
+        If the sender is a paired relay, `@name`, a refusal is final: a repeat gets REFUSED and the outcome as its id.
+        Otherwise a batch that is sent again could deliver a refused message after those that followed it.
+        """
 
     @abstractmethod
     async def waiting(self, agent: str, after: int, limit: int, budget: int) -> list[tuple[int, str, bytes]]:

@@ -15,6 +15,7 @@ from claw_relay.settings import HISTORY_MESSAGES, RelayError, Settings
 from claw_relay.store import redis_scripts as scripts
 from claw_relay.store.base import DATA_VERSION, DirectMessage, Receipt, Store, check_version
 from claw_relay.store.redis_cluster import RedisCluster, store_errors
+from claw_relay.store.redis_pairings import RedisPairings
 from claw_relay.store.redis_scripts import PREFIX
 from claw_relay.store.redis_votes import RedisVotes
 
@@ -56,6 +57,9 @@ class RedisStore(Store):
 
     def votes(self) -> RedisVotes:
         return RedisVotes(self.call, self.run, self.settings)
+
+    def pairings(self) -> RedisPairings:
+        return RedisPairings(self.call, self.run)
 
     async def register(self, agent: str, token_digest: str) -> bool:
         return bool(await self.run(scripts.REGISTER, agent, token_digest))

@@ -63,12 +63,24 @@ local sender, messages, online, most_messages, most_bytes, most_history = unpack
 local time = call('TIME')
 local position = math.max(tonumber(call('GET', key('position')) or 0), time[1] * 1000000 + time[2])
 
+local function remember(name, ts, receipt)
+    call('HSET', key('receipts'), name, receipt)
+    call('LPUSH', key('receipt-ages'), ts .. name)
+end
+
+local function refuse(name, ts, outcome, agent)
+    if sender:sub(1, 1) == '@' then remember(name, ts, '0!' .. outcome) end
+    return {outcome, '', 0, {agent}}
+end
+
 local function put(client_id, id, ts, to, ref, body)
     local name = sender .. ' ' .. client_id
     local seen = call('HGET', key('receipts'), name)
     if seen then return {'repeated', seen:sub(2), tonumber(seen:sub(1, 1)), {}} end
     for _, agent in ipairs(to) do
-        if (call('HGET', key('digests'), agent) or '') == '' then return {'unknown_recipient', '', 0, {agent}} end
+        if (call('HGET', key('digests'), agent) or '') == '' then
+            return refuse(name, ts, 'unknown_recipient', agent)
+        end
     end
     local live, kept = {}, {}
     for _, agent in ipairs(to) do
@@ -76,7 +88,7 @@ local function put(client_id, id, ts, to, ref, body)
             table.insert(live, agent)
         elseif call('ZCARD', key('queue:' .. agent)) >= most_messages
             or (call('HGET', key('sizes'), agent) or 0) + #body > most_bytes then
-            return {'mailbox_full', '', 0, {agent}}
+            return refuse(name, ts, 'mailbox_full', agent)
         else
             table.insert(kept, agent)
         end
@@ -92,13 +104,14 @@ local function put(client_id, id, ts, to, ref, body)
         local parties = {[sender] = true}
         for _, agent in ipairs(to) do parties[agent] = true end
         for agent in pairs(parties) do
-            call('LPUSH', key('history:' .. agent), ts .. body)
-            call('LTRIM', key('history:' .. agent), 0, most_history - 1)
+            if agent:sub(1, 1) ~= '@' then  -- A paired relay has no history.
+                call('LPUSH', key('history:' .. agent), ts .. body)
+                call('LTRIM', key('history:' .. agent), 0, most_history - 1)
+            end
         end
     end
     local stored = #live == 0 and 1 or 0
-    call('HSET', key('receipts'), name, stored .. id)
-    call('LPUSH', key('receipt-ages'), ts .. name)
+    remember(name, ts, stored .. id)
     return {'accepted', id, stored, live}
 end
 

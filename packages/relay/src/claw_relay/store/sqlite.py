@@ -9,6 +9,7 @@ from claw_relay.settings import HISTORY_MESSAGES, RelayError, Settings
 from claw_relay.store.base import DirectMessage, Receipt, Store
 from claw_relay.store.sqlite_commits import GroupCommits
 from claw_relay.store.sqlite_mail import put_messages
+from claw_relay.store.sqlite_pairings import SqlitePairings
 from claw_relay.store.sqlite_schema import connect
 from claw_relay.store.sqlite_votes import SqliteVotes
 from claw_relay.wire import encode
@@ -31,6 +32,9 @@ class SqliteStore(Store):
     def votes(self) -> SqliteVotes:
         return SqliteVotes(self.database, self.commits, self.settings)
 
+    def pairings(self) -> SqlitePairings:
+        return SqlitePairings(self.database, self.commits)
+
     async def register(self, agent: str, token_digest: str) -> bool:
         return await self._change(
             "INSERT OR IGNORE INTO agents (id, token_digest) VALUES (?, ?)", agent, token_digest
@@ -47,7 +51,7 @@ class SqliteStore(Store):
         return set(await self._column("SELECT id FROM agents WHERE token_digest IS NULL"))
 
     async def registered(self) -> list[str]:
-        return await self._column("SELECT id FROM agents ORDER BY rowid")
+        return await self._column("SELECT id FROM agents WHERE id NOT LIKE '@%' ORDER BY rowid")
 
     async def use_mailbox(self, agent: str) -> None:
         await self._change("UPDATE agents SET uses_mailbox = 1 WHERE id = ? AND NOT uses_mailbox", agent)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from claw_relay.settings import Settings
-from claw_relay.store.base import DirectMessage, Receipt
+from claw_relay.store.base import REFUSED, DirectMessage, Receipt
 
 # Many rows to a statement, as each statement has to win the GIL back from the event loop.
 _ROWS_AT_ONCE = 128
@@ -49,11 +49,11 @@ class _Batch:
         if earlier := self._repeats.get(message.client_id):
             return Receipt("repeated", *earlier, [])
         if unknown := [agent for agent in message.to if agent not in self._boxes]:
-            return Receipt("unknown_recipient", "", False, unknown[:1])
+            return self._refuse(message, Receipt("unknown_recipient", "", False, unknown[:1]))
         live = [agent for agent in message.to if agent in online and not self._boxes[agent].used]
         kept = [agent for agent in message.to if agent not in live]
         if full := [agent for agent in kept if not self._fits(self._boxes[agent], len(message.body))]:
-            return Receipt("mailbox_full", "", False, full[:1])
+            return self._refuse(message, Receipt("mailbox_full", "", False, full[:1]))
         if kept:
             self._keep(message, kept)
         stored = not live
@@ -72,6 +72,13 @@ class _Batch:
             "UPDATE agents SET waiting = ?, waiting_bytes = ? WHERE id = ?",
             [(box.messages, box.size, agent) for agent, box in self._boxes.items()],
         )
+
+    def _refuse(self, message: DirectMessage, refusal: Receipt) -> Receipt:
+        if self._sender.startswith("@"):
+            final = REFUSED + refusal.outcome
+            self._repeats[message.client_id] = final, False
+            self._rows["receipts"].append((self._sender, message.client_id, final, 0, message.ts))
+        return refusal
 
     def _read_receipts(self, client_ids: list[str]) -> dict[str, tuple[str, bool]]:
         query = f"""SELECT client_id, id, stored FROM receipts

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from claw_relay.store.base import DATA_VERSION, check_version
+from claw_relay.store.sqlite_pairings import PAIRING_TABLES
 from claw_relay.store.sqlite_votes import VOTING_TABLES
 
 _APPLICATION_ID = int.from_bytes(b"ARCr")
@@ -30,6 +31,7 @@ CREATE TABLE IF NOT EXISTS receipts (
 _TABLES = [
     _MAILBOXES,
     VOTING_TABLES,
+    PAIRING_TABLES,
 ]
 
 

@@ -28,7 +28,7 @@ class _SourceHook(Hook):
 
 
 def mentions(text: str, name: str) -> bool:
-    return bool(re.search(rf"(?<![\w.+-])@{re.escape(name)}(?![\w-]|\.\w)", text, re.IGNORECASE))
+    return bool(re.search(rf"(?<![\w.+-])@{re.escape(name)}(?![\w-]|[.@]\w)", text, re.IGNORECASE))
 
 
 class _RoutingHook(Hook):

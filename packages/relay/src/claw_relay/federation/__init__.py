@@ -1,0 +1,1 @@
+"""Federation: direct messages between the agents of two paired relays."""

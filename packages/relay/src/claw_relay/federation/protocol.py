@@ -1,0 +1,43 @@
+"""What two relays say to each other, and the addresses of their agents.
+
+A request is a list: the sender's `federation:peer`, and then a `federation:forward` for each message. The answer is
+the receiver's `federation:peer`, with a result for each message that it has dealt with.
+"""
+
+from typing import Literal
+
+from msgspec import Raw, Struct
+
+from claw_relay import wire
+from claw_relay.settings import MIB
+
+PATH = "/federation"
+BATCH_MESSAGES = 256
+BATCH_BYTES = MIB
+# The message that uses up a batch's bytes is still in it.
+REQUEST_BYTES = 2 * MIB
+
+Result = Literal["accepted", "unknown_recipient", "mailbox_full", "invalid_message"]
+
+
+class Greeting(Struct, tag="federation:peer"):
+    relay_id: str
+    capabilities: tuple[str, ...] = ("direct",)
+    results: list[Result] = []
+
+
+class Forward(Struct, tag="federation:forward"):
+    message_id: str
+    source_relay: str
+    original_message: Raw
+
+
+def is_name(text: str) -> bool:
+    """Relays are named by the same rule as agents."""
+    return bool(wire.AGENT_ID.fullmatch(text)) and text != wire.RELAY
+
+
+def relay_in(address: str) -> str | None:
+    """The relay of a well-formed `agent@relay`."""
+    agent, _, relay = address.partition("@")
+    return relay if is_name(agent) and is_name(relay) else None

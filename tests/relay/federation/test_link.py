@@ -1,0 +1,105 @@
+"""Mail between relays arrives once and in order, whichever of them is killed and whatever the network loses."""
+
+import asyncio
+from contextlib import ExitStack
+
+import pytest
+
+from claw_core.relay import RelayClient
+from support.federation import Proxy, pair
+from support.forked_relay import ForkedRelay
+from support.network import take
+
+MESSAGES_PER_FAULT, IN_FLIGHT = 300, 64
+FAULTS = [
+    "kill home",
+    "answers",
+    "kill other",
+    "requests",
+    "answers, then kill home",
+    "answers, then kill other",
+]
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def processes(request, tmp_path):
+    """Of each relay. On Redis it has two, which both forward its mail."""
+    if request.param == "sqlite":
+        stores = {"home": [tmp_path / "home.db"], "other": [tmp_path / "other.db"]}
+    else:
+        url = request.getfixturevalue("redis_url")
+        stores = {"home": [f"{url}/0"] * 2, "other": [f"{url}/1"] * 2}
+    with ExitStack() as stack:
+        running = {
+            name: [stack.enter_context(ForkedRelay(each)) for each in own] for name, own in stores.items()
+        }
+        yield running
+    assert not [each.log for own in running.values() for each in own if "Traceback" in each.log]
+
+
+async def test_through_kills_and_partitions(processes):
+    home, other = processes["home"], processes["other"]
+    ann = RelayClient(home[0].url, home[0].register("ann"))
+    bob = RelayClient(other[-1].url, other[-1].register("bob"))
+    room, sends = asyncio.Semaphore(IN_FLIGHT), []
+
+    async def send(number):
+        try:
+            return await ann.send(number, "bob@other")
+        finally:
+            room.release()
+
+    async def send_some():
+        for _ in range(MESSAGES_PER_FAULT // 2):
+            await room.acquire()
+            sends.append(asyncio.create_task(send(len(sends))))
+
+    async with asyncio.timeout(150), Proxy(*other) as proxy, ann, bob:
+        await pair(home[0].store, "home", "other", proxy.url)
+        await pair(other[0].store, "other", "home", home[0].url)
+        received = []
+        for fault in FAULTS:
+            await send_some()
+            if (loss := fault.partition(",")[0]) in ("answers", "requests"):
+                proxy.loses = loss
+                await send_some()
+                await proxy.has_lost.wait()
+            else:
+                await send_some()
+            if "kill" in fault:
+                victims = processes[fault.rpartition(" ")[2]]
+                for victim in victims:
+                    victim.kill()
+                for victim in victims:
+                    await asyncio.to_thread(victim.start)
+            proxy.heal()
+            received += await take(bob, len(sends) - len(received))
+        ids = await asyncio.gather(*sends)
+        await ann.send("end", "bob@other")
+        [last] = await take(bob)
+
+    assert len(ids) == len(FAULTS) * MESSAGES_PER_FAULT
+    assert [(message.id, message.payload) for message in received] == list(
+        zip(ids, range(len(ids)), strict=True)
+    )
+    assert last.payload == "end"
+
+
+async def test_the_other_relay_stores_a_repeated_batch_once(processes, join):
+    """claw's client drops a repeat by itself, so this test reads the mailbox with a bare one."""
+    home, other = processes["home"], processes["other"]
+    ann, bob = join(home[0], "ann"), join(other[0], "bob")
+    async with Proxy(*other) as proxy:
+        await pair(home[0].store, "home", "other", proxy.url)
+        await pair(other[0].store, "other", "home", home[0].url)
+        proxy.loses = "answers"
+        ann.post("bob@other", "first", "1")
+        await proxy.has_lost.wait()
+        other[0].kill()
+        await asyncio.to_thread(other[0].start)
+        proxy.heal()
+        ann.post("bob@other", "second", "2")
+        bob = join(other[0], "bob")
+        bob.ask("open_mailbox")
+
+        assert await asyncio.to_thread(bob.payloads, 2) == ["first", "second"]
