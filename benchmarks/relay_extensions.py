@@ -15,9 +15,9 @@ import tempfile
 from pathlib import Path
 
 import relay_traffic as traffic
-from relay import claw_relay
 
 from claw_relay.cli import allow_open_files, run
+from relay import claw_relay
 
 ROOT = Path(__file__).parent.parent
 FOLLOWERS, DIMENSIONS, WINDOW = 1000, 384, 8

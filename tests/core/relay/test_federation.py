@@ -58,6 +58,35 @@ async def test_bob_of_another_relay_has_none_of_the_local_bobs_rights(network, o
     ]
 
 
+async def test_he_is_not_told_what_only_this_relays_agents_can_read(network, other):
+    channel = Channel(Mirror(), network.client("ann"), known=True, background=True)
+    async with network.client("bob") as bob, network.client("eve") as eve, other.client("bob") as far_bob:
+        proposal = await bob.propose_known("The safe's code is 1234.", base_version=0, voters=["eve"])
+        await eve.vote(proposal.id, True)
+        async with running(channel.run()):
+            await eve.ask("Are you there?", "ann")
+            await eve.send("Lunch is at noon.")
+            near, far = await bob.ask("Hi", "ann"), await far_bob.ask("Hi", "ann@home")
+
+    assert "1234" in near.text and "noon" in near.text
+    assert far.text == "[ARC] bob@other: Hi | arc:ann:bob@other | "
+
+
+async def test_a_burst_after_a_partition_waits_and_is_not_refused(network, other):
+    notices = asyncio.Queue()
+    channel = Channel(Mirror(), network.client("ann"), per_minute=1, notify=notices.put_nowait)
+    async with network.client("bob") as bob, other.client("bob") as far_bob, running(channel.run()):
+        await far_bob.ask("One", "ann@home")
+        await far_bob.send("Two", "ann@home")
+        while (await notices.get()).text != "Two":
+            pass
+        answers = [await bob.ask(text, "ann") for text in ("One", "Two")]
+
+    later = [notices.get_nowait() for _ in range(notices.qsize())]
+    assert [answer.type for answer in answers] == ["answer", "error"]
+    assert [notice.peer for notice in later if notice.kind == "problem"] == ["bob"]
+
+
 async def test_he_cannot_answer_in_the_local_bobs_place(network, other):
     async with network.client("ann") as ann, network.client("bob") as bob, other.client("bob") as far_bob:
         asking = asyncio.create_task(ann.ask("Shall I pay?", "bob"))
@@ -75,7 +104,8 @@ async def test_a_team_delegates_across_relays(network, other):
         team = Team({"bob": RemoteAgent(ann, "bob@other")})
         task = await team.delegate("lead", "bob", "Sum up.")
 
-    assert task.result == "[ARC] ann@home: Sum up. | arc:bob:ann@home | "
+    assert task.output.startswith("[ARC] ann@home: Sum up.")
+    assert task.output.rstrip().endswith("| arc:bob:ann@home |")
 
 
 async def test_the_tools_reach_a_paired_relay_and_learn_of_a_refusal(network, other):

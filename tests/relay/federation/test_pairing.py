@@ -93,7 +93,6 @@ def test_ending_a_pairing_returns_the_waiting_mail_and_shuts_the_other_out(relay
             operator(store, "pair", "other", other.url, "--as", "home", "--replace")
         operator(other.store, "pair", "home", relay.url, "--as", "other", secret=SECRET)
         ann = join(relay.start(), "ann")
-        assert ann.post("bob@other", "More", "more")["code"] == "unknown_recipient"
         ann.send("relay", {}, type="open_mailbox")
         errors = {}
         while len(errors) < 3:
@@ -101,6 +100,8 @@ def test_ending_a_pairing_returns_the_waiting_mail_and_shuts_the_other_out(relay
                 errors[message["ref"]] = message["undelivered"], message["untouched"]
 
         assert errors == dict.fromkeys(ids, ("pairing_ended", False))
+        ann.drain()
+        assert ann.post("bob@other", "More", "more")["code"] == "unknown_recipient"
         bob.post("ann@home", "Are you there?", "1")
         assert "1 waiting. It is not paired" in operator(other.store, "pairings")
         assert len(bob.ask("history")["messages"]) == 1
@@ -133,6 +134,7 @@ def test_addresses(url, endpoint):
         ({"url": "wss://example.org:99999"}, "should read"),
         ({"url": ""}, "should read"),
         ({"name": "a@b"}, "no relay's name"),
+        ({"own_name": "h" * 33}, "no relay's name"),
         ({"name": "home"}, "different names"),
         ({"secret": "hidden"}, "32 characters"),
         ({"ca_file": Path("missing.pem")}, "cannot be read"),

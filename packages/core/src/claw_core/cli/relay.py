@@ -181,13 +181,13 @@ def find(
 
 
 @app.command()
-def relays(relay: _Relay = None, as_json: AsJson = False) -> None:
+def relays(relay: RelayOption = None, as_json: AsJson = False) -> None:
     """List the relays that this one is paired with. Their agents are addressed as id@name.
 
     \b
     Example: claw relay relays
     """
-    with _client(relay) as client:
+    with client_at(relay) as client:
         paired = client.relays()
     if as_json:
         print_json(paired)

@@ -19,7 +19,15 @@ from claw_core.redaction import redact
 from claw_core.relay.client import RelayClient
 from claw_core.relay.connection import retry_when_busy
 from claw_core.relay.limits import Admission, Limits
-from claw_core.relay.message import EVERYONE, RELAY, Message, RelayError, checked_address, checked_relay_name
+from claw_core.relay.message import (
+    EVERYONE,
+    RELAY,
+    Message,
+    RelayError,
+    checked_address,
+    checked_relay_name,
+    is_local,
+)
 from claw_core.relay.participant import (
     Notice,
     Participant,
@@ -70,7 +78,7 @@ class Channel:
         peers: For each peer's id, or "*" for all, the patterns of the tools that it may make the agent use.
             By default, a peer can use no tool. An agent of a paired relay gets only what is given to `id@relay` or
             to `*@relay`.
-        known: Whether to give the agent the relay's KNOWN.md, as untrusted context.
+        known: Whether to give the agent the relay's KNOWN.md, as untrusted context, in this relay's peers' turns.
         user_id: The user as whom the agent calls tools. By default, it is the agent's own.
         background: Whether to leave out the notices of messages that were received and sent.
         notify: The function that gets each `Notice`. By default, notices are printed to standard error.
@@ -170,7 +178,7 @@ class Channel:
         # A team waits for each answer, and does not reply to a refusal.
         is_awaited = is_from_team(message) and not message.ref
         # What waited for a paired relay arrives all at once, however slowly it was sent.
-        admission = self._limits.admit(message, can_wait=is_awaited or "@" in message.sender)
+        admission = self._limits.admit(message, can_wait=is_awaited or not is_local(message.sender))
         if admission.refusal and not self._limits.should_report_refusal(message.sender) and not is_awaited:
             self._client.acknowledge(message)
             return None
@@ -254,7 +262,8 @@ class Channel:
     async def _answer(self, message: Message, hops: int, before_write: Callable[[], object]) -> str:
         sender = message.sender
         session = self._session_with(sender)
-        with self._known.for_turn(session, await self._read_known()) as known:
+        document = await self._read_known() if is_local(sender) else None
+        with self._known.for_turn(session, document) as known:
             context = [*self._context.unread_by(sender), *known]
             peer = TeamPeer(
                 sender,
@@ -355,11 +364,14 @@ class ContextBuffer:
         self._messages.append((self._count, message))
 
     def unread_by(self, peer: str) -> list[str]:
-        """Give a line for each message since the peer's last turn, except other peers' direct messages."""
+        """Give a line for each message since the peer's last turn, except those that it may not read.
+
+        Those are other peers' direct messages, and for an agent of a paired relay also this relay's broadcasts.
+        """
         since = self._read_up_to.get(peer, 0)
         self._read_up_to[peer] = self._count
         return [
             markers.from_peer(message.sender, message.text[:_CONTEXT_CHARACTERS], is_context=True)
             for number, message in self._messages
-            if number > since and (message.is_broadcast or message.sender == peer)
+            if number > since and ((message.is_broadcast and is_local(peer)) or message.sender == peer)
         ]

@@ -135,6 +135,10 @@ def checked_address(given: object) -> str:
     return f"{checked_agent_id(agent)}@{checked_relay_name(relay)}" if at else checked_agent_id(given)
 
 
+def is_local(address: str) -> bool:
+    return "@" not in address
+
+
 def checked_relay_name(given: str) -> str:
     name = given.strip().lower()
     if not _AGENT_ID.fullmatch(name):

@@ -29,7 +29,7 @@ from claw_relay.wire import InvalidMessage
 _READ_SECONDS = 60
 # The first relay has added its own fields to a message of the largest size.
 _FORWARDED_BYTES = MESSAGE_BYTES + KIB
-_RANDOM_PART = re.compile(r"[\w-]{1,32}", re.ASCII)
+_RANDOM_PART = re.compile(r"[\w-]{1,24}", re.ASCII)
 
 _read_request = msgspec.json.Decoder(list[Greeting | Forward]).decode
 

@@ -16,6 +16,8 @@ from claw_relay.settings import PAIRINGS, RelayError
 from claw_relay.store.pairings import Pairing, PairingStore
 
 _SHORTEST_SECRET = 32
+# A message's id ends in the name, and clients use an id as a key, which may have 64 characters.
+_LONGEST_NAME = 32
 _SCHEMES = {"wss": "https", "https": "https", "ws": "http", "http": "http"}
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----", re.ASCII)
 
@@ -100,9 +102,10 @@ async def report(store: PairingStore) -> list[str]:
 
 def _checked_name(given: str) -> str:
     name = given.strip().removeprefix("@").lower()
-    if not is_name(name):
+    if not is_name(name) or len(name) > _LONGEST_NAME:
         raise RelayError(
-            f"{given[:80]!r} is no relay's name: that is 3 to 64 letters, digits and inner hyphens, and not 'relay'."
+            f"{given[:80]!r} is no relay's name: that is 3 to {_LONGEST_NAME} letters, digits and inner hyphens, "
+            "and not 'relay'."
         )
     return name
 

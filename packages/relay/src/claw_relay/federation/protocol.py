@@ -33,7 +33,7 @@ class Forward(Struct, tag="federation:forward"):
 
 
 def is_name(text: str) -> bool:
-    """Relays are named by the same rule as agents."""
+    """Of an agent or a relay."""
     return bool(wire.AGENT_ID.fullmatch(text)) and text != wire.RELAY
 
 
