@@ -6,6 +6,7 @@ hooks: [docs/site_hooks.py]
 exclude_docs: |
   *.py
   __pycache__/
+extra_css: [site.css]
 watch: [packages]
 
 validation:
@@ -20,11 +21,11 @@ theme:
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
-      primary: teal
+      primary: indigo
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
-      primary: teal
-  features: [content.code.copy, navigation.footer, navigation.tabs, search.highlight]
+      primary: indigo
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs, search.highlight]
 
 markdown_extensions:
   - pymdownx.highlight
@@ -41,10 +42,11 @@ plugins:
         python:
           paths: [packages/*/src] # The source is parsed, not imported, so no framework need be installed.
           options:
+            extensions: [docs/site_api.py]
             filters: public
             inherited_members: true
             line_length: 80
-            members_order: source
+            members_order: [__all__, source]
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
@@ -102,7 +104,8 @@ nav:
       - concepts/sessions.md
       - concepts/architecture.md
   - Reference:
-      - Python API: [reference/api.md] # The hooks add a page for each public module.
+      - Python API: # The hooks add a page for each public module.
+          - Overview: reference/api.md
       - reference/command.md
       - reference/configuration.md
       - reference/stores.md

@@ -16,6 +16,14 @@ DOCS = ROOT / "docs"
 API_PAGE = "reference/api.md"
 MODULE_IN_TABLE = re.compile(r"^\| `(claw_[\w.]+)` \|", re.MULTILINE)
 RELATIVE_LINK = re.compile(r"\[(?P<label>[^\[\]]+)\]\((?P<path>[\w./-]+)(?P<anchor>#[^)]*)?\)")
+# Classes that nobody imports, but whose methods are public, under the way in which one gets an instance.
+REACHED_CLASSES = {
+    "claw_core": {
+        "toolbox.auth": "claw_core.toolbox.auth.Auth",
+        "toolbox.triggers": "claw_core.toolbox.triggers.triggers.Triggers",
+    },
+    "claw_core.testing": {"A running cassette": "claw_core.testing.cassettes.lifecycle.Cassette"},
+}
 NOT_SEARCHED = "---\nsearch:\n  exclude: true\n---\n"
 
 
@@ -30,8 +38,7 @@ def on_config(config):
 
 def on_files(files, config):
     for module in public_modules():
-        content = f"# {module}\n\n::: {module}\n"
-        files.append(File.generated(config, f"reference/api/{module}.md", content=content))
+        files.append(File.generated(config, f"reference/api/{module}.md", content=api_page(module)))
 
     written = [Path(file.abs_src_path) for file in files.documentation_pages() if file.abs_src_path]
     for path in files_linked_from(written):
@@ -45,6 +52,14 @@ def on_page_markdown(markdown, page, **_):
     if page.file.src_uri == API_PAGE:
         markdown = MODULE_IN_TABLE.sub(r"| [`\1`](api/\1.md) |", markdown)
     return with_site_links(markdown, Path(page.file.abs_src_path))
+
+
+def api_page(module):
+    page = f"# {module}\n\n::: {module}\n"
+    for heading, path in REACHED_CLASSES.get(module, {}).items():
+        options = "{heading_level: 3, merge_init_into_class: false}"
+        page += f"\n## {heading}\n\n::: {path}\n    options: {options}\n"
+    return page
 
 
 def files_linked_from(pages):
