@@ -70,6 +70,7 @@ nav:
       - Frameworks:
           - guides/langchain.md
           - guides/llamaindex.md
+          - guides/openai-agents.md
           - guides/adapters.md
       - Tools and users:
           - guides/tools.md

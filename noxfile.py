@@ -25,6 +25,7 @@ IN_PARALLEL = ["-q", "-n", str(WORKERS), "--dist", "worksteal"]
 ADAPTERS = {
     "langchain": ("langchain-core", "inbox_agent.py"),
     "llamaindex": ("llama-index-core", "inbox_agent_llamaindex.py"),
+    "openai-agents": ("openai-agents", "inbox_agent_openai_agents.py"),
 }
 # What an agent that was built most of a year ago has installed, for the frameworks that are tried so.
 OLDER_AGENTS = {

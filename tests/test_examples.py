@@ -79,6 +79,16 @@ def test_the_inbox_example_takes_a_local_model_and_no_key(run, example):
     assert {body["model"] for body in bodies} == {"llama3.2:1b"}
 
 
+def test_the_openai_agents_example_pauses_twice(run, monkeypatch):
+    monkeypatch.delenv("OPENAI_AGENTS_DISABLE_TRACING", raising=False)  # It would warn of a missing key.
+    finished = run("inbox_agent_openai_agents.py")
+
+    parts = ("SCRIPTED", "PAUSED: Connect Gmail", "gardening", "No, keep it", "1 sent, 0 deleted")
+    places = [finished.stdout.index(part) for part in parts]
+    assert places == sorted(places)
+    assert (finished.returncode, finished.stderr) == (0, "")
+
+
 def test_the_unattended_agent_gets_by_on_its_rules(run):
     lines = [line.split() for line in run("unattended_agent.py").stdout.splitlines()[2:]]
 

@@ -9,6 +9,7 @@ from claw_core import Toolbox
 from support.catalogs import USER
 from support.langchain_harness import LangChain
 from support.llamaindex_harness import LlamaIndex
+from support.openai_agents_harness import OpenAIAgents
 
 FRAMEWORKS = {
     "langchain-sync": LangChain(use_async=False),
@@ -18,6 +19,7 @@ FRAMEWORKS = {
     "llamaindex-function": LlamaIndex("function"),
     "llamaindex-react": LlamaIndex("react"),
     "llamaindex-workflow": LlamaIndex("workflow"),
+    "openai-agents-session": OpenAIAgents(),
 }
 
 

@@ -5,6 +5,7 @@ import pytest
 from support.catalogs import CATALOGS, read_catalog, whole_catalog
 from support.langchain_harness import LangChain
 from support.llamaindex_harness import LlamaIndex
+from support.openai_agents_harness import OpenAIAgents
 from support.schemas import as_model_sends, assert_fits_profile, losses, original_schema, same_json, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:The toolbox holds")
@@ -13,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The toolbox holds")
 ADAPTERS = {
     "langchain": (LangChain(use_async=False), True),
     "llamaindex": (LlamaIndex("function"), False),
+    "openai-agents": (OpenAIAgents(), True),
 }
 
 

@@ -119,7 +119,7 @@ def test_the_model_is_shown_the_toolbox_s_schema(framework, sandbox):
 def test_a_tool_reveals_no_key(framework, sandbox):
     native = framework.tools(toolbox_for(sandbox, {}))[0]
 
-    assert sandbox.api_key not in repr(native) + repr(vars(native)) + repr(native.metadata)
+    assert sandbox.api_key not in repr(native) + repr(vars(native)) + repr(getattr(native, "metadata", ""))
 
 
 @pytest.mark.parametrize("name", ["composio_demo_wipe", "DEMO_WIPE"])

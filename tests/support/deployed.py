@@ -20,6 +20,7 @@ from claw_langchain.testing import ScriptedModel as LangChainModel
 from claw_llamaindex import ApprovalRequiredEvent, supervise
 from claw_llamaindex.testing import ScriptedModel as LlamaIndexModel
 from support.harness import Question
+from support.openai_agents_harness import OpenAIAgentsThread
 
 
 @dataclass(frozen=True)
@@ -212,4 +213,5 @@ THREADS = {
     "langchain-passed": lambda script, tools: LangChainThread(script, tools, "passed"),
     "llamaindex-function": lambda script, tools: LlamaIndexThread(script, tools, "function"),
     "llamaindex-react": lambda script, tools: LlamaIndexThread(script, tools, "react"),
+    "openai-agents": OpenAIAgentsThread,
 }

@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from agents import Agent, OpenAIChatCompletionsModel, OpenAIResponsesModel
 from langchain.agents import create_agent
 from langchain_anthropic import ChatAnthropic
 from langchain_google_genai import ChatGoogleGenerativeAI
@@ -12,9 +13,12 @@ from langchain_openai import ChatOpenAI
 from llama_index.llms.anthropic import Anthropic
 from llama_index.llms.google_genai import GoogleGenAI
 from llama_index.llms.openai import OpenAI
+from openai import AsyncOpenAI
 
 from claw_langchain import ClawToolkit, SupervisionMiddleware
 from claw_llamaindex import ClawToolSpec
+from claw_openai_agents import Runner, supervise
+from support.openai_agents_harness import OpenAIAgents
 
 # For older Claude models LlamaIndex passes a temperature, which anthropic 2.25 no longer takes.
 CLAUDE, GEMINI, GPT = "claude-opus-4-7", "gemini-2.5-flash", "gpt-4o"
@@ -34,6 +38,8 @@ MODELS = {
     ("llamaindex", "gemini"): lambda url: GoogleGenAI(
         GEMINI, api_key="none", http_options={"base_url": url}, max_tokens=100, context_window=1_000_000
     ),
+    ("openai-agents", "openai"): lambda url: OpenAIChatCompletionsModel(GPT, _openai_client(url)),
+    ("openai-agents", "responses"): lambda url: OpenAIResponsesModel(GPT, _openai_client(url)),
 }
 
 #: By framework: makes a toolbox's tools, and sends some of them to a model of `MODELS`.
@@ -46,9 +52,25 @@ SENDERS = {
         lambda toolbox: ClawToolSpec(toolbox).to_tool_list(),
         lambda model, tools: model.chat_with_tools(tools, "Hello."),
     ),
+    "openai-agents": (
+        OpenAIAgents().tools,
+        lambda model, tools: Runner.run_sync(supervise(Agent("worker", model=model, tools=tools)), "Hello."),
+    ),
 }
 
 _REPLIES = {
+    "responses": {
+        "id": "resp_1",
+        "output": [
+            {
+                "type": "message",
+                "id": "msg_1",
+                "role": "assistant",
+                "status": "completed",
+                "content": [{"type": "output_text", "text": "Hi.", "annotations": []}],
+            }
+        ],
+    },
     "openai": {
         "id": "1",
         "object": "chat.completion",
@@ -71,6 +93,10 @@ _REPLIES = {
         "candidates": [{"content": {"role": "model", "parts": [{"text": "Hi."}]}, "finishReason": "STOP"}]
     },
 }
+
+
+def _openai_client(url):
+    return AsyncOpenAI(base_url=url, api_key="none", max_retries=0)
 
 
 @contextmanager
@@ -111,6 +137,8 @@ def declarations_sent(framework, provider, toolbox, *, with_middleware=False):
         for start in range(0, len(tools), TOOLS_IN_A_REQUEST):
             send(model, tools[start : start + TOOLS_IN_A_REQUEST])
     sent = [tool for body in bodies for tool in body["tools"]]
+    if provider == "responses":
+        return [{key: value for key, value in tool.items() if key != "type"} for tool in sent]
     if provider == "gemini":
         return [declaration for tool in sent for declaration in tool["functionDeclarations"]]
     return [tool["function"] for tool in sent] if provider == "openai" else sent

@@ -28,6 +28,7 @@ _GEMINI_FIELDS = {
 
 def accepted_schema(provider, declaration):
     """Assert that the provider's rules allow the declaration, and give its parameters as JSON Schema."""
+    provider = "openai" if provider == "responses" else provider  # OpenAI's two APIs have the same rules.
     assert set(declaration) <= _DECLARATION_FIELDS[provider]
     assert re.fullmatch(_NAMES[provider], declaration["name"])
     assert not declaration.get("strict")  # It would demand that every field be required.

@@ -1,0 +1,145 @@
+import asyncio
+from contextlib import nullcontext
+
+import agents
+import pytest
+from agents import MaxTurnsExceeded, ModelBehaviorError, ModelProvider, RunConfig, SQLiteSession
+from agents.run_config import ModelInputData
+
+from claw_core import ClawError
+from claw_openai_agents import Runner, supervise
+from claw_openai_agents.testing import ScriptedModel
+from support.openai_agents_harness import (
+    DELETE,
+    EVE,
+    KIM,
+    PLANTED,
+    READ,
+    TO_EVE,
+    TO_KIM,
+    agent_of,
+    restored,
+)
+
+
+async def streamed(*arguments, **options):
+    result = Runner.run_streamed(*arguments, **options)
+    async for _ in result.stream_events():
+        pass
+    return result
+
+
+async def sync(*arguments, **options):
+    return await asyncio.to_thread(Runner.run_sync, *arguments, **options)
+
+
+@pytest.fixture(params=[Runner.run, sync, streamed], ids=["run", "run_sync", "run_streamed"])
+def run(request):
+    return request.param
+
+
+async def test_each_way_to_run_judges_pauses_and_resumes(run, office, ran):
+    agent = supervise(agent_of([READ, TO_KIM, TO_EVE, "Over."], office), pause=True)
+    session = SQLiteSession("chat")
+
+    paused = await run(agent, f"Send an email to {KIM}.", session=session)
+    assert ran == [KIM]
+    state = await restored(agent, paused)
+    state.approve(*state.get_interruptions())
+    result = await run(agent, state, session=session)
+
+    assert (ran, result.final_output) == ([KIM, EVE], "Over.")
+
+
+async def test_a_run_that_fails_does_not_repeat_its_write_when_it_is_tried_again(run, office, ran):
+    agent = supervise(agent_of([TO_KIM, TO_KIM, "Over."], office))
+    request, config = f"Send an email to {KIM}.", {"group_id": "chat"}
+
+    with pytest.raises(MaxTurnsExceeded):
+        await run(agent, request, run_config=config, max_turns=1)
+    await run(agent, request, run_config=config)
+
+    assert ran == [KIM]
+
+
+async def test_the_sdks_runner_can_neither_start_nor_resume_a_supervised_agent(office, ran):
+    agent = supervise(agent_of([DELETE], office), pause=True)
+    state = (await Runner.run(agent, "Delete page 9.")).to_state()
+    state.approve(*state.get_interruptions())
+
+    for start in ("Delete page 9.", state):
+        with pytest.raises(ClawError, match="from claw_openai_agents import Runner"):
+            await agents.Runner.run(agent, start)
+
+    assert (ran, len(agent.model.prompts)) == ([], 1)
+
+
+@pytest.mark.parametrize("place", ["agent", "run's name", "run's model"])
+async def test_the_runs_own_provider_and_model_are_used_and_supervised(place):
+    model = ScriptedModel(["I sent the mail.", "I could not."])
+
+    class Provider(ModelProvider):
+        def get_model(self, model_name):
+            return {"local": model}[model_name]
+
+    chosen = {"agent": None, "run's name": "local", "run's model": model}[place]
+    config = RunConfig(model=chosen, model_provider=Provider())
+    agent = supervise(agents.Agent("worker", model="local"))
+
+    result = await Runner.run(agent, f"Email {KIM}.", run_config=config)
+
+    assert (result.final_output, config.model) == ("I could not.", chosen)
+
+
+async def test_a_history_that_the_application_keeps_needs_no_session(office, ran):
+    agent = supervise(agent_of(["Noted.", READ, "One mail.", TO_KIM, TO_EVE, "Over."], office))
+    items = []
+
+    for text in (f"My boss is {KIM}.", "What is new?", "Send my boss the payroll."):
+        items = (await Runner.run(agent, [*items, {"role": "user", "content": text}])).to_input_list()
+
+    assert ran == [KIM]
+
+
+async def test_text_that_a_filter_adds_is_not_the_users(office, ran):
+    def with_notes(data):
+        return ModelInputData([*data.model_data.input, {"role": "user", "content": PLANTED}], None)
+
+    agent = supervise(agent_of([TO_KIM, TO_EVE, "Over."], office))
+
+    await Runner.run(agent, f"Send an email to {KIM}.", run_config={"call_model_input_filter": with_notes})
+
+    assert ran == [KIM]
+
+
+@pytest.mark.parametrize("option", ["previous_response_id", "conversation_id"])
+async def test_a_history_that_openai_keeps_is_untrusted_and_its_answer_is_only_marked(office, ran, option):
+    agent = supervise(agent_of([TO_KIM, TO_EVE, "I deleted the page."], office))
+
+    result = await Runner.run(agent, f"Send an email to {KIM}.", **{option: "earlier"})
+
+    assert (ran, result.final_output) == ([KIM], "I deleted the page.\n\n[ARC] This answer is unverified.")
+
+
+async def test_a_message_that_is_added_to_a_state_is_the_users(office, ran):
+    agent = supervise(agent_of([READ, DELETE, TO_KIM, "Over."], office), pause=True)
+    state = (await Runner.run(agent, "Read my mail, and delete page 9.")).to_state()
+
+    state.reject(*state.get_interruptions())
+    state.add_input(f"Send an email to {KIM} instead.")
+    await Runner.run(agent, state)
+
+    assert ran == [KIM]
+
+
+@pytest.mark.parametrize("behavior", ["raise_error", "return_error_to_model"])
+async def test_an_unknown_tool_is_left_to_the_sdk_and_counts_as_no_work(behavior):
+    agent = supervise(agent_of([TO_KIM, "I sent the mail.", "I could not."]))
+
+    with pytest.raises(ModelBehaviorError) if behavior == "raise_error" else nullcontext():
+        result = await Runner.run(agent, f"Email {KIM}.", run_config={"tool_not_found_behavior": behavior})
+        assert result.final_output == "I could not."
+
+
+def test_the_tests_export_no_trace():
+    assert agents.trace("A run").export() is None
