@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from claw_core import ClawError, Event, FixedArguments, Supervisor, Toolbox
+from claw_core.errors import StoreError
 from claw_core.testing import Fault
 from support.catalogs import USER
 from support.harness import call
@@ -117,6 +118,28 @@ async def test_after_a_failure_the_rest_is_done_and_no_write_is_repeated(job, gr
     assert sent(granted) == ["Gmail.ReplyToEmail", "Slack.SendMessage"]
     assert "An earlier attempt" in job.pending()[0].reasons[-1]
     assert "Do not make them again" in str(job.agent.model.prompts[0])
+
+
+async def test_an_event_whose_call_met_a_failing_store_is_not_finished(job, granted):
+    outage = pytest.MonkeyPatch()
+
+    def fail(*arguments, **options):
+        raise StoreError("The store does not answer.")
+
+    def post_during_outage(prompt):
+        for method in ("batch", "get", "items"):
+            outage.setattr(job.supervisor.store, method, fail)
+        return POST
+
+    def answer_after_outage(prompt):
+        outage.undo()
+        return "It was refused."
+
+    with pytest.raises(ClawError, match="Run the event again"):
+        await job([REPLY, post_during_outage, answer_after_outage], new_mail())
+    await job([REPLY, POST, "Over."], new_mail())
+
+    assert sent(granted) == ["Gmail.ReplyToEmail", "Slack.SendMessage"]
 
 
 async def test_a_retry_may_say_that_an_earlier_attempts_write_is_done(job):

@@ -3,15 +3,15 @@
 import json
 import logging
 import time
-from collections.abc import Sequence
-from contextlib import AsyncExitStack, ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from types import TracebackType
 from typing import Self
 
 from claw_core import sans_io
 from claw_core.auth.identity import acting_as, agreed_user
 from claw_core.catalog.results import DEFAULT_BUDGET, fit
-from claw_core.errors import ClawError
+from claw_core.errors import ClawError, StoreError
 from claw_core.event import Event
 from claw_core.redaction import redact_whole
 from claw_core.sans_io import Operation, Sleep
@@ -19,6 +19,7 @@ from claw_core.serialization import TOO_DEEP, digest, encodable, is_too_deep
 from claw_core.store.lease import lease
 from claw_core.supervision.gate.echoes import is_echo, text_keys
 from claw_core.supervision.gate.jobs import Briefing, Job
+from claw_core.supervision.gate.outages import watching_for_outage
 from claw_core.supervision.policy.peers import message_source
 from claw_core.supervision.provenance.payloads import observations_of_payload, with_sender
 from claw_core.supervision.summary import note_result
@@ -49,7 +50,8 @@ class EventRun:
         is_due: False if the event has been handled already, or is the echo of an agent's own write.
 
     Raises:
-        ClawError: An argument is not valid, or `acting_as` names another user than the event's.
+        ClawError: An argument is not valid, or `acting_as` names another user than the event's. The
+            end of the block raises it if a call was refused because the store failed, so that the event is run again.
     """
 
     def __init__(
@@ -101,8 +103,20 @@ class EventRun:
         await self._async_stack.__aexit__(kind, error, traceback)
 
     def _enter_run(self, stack: ExitStack | AsyncExitStack) -> None:
+        stack.enter_context(self._failing_after_outage())
         stack.enter_context(acting_as(self._event.user_id))
         stack.enter_context(message_source("agent"))  # So a message that is not the prompt has no authority.
+
+    @contextmanager
+    def _failing_after_outage(self) -> Iterator[None]:
+        """A model that was refused may still end its run. Nobody reads its answer, so the event must come again."""
+        with watching_for_outage(self._log) as outage:
+            yield
+        if outage.is_set():
+            raise StoreError(
+                f"The store failed during the run on the event {self._event.id!r}, so some of its work was refused. "
+                "Run the event again: no write is repeated."
+            )
 
     def _begin(self) -> Operation[None]:
         job, event, deadline = self._job, self._event, time.monotonic() + _LONGEST_WAIT

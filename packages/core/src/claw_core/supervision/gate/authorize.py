@@ -21,6 +21,7 @@ from claw_core.supervision.gate.gate import Gate, readable
 from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, wait_for_same_write
 from claw_core.supervision.gate.jobs import Job
 from claw_core.supervision.gate.modification import Modify
+from claw_core.supervision.gate.outages import note_outage
 from claw_core.supervision.gate.pause import Pause, ReadyToStart
 from claw_core.supervision.policy.tally import Share
 from claw_core.supervision.verdict import Action, Verdict
@@ -204,11 +205,12 @@ def authorize(
     try:
         return (yield from gate.log.store.in_batches(_authorize(gate, call, pause, revise, modify)))
     except StoreError as error:
-        return _without_store(call, error)
+        return _without_store(gate, call, error)
 
 
-def _without_store(call: ToolCall, error: StoreError) -> Denied:
+def _without_store(gate: Gate, call: ToolCall, error: StoreError) -> Denied:
     logger.error("%s was refused. %s", call.name, error)
+    note_outage(gate.log)
     return Denied(f"Supervision cannot work. {error}")
 
 
@@ -219,7 +221,7 @@ def _modified(gate: Gate, call: ToolCall, modify: Modify) -> Operation[ToolCall 
             return first
         shown = gate.guardrails.approvals.arguments_shown(gate.log.id, call)
     except StoreError as error:
-        return _without_store(call, error)
+        return _without_store(gate, call, error)
     modified = yield from modify(call, shown)
     if isinstance(modified, Failed):
         gate.record(call, modified, ran=False)
@@ -296,8 +298,10 @@ def _count(attempt: Attempt) -> Denied | None:
             {} if gate.is_off else gate.guardrails.meter.take(readable(attempt.call), enforces=gate.enforces)
         )
     except StoreError as error:
+        if gate.enforces:
+            return _without_store(gate, attempt.call, error)
         logger.error("%s", error)
-        return Denied(f"Supervision cannot work. {error}") if gate.enforces else None
+        return None
     if isinstance(taken, str):
         return Denied(taken)
     attempt.share = taken

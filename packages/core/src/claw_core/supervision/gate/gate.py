@@ -21,6 +21,7 @@ from claw_core.supervision.gate.grants import Grants
 from claw_core.supervision.gate.idempotency import Claim, call_fingerprint
 from claw_core.supervision.gate.intent_reader import IntentReader
 from claw_core.supervision.gate.meter import Meter
+from claw_core.supervision.gate.outages import note_outage
 from claw_core.supervision.gate.verdict_record import verdict_fields
 from claw_core.supervision.intent import IntentModel, intent_of
 from claw_core.supervision.policy.hooks import CallCheck, CallResult, Pipeline, SessionView, verdict_on
@@ -116,6 +117,8 @@ class Gate:
         except StoreError as error:
             logger.error("%s", error)
             verdict = Verdict(Action.DENY, check.tier, (f"Supervision cannot work. {error}",))
+            if self.enforces:
+                note_outage(self.log)
         return verdict if self.enforces else replace(verdict, action=Action.ALLOW)
 
     def _after_grants(self, check: CallCheck) -> tuple[Verdict, list[str]]:

@@ -13,6 +13,7 @@ from claw_core.supervision.audit import RETRY_BELOW, Audit
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.idempotency import ANSWER_ATTEMPTS
 from claw_core.supervision.gate.jobs import Job, calls_of_earlier_attempts
+from claw_core.supervision.gate.outages import note_outage
 from claw_core.supervision.intent import visible_text
 from claw_core.supervision.policy.hooks import AnswerCheck, MessageCheck
 from claw_core.supervision.provenance import observations_of
@@ -71,6 +72,8 @@ def add_message(gate: Gate, message: Incoming) -> Verdict:
 
 def store_failure(gate: Gate) -> Verdict:
     """The verdict on a message that the store could not take."""
+    if gate.enforces:
+        note_outage(gate.log)
     return Verdict(Action.DENY if gate.enforces else Action.ALLOW, Tier.READ_ONLY, (_STORE_FAILS,))
 
 
