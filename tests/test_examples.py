@@ -107,6 +107,19 @@ def test_two_agents_solve_a_task_over_the_relay(run):
     assert "not allowed the agent assistant to use delete_invoice" in finished.stdout
 
 
+def test_agents_on_two_relays_use_topics_federation_voting_and_the_document(run):
+    finished = run("relay_network.py")
+
+    assert finished.stdout.splitlines()[1:] == [
+        "Topics: of two broadcasts, the buyer hears: The stock of paper is low.",
+        "Federation: sales@supplier answers: 4 euros",
+        "Voting: 'Order 40 reams at 4 euros each?' is approved by accountant and buyer.",
+        "KNOWN.md: version 1 has the votes of accountant and clerk.",
+        "The accountant, which was given the document, answers: Paper costs 4 euros a ream from sales@supplier.",
+    ], finished.stderr
+    assert (finished.returncode, finished.stderr) == (0, "")
+
+
 def test_a_team_discusses_delegates_and_resumes_a_killed_plan(run):
     finished = run("team.py")
 
