@@ -92,17 +92,9 @@ def request_for(question: Question) -> ApprovalRequiredEvent:
     question_text = f"\n{links}Have you connected it? " if links else f" Run it with {arguments!r}? "
     return ApprovalRequiredEvent(
         prefix=f"{approval.title}\n{reasons}{question_text}",
-        approval_id=approval.id,
         tool_call_id=question.call.id,
-        name=question.call.name,
-        args=arguments,
-        description=reasons,
-        summary=approval.title,
         session_id=approval.session_id,
-        group=approval.group or approval.id,
-        remember_options=approval.remember_options,
-        grant_scope=approval.grant_scope,
-        consent_links=approval.consent_links,
+        **question.details,
     )
 
 

@@ -131,12 +131,9 @@ async def agents_call(tool_name: str, arguments: dict[str, Any], disarm: Disarm 
 
 
 def parent_turn(supervisor: Supervisor) -> Turn | None:
-    """The turn of the agent in whose tool this one runs, if the two have one supervisor and one user."""
+    """The turn of the agent in whose tool this one runs, if this one belongs to it."""
     outer = outer_call.get()
-    if outer is None or outer.turn is None or outer.turn.supervisor is not supervisor:
-        return None
-    user_id = Turn(Run(supervisor=supervisor), has_history=False).user_id
-    return outer.turn if outer.turn.user_id == user_id else None
+    return outer.turn if outer and outer.turn and outer.turn.is_shared_by(Run(supervisor=supervisor)) else None
 
 
 async def run_of(context: Context, supervisor: Supervisor) -> Run:

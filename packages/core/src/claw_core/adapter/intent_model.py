@@ -8,8 +8,8 @@ from claw_core.text import word_set
 #: Each vendor's names for what gives a model tools or an earlier conversation, or dictates its answer's form.
 _AGENTS_SETTINGS = word_set(
     """tools tool_choice tool_config toolConfig parallel_tool_calls max_tool_calls functions function_call
-    built_in_tool built_in_tools mcp_servers web_search_options plugins
-    conversation previous_response_id track_previous_responses cached_content response_format"""
+    built_in_tool built_in_tools builtin_tools native_tools mcp_servers web_search_options plugins
+    conversation conversation_id previous_response_id track_previous_responses cached_content response_format"""
 )
 #: The settings that hold further ones.
 _HOLDERS = word_set("kwargs model_kwargs additional_kwargs extra_body generation_config")

@@ -8,12 +8,15 @@ from typing import TypeVar
 from uuid import uuid4
 
 from claw_core import sans_io
+from claw_core.adapter.paused_run import PausedRun
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import StoreError
 from claw_core.outcome import Outcome
 from claw_core.sans_io import Operation
 from claw_core.serialization import digest
 from claw_core.supervision import markers
+from claw_core.supervision.gate.approval import Approval
+from claw_core.supervision.gate.approval_flow import not_connected, rejected
 from claw_core.supervision.gate.authorize import Attempt, Permit, Revise, authorize
 from claw_core.supervision.gate.pause import Pause
 from claw_core.supervision.intent import IntentModel
@@ -23,7 +26,7 @@ from claw_core.supervision.session.messages import Ruling, add_untrusted, judge_
 from claw_core.supervision.state import branches
 from claw_core.supervision.state.events import RunFailed, TurnRewound
 from claw_core.supervision.supervisor import Supervisor, open_gate, supervisor_or_default
-from claw_core.supervision.verdict import Action, Verdict
+from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.threads import in_thread
 from claw_core.tool import ToolCall
 from claw_core.toolbox.run import Run
@@ -110,6 +113,17 @@ class Turn:
         """
         if model and not self._run.intent_model:
             self._run, self._gate.intent_model = replace(self._run, intent_model=model), model
+
+    def is_shared_by(self, run: Run) -> bool:
+        """Say whether an agent that one of this turn's tools runs belongs to this turn, and so to its user's request.
+
+        If it does not, give it a turn of its own, with the source "agent".
+
+        Args:
+            run: The inner agent's run.
+        """
+        is_same_supervisor = supervisor_or_default(run.supervisor) is self.supervisor
+        return is_same_supervisor and agreed_user(run.user_id) == self.user_id and run._peer is self._run._peer
 
     def catch_up(self, history: History) -> Verdict | None:
         """Compare the history with the session. Call it before each model step, and when a run resumes.
@@ -229,6 +243,34 @@ class Turn:
         call = call if call.step else replace(call, step=self._own_step())
         attempt = yield from authorize(self._gate, call, pause=pause or self._run.pause, revise=revise)
         return Permit(attempt) if isinstance(attempt, Attempt) else attempt
+
+    def paused_approvals(self) -> list[Approval]:
+        """Give the open approvals on which this conversation has paused, for a history that has lost their ids."""
+        return [approval for approval in self.supervisor.approvals.open_in(self.key) if approval.is_paused]
+
+    def end_pause(self, approval_id: str, rejection: Decision | None = None) -> str | None:
+        """Close the approval of a paused call that the framework has ended without bringing it back to claw.
+
+        For a rejection, it gives what the model is to be told. It gives None if the approval was not open.
+
+        Args:
+            approval_id: The approval on which the call paused. Another conversation's is left alone.
+            rejection: The person's answer. With None, the approval is withdrawn.
+        """
+        approvals = self.supervisor.approvals
+        approval = approvals.get(approval_id)
+        if not (approval and approval.is_open and approval.session_id == self.session_id):
+            return None
+        PausedRun(self.supervisor, [approval_id]).claim()
+        if rejection is None:
+            approvals.withdraw(approval_id)
+            return None
+        approvals.answer(approval_id, rejection)
+        approval = replace(approval, state="rejected", message=rejection.message)
+        denial = not_connected(approval) if approval.consent_toolkit else rejected(approval)
+        call = ToolCall(name=approval.tool, arguments=approval.arguments, id=approval.call_id, step=approval.step)
+        self._gate.record(call, denial, verdict=Verdict(Action.ASK, approval.tier, tuple(approval.reasons)))
+        return str(denial)
 
     def note_result(self, call_id: str | None, text: str) -> None:
         """Note what the model is told of a call. A result in the history that differs from it is untrusted.

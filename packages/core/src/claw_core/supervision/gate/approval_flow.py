@@ -53,7 +53,7 @@ class ApprovalFlow:
         if earlier or verdict.tier > Tier.READ_ONLY or verdict.action is Action.ASK:
             for other in self._approvals.of_other_users(self._log.id, self._call):
                 if other.state == "rejected":
-                    return _rejected(other)
+                    return rejected(other)
                 if other.state == "used":
                     verdict = self._ask_again(other, verdict)
         answering = self.approval(verdict, pause)
@@ -96,7 +96,7 @@ class ApprovalFlow:
             if approval is None:
                 continue
             if approval.state == "rejected":
-                return _rejected(approval)
+                return rejected(approval)
             if self._is_final(approval):
                 return approval
             if approval.is_open and approval.state == "pending":
@@ -141,7 +141,7 @@ class ApprovalFlow:
         awaited, turn = self._approvals.awaiting(session_id, call), self._log.turn
         if not (awaited and awaited.state == "approved"):
             if refusal := self._approvals.refusal(session_id, turn, call):
-                return _rejected(refusal)
+                return rejected(refusal)
             # A conversation that now justifies the call outweighs a question left over from another turn.
             if awaited is None or (verdict.action is Action.ALLOW and turn and turn != awaited.turn):
                 return None
@@ -208,7 +208,7 @@ def not_connected(approval: Approval) -> Denied:
     return _with_message(f"The user did not connect {approval.consent_toolkit}", approval)
 
 
-def _rejected(approval: Approval) -> Denied:
+def rejected(approval: Approval) -> Denied:
     if approval.state != "rejected":
         return Denied("A person already changed this call's arguments, and it ran with theirs.")
     return _with_message("A person rejected this call", approval)

@@ -77,10 +77,14 @@ class Approvals:
         )
         return sorted(waiting, key=lambda other: other.cursor)
 
+    def open_in(self, session_key: str) -> list[Approval]:
+        """Give a session's approvals that can still be answered or used."""
+        approvals = map(self.get, self._store.items(_in_session(session_key)))
+        return [approval for approval in approvals if approval and approval.is_open]
+
     def has_held(self, session_key: str) -> bool:
         """Say whether a call of the session waits to be made again."""
-        approvals = map(self.get, self._store.items(_in_session(session_key)))
-        return any(approval and approval.is_open and approval.waits == "held" for approval in approvals)
+        return any(approval.waits == "held" for approval in self.open_in(session_key))
 
     def pending(self) -> list[Approval]:
         """Give the approvals that wait for an answer, the oldest first."""

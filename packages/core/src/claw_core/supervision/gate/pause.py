@@ -95,6 +95,22 @@ class Question:
     is_editable: bool
     records: PauseRecords
 
+    @property
+    def details(self) -> dict[str, Any]:
+        """What an application needs to show the question, as plain data."""
+        approval = self.approval
+        return {
+            "approval_id": approval.id,
+            "name": self.call.name,
+            "args": dict(self.call.arguments),
+            "description": " ".join(approval.reasons),
+            "summary": approval.title,
+            "group": approval.group or approval.id,
+            "remember_options": approval.remember_options,
+            "grant_scope": approval.grant_scope,
+            "consent_links": approval.consent_links,
+        }
+
 
 @dataclass(frozen=True, slots=True)
 class EarlierPause:
