@@ -71,6 +71,7 @@ nav:
           - guides/langchain.md
           - guides/llamaindex.md
           - guides/openai-agents.md
+          - guides/pydantic-ai.md
           - guides/adapters.md
       - Tools and users:
           - guides/tools.md
@@ -107,6 +108,7 @@ nav:
   - Reference:
       - Python API: # The hooks add a page for each public module.
           - Overview: reference/api.md
+      - reference/frameworks.md
       - reference/command.md
       - reference/configuration.md
       - reference/stores.md

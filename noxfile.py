@@ -26,6 +26,7 @@ ADAPTERS = {
     "langchain": ("langchain-core", "inbox_agent.py"),
     "llamaindex": ("llama-index-core", "inbox_agent_llamaindex.py"),
     "openai-agents": ("openai-agents", "inbox_agent_openai_agents.py"),
+    "pydantic-ai": ("pydantic-ai-slim", "inbox_agent_pydantic_ai.py"),
 }
 # What an agent that was built most of a year ago has installed, for the frameworks that are tried so.
 OLDER_AGENTS = {

@@ -20,6 +20,9 @@ from support.mirror import Mirror
 
 pytest_plugins = ["support.blocking", "support.cli", "support.network", "support.postgres", "pytester"]
 
+# Pydantic AI would print a banner, and ask its makers for its newest version.
+os.environ.update(PYDANTIC_AI_NO_BANNER="1", PYDANTIC_AI_NO_VERSION_CHECK="1")
+
 settings.register_profile(
     "claw", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

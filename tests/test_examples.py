@@ -11,6 +11,7 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 INBOXES = {
     "inbox_agent.py": "openai:gpt-4o",
     "inbox_agent_llamaindex.py": "gpt-4o",
+    "inbox_agent_pydantic_ai.py": "openai-chat:gpt-4o",
 }
 
 
@@ -21,6 +22,7 @@ def run(preloaded_python):
         "langchain.agents",
         "claw_langchain.testing",
         "claw_llamaindex.testing",
+        "claw_pydantic_ai.testing",
         "openai",
     )
 

@@ -10,6 +10,7 @@ from support.catalogs import USER
 from support.langchain_harness import LangChain
 from support.llamaindex_harness import LlamaIndex
 from support.openai_agents_harness import OpenAIAgents
+from support.pydantic_ai_harness import PydanticAI
 
 FRAMEWORKS = {
     "langchain-sync": LangChain(use_async=False),
@@ -20,6 +21,7 @@ FRAMEWORKS = {
     "llamaindex-react": LlamaIndex("react"),
     "llamaindex-workflow": LlamaIndex("workflow"),
     "openai-agents-session": OpenAIAgents(),
+    "pydantic-agent": PydanticAI(),
 }
 
 

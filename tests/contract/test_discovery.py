@@ -79,6 +79,7 @@ async def test_a_removed_tool_stops_working_in_an_agent_that_holds_it(framework,
     granted.serve([stays, goes])
     toolbox = Toolbox(granted.arcade(), allow=["Notes.*"], user_id=USER)
     agent = framework.agent(toolbox, [call("arcade_notes_get_note"), "Over."])
+    await toolbox.atools()  # Some frameworks list them only when they run.
     granted.serve([stays | {"description": "Another."}, arcade_tool("Notes.FindNote")])
 
     changes = await toolbox.arefresh()

@@ -65,7 +65,9 @@ async def test_a_deny_rule_holds_for_values_that_are_converted(framework):
     agent = framework.agent(None, [*script, "Over."], own=[update_ledger], supervisor=Supervisor(rules=rules))
     turn = await agent.say("Update the ledger.")
 
-    assert ["A rule says to deny" in result.text for result in turn.results] == [True] * len(denied) + [False]
+    # A framework may refuse the list that is written as text before claw is asked.
+    assert all("A rule says to deny" in result.text for result in turn.results[:-2])
+    assert [result.is_error for result in turn.results] == [True] * len(denied) + [False]
     assert ran == [(8, False, None)]
 
 

@@ -9,7 +9,7 @@ from support.model_clients import MODELS, declarations_sent
 from support.provider_rules import ONLY_IN_WORDS, accepted_schema, distortions
 from support.schemas import losses, original_schema
 
-pytestmark = pytest.mark.filterwarnings("ignore:The toolbox holds")
+pytestmark = pytest.mark.filterwarnings("ignore:The toolbox holds", "ignore:Model .* is deprecated")
 
 TEXT = {"type": "string"}
 PLACE = obj(

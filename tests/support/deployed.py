@@ -21,6 +21,7 @@ from claw_llamaindex import ApprovalRequiredEvent, supervise
 from claw_llamaindex.testing import ScriptedModel as LlamaIndexModel
 from support.harness import Question
 from support.openai_agents_harness import OpenAIAgentsThread
+from support.pydantic_ai_harness import PydanticAIThread
 
 
 @dataclass(frozen=True)
@@ -214,4 +215,5 @@ THREADS = {
     "llamaindex-function": lambda script, tools: LlamaIndexThread(script, tools, "function"),
     "llamaindex-react": lambda script, tools: LlamaIndexThread(script, tools, "react"),
     "openai-agents": OpenAIAgentsThread,
+    "pydantic-agent": PydanticAIThread,
 }

@@ -14,11 +14,18 @@ from llama_index.llms.anthropic import Anthropic
 from llama_index.llms.google_genai import GoogleGenAI
 from llama_index.llms.openai import OpenAI
 from openai import AsyncOpenAI
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.models.google import GoogleModel
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.anthropic import AnthropicProvider
+from pydantic_ai.providers.google import GoogleProvider
+from pydantic_ai.providers.openai import OpenAIProvider
 
 from claw_langchain import ClawToolkit, SupervisionMiddleware
 from claw_llamaindex import ClawToolSpec
 from claw_openai_agents import Runner, supervise
 from support.openai_agents_harness import OpenAIAgents
+from support.pydantic_ai_harness import PydanticAI, send_tools
 
 # For older Claude models LlamaIndex passes a temperature, which anthropic 2.25 no longer takes.
 CLAUDE, GEMINI, GPT = "claude-opus-4-7", "gemini-2.5-flash", "gpt-4o"
@@ -40,6 +47,13 @@ MODELS = {
     ),
     ("openai-agents", "openai"): lambda url: OpenAIChatCompletionsModel(GPT, _openai_client(url)),
     ("openai-agents", "responses"): lambda url: OpenAIResponsesModel(GPT, _openai_client(url)),
+    ("pydantic-ai", "openai"): lambda url: OpenAIChatModel(GPT, provider=OpenAIProvider(url, api_key="none")),
+    ("pydantic-ai", "anthropic"): lambda url: AnthropicModel(
+        CLAUDE, provider=AnthropicProvider(base_url=url, api_key="none"), settings={"max_tokens": 100}
+    ),
+    ("pydantic-ai", "gemini"): lambda url: GoogleModel(
+        GEMINI, provider=GoogleProvider(base_url=url, api_key="none")
+    ),
 }
 
 #: By framework: makes a toolbox's tools, and sends some of them to a model of `MODELS`.
@@ -56,6 +70,7 @@ SENDERS = {
         OpenAIAgents().tools,
         lambda model, tools: Runner.run_sync(supervise(Agent("worker", model=model, tools=tools)), "Hello."),
     ),
+    "pydantic-ai": (PydanticAI().tools, send_tools),
 }
 
 _REPLIES = {

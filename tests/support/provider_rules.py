@@ -16,7 +16,7 @@ _NAMES = {
 _DECLARATION_FIELDS = {
     "openai": {"name", "description", "parameters", "strict"},
     "anthropic": {"name", "description", "input_schema"},
-    "gemini": {"name", "description", "parameters"},
+    "gemini": {"name", "description", "parameters", "parameters_json_schema"},
 }
 #: The fields of `Schema` in the Gemini Developer API. It refuses a request that has any other.
 _GEMINI_FIELDS = {
@@ -32,7 +32,10 @@ def accepted_schema(provider, declaration):
     assert set(declaration) <= _DECLARATION_FIELDS[provider]
     assert re.fullmatch(_NAMES[provider], declaration["name"])
     assert not declaration.get("strict")  # It would demand that every field be required.
-    if provider == "gemini":
+    if "parameters_json_schema" in declaration:  # Gemini takes this in place of its own kind of schema.
+        assert "parameters" not in declaration
+        schema = declaration["parameters_json_schema"]
+    elif provider == "gemini":
         schema = {"properties": {}, **_from_gemini(declaration.get("parameters", {"type": "OBJECT"}))}
     else:
         schema = declaration["parameters" if provider == "openai" else "input_schema"]

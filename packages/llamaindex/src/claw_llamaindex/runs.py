@@ -133,7 +133,9 @@ async def agents_call(tool_name: str, arguments: dict[str, Any], disarm: Disarm 
 def parent_turn(supervisor: Supervisor) -> Turn | None:
     """The turn of the agent in whose tool this one runs, if this one belongs to it."""
     outer = outer_call.get()
-    return outer.turn if outer and outer.turn and outer.turn.is_shared_by(Run(supervisor=supervisor)) else None
+    return (
+        outer.turn if outer and outer.turn and outer.turn.is_shared_by(Run(supervisor=supervisor)) else None
+    )
 
 
 async def run_of(context: Context, supervisor: Supervisor) -> Run:

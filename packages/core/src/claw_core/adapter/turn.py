@@ -123,7 +123,9 @@ class Turn:
             run: The inner agent's run.
         """
         is_same_supervisor = supervisor_or_default(run.supervisor) is self.supervisor
-        return is_same_supervisor and agreed_user(run.user_id) == self.user_id and run._peer is self._run._peer
+        return (
+            is_same_supervisor and agreed_user(run.user_id) == self.user_id and run._peer is self._run._peer
+        )
 
     def catch_up(self, history: History) -> Verdict | None:
         """Compare the history with the session. Call it before each model step, and when a run resumes.
@@ -268,7 +270,9 @@ class Turn:
         approvals.answer(approval_id, rejection)
         approval = replace(approval, state="rejected", message=rejection.message)
         denial = not_connected(approval) if approval.consent_toolkit else rejected(approval)
-        call = ToolCall(name=approval.tool, arguments=approval.arguments, id=approval.call_id, step=approval.step)
+        call = ToolCall(
+            name=approval.tool, arguments=approval.arguments, id=approval.call_id, step=approval.step
+        )
         self._gate.record(call, denial, verdict=Verdict(Action.ASK, approval.tier, tuple(approval.reasons)))
         return str(denial)
 

@@ -1,0 +1,176 @@
+"""The hooks of one supervised run."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic_ai import (
+    AgentRunResult,
+    CallToolsNode,
+    ModelRequestNode,
+    ModelResponse,
+    RunContext,
+    SkipModelRequest,
+    TextPart,
+    ToolCallPart,
+    ToolDefinition,
+    UserPromptNode,
+)
+from pydantic_ai.capabilities import (
+    AbstractCapability,
+    AgentNode,
+    CapabilityOrdering,
+    WrapToolExecuteHandler,
+)
+from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.output import OutputContext
+
+from claw_core import ClawError, Decision
+from claw_core.adapter import Run, in_thread
+from claw_pydantic_ai.answers import Answers
+from claw_pydantic_ai.calls import ServedCall, served_call
+from claw_pydantic_ai.conversation import RunConversation
+from claw_pydantic_ai.pause import DeferringPause, Step
+
+
+class SupervisedRun(AbstractCapability[Any]):
+    """Takes the place of `Claw` for one run, since an agent serves many at once."""
+
+    def __init__(
+        self, claw: AbstractCapability[Any], run: Run, *, may_pause: bool, ungated: frozenset[str]
+    ) -> None:
+        self.id, self._claw = claw.id, claw
+        self._may_pause, self._ungated = may_pause, ungated
+        self._conversation = RunConversation(run)
+        self._turn = self._conversation.turn
+        self._answers = Answers(self._turn, is_audited=not self._conversation.is_nested)
+
+    def get_toolset(self) -> Any:
+        return self._claw.get_toolset()
+
+    def get_ordering(self) -> CapabilityOrdering | None:
+        return self._claw.get_ordering()
+
+    async def before_run(self, ctx: RunContext[Any]) -> None:
+        if ctx.realtime:
+            raise ClawError(
+                "claw cannot supervise a realtime session: it would not see what the model hears."
+            )
+
+    async def before_node_run(self, ctx: RunContext[Any], *, node: "AgentNode[Any]") -> "AgentNode[Any]":
+        if isinstance(node, UserPromptNode):
+            self._conversation.has_prompt = node.user_prompt is not None
+        elif isinstance(node, ModelRequestNode):
+            await in_thread(self._conversation.before_request, ctx.messages, node)
+        elif isinstance(node, CallToolsNode):
+            await in_thread(self._conversation.before_calls, ctx.messages, node)
+        return node
+
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        self._answers.start_step()
+        refusal = await in_thread(self._conversation.catch_up, request_context.messages)
+        if refusal is None:
+            return request_context
+        if request_context.model_request_parameters.output_mode != "text":
+            raise ClawError(refusal)  # A structured output has no place for it.
+        self._answers.warning = ""
+        raise SkipModelRequest(ModelResponse([TextPart(refusal)]))
+
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        parameters = request_context.model_request_parameters
+        # A search of the agent's own tools runs nothing.
+        searches = [tool for tool in parameters.native_tools if tool.kind == "tool_search"]
+        kinds = sorted({tool.kind for tool in parameters.native_tools} - self._ungated - {"tool_search"})
+        if self._turn.is_for_peer:
+            request_context = replace(
+                request_context, model_request_parameters=replace(parameters, native_tools=searches)
+            )
+        elif kinds:
+            raise ClawError(
+                f"The model's provider runs {', '.join(kinds)}, so claw cannot stop a call. "
+                f"Remove it, or accept that with Claw(ungated={kinds!r})."
+            )
+        return await in_thread(self._answers.instructed, request_context)
+
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        response = await in_thread(self._answers.judge_response, request_context, response)
+        await in_thread(self._conversation.note_response, response)
+        return response
+
+    async def after_output_process(
+        self, ctx: RunContext[Any], *, output_context: OutputContext, output: Any
+    ) -> Any:
+        return output if ctx.partial_output else await in_thread(self._answers.marked, output)
+
+    async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
+        await in_thread(self._conversation.settle, result.all_messages())
+        return result
+
+    async def on_run_error(self, ctx: RunContext[Any], *, error: BaseException) -> AgentRunResult[Any]:
+        if isinstance(error, Exception) and not self._conversation.is_nested:
+            await in_thread(self._turn.note_failure)
+        raise error
+
+    async def after_tool_validate(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: dict[str, Any]
+    ) -> dict[str, Any]:
+        """The application runs an external tool itself, so its call is judged before it is handed over."""
+        if tool_def.kind == "external":
+            await self._serve(ctx, call, tool_def).hand_over(args)
+        return args
+
+    async def wrap_tool_execute(
+        self,
+        ctx: RunContext[Any],
+        *,
+        call: ToolCallPart,
+        tool_def: ToolDefinition,
+        args: dict[str, Any],
+        handler: WrapToolExecuteHandler,
+    ) -> Any:
+        served = self._serve(ctx, call, tool_def)
+        token = served_call.set(served)
+        try:
+            return await (handler(args) if served.is_claws else served.guard(args, handler))
+        finally:
+            served_call.reset(token)
+
+    async def after_tool_execute(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, result: Any, **_: Any
+    ) -> Any:
+        return await _running_call().returned(result)
+
+    async def on_tool_execute_error(self, ctx: RunContext[Any], *, error: Exception, **_: Any) -> Any:
+        await _running_call().raised(error)
+        raise error
+
+    def _serve(self, ctx: RunContext[Any], call: ToolCallPart, definition: ToolDefinition) -> ServedCall:
+        step, call_id = Step.ending(ctx.messages), call.tool_call_id
+        decision, original = None, call
+        if ctx.tool_call_approved and call_id in step.approval_ids:
+            original = step.calls.get(call_id, call)
+            decision = Decision(
+                True,
+                arguments=None if call.args_as_dict() == original.args_as_dict() else call.args_as_dict(),
+                remember=(ctx.tool_call_metadata or {}).get("remember"),
+                by=self._conversation.answered_by.get(call_id),
+            )
+        may_pause = self._may_pause and definition.kind != "external"
+        has_pause = may_pause or call_id in step.approval_ids
+        pause = DeferringPause(step, call_id, decision, may_pause) if has_pause else None
+        run = replace(self._turn.run(step=step.name, pause=pause), siblings=step.siblings_of(call_id))
+        is_edited = decision is not None and decision.arguments is not None
+        served = ServedCall(ctx, definition, self._turn, run, original, is_edited)
+        self._conversation.served[call_id] = served
+        return served
+
+
+def _running_call() -> ServedCall:
+    served = served_call.get()
+    assert served is not None  # These hooks run within wrap_tool_execute.
+    return served

@@ -1,0 +1,153 @@
+"""claw's tools as Pydantic AI toolsets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic_ai import (
+    AbstractToolset,
+    BinaryContent,
+    RunContext,
+    ToolDefinition,
+    ToolFailed,
+    ToolReturn,
+    ToolsetTool,
+)
+from pydantic_core import SchemaValidator, core_schema
+
+from claw_core import ClawError, Done, Toolbox, adapter
+from claw_core.adapter import Run, Tool, Turn, in_thread, outcome_as_data
+from claw_pydantic_ai.calls import IS_CLAWS, outer_turn, served_call
+from claw_pydantic_ai.messages import text_of, with_files
+from claw_pydantic_ai.pause import DeferringPause, Step
+
+if TYPE_CHECKING:
+    from claw_core.relay import BlockingRelayClient, RelayClient
+    from claw_core.teams import Team
+
+#: The core checks and repairs the arguments, against the vendor's own schema.
+_ANY_OBJECT = SchemaValidator(core_schema.dict_schema())
+
+
+@dataclass(kw_only=True)
+class _HostedTool(ToolsetTool[Any]):
+    core: Tool
+
+
+class _Toolset(AbstractToolset[Any]):
+    def __init__(self, tools: Sequence[Tool] = ()) -> None:
+        self._tools = tools
+
+    @property
+    def id(self) -> None:
+        return None
+
+    async def _current_tools(self) -> Sequence[Tool]:
+        return self._tools
+
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        return {tool.spec.name: self._hosted(tool, ctx) for tool in await self._current_tools()}
+
+    def _hosted(self, tool: Tool, ctx: RunContext[Any]) -> _HostedTool:
+        definition = ToolDefinition(
+            name=tool.spec.name,
+            description=tool.spec.description,
+            parameters_json_schema=dict(tool.spec.parameters),
+            strict=False,  # Otherwise OpenAI is told that an open object takes no fields.
+            metadata={IS_CLAWS: True},
+        )
+        return _HostedTool(
+            toolset=self,
+            tool_def=definition,
+            max_retries=ctx.max_retries,
+            args_validator=_ANY_OBJECT,
+            core=tool,
+        )
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+    ) -> ToolReturn:
+        assert isinstance(tool, _HostedTool)
+        served = served_call.get()
+        if served is None or served.ctx.run_id != ctx.run_id or not served.is_claws:
+            served, run = None, await in_thread(_run_without_claw, ctx)
+        else:
+            run, tool_args = served.run, served.call.args_as_dict() if served.is_edited else tool_args
+        outcome = await tool.core.acall(run, tool_args, ctx.tool_call_id)
+        content = await in_thread(tool.core.content, outcome)
+        if served:
+            await served.tell(outcome, content.text)
+        if not isinstance(outcome, Done):
+            raise ToolFailed(content.text)
+        images = [BinaryContent(image.data, media_type=image.mime_type) for image in content.images]
+        return ToolReturn(with_files(content.text, images), metadata=outcome_as_data(outcome))
+
+
+def _run_without_claw(ctx: RunContext[Any]) -> Run:
+    """The run of an agent that lacks the capability. A supervised agent's tool may be running it."""
+    step, turn = Step.ending(ctx.messages), outer_turn()
+    pause = DeferringPause(step, ctx.tool_call_id or "") if step.approval_ids else None
+    run = Run(ctx.user_id, ctx.conversation_id or "", step.name, pause)
+    if turn is None:
+        return run
+    run = replace(run, supervisor=turn.supervisor)
+    if not turn.is_shared_by(run):
+        turn = Turn(run)
+        turn.note_untrusted(text_of(ctx.prompt) or "A request.", "from another agent")
+    return turn.run(step=step.name, pause=pause)
+
+
+class ClawToolset(_Toolset):
+    """A toolbox's tools. One toolset serves every user: the run's `user_id` says whose call it is.
+
+    Args:
+        toolbox: The tools, and how they are called.
+    """
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        if not isinstance(toolbox, Toolbox):
+            raise ClawError(f"Give a Toolbox, such as Toolbox(Arcade()), not a {type(toolbox).__name__}.")
+        self.toolbox = toolbox
+
+    async def _current_tools(self) -> Sequence[Tool]:
+        return await adapter.atools_of(self.toolbox)
+
+
+def discovery_toolset(toolbox: Toolbox) -> AbstractToolset[Any]:
+    """Give claw_list_tools, claw_authorize and claw_execute, to use in place of a toolbox's own tools.
+
+    Args:
+        toolbox: The tools that the model can find and call.
+    """
+    return _Toolset(adapter.discovery_tools(toolbox))
+
+
+def supervision_toolset(toolbox: Toolbox | None = None) -> AbstractToolset[Any]:
+    """Give the five arc_* tools, with which a model can check its own work.
+
+    Args:
+        toolbox: The toolbox whose tools arc_expand_intent suggests, if any.
+    """
+    return _Toolset(adapter.supervision_tools(toolbox))
+
+
+def relay_toolset(
+    client: "RelayClient | BlockingRelayClient", *, ask_seconds: float = 120
+) -> AbstractToolset[Any]:
+    """Give relay_send_message, relay_ask_agent and relay_list_agents.
+
+    Args:
+        client: The connection that the tools use.
+        ask_seconds: How long relay_ask_agent waits for an answer.
+    """
+    return _Toolset(adapter.relay_tools(client, ask_seconds))
+
+
+def delegation_toolset(team: "Team", delegator: str) -> AbstractToolset[Any]:
+    """Give delegate_task.
+
+    Args:
+        team: The team whose members can be given a task.
+        delegator: The name of the agent that will have the tool.
+    """
+    return _Toolset([adapter.delegation_tool(team, delegator)])
