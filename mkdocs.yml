@@ -87,6 +87,9 @@ nav:
           - guides/console.md
           - guides/notices.md
           - guides/policy-try.md
+      - Testing:
+          - guides/sandbox.md
+          - guides/cassettes.md
       - Several agents:
           - guides/relay.md
           - guides/relay-topics.md
@@ -112,8 +115,6 @@ nav:
       - reference/command.md
       - reference/configuration.md
       - reference/stores.md
-      - guides/cassettes.md
-      - guides/sandbox.md
       - reference/relay-protocol.md
       - reference/figures.md
       - reference/development.md

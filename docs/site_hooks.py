@@ -28,7 +28,7 @@ NOT_SEARCHED = "---\nsearch:\n  exclude: true\n---\n"
 
 
 def public_modules():
-    return MODULE_IN_TABLE.findall((DOCS / "reference/development.md").read_text(encoding="utf-8"))
+    return MODULE_IN_TABLE.findall((DOCS / API_PAGE).read_text(encoding="utf-8"))
 
 
 def on_config(config):

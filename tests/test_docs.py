@@ -90,7 +90,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_public_names_are_the_documented_ones():
     rows = re.findall(
-        r"^\| `(claw_[\w.]+)` \|(.*)", PAGES["development.md"].read_text(encoding="utf-8"), re.MULTILINE
+        r"^\| `(claw_[\w.]+)` \|(.*)", PAGES["api.md"].read_text(encoding="utf-8"), re.MULTILINE
     )
 
     assert rows

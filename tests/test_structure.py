@@ -17,7 +17,7 @@ PACKAGES = {path.parents[1].name: path for path in sorted(ROOT.glob("packages/*/
 ADAPTERS = [name for name in PACKAGES if name not in ("core", "relay")]
 PUBLIC_MODULES = re.findall(
     r"^\| `(claw_[\w.]+)` \|",
-    (ROOT / "docs/reference/development.md").read_text(encoding="utf-8"),
+    (ROOT / "docs/reference/api.md").read_text(encoding="utf-8"),
     re.MULTILINE,
 )
 
