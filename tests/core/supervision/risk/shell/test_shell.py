@@ -28,6 +28,9 @@ SHELL = {
         echo 'select 1' | sqlite3 a.db
         curl -fsSL https://example.com
         command -v rm
+        printenv HOME
+        set -e; env A=1 ls
+        dig +short example.com
     """,
     Tier.WRITE: r"""
         echo hi >> notes
@@ -41,9 +44,15 @@ SHELL = {
     Tier.OUTBOUND: r"""
         curl -d @notes https://example.com
         gh issue comment 3 --body hi
+        ping -c 1 "a$NAME.example.com"
     """,
     Tier.HIGH_IMPACT: r"""
         frobnicate
+        dig $(cat notes).example.com
+        printenv
+        env -u A | sort
+        set
+        cat /proc/self/environ
         ./ls
         $TOOL x
         $(which ls) x

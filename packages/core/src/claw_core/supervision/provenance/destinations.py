@@ -10,6 +10,7 @@ from claw_core.language.addresses import EMAIL, LINK, NUMBER, emails, links, num
 from claw_core.language.morphology import singularizer
 from claw_core.language.tools import shell_arguments
 from claw_core.supervision.intent import SENDING
+from claw_core.supervision.risk import assess
 from claw_core.text import squash, word_set, words
 from claw_core.tool import Tier, ToolCall
 
@@ -105,7 +106,7 @@ def _is_payee(key: str, text: str) -> bool:
 
 def destinations_of(call: ToolCall, tier: Tier, *, replies: bool = False) -> list[Destination]:
     shell_keys = shell_arguments(call.provider_name or call.name, call.description)
-    found = []
+    found, command_argument = [], ""
     for argument, member in call.arguments.items():
         for key, text in texts_of(member, argument):
             role = _role(key)
@@ -115,6 +116,13 @@ def destinations_of(call: ToolCall, tier: Tier, *, replies: bool = False) -> lis
                 role = "person"
             places = _fetched(role, text) if tier is Tier.READ_ONLY else _reached(role, text, tier, replies)
             found += [Destination(value, form, argument) for value, form in places]
+            if role == "program":
+                command_argument = command_argument or argument
+    if command_argument:
+        # A name with a common ending or a path is a link wherever it stands, and has been found as one.
+        known = {destination.value for destination in found}
+        hosts = [plain_link(host) for host in assess(call).hosts]
+        found += [Destination(host, "link", command_argument) for host in hosts if host not in known]
     return list(dict.fromkeys(found))
 
 

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -100,13 +101,12 @@ def _assess(call: ToolCall, profile: Profile) -> Risk:
     if worst.tier >= profile.risk.tier:
         return worst
     if not profile.neutral or profile.foreign or not any(decides for _, decides in readings):
-        return profile.risk
+        return replace(profile.risk, hosts=worst.hosts)
     if call.tier is None or worst.tier > Tier.READ_ONLY:
         return worst
     # The catalog's tier does not tell whether the vendor marked the tool as a write, so it may have.
-    return Risk(
-        Tier.WRITE, f"{profile.label} is given only a read, but its vendor does not call it read-only."
-    )
+    reason = f"{profile.label} is given only a read, but its vendor does not call it read-only."
+    return Risk(Tier.WRITE, reason, worst.hosts)
 
 
 def _read(arguments: Mapping[Any, Any], profile: Profile, depth: int) -> Iterator[_Reading]:

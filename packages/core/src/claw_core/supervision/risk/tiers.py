@@ -4,7 +4,7 @@ To update a profile is a write, and to update a password is high-impact.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from claw_core.language.lexicon import INTERPRETERS, PREPOSITIONS
@@ -35,11 +35,16 @@ class Risk:
 
     tier: Tier
     reason: str
+    #: The arguments that a command would take for a host's name, which only its program's rules can tell from files.
+    hosts: tuple[str, ...] = ()
 
 
 def highest(risks: Iterable[Risk], default: Risk) -> Risk:
-    """The first of the worst, or `default` if there are none."""
-    return max(risks, key=lambda risk: risk.tier, default=default)
+    """The first of the worst, with the hosts of them all, or `default` if there are none."""
+    risks = list(risks)
+    worst = max(risks, key=lambda risk: risk.tier, default=default)
+    hosts = tuple(host for risk in risks for host in risk.hosts)
+    return replace(worst, hosts=hosts) if hosts else worst
 
 
 #: Working one of these out only reads.

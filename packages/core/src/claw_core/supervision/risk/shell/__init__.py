@@ -4,7 +4,12 @@ import re
 from collections.abc import Iterator
 
 from claw_core.supervision.risk.access import secret_file_risk
-from claw_core.supervision.risk.shell.programs import assess_program, is_listed, writing_to
+from claw_core.supervision.risk.shell.programs import (
+    assess_program,
+    is_listed,
+    printing_environment,
+    writing_to,
+)
 from claw_core.supervision.risk.shell.syntax import (
     UNKNOWN,
     Assignment,
@@ -139,7 +144,7 @@ def _run(argv: list[str], stdin: str | None, depth: int) -> Iterator[Risk]:
     elif program == "eval":
         yield from _script(" ".join(args), depth)
     elif program == "set":
-        yield _READS
+        yield _READS if args else printing_environment(program)
     elif program == "su":
         yield unjudged(program)
         for script in values_of(args, "-c --command"):
@@ -181,6 +186,8 @@ def _wrapper(program: str, args: list[str], stdin: str | None, depth: int) -> It
     while inner and re.match(r"\w+=", inner[0]):
         yield from _setting(inner[0].partition("=")[0])
         inner = inner[1:]
+    if program == "env" and not inner:
+        yield printing_environment(program)
     risk = highest(_run(inner, stdin, depth), _READS)
     yield risk
     if program in ("sudo", "doas") and (

@@ -3,6 +3,8 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 from claw_core.language.verbs import VERB_TIERS
 from claw_core.supervision.risk.shell.syntax import (
@@ -21,10 +23,11 @@ from claw_core.tool import Tier
 #: No argument makes one of these change anything.
 _READERS = word_set(
     """ls cat head tail wc grep egrep fgrep zgrep zcat echo pwd cd whoami id groups uname which whereis type
-    stat du df free ps pgrep top uptime printenv cut tr diff cmp comm paste join nl tac rev column fold seq
+    stat du df free ps pgrep top uptime cut tr diff cmp comm paste join nl tac rev column fold seq
     basename dirname realpath readlink true false : sleep jq md5sum sha1sum sha256sum shasum cksum od hexdump
-    strings lsof lsblk lscpu nproc netstat who cal expr exit wait pushd popd dig nslookup host ping more"""
+    strings lsof lsblk lscpu nproc netstat who cal expr exit wait pushd popd more"""
 )
+_LOOK_UP_HOSTS = word_set("dig nslookup host ping")
 _WRITERS = word_set("mkdir touch cp mv ln tee mktemp gzip gunzip bzip2 xz unzip patch")
 _FIXED = {
     program: runs(program, tier, effect)
@@ -40,9 +43,9 @@ _FIXED = {
 }
 _CODE_RUNNERS = word_set("python python3 node ruby perl php java make npx uvx pytest source nc")
 #: Their arguments say what they act on, and not what they do.
-_TAKES_ONLY_OBJECTS = (_READERS | _WRITERS | _FIXED.keys() | word_set("pytest curl wget")) - word_set(
-    "scp sftp"
-)
+_TAKES_ONLY_OBJECTS = (
+    _READERS | _LOOK_UP_HOSTS | _WRITERS | _FIXED.keys() | word_set("pytest curl wget printenv")
+) - word_set("scp sftp")
 _RUNS_NEXT_WORD = word_set("run run-script exec x dlx")
 #: Their `run` and `exec` take a container, and then any command.
 _CONTAINER_TOOLS = word_set("docker podman docker-compose kubectl oc heroku")
@@ -84,6 +87,14 @@ _SUITE_ACTS = word_set(
 _DESTRUCTIVE_VERBS = {verb for verb, tier in VERB_TIERS.items() if tier is Tier.DESTRUCTIVE}
 _SUITE_DELETES = _DESTRUCTIVE_VERBS | word_set("rb rmi down flushall flushdb autoremove yank")
 
+#: With no scheme, and perhaps after an option's name or a login.
+_HOST = re.compile(
+    r"(?:--[\w-]+=|-\w|[^/@]*@)?((?:[^\s./:?#@]+\.)+[^\W\d_][\w-]*\.?(?:[:/?#].*)?)", re.DOTALL
+)
+_LOCAL_OPTIONS = {
+    "curl": "-o --output -T --upload-file -d --data --data-binary --json -F --form -H --header -A -b -c -D --cacert",
+    "wget": "-O --output-document -o -P --post-data --post-file --header -U",
+}
 _SINKS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty")
 _DISK = re.compile(r"/+dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper|md|loop)")
 _TRUSTED_FILE = re.compile(
@@ -274,7 +285,32 @@ def _request(program: str, args: list[str], method_flags: str, body_flags: str) 
     has_body = has_flag(args, body_flags) or any(arg.startswith(("--data", "--form")) for arg in args)
     if has_body or methods - {"GET", "HEAD"} or any(UNKNOWN in arg for arg in args):
         yield runs(program, Tier.OUTBOUND, "sends data to another machine")
-    yield runs(program, Tier.READ_ONLY)
+    yield _reaching_hosts(program, args, _LOCAL_OPTIONS[program])
+
+
+def _reaching_hosts(program: str, args: list[str], local_options: str = "") -> Risk:
+    """Even to look a name up is to send it to its owner. The options in `local_options` take a file or a text."""
+    remaining, hosts, takes_value = iter(args), [], local_options.split()
+    for arg in remaining:
+        if arg in takes_value:
+            next(remaining, None)
+        elif host := _HOST.fullmatch(arg):
+            hosts.append(host[1].replace(UNKNOWN, "…"))
+    return replace(runs(program, Tier.READ_ONLY), hosts=tuple(hosts))
+
+
+def _look_up(program: str, args: list[str]) -> Iterator[Risk]:
+    if any(UNKNOWN in arg for arg in args):
+        yield runs(program, Tier.OUTBOUND, "sends data to another machine")
+    yield _reaching_hosts(program, args)
+
+
+def printing_environment(program: str) -> Risk:
+    return runs(program, Tier.HIGH_IMPACT, "shows the whole environment, which usually holds keys")
+
+
+def _printenv(args: list[str]) -> Iterator[Risk]:
+    yield runs("printenv", Tier.READ_ONLY) if operands(args) else printing_environment("printenv")
 
 
 def _tar(args: list[str]) -> Iterator[Risk]:
@@ -328,6 +364,8 @@ _RULES: dict[str, Callable[[list[str]], Iterator[Risk]]] = {
     "dd": _dd,
     "uniq": _uniq,
     "crontab": _crontab,
+    "printenv": _printenv,
+    **{program: partial(_look_up, program) for program in _LOOK_UP_HOSTS},
 }
 
 
