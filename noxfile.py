@@ -114,7 +114,9 @@ def lowest(session):
         project = nox.project.load_toml(f"packages/{name}/pyproject.toml")["project"]
         for needs in (project["dependencies"], *project.get("optional-dependencies", {}).values()):
             pins.update(re.sub(r">=([\d.]+)[^;]*", r"==\1", need) for need in needs if ">=" in need)
-    run_tests(session, sorted(pins))
+    # All packages share one environment, and the OpenAI Agents SDK needs more of these two than the core does.
+    pins = {pin for pin in pins if not pin.startswith(("pydantic==", "starlette=="))}
+    run_tests(session, [*sorted(pins), "pydantic==2.12.2", "starlette==1.3.1"])
 
 
 def install_for_tests(session, pins=()):

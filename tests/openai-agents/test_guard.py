@@ -1,5 +1,3 @@
-import asyncio
-
 import agents
 import pytest
 from agents import ToolGuardrailFunctionOutput, tool_input_guardrail
@@ -110,18 +108,13 @@ async def test_an_answer_in_the_store_does_not_stand_for_the_applications(office
     assert (len((await Runner.run(agent, state)).interruptions), ran) == (1, [])
 
 
-async def test_the_wait_for_an_approver_is_no_part_of_a_tools_timeout(ran):
-    @agents.function_tool(timeout=1.0)
-    async def delete_page(page: int) -> str:
-        ran.append(page)
-        return "Gone."
+async def test_an_approver_is_asked_before_the_tool_and_its_timeout_start(office, ran):
+    class Watch(agents.RunHooks):
+        async def on_tool_start(self, context, agent, tool):
+            ran.append("started")
 
-    async def approver(call, verdict):
-        await asyncio.sleep(1.1)
-        return True
+    supervisor = Supervisor(approver=lambda call, verdict: ran.append("asked") or True)
 
-    await Runner.run(
-        supervise(agent_of([DELETE, "Over."], [delete_page]), Supervisor(approver=approver)), "Go."
-    )
+    await Runner.run(supervise(agent_of([DELETE, "Over."], office), supervisor), "Go.", hooks=Watch())
 
-    assert ran == [9]
+    assert ran == ["asked", "started", 9]

@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from agents import SQLiteSession
 
 from claw_core import ClawError, Supervisor, Toolbox, acting_as
 from claw_openai_agents import ClawToolkit, Runner, approval_id, resume, supervise
@@ -136,3 +137,35 @@ async def test_of_several_workers_one_resumes_the_run_as_its_user(office, ran, s
     assert ([result.final_output for result in results if result], ran) == (["Over."], [9])
     with pytest.raises(ClawError, match="takes a RunState"):
         await resume(agent, paused)
+
+
+async def test_a_new_message_withdraws_the_approvals_of_a_paused_run(office, ran, supervisor):
+    agent, session = (
+        supervise(agent_of([DELETE, "Fine."], office), supervisor, pause=True),
+        SQLiteSession("chat"),
+    )
+    paused = await Runner.run(agent, "Delete page 9.", session=session)
+
+    await Runner.run(agent, "Never mind.", session=session)
+
+    assert (supervisor.pending(), await resume(agent, paused.to_state()), ran) == ([], None, [])
+
+
+async def test_a_sub_agents_approved_call_pauses_again_for_consent(sandbox, supervisor):
+    toolbox = Toolbox(sandbox.arcade(), allow=["Gmail.*"], user_id=USER, pause_for_consent=True)
+    trash = call("arcade_gmail_trash_email", email_id="msg-1")
+    helper = agent_of([trash, "Over."], await ClawToolkit(toolbox).aget_tools(), name="helper")
+    agent = agent_of([call("ask", input="Delete it."), "Over."], [helper.as_tool("ask", "Ask.")])
+    result = await Runner.run(supervise(agent, supervisor, pause=True), "Delete msg-1.")
+
+    for asks_for_consent in (False, True):
+        state = await restored(agent, result)
+        (interruption,) = state.get_interruptions()
+        links = supervisor.approval(approval_id(state, interruption)).consent_links
+        assert (bool(links), sandbox.executions) == (asks_for_consent, [])
+        if links:
+            sandbox.consent(links[0]["url"])
+        state.approve(interruption)
+        result = await Runner.run(agent, state)
+
+    assert (result.final_output, len(sandbox.executions)) == ("Over.", 1)

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import agents
 import pytest
-from agents import CodeInterpreterTool, HostedMCPTool, LocalShellTool, WebSearchTool, function_tool, handoff
+from agents import CodeInterpreterTool, HostedMCPTool, LocalShellTool, WebSearchTool, handoff
 from agents.mcp import MCPServerStdio
 from agents.testing import ScriptedModel, assistant_message
 
@@ -20,6 +20,7 @@ from support.openai_agents_harness import (
     TO_EVE,
     TO_KIM,
     agent_of,
+    restored,
     results_in,
 )
 
@@ -80,6 +81,16 @@ async def test_a_handoff_keeps_the_users_request_and_taints_nothing(office, ran,
     assert ran == ["bob@example.org", KIM]
 
 
+async def test_a_conversation_that_goes_on_with_the_last_agent_stays_clean(office, ran):
+    worker, session = agent_of(["Hello.", TO_EVE, "Over."], office), agents.SQLiteSession("chat")
+    front = supervise(agent_of([call("transfer_to_worker")], name="front", handoffs=[worker]))
+
+    result = await Runner.run(front, "Hello.", session=session)
+    await Runner.run(result.last_agent, "k", session=session)
+
+    assert ran == [EVE]
+
+
 def test_a_handoff_with_no_known_target_is_refused():
     with pytest.raises(ClawError, match="hand-built Handoff"):
         supervise(agent_of([], handoffs=[replace(handoff(agent_of([]), tool_name_override="go"))]))
@@ -103,17 +114,17 @@ async def test_a_sub_agents_input_is_not_the_users_word(office, ran, supervisor,
     assert (ran, [approval.tool for approval in supervisor.pending()].count("send_email")) == ([KIM], 1)
 
 
-async def test_a_sub_agent_cannot_be_given_another_user(office, ran):
+@pytest.mark.parametrize("runner", [Runner, agents.Runner])
+async def test_a_sub_agent_of_another_user_does_not_have_this_users_authority(office, ran, runner):
     helper = supervise(agent_of([TO_KIM, "Over."], office, name="helper"))
 
-    @function_tool(failure_error_function=None)
     async def ask_helper(input: str) -> str:
-        return (await Runner.run(helper, input, context={"user_id": "bob"})).final_output
+        return (await runner.run(helper, input, context={"user_id": "bob"})).final_output
 
-    agent = supervise(agent_of([ASK], [with_tier(ask_helper, "read-only")]))
-    with pytest.raises(ClawError, match="more than one user_id"):
-        await Runner.run(agent, f"Send an email to {KIM}.", context={"user_id": "ann"})
-    assert ran == []
+    agent = supervise(agent_of([ASK, "Over."], [with_tier(ask_helper, "read-only")]))
+    await Runner.run(agent, f"Send an email to {KIM}.", context={"user_id": "ann"})
+
+    assert (ran, len(helper.model.prompts)) == ([], 2 if runner is Runner else 1)
 
 
 async def test_a_clone_and_a_tool_that_is_added_later_are_guarded(office, ran):
@@ -135,15 +146,19 @@ async def test_the_original_tool_is_left_as_it_was(office, ran):
     assert ran == [9]
 
 
-async def test_the_tools_of_the_sdks_own_mcp_client_are_guarded(tmp_path):
+async def test_the_tools_of_the_sdks_own_mcp_client_are_guarded(tmp_path, supervisor):
     log = tmp_path / "notes.log"
     script = [call("create_note", text="Buy bread."), call("delete_note", number=7), "Over."]
     command = {"command": sys.executable, "args": [str(NOTES_SERVER), str(log)]}
     async with MCPServerStdio(command, client_session_timeout_seconds=90) as server:
-        result = await Runner.run(supervise(agent_of(script, mcp_servers=[server])), "Create a note.")
+        agent = supervise(agent_of(script, mcp_servers=[server]), supervisor, pause=True)
+        state = await restored(agent, await Runner.run(agent, "Create a note."))
+        assert log.read_text(encoding="utf-8") == "Buy bread.\n"
 
-    assert "Held" in results_in(result.new_items)[1].text
-    assert log.read_text(encoding="utf-8") == "Buy bread.\n"
+        supervisor.approve(supervisor.pending()[0].id)
+        result = await Runner.run(agent, state)
+
+    assert (result.final_output, len(log.read_text(encoding="utf-8").splitlines())) == ("Over.", 2)
 
 
 async def test_a_declared_tier_replaces_the_rating(office, ran):

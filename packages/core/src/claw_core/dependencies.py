@@ -4,7 +4,14 @@ from importlib import metadata
 
 from packaging.requirements import Requirement
 
-_OURS = ("claw-core", "claw-langchain", "claw-llamaindex", "claw-openai-agents", "claw-relay")
+_OURS = (
+    "claw-core",
+    "claw-langchain",
+    "claw-llamaindex",
+    "claw-openai-agents",
+    "claw-pydantic-ai",
+    "claw-relay",
+)
 #: claw uses the packages of this extra wherever they are installed, whether or not it was asked for.
 _USED_IF_THERE = {"extra": "agents"}
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from agents import FunctionTool, ItemHelpers, RunState, ToolApprovalItem
 
-from claw_core import Decision, Supervisor
-from claw_core.adapter import PausedRun, in_thread
+from claw_core import Decision
+from claw_core.adapter import PausedRun, Turn, in_thread
 from claw_openai_agents import _compat
 from claw_openai_agents.guard import Guard
 from claw_openai_agents.messages import arguments_in, without_stopped
@@ -20,21 +20,22 @@ async def restore(run: SupervisedRun, state: RunState[Any]) -> None:
         if paused is None:  # Only the application asks about it.
             continue
         is_approved, message = _compat.answer_in(state, item)
-        if is_approved is not None:
-            decision = Decision(is_approved, message)
-            await in_thread(_record, run.turn.supervisor, paused["approval_id"], decision)
-        if is_approved is not False:
-            with inside(run, OuterCall(paused["step"], may_pause=True)):
-                await _review_again(run, state, item, is_approved=bool(is_approved))
+        if is_approved is False:
+            await in_thread(run.turn.end_pause, paused["approval_id"], Decision(False, message))
+            continue
+        if is_approved:
+            await in_thread(_approve, run.turn, paused["approval_id"])
+        with inside(run, OuterCall(paused["step"], may_pause=True)):
+            await _review_again(run, state, item, is_approved=bool(is_approved))
 
 
-def _record(supervisor: Supervisor, approval_id: str, decision: Decision) -> None:
+def _approve(turn: Turn, approval_id: str) -> None:
     """A yes in the state does not replace an answer that the store has, such as an edit."""
-    approval = supervisor.approvals.get(approval_id)
-    if approval and (approval.state == "pending" or not decision.approved):
+    approval = turn.supervisor.approvals.get(approval_id)
+    if approval and approval.state == "pending" and approval.session_id == turn.session_id:
         # The claim comes first, so that the notice of this answer makes nobody resume a saved copy.
-        PausedRun(supervisor, [approval_id]).claim()
-        supervisor.approvals.answer(approval_id, decision)
+        PausedRun(turn.supervisor, [approval_id]).claim()
+        turn.supervisor.approvals.answer(approval_id, Decision(True))
 
 
 async def _review_again(

@@ -92,13 +92,26 @@ def _supervised(agent: Agent[Any], given: Any, options: dict[str, Any]) -> Itera
     supervision, parent = supervision_of(agent), current_run.get() if outer_call.get() else None
     if supervision is None:
         yield None
-    elif parent and parent.turn.supervisor is supervision.supervisor:
+    elif parent and _belongs_to(parent.turn, supervision, options):
         _watch_models(options)
         yield None
     else:
         run = _new_run(supervision, given, options, source="agent" if parent else None)
         with inside(run, None):
             yield run
+
+
+def _belongs_to(turn: Turn, supervision: Supervision, options: dict[str, Any]) -> bool:
+    """A sub-agent that names no user has the outer run's."""
+    user_id = user_in(_context_in(options))
+    return turn.is_shared_by(
+        Run(turn.user_id if user_id is None else user_id, supervisor=supervision.supervisor)
+    )
+
+
+def _context_in(options: dict[str, Any]) -> RunContextWrapper[Any]:
+    given = options.get("context")
+    return given if isinstance(given, RunContextWrapper) else RunContextWrapper(given)
 
 
 def _watch_models(options: dict[str, Any]) -> RunConfig:
@@ -118,11 +131,10 @@ def _new_run(
     session_id: str | None = None,
     source: str | None = None,
 ) -> SupervisedRun:
-    config, own = _watch_models(options), options.get("context")
-    named = own if isinstance(own, RunContextWrapper) else RunContextWrapper(own)
+    config, named = _watch_models(options), _context_in(options)
     if isinstance(given, RunState):
         context, passed_in = _compat.context_of(given), given.pending_input
-        saved, user_id = SavedRun.read(context), user_in(context if own is None else named)
+        saved, user_id = SavedRun.read(context), user_in(context if named.context is None else named)
     else:
         context, passed_in = named, ItemHelpers.input_to_new_input_list(given)
         saved, user_id, options["context"] = None, user_in(named), named

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -76,6 +76,8 @@ class SupervisedRun:
         """Compare what the model is about to read with the session. Gives the verdict on a new message."""
         messages, new_message = _with_authors(self._messages(items), list(translate(self.passed_in)))
         has_past = self._has_past or not all(message.is_passed_in for message in messages)
+        if new_message and not self._has_past:  # The user has moved on from any earlier pause.
+            self._withdraw_pauses()
         self.passed_in, self._has_past = [], True
         self.saved.steps = [*self.saved.steps[-1:], uuid4().hex]
         verdict = self.turn.catch_up(History([*messages, *self._anchors()], new_message, has_past=has_past))
@@ -83,6 +85,12 @@ class SupervisedRun:
             self.turn.note_untrusted("[a conversation]", "in the history that OpenAI keeps")
         self.save()
         return verdict
+
+    def _withdraw_pauses(self) -> None:
+        with suppress(ClawError):  # The store has failed, so the message is about to be stopped.
+            for approval in self.turn.paused_approvals():
+                if approval.state == "pending":  # One that was given lasts, as its call may wait for consent.
+                    self.turn.end_pause(approval.id)
 
     def begin_sub_agents_step(self, items: Sequence[Any]) -> None:
         """Its messages are a model's words, and give no authority. It may have a session of its own."""
@@ -95,13 +103,18 @@ class SupervisedRun:
         messages = []
         for message in translate(items):
             call_id = message.call.id if message.call else None
+            if call_id and message.text in self.handoff_results:
+                if (
+                    call_id not in self._served
+                ):  # A later run may start with an agent that has no such handoff.
+                    self.note_result(call_id, message.text)
+                continue
             if call_id in self.saved.paused:  # The state rejected it, so the SDK answered for the tool.
                 self.note_result(str(call_id), message.text)
                 message = replace(message, failed=True)
             elif call_id not in self._served and self.has_made(call_id):  # As a guardrail's refusal is.
                 message = replace(message, failed=True)
-            if not (message.call and message.text in self.handoff_results):
-                messages.append(message)
+            messages.append(message)
         return messages
 
     def _anchors(self) -> list[HistoryMessage]:

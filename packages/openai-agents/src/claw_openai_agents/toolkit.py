@@ -48,7 +48,7 @@ def supervision_tools(toolbox: Toolbox | None = None) -> list[Tool]:
 
 
 def relay_tools(client: "RelayClient | BlockingRelayClient", *, ask_seconds: float = 120) -> list[Tool]:
-    """Give relay_send_message, relay_ask_agent and relay_list_agents.
+    """Give the tools with which an agent finds, tells and asks others, votes, and uses KNOWN.md.
 
     Args:
         client: The connection that the tools use.
