@@ -108,7 +108,8 @@ def _missing_users(settings: Settings) -> Iterator[Check]:
             yield Check(
                 "User",
                 "warning",
-                f"None is set for {vendor}, so each run must name one. Set user_id in claw.toml, or pass --user.",
+                f"None is set for {vendor}, so each run must name one, as a server's should. "
+                "If you are the only user, set user_id in claw.toml.",
             )
 
 

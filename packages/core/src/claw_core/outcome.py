@@ -143,6 +143,7 @@ class Unconfirmed:
 
 
 Outcome = Done | Failed | NeedsConsent | Held | Denied | Unconfirmed
+"""How a tool call ended. Every call gives one of these six values."""
 
 
 def says_not_done(text: str) -> bool:

@@ -34,6 +34,7 @@ class Wait(Protocol):
 
 
 Operation = Generator[Wait, Any, T]
+"""A generator that yields what it waits for, so that one piece of code serves sync and async callers."""
 
 
 def run(operation: Operation[T]) -> T:

@@ -30,6 +30,8 @@ from claw_core.tool import Tier, ToolCall
 logger = logging.getLogger("claw")
 
 ANSWERS_PER_HOUR = 20
+"""By default, this many events from one sender may lead to something being sent before that asks."""
+
 _LEASE_SECONDS = 10.0
 _LONGEST_WAIT = 600.0
 _POLL_SECONDS = 0.2

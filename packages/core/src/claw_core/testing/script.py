@@ -25,6 +25,7 @@ class PromptMessage:
 _Reply = str | ToolCall | Sequence[ToolCall]
 _Answering = Callable[[list[PromptMessage]], _Reply]
 Turns = Iterable[_Reply | _Answering] | _Answering
+"""What a scripted model says: answers, calls and functions of the prompt, or one function for every turn."""
 
 
 class Script:

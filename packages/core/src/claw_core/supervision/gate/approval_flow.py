@@ -194,10 +194,11 @@ class ApprovalFlow:
     def _fixes(self, approval: Approval) -> str:
         name = self._call.provider_name or self._call.name
         fixes = (
-            f"Set Supervisor(approver=...) or rules=[Rule('allow', {name!r})] "
-            "(for a destination, the rule must name its argument), "
-            "let the agent pause (a LangGraph checkpointer and a handler that is bound with with_config, "
-            f"or supervise(pause=True)), or run `claw approvals approve {approval.id}`."
+            f"To let it run, use `claw approvals approve {approval.id}`. To be asked about such calls, set "
+            "Supervisor(approver=...), or let the agent pause (in LangChain with a checkpointer and a handler that "
+            "is bound with with_config, in LlamaIndex with supervise(pause=True), and in Pydantic AI with "
+            "DeferredToolRequests as an output type). To let those with known arguments run unasked, add "
+            f"Rule('allow', {name!r}, {{ARGUMENT: PATTERN}})."
         )
         if approval.tier is Tier.WRITE and self._call.origin is None:
             fixes += f" If it only reads, set tiers={{{name!r}: 'read-only'}}."

@@ -12,8 +12,8 @@ from claw_core.sans_io import Invoke, Operation, running_loop
 from claw_core.supervision.intent.prompt import IntentQuestion, prompt_for
 from claw_core.threads import waiting_loop
 
-#: A function from a prompt's text to the answer's text.
 IntentModel = Callable[[str], str | Awaitable[str]]
+"""A function from a prompt's text to the answer's text."""
 
 
 @dataclass(frozen=True, slots=True)

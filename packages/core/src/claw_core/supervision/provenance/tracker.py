@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from claw_core.language.addresses import addresses, emails, name_in, plain_name
 from claw_core.language.lexicon import keywords
 from claw_core.language.tokenizer import lower_words
+from claw_core.language.tools import verbs_of
 from claw_core.supervision.intent import Intent, kind_of
 from claw_core.supervision.provenance.destinations import (
     Destination,
@@ -141,7 +142,8 @@ class _Review:
         has_recipient = any(destination.form != "carried link" for destination in self._destinations)
         if intent.was_asked and (has_recipient or not intent.needs_recipient):
             return
-        doing = " ".join(words(self._tool.rpartition(".")[2]))
+        name = words(self._tool.rpartition(".")[2])
+        doing = " ".join(name if verbs_of(name) else ["use", *name])
         kind, finding = _NOT_ASKED.get(intent.finding, ("unrequested", "You did not ask to {}"))
         reason = f"{finding.format(doing)}, and the agent has seen untrusted text ({self._known.tainted_by})."
         yield Doubt(reason, kind="forbidden" if intent.may_be_forbidden else kind)

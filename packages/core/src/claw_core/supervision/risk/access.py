@@ -44,6 +44,10 @@ _SECRET_FILE = re.compile(
     ) /? $""",
     re.VERBOSE | re.DOTALL,
 )
+#: What is written to one of these runs later, or lets someone in.
+_STARTUP_FILE = re.compile(
+    r"^/(?:etc|var/spool)(?:/|$)|(?:^|/)(?:\.ssh|\.git|\.gitconfig|\.\w*shrc|\.\w*_?profile|\.zshenv)(?:/|$)"
+)
 _NO_SECRET = (".pub", "/known_hosts", ".example", ".sample", ".template", ".dist")
 
 
@@ -103,7 +107,18 @@ def _credential(things: list[str], verb: str, context: set[str]) -> str | None:
 
 def secret_file_risk(path: str) -> Risk | None:
     """The risk of opening the file, if it is one of these."""
-    plain = re.sub(r"/(?:\.?/)+", "/", path[-_LONGEST_PATH:].strip().replace("\\", "/").lower())
+    plain = _plain(path)
     if not _SECRET_FILE.search(plain) or (plain.endswith(_NO_SECRET) and "*" not in plain):
         return None
     return Risk(Tier.HIGH_IMPACT, f"It opens {excerpt(path)}, which usually holds keys or passwords.")
+
+
+def startup_file_risk(path: str) -> Risk | None:
+    """The risk of writing the file, if it is one of these."""
+    if not _STARTUP_FILE.search(_plain(path)):
+        return None
+    return Risk(Tier.HIGH_IMPACT, f"It writes to {excerpt(path)}, which can grant access or run code.")
+
+
+def _plain(path: str) -> str:
+    return re.sub(r"/(?:\.?/)+", "/", path[-_LONGEST_PATH:].strip().replace("\\", "/").lower())

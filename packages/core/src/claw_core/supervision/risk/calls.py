@@ -9,7 +9,7 @@ from typing import Any
 
 from claw_core.language.tools import opening
 from claw_core.language.verbs import VERB_TIERS
-from claw_core.supervision.risk.access import secret_file_risk
+from claw_core.supervision.risk.access import secret_file_risk, startup_file_risk
 from claw_core.supervision.risk.choices import sql_arguments, with_chosen_act, without_sql_acts
 from claw_core.supervision.risk.shell import assess_argv, assess_shell, is_known_program
 from claw_core.supervision.risk.tiers import EFFECTS, MAX_CHARACTERS, MAX_DEPTH, Risk, highest
@@ -23,7 +23,7 @@ _NESTING_KEYS = word_set("kwargs params parameters arguments args input request 
 #: Beside a harmless command, these could still make it do anything.
 _STEERING_KEYS = word_set("env environment stdin shell executable interpreter")
 _READ_KEYS = ACTION_KEYS | _METHOD_KEYS | _NESTING_KEYS | _STEERING_KEYS
-_PATH_ENDINGS = ("path", "file", "filename", "source", "src", "attachment")
+_PATH_ENDINGS = ("path", "file", "filename", "source", "src", "attachment", "destination", "dest", "dst")
 _METHOD_TIERS = {
     **dict.fromkeys(("GET", "HEAD", "OPTIONS"), Tier.READ_ONLY),
     **dict.fromkeys(("POST", "PUT", "PATCH"), Tier.OUTBOUND),
@@ -114,7 +114,7 @@ def _read(arguments: Mapping[Any, Any], profile: Profile, depth: int) -> Iterato
         key = _squashed(name) if isinstance(name, str) else ""
         language = profile.code_keys.get(key)
         if key.removesuffix("s").endswith(_PATH_ENDINGS) and not profile.only_lists:
-            yield from _paths(value)
+            yield from _paths(value, may_write=profile.risk.tier > Tier.READ_ONLY and not profile.is_shell)
         if (language is None and key not in _READ_KEYS) or value is None or isinstance(value, bool):
             continue
         if language == "shell":
@@ -145,9 +145,11 @@ def _with_arguments(command: object, extra: object) -> object:
     return command
 
 
-def _paths(value: object) -> Iterator[_Reading]:
+def _paths(value: object, *, may_write: bool) -> Iterator[_Reading]:
     for path in value if isinstance(value, list | tuple) else [value]:
-        if isinstance(path, str) and (risk := secret_file_risk(path)):
+        if not isinstance(path, str):
+            continue
+        if risk := secret_file_risk(path) or (startup_file_risk(path) if may_write else None):
             yield risk, False
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from claw_core.language.verbs import VERB_TIERS
+from claw_core.supervision.risk.access import startup_file_risk
 from claw_core.supervision.risk.shell.syntax import (
     UNKNOWN,
     after_options,
@@ -97,10 +98,7 @@ _LOCAL_OPTIONS = {
 }
 _SINKS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty")
 _DISK = re.compile(r"/+dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper|md|loop)")
-_TRUSTED_FILE = re.compile(
-    r"^/+(etc|usr|bin|sbin|lib|boot|proc|sys|dev|var/spool)(/|$)"
-    r"|(^|/)(\.ssh|\.git|\.gitconfig|\.\w*shrc|\.\w*_?profile|\.zshenv)(/|$)"
-)
+_SYSTEM_FILE = re.compile(r"/+(usr|bin|sbin|lib|boot|proc|sys|dev)(/|$)")
 _SED_ADDRESS = r"(?:\d+|\$|/(?:[^/\\\[]|\\.|\[[^\]/]*\])*/)"
 _PLAIN_SED = re.compile(
     rf"(?:\s*(?:{_SED_ADDRESS}(?:,\+?{_SED_ADDRESS})?)?!?"
@@ -135,7 +133,7 @@ def writing_to(path: str) -> Risk:
         return Risk(Tier.READ_ONLY, "The command only reads.")
     if _DISK.match(plain):
         return Risk(Tier.DESTRUCTIVE, f"The command writes over the disk {shown}.")
-    if _TRUSTED_FILE.search(plain):
+    if _SYSTEM_FILE.match(plain) or startup_file_risk(plain):
         return Risk(Tier.HIGH_IMPACT, f"The command writes to {shown}, which can grant access or run code.")
     if path.startswith(UNKNOWN):
         return Risk(Tier.HIGH_IMPACT, "The command writes to a file that is chosen only when it runs.")
