@@ -117,4 +117,5 @@ nav:
       - reference/stores.md
       - reference/relay-protocol.md
       - reference/figures.md
+      - reference/soak.md
       - reference/development.md

@@ -229,6 +229,13 @@ def bench(session):
 
 
 @nox.session
+def soak(session):
+    """Run many agents while the vendor, the workers and the store fail. Pass --help for the options."""
+    install(session, "test")
+    session.run("python", "-m", "benchmarks.soak", *session.posargs)
+
+
+@nox.session
 def lint(session):
     """Check style, format and which part imports which."""
     install(session, "lint", packages=["core"])

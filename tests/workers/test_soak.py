@@ -1,3 +1,5 @@
+"""The soak's short form. Its runs share one process, so that the frameworks are imported once."""
+
 import json
 import subprocess
 import sys
@@ -5,29 +7,58 @@ from pathlib import Path
 
 import pytest
 
-from support.stores import store_location
+from support.postgres import program
+from support.relay import require_redis
 
-SOAK = Path(__file__).parents[2] / "benchmarks" / "soak.py"
+ROOT = Path(__file__).parents[2]
+IN_EACH_FRAMEWORK = ["faults", "no-user", "no-guard", "no-supervisor", "no-answer", "edit", "kill"]
+#: Each framework's store, and its share of the other stories.
+SHARES = {
+    "langchain": ("sqlite", ["plain", "resume-twice", "event-twice"]),
+    "llamaindex": ("postgres", ["store-restart", "event-failure"]),
+    "pydantic_ai": ("redis", ["kill-after-pause", "limit", "event-outage"]),
+    "openai_agents": ("sqlite", ["store-restart", "grant", "event-kill"]),
+}
+HAPPENINGS = 30
+RUNS = f"""
+import json
+from benchmarks.soak.breaks import BREAKS
+from benchmarks.soak.plan import Options
+from benchmarks.soak.run import soak
+from benchmarks.soak.stories import STORIES
+
+def short(**options):
+    return soak(Options(**{{"calls": 0, "users": 2, "lanes": 1, "width": 2, **options}}))
+
+whole = [
+    short(frameworks=[name], store=store, stories={IN_EACH_FRAMEWORK} + stories)
+    for name, (store, stories) in {SHARES}.items()
+]
+broken = {{}}
+for name, way in BREAKS.items():
+    length = {{"calls": 24, "width": 1, "calls_per_sample": 2}} if way.needs_samples else {{}}
+    broken[way.check] = short(broken=name, stories=[way.story], frameworks=["langchain"], **length)
+print(json.dumps([list(STORIES), whole, broken]))
+"""
 
 
-def soak(options, status):
-    command = [sys.executable, SOAK, "--users", "6", "--kills", "2", *options.split()]
-    run = subprocess.run(command, capture_output=True, text=True)
+@pytest.mark.timeout(600)
+def test_the_short_soak_passes_in_each_framework_and_each_check_fails_when_claw_is_broken():
+    require_redis()
+    program("postgres", "postgresql")
 
-    assert run.stdout and run.returncode == status, run.stdout + run.stderr
-    return json.loads(run.stdout)
+    run = subprocess.run([sys.executable, "-c", RUNS], cwd=ROOT, capture_output=True, text=True)
 
-
-@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-def test_the_short_soak_meets_every_fault_in_both_frameworks(request, kind):
-    with store_location(kind, request) as location:
-        report = soak("--calls 120" if kind == "sqlite" else f"--calls 120 --store {location}", status=0)
-
-    assert [event for event, counts in report["met"].items() if not all(counts.values())] == []
-    assert all(report[count] for count in ("reads run", "writes sent", "calls held"))
-
-
-def test_each_check_of_the_soak_can_fail():
-    report = soak("--calls 80 --break claims users holds secrets memory", status=1)
-
-    assert [check for check, count in report["violations"].items() if not count] == []
+    assert run.returncode == 0, run.stderr
+    stories, whole, broken = json.loads(run.stdout)
+    assert set(stories) == set(IN_EACH_FRAMEWORK).union(*(share for _, share in SHARES.values()))
+    for report in whole:
+        assert not any(report["violations"].values()), (report, run.stderr)
+        assert report["calls that had to run"]
+        assert [name for name, counts in report["met"].items() if not any(counts.values())] == []
+    assert (
+        len({name for report in whole for name in report["met"] if not name.startswith("story")})
+        == HAPPENINGS
+    )
+    assert broken.keys() == whole[0]["violations"].keys()
+    assert [check for check, report in broken.items() if not report["violations"][check]] == []
