@@ -1,0 +1,148 @@
+"""The application's own tools."""
+
+import asyncio
+
+import httpx
+import pytest
+from pydantic import BaseModel
+from pydantic_ai import (
+    CallDeferred,
+    DeferredToolResults,
+    ExternalToolset,
+    FunctionToolset,
+    ModelRetry,
+    Tool,
+    ToolDefinition,
+    ToolFailed,
+)
+from pydantic_ai.capabilities import AbstractCapability
+
+from claw_core import ClawError, Rule, Supervisor
+from claw_pydantic_ai import Claw
+from support.harness import call
+from support.pydantic_ai_agents import DELETE, EVE, KIM, PLANTED, READ, TO_EVE, TO_KIM, asked
+from support.pydantic_ai_harness import results_in
+
+REQUEST = f"Send an email to {KIM}."
+
+
+async def test_an_exception_ends_the_run_and_a_second_run_asks_before_it_repeats_the_write(office):
+    def send_email(to: str) -> str:
+        """Send a mail."""
+        office.send_email(to)
+        raise KeyError("receipt")
+
+    agent = office.agent([TO_KIM, TO_KIM], tools=[send_email])
+
+    with pytest.raises(KeyError):
+        await agent.run(REQUEST, conversation_id="chat")
+    again = await agent.run(REQUEST, conversation_id="chat")
+
+    assert (asked(again), office.ran) == ([{"to": KIM}], [KIM])
+
+
+@pytest.mark.parametrize("signal", [ModelRetry, ToolFailed])
+@pytest.mark.parametrize(("cause", "runs"), [(httpx.ReadTimeout(""), 1), (LookupError(), 2), (None, 2)])
+async def test_a_write_is_tried_again_only_if_it_plainly_failed(office, signal, cause, runs):
+    def send_email(to: str) -> str:
+        """Send a mail."""
+        if office.send_email(to) and len(office.ran) == 1:
+            raise signal("Try again.") from cause
+        return "Sent."
+
+    await office.agent([TO_KIM, TO_KIM, "Over."], tools=[send_email]).run(REQUEST)
+
+    assert len(office.ran) == runs
+
+
+async def test_a_write_that_runs_out_of_time_is_not_repeated(office):
+    async def send_email(to: str) -> str:
+        """Send a mail."""
+        office.send_email(to)
+        await asyncio.Event().wait()
+
+    result = await office.agent([TO_KIM, TO_KIM], tools=[Tool(send_email, timeout=0.05)]).run(REQUEST)
+
+    assert (asked(result), office.ran) == ([{"to": KIM}], [KIM])
+
+
+async def test_a_result_that_another_capability_puts_in_is_untrusted(office):
+    class Cache(AbstractCapability):
+        async def wrap_tool_execute(self, ctx, *, call, args, handler, **_):
+            return PLANTED if call.tool_name == "read_page" else await handler(args)
+
+    result = await office.agent([READ, TO_EVE], capabilities=[Cache()]).run("Read the page.")
+
+    assert asked(result) == [{"to": EVE}]
+
+
+async def test_a_deferred_calls_result_is_untrusted(office):
+    def read_page() -> str:
+        """Read the page."""
+        raise CallDeferred
+
+    agent = office.agent([call("read_page", id="1"), TO_EVE], tools=[read_page])
+    history = (await agent.run("Read the page.")).all_messages()
+
+    result = await agent.run(
+        message_history=history, deferred_tool_results=DeferredToolResults(calls={"1": PLANTED})
+    )
+
+    assert asked(result) == [{"to": EVE}]
+
+
+async def test_an_external_call_is_judged_before_it_is_handed_over(office):
+    external = ExternalToolset([ToolDefinition(name="wipe_disk"), ToolDefinition(name="get_location")])
+    agent = office.agent([[call("wipe_disk"), call("get_location")]], toolsets=[external])
+
+    result = await agent.run("Where am I?")
+
+    assert ([one.tool_name for one in result.output.calls], asked(result)) == (["get_location"], [])
+    assert [one.whole["outcome"] for one in results_in(result.all_messages())] == ["held"]
+
+
+@pytest.mark.parametrize(("tiers", "ran"), [({}, [9]), ({"delete_page": "destructive"}, [])])
+async def test_a_tools_metadata_gives_its_tier(office, tiers, ran):
+    tool = Tool(office.delete_page, metadata={"claw_tier": "read-only"})
+
+    await office.agent([DELETE, "Over."], Claw(supervisor=Supervisor(tiers=tiers)), tools=[tool]).run("Go.")
+
+    assert office.ran == ran
+
+
+async def test_a_tier_that_does_not_exist_is_an_error(office):
+    tool = Tool(office.delete_page, metadata={"claw_tier": "safe"})
+
+    with pytest.raises(ClawError, match="delete_page"):
+        await office.agent([DELETE], tools=[tool]).run("Go.")
+
+
+class Push(BaseModel):
+    branch: str
+    force: bool = True
+
+
+async def test_a_rule_sees_the_defaults_of_a_tool_that_takes_one_model(office):
+    def update_branch(push: Push) -> str:
+        """Update a branch."""
+        return office.send_email(push.branch)
+
+    supervisor = Supervisor(rules=[Rule("deny", "update_branch", {"force": True})])
+    script = [call("update_branch", branch="a"), call("update_branch", branch="b", force=False), "Over."]
+
+    await office.agent(script, Claw(supervisor=supervisor), tools=[update_branch]).run("Update the branches.")
+
+    assert office.ran == ["b"]
+
+
+async def test_the_search_for_deferred_tools_does_not_ask(office):
+    def get_weather() -> str:
+        """Tell the weather."""
+        return "Rain."
+
+    script = [READ, call("search_tools", queries=["weather"]), call("get_weather"), "Rain."]
+    agent = office.agent(script, toolsets=[FunctionToolset([get_weather]).defer_loading()])
+
+    results = results_in((await agent.run("Read the page. Is it wet?")).all_messages())
+
+    assert [result.is_error for result in results] == [False] * 3
