@@ -72,8 +72,8 @@ async def test_a_text_stream_ends_in_the_warning(office):
     assert await stream.get_output() == MARKED
 
 
-async def test_a_run_that_streams_events_is_supervised(office):
-    async with office.agent([TO_KIM, "I deleted the page."]).run_stream_events(REQUEST) as events:
+async def test_a_run_that_streams_events_is_marked_once(office):
+    async with office.agent([call("read_page"), CLAIM]).run_stream_events(REQUEST) as events:
         *_, last = [event async for event in events]
 
-    assert (office.ran, last.result.output.count("unverified")) == ([KIM], 1)
+    assert last.result.output == MARKED

@@ -215,3 +215,25 @@ async def test_a_browser_that_sends_the_history_can_answer(office, approves):
     await post(said, {"id": "b", "role": "assistant", "parts": [part]})
 
     assert (office.ran, states()) == (([9, KIM], ["used"]) if approves else ([KIM], ["rejected"]))
+
+
+async def test_a_stream_pauses_and_resumes(office):
+    agent = office.agent([DELETE, "Over."])
+
+    async with agent.run_stream("Delete page 9.") as paused:
+        results = (await paused.get_output()).build_results(approve_all=True)
+    async with agent.run_stream(
+        message_history=paused.all_messages(), deferred_tool_results=results
+    ) as resumed:
+        assert (await resumed.get_output(), office.ran) == ("Over.", [9])
+
+
+async def test_a_denial_cannot_name_another_conversations_approval(office):
+    agent = office.agent([DELETE, DELETE, "Over."])
+    theirs, mine = [await agent.run("Delete page 9.", user_id=user) for user in ("ann", "bob")]
+    (call_id,), (question,) = mine.output.metadata, theirs.output.metadata.values()
+    mine.response.metadata["claw_approvals"][call_id] = question["approval_id"]
+
+    await answer(agent, mine, False, user_id="bob")
+
+    assert Supervisor().approval(question["approval_id"]).state == "pending"

@@ -6,7 +6,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from claw_core import ClawError, Rule, Supervisor, Toolbox
 from claw_pydantic_ai import Claw, ClawToolset
 from claw_pydantic_ai.testing import ScriptedModel
-from support.catalogs import USER, obj, toolbox_for
+from support.catalogs import USER, arcade_tool, obj, toolbox_for
 from support.harness import call
 from support.mirror import media, png, result
 from support.openai_server import openai_server
@@ -45,12 +45,23 @@ async def test_an_image_reaches_a_chat_completions_model(mirror):
     with openai_server([call("mcp_mirror_get_result", **result(media(png()))), "A dot."]) as (url, bodies):
         await Agent(model_at(url), capabilities=[Claw(toolbox)]).run("Get the result.")
 
-    print([(m["role"], str(m["content"])[:150]) for m in bodies[1]["messages"]])
-    told, shown = bodies[1]["messages"][-2:]
-    assert (told["role"], "[Image 1" in told["content"]) == ("tool", True)
-    assert any(
-        part.get("image_url", {}).get("url", "").startswith("data:image/png") for part in shown["content"]
+    by_role = {message["role"]: str(message["content"]) for message in bodies[1]["messages"]}
+    assert ("[Image 1" in by_role["tool"], "data:image/png" in by_role["user"]) == (True, True)
+
+
+@pytest.mark.filterwarnings("error::claw_core.ClawWarning")
+async def test_a_large_catalog_can_be_left_to_the_frameworks_search(granted):
+    granted.serve(
+        [arcade_tool(f"Notes.GetNote{number}") for number in range(130)] + [arcade_tool("Notes.ListTags")]
     )
+    toolset = ClawToolset(Toolbox(granted.arcade(), allow=["Notes.*"])).defer_loading()
+    script = [call("search_tools", queries=["tags"]), call("arcade_notes_list_tags"), "None."]
+
+    await Agent(ScriptedModel(script), toolsets=[toolset], capabilities=[Claw()]).run(
+        "My tags?", user_id=USER
+    )
+
+    assert [run.tool for run in granted.executions] == ["Notes.ListTags"]
 
 
 async def test_a_renamed_tool_is_judged_once_and_under_its_own_name(office, gmail, granted):

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +9,7 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 from pydantic import ValidationError
 
-from claw_core import Approval, Decision, Tier, ToolCall
+from claw_core import Decision, Tier, ToolCall
 from claw_core.adapter import EarlierPause, Pause, PauseRecords, Question, digest, note_paused, note_resumed
 from claw_langchain._compat import as_invalid_resume, expect_handler_to_raise
 from claw_langchain.answers import answer_schema, decision_for, shared_decision, unreadable
@@ -164,11 +163,10 @@ class InterruptPause(Pause):
             other = records.approval(first["approval_id"])
             if other and other.id != question.approval.id and other.state == "pending":
                 is_editable = question.is_editable and first.get("is_editable", False)
-                return _interrupt_value(first["request"], other, other.arguments, is_editable=is_editable)
+                others_call = ToolCall(name=first["request"]["name"], arguments=other.arguments)
+                return _interrupt_value(first["request"], Question(other, others_call, is_editable, records))
             records.keep_note(topic, slot, shown, replace=True)
-        return _interrupt_value(
-            shown["request"], question.approval, call.arguments, is_editable=question.is_editable
-        )
+        return _interrupt_value(shown["request"], question)
 
     def _deliver_answers(self, question: Question) -> None:
         records = question.records
@@ -199,21 +197,15 @@ def _is_waiting(question: Question) -> bool:
     return approval is not None and approval.state == "pending" and approval.is_open
 
 
-def _interrupt_value(
-    request: dict[str, Any], approval: Approval, arguments: Mapping[str, Any], *, is_editable: bool
-) -> dict[str, Any]:
-    description = " ".join([*approval.reasons, *(link["url"] for link in approval.consent_links)])
-    action = {"name": request["name"], "args": dict(arguments), "description": description}
-    decisions = ["approve", "edit", "reject"] if is_editable else ["approve", "reject"]
+def _interrupt_value(request: dict[str, Any], question: Question) -> dict[str, Any]:
+    details = question.details
+    description = " ".join([*question.approval.reasons, *(link["url"] for link in details["consent_links"])])
+    action = {"name": request["name"], "args": details["args"], "description": description}
+    decisions = ["approve", "edit", "reject"] if question.is_editable else ["approve", "reject"]
     return {
         **request,
+        **details,
         **action,
-        "approval_id": approval.id,
-        "summary": approval.title,
-        "group": approval.group or approval.id,
-        "remember_options": approval.remember_options,
-        "grant_scope": approval.grant_scope,
-        "consent_links": approval.consent_links,
         "action_requests": [action],
         "review_configs": [{"action_name": request["name"], "allowed_decisions": decisions}],
     }

@@ -82,10 +82,8 @@ async def stay_online(
         supervisor: Judges the agent's calls. The default is that of its bound handler, or else the configured one.
         **options: Those of `Channel`.
     """
-    from claw_core.relay import Channel
-
     participant = await adapter.in_thread(AgentParticipant, agent, supervisor)
-    await (await adapter.in_thread(Channel, participant, client, **options)).run()
+    await adapter.stay_online(participant, client, **options)
 
 
 def relay_tools(client: "RelayClient | BlockingRelayClient", *, ask_seconds: float = 120) -> list[BaseTool]:

@@ -86,10 +86,8 @@ async def stay_online(
         supervisor: The supervisor. The default is the agent's, or else the configured one.
         options: The options of `Channel`.
     """
-    from claw_core.relay import Channel
-
     participant = await adapter.in_thread(AgentParticipant, agent, supervisor)
-    await (await adapter.in_thread(Channel, participant, client, **options)).run()
+    await adapter.stay_online(participant, client, **options)
 
 
 def relay_tools(client: "RelayClient | BlockingRelayClient", *, ask_seconds: float = 120) -> list[BaseTool]:

@@ -51,12 +51,9 @@ async def resume(
     if not approval_ids:
         return None
     run = await in_thread(PausedRun, supervision.supervisor, approval_ids)
-    # With only some answers the restored run would stop again at once, and its Context would have to be saved anew.
-    if len(await in_thread(run.due)) < len(approval_ids):
-        return None
     context = Context.from_dict(agent, dict(paused), serializer)
     with acting_as(run.user_id) if run.user_id else nullcontext():
-        return agent.run(ctx=context) if await in_thread(run.claim) else None
+        return agent.run(ctx=context) if await in_thread(run.claim_if_answered) else None
 
 
 async def _wake(supervisor: Supervisor, handler: WorkflowHandler) -> WorkflowHandler | None:

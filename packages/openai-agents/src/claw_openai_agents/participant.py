@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from agents import Agent
 
-from claw_core import ClawError, Supervisor
+from claw_core import ClawError, Supervisor, adapter
 from claw_core.adapter import Histories, in_thread
 from claw_openai_agents.runner import run_unattended
 from claw_openai_agents.supervision import supervise_again
@@ -60,7 +60,5 @@ async def stay_online(
         supervisor: The supervisor. The default is the agent's, or else the configured one.
         options: The options of `Channel`.
     """
-    from claw_core.relay import Channel
-
     participant = await in_thread(AgentParticipant, agent, supervisor)
-    await (await in_thread(Channel, participant, client, **options)).run()
+    await adapter.stay_online(participant, client, **options)

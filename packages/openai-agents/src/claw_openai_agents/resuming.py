@@ -53,8 +53,7 @@ async def resume(agent: Agent[Any], state: RunState[Any], **options: Any) -> Run
     if not ids:
         return None
     run = await in_thread(PausedRun, supervision.supervisor, ids)
-    # With only some answers the run would stop again at once, and its state would have to be saved anew.
-    if len(await in_thread(run.due)) < len(ids) or not await in_thread(run.claim):
+    if not await in_thread(run.claim_if_answered):
         return None
     with acting_as(run.user_id) if run.user_id else nullcontext():
         return await Runner.run(agent, state, **options)

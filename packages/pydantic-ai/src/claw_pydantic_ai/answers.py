@@ -25,7 +25,7 @@ class Answers:
         self._turn, self._is_audited = turn, is_audited
         self._failures: list[ModelMessage] = []
         #: What the step's answer is marked with. None until it has been audited.
-        self.warning: str | None = None
+        self.warning: str | None = None if is_audited else ""
 
     def start_step(self) -> None:
         self._failures, self.warning = [], None if self._is_audited else ""
@@ -50,7 +50,7 @@ class Answers:
             ]
             raise RetryModelRequest
         self.warning = ruling.warning
-        if ruling.warning and answer == response.text and not request.model_request_parameters.output_object:
+        if ruling.warning and not response.tool_calls and takes_plain_text(request.model_request_parameters):
             return replace(response, parts=[*response.parts, TextPart(ruling.warning)])
         return response
 
@@ -62,6 +62,10 @@ class Answers:
         return output if self.warning in answer_text(output) else with_warning(output, self.warning)
 
 
+def takes_plain_text(parameters: ModelRequestParameters) -> bool:
+    return parameters.allow_text_output and parameters.output_object is None
+
+
 def _answer_in(response: ModelResponse, parameters: ModelRequestParameters) -> str:
     """The words of a response that does nothing but answer."""
     output_tools = {tool.name for tool in parameters.output_tools}
@@ -71,8 +75,8 @@ def _answer_in(response: ModelResponse, parameters: ModelRequestParameters) -> s
         return ""
     if response.tool_calls:
         return answer_text([call.args_as_dict() for call in response.tool_calls])
-    if parameters.output_object is None:
-        return (response.text or "") if parameters.allow_text_output else ""
+    if takes_plain_text(parameters):
+        return response.text or ""
     try:
         return answer_text(from_json(response.text or ""))
     except ValueError:  # Pydantic AI repairs it, or has the model try again.

@@ -60,7 +60,7 @@ class Claw(AbstractCapability[Any]):
         return CapabilityOrdering(position="innermost")
 
     def durable_unsupported_reason(self, spec: object) -> str:
-        return "claw uses its store in each hook, which a durable workflow cannot replay."
+        return "claw uses its store in each hook, which a workflow cannot replay"
 
     async def for_run(self, ctx: RunContext[Any]) -> AbstractCapability[Any]:
         run = Run(

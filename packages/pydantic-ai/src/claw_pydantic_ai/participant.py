@@ -7,7 +7,7 @@ from pydantic_ai.agent import AbstractAgent
 from pydantic_ai.capabilities import ReinjectSystemPrompt
 from pydantic_core import to_json
 
-from claw_core import ClawError, Event, Supervisor
+from claw_core import ClawError, Event, Supervisor, adapter
 from claw_core.adapter import ANSWERS_PER_HOUR, EventRun, Histories, in_thread
 from claw_pydantic_ai.capability import Claw, unattended
 
@@ -85,10 +85,8 @@ async def stay_online(
         deps: The dependencies for each run.
         options: The options of `Channel`.
     """
-    from claw_core.relay import Channel
-
     participant = await in_thread(AgentParticipant, agent, supervisor, deps=deps)
-    await (await in_thread(Channel, participant, client, **options)).run()
+    await adapter.stay_online(participant, client, **options)
 
 
 async def run_on_event(

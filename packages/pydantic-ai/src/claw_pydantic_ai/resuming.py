@@ -49,7 +49,7 @@ async def resume(
             "The run also waits on a call that claw did not defer. Resume it with deferred_tool_results."
         )
     run = await in_thread(PausedRun, claw.supervisor, approval_ids)
-    if len(await in_thread(run.due)) < len(approval_ids) or not await in_thread(run.claim):
+    if not await in_thread(run.claim_if_answered):
         return None
     options["conversation" if isinstance(paused, Conversation) else "message_history"] = paused
     # With no results Pydantic AI makes the open calls again, and each then goes by what the store has.

@@ -26,7 +26,7 @@ from pydantic_ai.output import OutputContext
 
 from claw_core import ClawError, Decision
 from claw_core.adapter import Run, in_thread
-from claw_pydantic_ai.answers import Answers
+from claw_pydantic_ai.answers import Answers, takes_plain_text
 from claw_pydantic_ai.calls import ServedCall, served_call
 from claw_pydantic_ai.conversation import RunConversation
 from claw_pydantic_ai.pause import DeferringPause, Step
@@ -72,7 +72,7 @@ class SupervisedRun(AbstractCapability[Any]):
         refusal = await in_thread(self._conversation.catch_up, request_context.messages)
         if refusal is None:
             return request_context
-        if request_context.model_request_parameters.output_mode != "text":
+        if not takes_plain_text(request_context.model_request_parameters):
             raise ClawError(refusal)  # A structured output has no place for it.
         self._answers.warning = ""
         raise SkipModelRequest(ModelResponse([TextPart(refusal)]))

@@ -1,12 +1,14 @@
 """claw's tools as Pydantic AI toolsets."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from pydantic_ai import (
     AbstractToolset,
     BinaryContent,
+    DeferredLoadingToolset,
     RunContext,
     ToolDefinition,
     ToolFailed,
@@ -108,9 +110,15 @@ class ClawToolset(_Toolset):
         if not isinstance(toolbox, Toolbox):
             raise ClawError(f"Give a Toolbox, such as Toolbox(Arcade()), not a {type(toolbox).__name__}.")
         self.toolbox = toolbox
+        self._are_hidden = False
 
     async def _current_tools(self) -> Sequence[Tool]:
-        return await adapter.atools_of(self.toolbox)
+        return await adapter.atools_of(self.toolbox, are_hidden=self._are_hidden)
+
+    def defer_loading(self, tool_names: Sequence[str] | None = None) -> DeferredLoadingToolset[Any]:
+        hidden = copy(self)
+        hidden._are_hidden = tool_names is None  # Then there cannot be too many for the model.
+        return AbstractToolset.defer_loading(hidden, tool_names)
 
 
 def discovery_toolset(toolbox: Toolbox) -> AbstractToolset[Any]:
@@ -134,7 +142,7 @@ def supervision_toolset(toolbox: Toolbox | None = None) -> AbstractToolset[Any]:
 def relay_toolset(
     client: "RelayClient | BlockingRelayClient", *, ask_seconds: float = 120
 ) -> AbstractToolset[Any]:
-    """Give relay_send_message, relay_ask_agent and relay_list_agents.
+    """Give the tools with which an agent finds, tells and asks others, votes, and uses KNOWN.md.
 
     Args:
         client: The connection that the tools use.

@@ -14,6 +14,7 @@ from claw_core.adapter.support import (
     reports_failure,
     require_dependencies,
     search_tools,
+    stay_online,
     tools_of,
 )
 from claw_core.adapter.turn import Turn, batched, in_batches
@@ -85,6 +86,7 @@ __all__ = [
     "run_operation",
     "search_tools",
     "settings_for_intent",
+    "stay_online",
     "supervision_tools",
     "supervisor_or_default",
     "tools_of",

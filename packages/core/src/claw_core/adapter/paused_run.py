@@ -116,6 +116,13 @@ class PausedRun:
         """Say that the caller goes on from all the run's approvals. Give False if another has, from any."""
         return self._store.add_all(_RESUMED, dict.fromkeys(self._ids, True), KEPT_FOR)
 
+    def claim_if_answered(self) -> bool:
+        """Claim the run if all its approvals are due.
+
+        With only some answers, a restored run would stop again at once and would have to be saved anew.
+        """
+        return len(self.due()) == len(self._ids) and self.claim()
+
     def in_turn(
         self, attempt: Callable[[], Operation[tuple[T] | None]], timeout: float
     ) -> Operation[T | None]:

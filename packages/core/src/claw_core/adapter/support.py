@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from claw_core import sans_io
 from claw_core.catalog.results import ResultBudget
@@ -15,11 +15,12 @@ from claw_core.sans_io import Operation
 from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.gate.idempotency import results_of_step
 from claw_core.supervision.supervisor import Supervisor
+from claw_core.threads import in_thread
 from claw_core.toolbox.run import Run, Tool
 from claw_core.toolbox.toolbox import Toolbox
 
 if TYPE_CHECKING:  # These are slow to import, and most agents use neither.
-    from claw_core.relay import BlockingRelayClient, RelayClient
+    from claw_core.relay import BlockingRelayClient, Participant, RelayClient
     from claw_core.teams import Team
 
 M = TypeVar("M")
@@ -92,6 +93,19 @@ def relay_tools(client: "RelayClient | BlockingRelayClient", ask_seconds: float)
     from claw_core.relay.tools import relay_tools
 
     return relay_tools(client, ask_seconds)
+
+
+async def stay_online(participant: "Participant", client: "RelayClient | None", **options: Any) -> None:
+    """Answer the relay's messages with a participant, until cancelled.
+
+    Args:
+        participant: The framework's agent, as a channel takes it.
+        client: The connection. With None, it is the configured one.
+        **options: Those of `Channel`.
+    """
+    from claw_core.relay import Channel
+
+    await (await in_thread(Channel, participant, client, **options)).run()
 
 
 def delegation_tool(team: "Team", delegator: str) -> Tool:

@@ -46,6 +46,7 @@ def required_user(*named: object) -> str:
         return user
     raise ClawError(
         "No user_id is set, so nothing was sent. Name the user with Toolbox(user_id=...), with acting_as(...), "
+        "in Pydantic AI with run(user_id=...), "
         'or in LangChain with config={"configurable": {"user_id": ...}} or a context that has a user_id. '
         "On LangGraph Server, the user is the one whom its authentication signs in."
     )
