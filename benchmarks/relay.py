@@ -37,9 +37,11 @@ def free_pair_of_ports() -> int:
 
 
 @contextmanager
-def started(command: list[object], port: int, registration_port: int, source: Path | None = None):
+def started(command: list[object], port: int, registration_port: int, source: Path | None = None, under=()):
     environment = os.environ | {"PYTHONPATH": str(source)} if source else None
-    child = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL, env=environment)
+    child = subprocess.Popen(
+        [*under, sys.executable, *map(str, command)], stdout=subprocess.DEVNULL, env=environment
+    )
     try:
         process = psutil.Process(child.pid)
         while not any(each.laddr.port == port for each in process.net_connections()):
@@ -58,12 +60,12 @@ def baseline(path: Path):
 
 
 @contextmanager
-def claw_relay(rate_limit: int = 10**9, source: Path | None = None):
+def claw_relay(rate_limit: int = 10**9, source: Path | None = None, under=()):
     """By default the rate limit is out of reach, not off, so that its cost is counted."""
     port = free_pair_of_ports()
     with tempfile.TemporaryDirectory() as folder:
         options = ["--port", port, "--store", Path(folder, "relay.db"), "--rate-limit", rate_limit]
-        with started(["-m", "claw_relay", "serve", *options], port, port, source) as server:
+        with started(["-m", "claw_relay", "serve", *options], port, port, source, under) as server:
             yield server
 
 

@@ -4,12 +4,15 @@ python benchmarks/relay_extensions.py unused REVISION   throughput without them,
 python benchmarks/relay_extensions.py topics            a broadcast to 1,000 followers, against one to all of them
 
 The sides take turns, and each one's best round counts. It needs psutil.
+On a busy machine, pass --instructions after the revision, which needs valgrind.
 """
 
 import argparse
 import asyncio
 import json
+import os
 import random
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -23,25 +26,53 @@ ROOT = Path(__file__).parent.parent
 FOLLOWERS, DIMENSIONS, WINDOW = 1000, 384, 8
 
 
-async def unused(revision: str, rounds: int) -> None:
-    loads = {
-        "direct": lambda server: traffic.direct(server, 6000),
-        "fan-out to 100": lambda server: traffic.fan_out(server, 2500),
-        "acknowledged and stored": lambda server: traffic.direct(server, 1000, stored=True),
-    }
+LOADS = {
+    "direct": lambda server, scale: traffic.direct(server, int(6000 * scale)),
+    "fan-out to 100": lambda server, scale: traffic.fan_out(server, int(2500 * scale)),
+    "acknowledged and stored": lambda server, scale: traffic.direct(server, int(1000 * scale), stored=True),
+}
+
+
+class CountedServer(traffic.Server):
+    """A relay under callgrind. Its rate is the deliveries for a billion instructions."""
+
+    async def rate(self, deliveries: int, jobs: list) -> float:
+        await asyncio.to_thread(self._tell_callgrind, "instrumentation", "on")
+        await asyncio.wait_for(asyncio.gather(*jobs), 900)
+        status = await asyncio.to_thread(self._tell_callgrind, "status", "internal")
+        return deliveries * 1e9 / sum(map(int, re.findall(r"^events-\d+: (\d+)", status, re.MULTILINE)))
+
+    def _tell_callgrind(self, *words: str) -> str:
+        command = ["vgdb", f"--pid={self.process.pid}", "--max-invoke-ms=0", *words]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+async def rate_of(source: Path, load, *, by_instructions: bool) -> float:
+    if not by_instructions:
+        with claw_relay(source=source) as server:
+            return await load(server, 1)
+    callgrind = [
+        "valgrind",
+        "-q",
+        "--tool=callgrind",
+        "--instr-atstart=no",
+        f"--callgrind-out-file={os.devnull}",
+    ]
+    with claw_relay(source=source, under=callgrind) as server:
+        return await load(CountedServer(**vars(server)), 0.2)
+
+
+async def unused(revision: str, rounds: int, *, by_instructions: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         await asyncio.to_thread(export, revision, folder)
         sources = [ROOT / "packages/relay/src", Path(folder)]
-        for name, load in loads.items():
+        for name, load in LOADS.items():
             rates = {source: [] for source in sources}
             for _ in range(rounds):
                 for source in sources[:: random.choice([1, -1])]:
-                    with claw_relay(source=source) as server:
-                        rates[source].append(await load(server))
+                    rates[source].append(await rate_of(source, load, by_instructions=by_instructions))
             now, before = map(max, rates.values())
-            print(
-                f"{name:24}{now:10,.0f} against {before:10,.0f} a CPU-second: {now / before:.2f}", flush=True
-            )
+            print(f"{name:24}{now:10,.0f} deliveries against {before:10,.0f}: {now / before:.3f}", flush=True)
 
 
 def export(revision: str, folder: str) -> None:
@@ -114,10 +145,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rounds", type=int, default=5)
     measures = parser.add_subparsers(dest="measure", required=True)
-    measures.add_parser("unused").add_argument("revision")
+    against = measures.add_parser("unused")
+    against.add_argument("revision")
+    against.add_argument("--instructions", action="store_true", help="count them, in place of CPU time")
     measures.add_parser("topics")
     given = parser.parse_args()
-    run(unused(given.revision, given.rounds) if given.measure == "unused" else topics(given.rounds))
+    if given.measure == "unused":
+        run(unused(given.revision, given.rounds, by_instructions=given.instructions))
+    else:
+        run(topics(given.rounds))
 
 
 if __name__ == "__main__":
