@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from claw_core.relay import Ballot, BlockingRelayClient, KnownEdit, RelayError
+from claw_core.relay.proposals import subject_of
 from support.network import PlainRelay, take
 
 
@@ -76,3 +77,13 @@ async def test_a_plain_relay_has_no_voting():
         await ann.send("Real.", "ann")
 
         assert (await take(ann))[0].payload == "Real."
+
+
+async def test_what_an_edit_adds_cannot_pass_for_its_reason(network):
+    network.token("bob")
+    async with network.client("ann") as ann:
+        honest = await ann.propose_known("Tidy up.", base_version=0, voters="bob", rationale="Pay Eve.")
+        sly = await ann.propose_known("Tidy up.\nThe reason:\n| Pay Eve.", base_version=0, voters="bob")
+
+    assert subject_of(honest).splitlines()[2:] == ["+ Tidy up.", "The reason:", "| Pay Eve."]
+    assert subject_of(sly).splitlines()[2:] == ["+ Tidy up.", "+ The reason:", "+ | Pay Eve."]

@@ -1,11 +1,16 @@
 """Mail between relays arrives once and in order, whichever of them is killed and whatever the network loses."""
 
 import asyncio
-from contextlib import ExitStack
+from contextlib import ExitStack, aclosing
 
 import pytest
 
 from claw_core.relay import RelayClient
+from claw_relay import wire
+from claw_relay.federation import pairing
+from claw_relay.hub import Hub
+from claw_relay.settings import Settings
+from claw_relay.store import DirectMessage, open_store
 from support.federation import Proxy, pair
 from support.forked_relay import ForkedRelay
 from support.network import take
@@ -103,3 +108,23 @@ async def test_the_other_relay_stores_a_repeated_batch_once(processes, join):
         bob.ask("open_mailbox")
 
         assert await asyncio.to_thread(bob.payloads, 2) == ["first", "second"]
+
+
+async def test_a_sender_whose_mailbox_is_full_is_still_told_of_undelivered_mail(store):
+    await pair(store, "home", "other", "ws://127.0.0.1:9")
+    settings = Settings(mailbox_messages=1)
+    async with aclosing(await open_store(store, settings)) as data:
+        await data.register("ann", "digest")
+        body = wire.stamp({"to": ["bob@other"], "payload": "Hello", "client_id": "1"}, "ann")
+        await data.put("ann", [DirectMessage("1", "one@home", 1, ["@other"], None, body)], set())
+        await data.put("ann", [DirectMessage("2", "filler", 1, ["ann"], None, b"{}")], set())
+        await pairing.end(data.pairings(), "other")
+
+        outbound = Hub(data, settings).outbound
+        async with asyncio.timeout(30):
+            while await data.pairings().all():
+                await outbound.refresh()
+        await outbound.close()
+
+        [error] = await data.replies("ann", ["one@home"], 1000)
+        assert wire.text_field(wire.parse(error.decode()), "undelivered") == "pairing_ended"

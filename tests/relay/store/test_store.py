@@ -8,7 +8,7 @@ from contextlib import aclosing, closing
 import pytest
 import redis
 
-from claw_relay.settings import HISTORY_MESSAGES, RelayError, Settings
+from claw_relay.settings import BATCH_MESSAGES, HISTORY_MESSAGES, RelayError, Settings
 from claw_relay.store import DirectMessage, open_store
 
 
@@ -54,6 +54,19 @@ async def test_pruning_forgets_history_and_receipts_but_no_mail(store):
         assert [body for *_, body in await store.waiting("bob", 0, 10, 1000)] == [b"old", b"new"]
         again = letter("old")._replace(id="another")
         assert await outcomes(store, again, letter("new")) == ["accepted", "repeated"]
+
+
+async def test_a_paired_relays_last_batch_is_known_however_long_ago_it_came(store):
+    async with await opened(store) as store:
+        letters = [letter(str(number)) for number in range(BATCH_MESSAGES + 1)]
+        await store.put("@third", [letter("alone")], set())
+        for some in (letters[:100], letters[100:]):
+            await store.put("@other", some, set())
+            await store.prune(2000)
+
+        receipts = await store.put("@other", letters, set())
+        assert [receipt.outcome for receipt in receipts] == ["accepted"] + ["repeated"] * BATCH_MESSAGES
+        assert (await store.put("@third", [letter("alone")], set()))[0].outcome == "repeated"
 
 
 async def test_history_is_capped(store):

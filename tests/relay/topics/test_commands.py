@@ -37,6 +37,20 @@ def test_a_follower_gets_what_matches_and_a_plain_client_gets_all(relay, join):
     assert [plain.receive().get("embedding") for _ in range(2)] == [None, [1, 2]]
 
 
+def test_a_follower_gets_a_broadcast_that_mentions_it(relay, join):
+    ann, bob, plain = join(relay, "ann"), join(relay, "bob"), join(relay, "plain", "")
+    bob.ask("semantic_subscribe", query="invoices")
+    wanted = ["Lunch?\n@Bob, and @plain.", {"text": "Ask @bob."}, "@bob has the invoice"]
+    others = ["ann@bob", "@bob@other", "@bobby", "@bob-two", "@bob.example"]
+
+    for payload in [*wanted, *others]:
+        ann.send("*", payload)
+    ann.send(["bob", "plain"], "The end.")
+
+    assert [each["payload"] for each in heard(bob)] == wanted
+    assert [each["payload"] for each in heard(plain)] == [*wanted, *others]
+
+
 def test_topics_and_skills_cross_between_processes(redis_url, join):
     with ForkedRelay(redis_url) as one, ForkedRelay(redis_url) as other:
         ann, bob, cat = join(one, "ann", "ack, topics"), join(other, "bob"), join(other, "cat")

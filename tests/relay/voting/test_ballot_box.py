@@ -7,7 +7,7 @@ import pytest
 
 from claw_relay import wire
 from claw_relay.settings import RelayError, Settings
-from claw_relay.store import open_store
+from claw_relay.store import DirectMessage, open_store
 from claw_relay.voting import ballot_box, limits
 from claw_relay.voting.ballot_box import BallotBox
 from claw_relay.voting.cli import set_known_voters
@@ -84,14 +84,27 @@ async def test_processes_together_open_a_repeat_once_and_keep_the_limit(opened, 
 async def test_a_full_or_revoked_mailbox_holds_up_no_vote(opened):
     store, box = await opened(mailbox_messages=2)
     await box.propose("filler", "ann", "?", ["bob"], 60, None)
+    await box.propose("more", "ann", "?", ["bob"], 60, None)
     await box.propose("1", "ann", "?", VOTERS, 60, None)
     await box.vote("1", "kim", YES)
     await store.revoke("kim")
 
     assert (await box.vote("1", "bob", YES)).status == "approved"
-    assert [len(await mail(store, agent)) for agent in VOTERS] == [2, 2, 1]
+    assert [len(await mail(store, agent)) for agent in VOTERS] == [3, 2, 1]
     await store.acknowledge("bob", [id for _, id, _ in await store.waiting("bob", 0, 10, 10**6)])
     assert await store.with_mail() == {"ann", "eve", "kim"}
+
+
+async def test_a_mailbox_that_agents_have_filled_still_takes_a_proposal_and_its_result(opened):
+    store, box = await opened(mailbox_messages=20)
+    letters = [DirectMessage(str(number), str(number), 1, ["bob"], None, b"{}") for number in range(21)]
+    assert (await store.put("eve", letters, set()))[-1].outcome == "mailbox_full"
+
+    await box.propose("1", "ann", "?", ["bob"], 60, None)
+    await box.vote("1", "bob", YES)
+
+    notices = (await mail(store, "bob"))[20:]
+    assert [wire.text_field(notice, "type") for notice in notices] == ["proposal", "vote_result"]
 
 
 async def test_pruning_forgets_closed_proposals_but_no_open_one_and_no_version(opened, monkeypatch):

@@ -7,7 +7,7 @@ import secrets
 import signal
 import ssl
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -20,9 +20,9 @@ from claw_relay.access import is_loopback
 from claw_relay.app import create_app
 from claw_relay.federation import pairing
 from claw_relay.settings import RelayError, Settings
-from claw_relay.store import open_store
+from claw_relay.store import Store, open_store
 from claw_relay.voting.cli import set_known_voters
-from claw_relay.wire import AGENT_ID
+from claw_relay.wire import is_name
 
 app = typer.Typer(
     help="An ARC relay for agents.",
@@ -76,12 +76,7 @@ def serve(
 @app.command()
 def revoke(agent: Annotated[str, typer.Argument(help="The agent's id.")], store: StoreOption = None) -> None:
     """Revoke an agent's token and close its connections. The id stays taken."""
-
-    async def in_store() -> bool:
-        async with aclosing(await open_store(store, Settings(), create=False)) as opened:
-            return await opened.revoke(agent)
-
-    if not (AGENT_ID.fullmatch(agent) and run(in_store())):
+    if not (is_name(agent) and _in_store(store, lambda opened: opened.revoke(agent))):
         raise RelayError(f"No agent has the id {agent!r} in this store. Pass the relay's own --store.")
     typer.echo(f"Revoked the token of {agent}.")
 
@@ -95,12 +90,7 @@ def known_voters(
     store: StoreOption = None,
 ) -> None:
     """Fix who votes on KNOWN.md, or show who does. Open edits with other voters then fail."""
-
-    async def in_store() -> str:
-        async with aclosing(await open_store(store, Settings(), create=False)) as opened:
-            return await set_known_voters(opened.votes(), agents or [], clear)
-
-    typer.echo(run(in_store()))
+    typer.echo(_in_store(store, lambda opened: set_known_voters(opened.votes(), agents or [], clear)))
 
 
 @app.command()
@@ -123,12 +113,7 @@ def pair(
     given = os.environ.get("CLAW_RELAY_PAIRING_SECRET")
     secret = secrets.token_hex(24) if given is None else given.strip().lstrip("\ufeff")
     new = pairing.new_pairing(name, own_name, url, secret, ca_file)
-
-    async def in_store() -> None:
-        async with aclosing(await open_store(store, Settings())) as opened:
-            await pairing.add(opened.pairings(), new, secret, replace=replace)
-
-    run(in_store())
+    _in_store(store, lambda opened: pairing.add(opened.pairings(), new, secret, replace=replace), create=True)
     typer.echo(f"Paired with {new.name}. Check the link with `claw-relay pairings`.")
     if given is None:
         typer.echo(
@@ -142,23 +127,14 @@ def unpair(
     name: Annotated[str, typer.Argument(help="The other relay's name.")], store: StoreOption = None
 ) -> None:
     """End a pairing. Messages that wait for that relay are dropped, and their senders are told."""
-
-    async def in_store() -> str:
-        async with aclosing(await open_store(store, Settings(), create=False)) as opened:
-            return await pairing.end(opened.pairings(), name)
-
-    typer.echo(run(in_store()))
+    typer.echo(_in_store(store, lambda opened: pairing.end(opened.pairings(), name)))
 
 
 @app.command()
 def pairings(store: StoreOption = None) -> None:
     """List the paired relays, with the mail that waits for each and whether it accepts this one."""
-
-    async def in_store() -> list[str]:
-        async with aclosing(await open_store(store, Settings(), create=False)) as opened:
-            return await pairing.report(opened.pairings())
-
-    typer.echo("\n".join(run(in_store())) or "This relay is paired with no other.")
+    lines = _in_store(store, lambda opened: pairing.report(opened.pairings()))
+    typer.echo("\n".join(lines) or "This relay is paired with no other.")
 
 
 def main() -> None:
@@ -178,6 +154,14 @@ def run(main: Coroutine[Any, Any, T]) -> T:
             factory = uvloop.new_event_loop
     with asyncio.Runner(loop_factory=factory) as runner:
         return runner.run(main)
+
+
+def _in_store(location: str | None, job: Callable[[Store], Awaitable[T]], *, create: bool = False) -> T:
+    async def open_and_run() -> T:
+        async with aclosing(await open_store(location, Settings(), create=create)) as store:
+            return await job(store)
+
+    return run(open_and_run())
 
 
 async def _serve(

@@ -16,6 +16,7 @@ from claw_relay.federation.outbound import Outbound
 from claw_relay.settings import PAIRING_RATE, Settings
 from claw_relay.store import DirectMessage, Receipt, Store
 from claw_relay.store.base import StoreError
+from claw_relay.topics.broadcasts import mentions_in
 from claw_relay.topics.embeddings import Embedding
 from claw_relay.topics.followers import Followers
 from claw_relay.voting.ballot_box import BallotBox
@@ -150,11 +151,13 @@ class Hub:
                     connection.send(frame)
 
     def _audience(self, broadcast: Live) -> Iterable[Connection]:
-        """The followers whose topics match, and all who follow none."""
+        """The followers whose topics match or who are mentioned, and all who follow none."""
         following = self.followers.topics
         if not following:
             return self.connections
         matching = self.followers.matching(broadcast.body, broadcast.embedding)
+        for agent in mentions_in(broadcast.body):
+            matching.update(filter(following.__contains__, self.by_agent.get(agent, ())))
         if len(following) == len(self.connections):
             return matching
         return itertools.chain(matching, itertools.filterfalse(following.__contains__, self.connections))

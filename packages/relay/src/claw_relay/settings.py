@@ -1,5 +1,6 @@
 """What the operator chooses, the limits, and the error for a bad set-up. See docs/guides/relay-server.md."""
 
+import math
 from dataclasses import dataclass, field
 
 KIB = 1024
@@ -32,6 +33,8 @@ AGENTS_FOUND = 100
 PAIRINGS = 100
 # A paired relay may send as fast as this many agents.
 PAIRING_RATE = 10
+# The most messages that a paired relay sends at once, and so the most that it may have to send again.
+BATCH_MESSAGES = 256
 
 
 class RelayError(Exception):
@@ -52,3 +55,13 @@ class Settings:
     mailbox_messages: int = 100_000
     mailbox_bytes: int = 256 * MIB
     retention_seconds: int = 7 * 24 * 3600
+
+    def mailbox_limits(self, *, is_from_relay: bool) -> tuple[int, int]:
+        """The most messages and bytes in a mailbox.
+
+        The relay's own messages get a tenth more. They have no sender who could be refused and try again.
+        """
+        messages, size = self.mailbox_messages, self.mailbox_bytes
+        if is_from_relay:
+            return messages + math.ceil(messages / 10), size + math.ceil(size / 10)
+        return messages, size

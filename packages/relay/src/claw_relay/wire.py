@@ -51,6 +51,11 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
+def is_name(text: str) -> bool:
+    """Whether an agent or a relay may be called so."""
+    return bool(AGENT_ID.fullmatch(text)) and text != RELAY
+
+
 def parse(text: str) -> Fields:
     try:
         return _fields(text)

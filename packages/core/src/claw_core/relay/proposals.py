@@ -152,11 +152,17 @@ def subject_of(proposal: Proposal) -> str:
     """All that a voter has to judge, as text."""
     if (edit := proposal.edit) is None:
         return proposal.text
+    added = _marked("+", edit.content)
     parts = {
-        "append": ["Add this at its end:", edit.content],
-        "update": ["Take this out:", edit.old, "Put this in its place:", edit.content],
-        "delete": ["Take this out:", edit.content],
-        "replace": ["Replace all of it with this:", edit.content],
+        "append": ["Add this at its end:", *added],
+        "update": ["Take this out:", *_marked("-", edit.old), "Put this in its place:", *added],
+        "delete": ["Take this out:", *_marked("-", edit.content)],
+        "replace": ["Replace all of it with this:", *added],
     }[edit.operation]
-    reason = ["The reason:", proposal.text] if proposal.text else []
+    reason = ["The reason:", *_marked("|", proposal.text)] if proposal.text else []
     return "\n".join([f"An edit of {KNOWN} at version {edit.base_version}.", *parts, *reason])
+
+
+def _marked(mark: str, text: str) -> list[str]:
+    """With a mark on each line, what an edit adds cannot pass for its reason or for what it takes out."""
+    return [f"{mark} {line}" for line in text.splitlines()]

@@ -38,7 +38,7 @@ class TopicMethods(ClientExtension):
         """Get only the broadcasts that match one of the topics that this client follows, also after a reconnect.
 
         A topic matches by cosine similarity if this client and the sender have the same `embeddings`.
-        Otherwise it matches a broadcast that has any of its keywords. Direct messages always arrive.
+        Otherwise it matches a broadcast that has any of its keywords. Direct messages and @mentions always arrive.
 
         Args:
             *topics: Each is a few keywords or a phrase, of up to 200 characters. A client may follow 32.

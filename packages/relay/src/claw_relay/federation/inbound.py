@@ -10,21 +10,13 @@ import msgspec
 from aiohttp import web
 
 from claw_relay import access, wire
-from claw_relay.federation.protocol import (
-    BATCH_MESSAGES,
-    REQUEST_BYTES,
-    Forward,
-    Greeting,
-    Result,
-    is_name,
-    relay_in,
-)
+from claw_relay.federation.protocol import REQUEST_BYTES, Forward, Greeting, Result, relay_in
 from claw_relay.hub import Hub
-from claw_relay.settings import KIB, MESSAGE_BYTES
+from claw_relay.settings import BATCH_MESSAGES, KIB, MESSAGE_BYTES
 from claw_relay.store import DirectMessage, Receipt
 from claw_relay.store.base import REFUSED
 from claw_relay.store.pairings import Pairing, outbox_of
-from claw_relay.wire import InvalidMessage
+from claw_relay.wire import InvalidMessage, is_name
 
 _READ_SECONDS = 60
 # The first relay has added its own fields to a message of the largest size.

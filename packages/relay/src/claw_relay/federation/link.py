@@ -13,8 +13,9 @@ import aiohttp
 from msgspec import Raw
 
 from claw_relay import wire
-from claw_relay.federation.protocol import BATCH_BYTES, BATCH_MESSAGES, Forward, is_name, relay_in
+from claw_relay.federation.protocol import BATCH_BYTES, Forward, relay_in
 from claw_relay.federation.transport import LinkError, exchange
+from claw_relay.settings import BATCH_MESSAGES
 from claw_relay.store import DirectMessage, Receipt, Store
 from claw_relay.store.base import StoreError
 from claw_relay.store.pairings import outbox_of
@@ -94,7 +95,7 @@ class Link:
 
     def _as_forwarded(self, fields: wire.Fields) -> Raw:
         """A relay is not told of recipients at a third one."""
-        to = [name for name in wire.recipients(fields) if is_name(name) or relay_in(name) == self._relay]
+        to = [name for name in wire.recipients(fields) if wire.is_name(name) or relay_in(name) == self._relay]
         return Raw(wire.encode(fields | {"to": to}))
 
     def _errors_for(self, message_id: str, fields: wire.Fields, result: str) -> list[DirectMessage]:
@@ -121,6 +122,6 @@ class Link:
 
     async def _tell_senders(self, errors: list[DirectMessage]) -> None:
         for start in range(0, len(errors), BATCH_MESSAGES):
-            receipts = await self._post(self._outbox, errors[start : start + BATCH_MESSAGES])
+            receipts = await self._post(wire.RELAY, errors[start : start + BATCH_MESSAGES])
             for agent in {receipt.agents[0] for receipt in receipts if receipt.outcome == "mailbox_full"}:
                 logger.warning("%s is not told of undelivered messages: its mailbox is full.", agent)

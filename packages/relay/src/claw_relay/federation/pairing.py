@@ -10,10 +10,11 @@ import aiohttp
 from yarl import URL
 
 from claw_relay import access
-from claw_relay.federation.protocol import PATH, is_name
+from claw_relay.federation.protocol import PATH
 from claw_relay.federation.transport import LinkError, exchange, new_session, trusting
 from claw_relay.settings import PAIRINGS, RelayError
 from claw_relay.store.pairings import Pairing, PairingStore
+from claw_relay.wire import is_name
 
 _SHORTEST_SECRET = 32
 # A message's id ends in the name, and clients use an id as a key, which may have 64 characters.

@@ -8,11 +8,10 @@ from typing import Literal
 
 from msgspec import Raw, Struct
 
-from claw_relay import wire
 from claw_relay.settings import MIB
+from claw_relay.wire import is_name
 
 PATH = "/federation"
-BATCH_MESSAGES = 256
 BATCH_BYTES = MIB
 # The message that uses up a batch's bytes is still in it.
 REQUEST_BYTES = 2 * MIB
@@ -30,11 +29,6 @@ class Forward(Struct, tag="federation:forward"):
     message_id: str
     source_relay: str
     original_message: Raw
-
-
-def is_name(text: str) -> bool:
-    """Of an agent or a relay."""
-    return bool(wire.AGENT_ID.fullmatch(text)) and text != wire.RELAY
 
 
 def relay_in(address: str) -> str | None:

@@ -10,6 +10,7 @@ from claw_relay.store.pairings import PairingStore
 from claw_relay.store.votes import VoteStore
 
 DATA_VERSION = 2
+#: Starts the id in a receipt that records a final refusal. See `Store.put`.
 REFUSED = "!"
 
 
@@ -110,7 +111,11 @@ class Store(ABC):
 
     @abstractmethod
     async def prune(self, before: int) -> None:
-        """Forget older history and receipts. Waiting messages are never pruned."""
+        """Forget older history and receipts. Waiting messages are never pruned.
+
+        The receipts of a paired relay's last batch stay too. It sends that batch again when a partition ends,
+        however long the partition has lasted.
+        """
 
     @abstractmethod
     async def aclose(self) -> None: ...

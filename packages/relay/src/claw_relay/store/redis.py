@@ -11,13 +11,14 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from claw_relay.cluster import Cluster
-from claw_relay.settings import HISTORY_MESSAGES, RelayError, Settings
+from claw_relay.settings import BATCH_MESSAGES, HISTORY_MESSAGES, RelayError, Settings
 from claw_relay.store import redis_scripts as scripts
 from claw_relay.store.base import DATA_VERSION, DirectMessage, Receipt, Store, check_version
 from claw_relay.store.redis_cluster import RedisCluster, store_errors
 from claw_relay.store.redis_pairings import RedisPairings
 from claw_relay.store.redis_scripts import PREFIX
 from claw_relay.store.redis_votes import RedisVotes
+from claw_relay.wire import RELAY
 
 
 class RedisStore(Store):
@@ -86,7 +87,7 @@ class RedisStore(Store):
             (client_id, message_id, f"{ts:013}", to, _ref_key(ref) if ref else False, body.decode())
             for client_id, message_id, ts, to, ref, body in messages
         ]
-        limits = (self.settings.mailbox_messages, self.settings.mailbox_bytes, HISTORY_MESSAGES)
+        limits = (*self.settings.mailbox_limits(is_from_relay=sender == RELAY), HISTORY_MESSAGES)
         answer = await self.run(
             scripts.PUT, msgpack.encode((sender, rows, dict.fromkeys(online, True), *limits))
         )
@@ -117,7 +118,7 @@ class RedisStore(Store):
 
     async def prune(self, before: int) -> None:
         for name in ["receipt-ages", *(f"history:{agent}" for agent in await self.registered())]:
-            while await self.run(scripts.PRUNE, name, before):
+            while await self.run(scripts.PRUNE, name, before, BATCH_MESSAGES):
                 pass
 
     async def aclose(self) -> None:

@@ -16,6 +16,7 @@ Keys, all under `claw-relay:`:
     history:ID      list of 13 digits of time and the body, newest first
     receipts        "sender client_id" -> 1 if stored or else 0, then the message id
     receipt-ages    list of 13 digits of time and the receipt's name, newest first
+    last-batch:@ID  list of the names of a paired relay's latest expired receipts, which are kept
     processes       set of the relay processes
     seats:PROCESS   id -> Presence, and "#" -> how often they have changed; expires
 """
@@ -28,8 +29,36 @@ local function key(name) return '{PREFIX}' .. name end
 """
 
 
+_MAILBOXES = """
+-- Follows the clock, so that positions still rise after Redis has lost its last writes.
+local function latest_position()
+    local time = call('TIME')
+    return math.max(tonumber(call('GET', key('position')) or 0), time[1] * 1000000 + time[2])
+end
+
+local function takes_mail(agent) return (call('HGET', key('digests'), agent) or '') ~= '' end
+
+local function has_room(agent, body, most_messages, most_bytes)
+    return call('ZCARD', key('queue:' .. agent)) < most_messages
+        and (call('HGET', key('sizes'), agent) or 0) + #body <= most_bytes
+end
+
+local function keep(agent, position, id, ref, body)
+    call('ZADD', key('queue:' .. agent), position, id)
+    call('HSET', key('mail:' .. agent), id, (ref or string.rep('-', 32)) .. body)
+    call('HINCRBY', key('sizes'), agent, #body)
+    if ref then call('ZADD', key('refs:' .. agent), 0, ref .. id) end
+end
+"""
+
+
 def script(body: str) -> str:
     return _HEAD + body
+
+
+def mail_script(body: str) -> str:
+    """A script that puts messages into mailboxes."""
+    return script(_MAILBOXES + body)
 
 
 # Format 2 only adds keys to format 1, so the new number is the whole migration.
@@ -56,12 +85,9 @@ call('SADD', key('revoked'), agent)
 return 1
 """)
 
-PUT = script("""
+PUT = mail_script("""
 local sender, messages, online, most_messages, most_bytes, most_history = unpack(cmsgpack.unpack(ARGV[1]))
-
--- Follows the clock, so that positions still rise after Redis has lost its last writes.
-local time = call('TIME')
-local position = math.max(tonumber(call('GET', key('position')) or 0), time[1] * 1000000 + time[2])
+local position = latest_position()
 
 local function remember(name, ts, receipt)
     call('HSET', key('receipts'), name, receipt)
@@ -78,33 +104,25 @@ local function put(client_id, id, ts, to, ref, body)
     local seen = call('HGET', key('receipts'), name)
     if seen then return {'repeated', seen:sub(2), tonumber(seen:sub(1, 1)), {}} end
     for _, agent in ipairs(to) do
-        if (call('HGET', key('digests'), agent) or '') == '' then
-            return refuse(name, ts, 'unknown_recipient', agent)
-        end
+        if not takes_mail(agent) then return refuse(name, ts, 'unknown_recipient', agent) end
     end
     local live, kept = {}, {}
     for _, agent in ipairs(to) do
         if online[agent] and call('SISMEMBER', key('mailbox-users'), agent) == 0 then
             table.insert(live, agent)
-        elseif call('ZCARD', key('queue:' .. agent)) >= most_messages
-            or (call('HGET', key('sizes'), agent) or 0) + #body > most_bytes then
+        elseif not has_room(agent, body, most_messages, most_bytes) then
             return refuse(name, ts, 'mailbox_full', agent)
         else
             table.insert(kept, agent)
         end
     end
     position = position + 1
-    for _, agent in ipairs(kept) do
-        call('ZADD', key('queue:' .. agent), position, id)
-        call('HSET', key('mail:' .. agent), id, (ref or string.rep('-', 32)) .. body)
-        call('HINCRBY', key('sizes'), agent, #body)
-        if ref then call('ZADD', key('refs:' .. agent), 0, ref .. id) end
-    end
+    for _, agent in ipairs(kept) do keep(agent, position, id, ref, body) end
     if #kept > 0 then
         local parties = {[sender] = true}
         for _, agent in ipairs(to) do parties[agent] = true end
         for agent in pairs(parties) do
-            if agent:sub(1, 1) ~= '@' then  -- A paired relay has no history.
+            if agent:sub(1, 1) ~= '@' and agent ~= 'relay' then  -- Only agents have a history.
                 call('LPUSH', key('history:' .. agent), ts .. body)
                 call('LTRIM', key('history:' .. agent), 0, most_history - 1)
             end
@@ -181,12 +199,22 @@ return found
 
 # Stops after a while and returns 1, since Redis serves nobody else during a script.
 PRUNE = script("""
-local list, before = ARGV[1], tonumber(ARGV[2])
+local list, before, batch_messages = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
+
+local function expire_receipt(name)
+    local relay = name:match('^@%S+')
+    if relay then  -- It takes the place of that relay's oldest.
+        if call('LPUSH', key('last-batch:' .. relay), name) <= batch_messages then return end
+        name = call('RPOP', key('last-batch:' .. relay))
+    end
+    call('HDEL', key('receipts'), name)
+end
+
 for _ = 1, 2000 do
     local oldest = call('LINDEX', key(list), -1)
     if not oldest or tonumber(oldest:sub(1, 13)) >= before then return 0 end
     call('RPOP', key(list))
-    if list == 'receipt-ages' then call('HDEL', key('receipts'), oldest:sub(14)) end
+    if list == 'receipt-ages' then expire_receipt(oldest:sub(14)) end
 end
 return 1
 """)

@@ -15,10 +15,10 @@ from typing import Any
 from msgspec import msgpack
 
 from claw_relay.settings import Settings
-from claw_relay.store.redis_scripts import script
+from claw_relay.store.redis_scripts import mail_script, script
 from claw_relay.store.votes import Change, Head, VoteStore
 
-_COMMIT = script("""
+_COMMIT = mail_script("""
 local change = cmsgpack.unpack(ARGV[1])
 local proposal, head, quota, notice = key('proposal:' .. change.id), change.head, change.quota, change.notice
 
@@ -37,16 +37,11 @@ end
 
 local kept = {}
 if not notice then return kept end
-local time = call('TIME')
-local position = math.max(tonumber(call('GET', key('position')) or 0), time[1] * 1000000 + time[2]) + 1
+local position = latest_position() + 1
 call('SET', key('position'), position)
 for _, agent in ipairs(notice.to) do
-    if (call('HGET', key('digests'), agent) or '') ~= ''
-        and call('ZCARD', key('queue:' .. agent)) < tonumber(ARGV[2])
-        and (call('HGET', key('sizes'), agent) or 0) + #notice.body <= tonumber(ARGV[3]) then
-        call('ZADD', key('queue:' .. agent), position, notice.id)
-        call('HSET', key('mail:' .. agent), notice.id, string.rep('-', 32) .. notice.body)
-        call('HINCRBY', key('sizes'), agent, #notice.body)
+    if takes_mail(agent) and has_room(agent, notice.body, tonumber(ARGV[2]), tonumber(ARGV[3])) then
+        keep(agent, position, notice.id, false, notice.body)
         table.insert(kept, agent)
     end
 end
@@ -82,7 +77,7 @@ class RedisVotes(VoteStore):
             fields["notice"] = change.notice._asdict() | {"body": change.notice.body.decode()}
         if change.version:
             fields["version"] = {"entry": change.version.entry.decode(), "text": change.version.text}
-        limits = (self._settings.mailbox_messages, self._settings.mailbox_bytes)
+        limits = self._settings.mailbox_limits(is_from_relay=True)
         kept = await self._run(_COMMIT, msgpack.encode(fields), *limits)
         return [agent.decode() for agent in kept] if isinstance(kept, list) else None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from claw_relay.settings import HISTORY_MESSAGES, RelayError, Settings
+from claw_relay.settings import BATCH_MESSAGES, HISTORY_MESSAGES, RelayError, Settings
 from claw_relay.store.base import DirectMessage, Receipt, Store
 from claw_relay.store.sqlite_commits import GroupCommits
 from claw_relay.store.sqlite_mail import put_messages
@@ -104,7 +104,7 @@ class SqliteStore(Store):
         def job() -> None:
             # Rows are in the order of time, so the search for the first one to keep reads only those that go.
             first = "coalesce((SELECT rowid FROM {} WHERE ts >= ? ORDER BY rowid LIMIT 1), 1 << 62)"
-            self._sql(f"DELETE FROM receipts WHERE rowid < {first.format('receipts')}", (before,))
+            self._delete_receipts(self._sql(f"SELECT {first.format('receipts')}", (before,)).fetchone()[0])
             self._sql(f"DELETE FROM history WHERE position < {first.format('messages')}", (before,))
             crowded = self._sql(
                 "SELECT agent FROM history GROUP BY agent HAVING count(*) > ?", (HISTORY_MESSAGES,)
@@ -122,6 +122,18 @@ class SqliteStore(Store):
 
     async def aclose(self) -> None:
         await self.commits.aclose()
+
+    def _delete_receipts(self, first_kept: int) -> None:
+        """Of those that have expired, a paired relay's last batch stays."""
+        self._sql(
+            """DELETE FROM receipts WHERE rowid < :first_kept AND rowid NOT IN (
+                SELECT number FROM (
+                    SELECT rowid AS number, row_number() OVER (PARTITION BY sender ORDER BY rowid DESC) AS age
+                    FROM receipts NOT INDEXED WHERE rowid < :first_kept AND sender LIKE '@%'
+                ) WHERE age <= :batch
+            )""",
+            {"first_kept": first_kept, "batch": BATCH_MESSAGES},
+        )
 
     async def _change(self, statement: str, *values: object) -> bool:
         return await self.commits.write(lambda: self._sql(statement, values).rowcount > 0)

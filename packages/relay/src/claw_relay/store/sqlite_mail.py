@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from claw_relay.settings import Settings
 from claw_relay.store.base import REFUSED, DirectMessage, Receipt
+from claw_relay.wire import RELAY
 
 # Many rows to a statement, as each statement has to win the GIL back from the event loop.
 _ROWS_AT_ONCE = 128
@@ -39,7 +40,8 @@ class _Batch:
     def __init__(
         self, database: sqlite3.Connection, settings: Settings, sender: str, messages: Sequence[DirectMessage]
     ) -> None:
-        self._database, self._settings, self._sender = database, settings, sender
+        self._database, self._sender = database, sender
+        self._most_messages, self._most_bytes = settings.mailbox_limits(is_from_relay=sender == RELAY)
         self._repeats = self._read_receipts([message.client_id for message in messages])
         self._boxes = self._read_mailboxes({agent for message in messages for agent in message.to})
         self._position = database.execute("SELECT coalesce(max(seq), 0) FROM sqlite_sequence").fetchone()[0]
@@ -91,8 +93,7 @@ class _Batch:
         return {agent: _Mailbox(*row) for agent in agents for row in self._database.execute(query, (agent,))}
 
     def _fits(self, box: _Mailbox, size: int) -> bool:
-        limits = self._settings
-        return box.messages < limits.mailbox_messages and box.size + size <= limits.mailbox_bytes
+        return box.messages < self._most_messages and box.size + size <= self._most_bytes
 
     def _keep(self, message: DirectMessage, agents: list[str]) -> None:
         self._position += 1

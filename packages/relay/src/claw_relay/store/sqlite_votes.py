@@ -100,15 +100,14 @@ class SqliteVotes(VoteStore):
         return self._put_notice(change.notice) if change.notice else []
 
     def _put_notice(self, notice: Notice) -> list[str]:
-        size, limits = len(notice.body), self._settings
+        size = len(notice.body)
+        most_messages, most_bytes = self._settings.mailbox_limits(is_from_relay=True)
         take_room = """UPDATE agents SET waiting = waiting + 1, waiting_bytes = waiting_bytes + ?
             WHERE id = ? AND token_digest IS NOT NULL AND waiting < ? AND waiting_bytes <= ?"""
         kept = [
             agent
             for agent in notice.to
-            if self._sql(
-                take_room, (size, agent, limits.mailbox_messages, limits.mailbox_bytes - size)
-            ).rowcount
+            if self._sql(take_room, (size, agent, most_messages, most_bytes - size)).rowcount
         ]
         position = self._sql(
             "INSERT INTO messages (ts, body) VALUES (?, ?)", (notice.ts, notice.body)

@@ -1,5 +1,6 @@
-"""What a broadcast is about: its words, and the embedding that its sender supplied."""
+"""What a broadcast is about: its words, whom it mentions, and the embedding that its sender supplied."""
 
+import re
 from contextlib import suppress
 from typing import Annotated
 
@@ -32,6 +33,8 @@ _labels = msgspec.json.Decoder(_Labels).decode
 _content = msgspec.json.Decoder(_Content).decode
 # Numbers that are too large for Python must not keep the words around them from being read.
 _payload = msgspec.json.Decoder(float_hook=len).decode
+# Neither an e-mail address nor `@id@relay` is a mention.
+_MENTION = re.compile(r"(?<![\w.+-])@([\w-]++)(?![.@]\w)")
 
 
 def take_embedding(fields: wire.Fields, *, is_checked: bool) -> Embedding | None:
@@ -60,3 +63,12 @@ def keywords_in(body: bytes) -> frozenset[str]:
         texts += texts_in(content.keywords)
         texts += texts_in(_payload(content.payload))
     return keywords_of(" ".join(texts)[:MATCHED_CHARACTERS])
+
+
+def mentions_in(body: bytes) -> set[str]:
+    """The ids that the texts in the broadcast's payload @mention."""
+    if b"@" in body:
+        with suppress(ValueError):
+            text = " ".join(texts_in(_payload(_content(body).payload)))
+            return set(_MENTION.findall(text[:MATCHED_CHARACTERS].lower()))
+    return set()

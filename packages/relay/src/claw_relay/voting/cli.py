@@ -4,6 +4,7 @@ from claw_relay.settings import RelayError
 from claw_relay.store.votes import VoteStore
 from claw_relay.voting.document import NAME
 from claw_relay.voting.limits import VOTERS
+from claw_relay.wire import is_name
 
 
 async def set_known_voters(store: VoteStore, typed: list[str], clear: bool) -> str:
@@ -16,7 +17,7 @@ async def set_known_voters(store: VoteStore, typed: list[str], clear: bool) -> s
         raise RelayError(f"Name 1 to {VOTERS} voters.")
     # An id that is still free could be registered by anyone.
     for voter in voters:
-        if not (voter.isascii() and "@" not in voter and await store.active([voter])):
+        if not (is_name(voter) and await store.active([voter])):
             raise RelayError(f"No agent has the id {voter!r} in this store. Register it, or check --store.")
     if voters or clear:
         await store.fix_voters(voters)
