@@ -23,7 +23,7 @@ def test_find(claw, network):
         assert "Nobody fits" in claw("relay", "find", "Cook").out
 
 
-def test_follow_prints_only_what_matches(claw, network, monkeypatch):
+def test_follow_prints_what_matches_and_a_line_for_a_proposal(claw, network, monkeypatch):
     program = [sys.executable, "-c", "from claw_core.cli import main; main()", "relay", "follow", "outages"]
     with subprocess.Popen(program, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as listener:
         try:
@@ -33,5 +33,7 @@ def test_follow_prints_only_what_matches(claw, network, monkeypatch):
             claw("relay", "send", "It is down.", "--keyword", "outage")
 
             assert listener.stdout.readline() == "bob: It is down.\n"
+            id = claw("relay", "propose", "Restart it?", "--voters", "ann").out.strip()
+            assert listener.stdout.readline() == f"relay: bob asks for a vote on {id}: Restart it?\n"
         finally:
             listener.kill()

@@ -35,6 +35,7 @@ def test_a_question_is_proposed_listed_and_decided(agent):
     ):
         failed = agent("eve", *arguments)
         assert (failed.code, failed.err.count("\n")) == (1, 1), failed
+    assert "only the agents of this relay" in agent("ann", "propose", "Ship it?", "--voters", "bob@other").err
 
 
 def test_the_document_is_edited_by_the_operators_voters(agent, network, tmp_path):

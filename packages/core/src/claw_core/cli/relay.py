@@ -103,6 +103,8 @@ def follow(topics: list[str], relay: RelayOption = None, as_json: AsJson = False
 
 
 def _listen(relay: str | None, agents: Sequence[str], as_json: bool, topics: Sequence[str] = ()) -> None:
+    from claw_core.relay.proposals import is_voting_notice, summary_of
+
     with client_at(relay) as client:
         if topics:
             client.follow(*topics)
@@ -112,6 +114,8 @@ def _listen(relay: str | None, agents: Sequence[str], as_json: bool, topics: Seq
         for message in client:
             if as_json:
                 typer.echo(json.dumps(message.fields))
+            elif is_voting_notice(message):
+                say(f"{message.sender}: {summary_of(message)}")
             else:
                 label = f"({message.type}) " if message.type else ""
                 say(f"{message.sender}: {label}{message.text}")

@@ -36,16 +36,10 @@ from claw_core.relay.participant import (
     run_turn,
     send_notice,
 )
-from claw_core.relay.proposals import PROPOSAL_TYPES, KnownDocument
+from claw_core.relay.proposals import PROPOSAL_TYPES, KnownDocument, summary_of
 from claw_core.relay.team_peer import TeamPeer, is_from_team, with_fields_from_text, with_team_fields
 from claw_core.relay.turns import Reply, TurnRecord
-from claw_core.relay.voting_turns import (
-    KnownContext,
-    allows_voting,
-    proposal_to_vote_on,
-    proposer_of,
-    summary_of,
-)
+from claw_core.relay.voting_turns import KnownContext, allows_voting, proposal_to_vote_on, proposer_of
 from claw_core.serialization import digest
 from claw_core.supervision import markers
 from claw_core.supervision.policy.builtin_hooks import mentions

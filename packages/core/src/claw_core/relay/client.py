@@ -337,7 +337,10 @@ class RelayClient(TopicMethods, VotingMethods, FederationMethods):
 
     async def _require_extension(self, extension: str) -> None:
         if extension not in (await self.ready()).welcome.extensions:
-            raise RelayError(f"{self.url} is a plain ARC relay, with no {extension}.", "unsupported")
+            raise RelayError(
+                f"{self.url} offers no {extension}. It is a plain ARC relay, or an older claw-relay.",
+                "unsupported",
+            )
 
     async def _command(self, type: str, payload: object, expects: str, seconds: float | None = None) -> Any:
         connection = await self.ready()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from claw_core.relay.message import RELAY, Message
+from claw_core.text import excerpt
 
 KNOWN = "KNOWN.md"
 #: The types of the messages that a relay puts into mailboxes: the first two ask for a vote.
@@ -166,3 +167,13 @@ def subject_of(proposal: Proposal) -> str:
 def _marked(mark: str, text: str) -> list[str]:
     """With a mark on each line, what an edit adds cannot pass for its reason or for what it takes out."""
     return [f"{mark} {line}" for line in text.splitlines()]
+
+
+def summary_of(notice: Message) -> str:
+    """One line on a proposal or a result, for a person."""
+    if notice.type in PROPOSAL_TYPES:
+        proposal = read_proposal(notice.payload)
+        return f"{proposal.proposer} asks for a vote on {proposal.id}: {excerpt(subject_of(proposal), 200)}"
+    result = notice.payload
+    reason = f" ({result['reason']})" if result["reason"] else ""
+    return f"The proposal {result['proposal_id']} was {result['status']}{reason}."

@@ -7,7 +7,7 @@ from typing import Any
 from claw_core.providers.base import names
 from claw_core.relay.connection import retry_when_busy, time_limit
 from claw_core.relay.extension import BlockingExtension, ClientExtension
-from claw_core.relay.message import checked_agent_id
+from claw_core.relay.message import RelayError, checked_address, is_local
 from claw_core.relay.proposals import (
     KNOWN,
     EditOperation,
@@ -215,4 +215,8 @@ class BlockingVotingMethods(BlockingExtension):
 
 
 def _ids(voters: str | Iterable[str]) -> list[str]:
-    return [checked_agent_id(voter) for voter in names(voters, "voters")]
+    ids = list(map(checked_address, names(voters, "voters")))
+    for voter in ids:
+        if not is_local(voter):
+            raise RelayError(f"{voter} cannot vote: only the agents of this relay can.", "invalid_agent_id")
+    return ids

@@ -8,20 +8,17 @@ from claw_core.lru import LruCache
 from claw_core.outcome import Held, NeedsConsent
 from claw_core.relay.client import RelayClient
 from claw_core.relay.connection import retry_when_busy
-from claw_core.relay.message import Message, RelayError
+from claw_core.relay.message import RelayError
 from claw_core.relay.proposals import (
     KNOWN,
-    PROPOSAL_TYPES,
     KnownDocument,
     Proposal,
-    read_proposal,
     subject_of,
 )
 from claw_core.relay.voting_tools import READ_KNOWN, VOTE
 from claw_core.supervision import markers
 from claw_core.supervision.policy.patterns import matches_tool
 from claw_core.supervision.policy.peers import Peer
-from claw_core.text import excerpt
 from claw_core.tool import ToolCall
 
 # Half of what an adapter keeps in memory, so the document is still in a conversation that is not given it again.
@@ -74,16 +71,6 @@ def proposer_of(
         before_write=lambda: None,  # A vote that is cast again after a crash is still one vote.
         proposal_id=proposal.id,
     )
-
-
-def summary_of(notice: Message) -> str:
-    """One line on a proposal or a result, for the agent's owner."""
-    if notice.type in PROPOSAL_TYPES:
-        proposal = read_proposal(notice.payload)
-        return f"{proposal.proposer} asks for a vote on {proposal.id}: {excerpt(subject_of(proposal), 200)}"
-    result = notice.payload
-    reason = f" ({result['reason']})" if result["reason"] else ""
-    return f"The proposal {result['proposal_id']} was {result['status']}{reason}."
 
 
 class KnownContext:
