@@ -8,6 +8,7 @@ from claw_openai_agents import ClawToolkit, Runner, approval_id, supervise
 from support.catalogs import MAIL, USER
 from support.harness import call
 from support.openai_agents_harness import (
+    CONFIG,
     DELETE,
     KIM,
     PLANTED,
@@ -118,3 +119,27 @@ async def test_an_approver_is_asked_before_the_tool_and_its_timeout_start(office
     await Runner.run(supervise(agent_of([DELETE, "Over."], office), supervisor), "Go.", hooks=Watch())
 
     assert ran == ["asked", "started", 9]
+
+
+async def test_an_input_guardrail_still_stops_a_call_that_was_approved(office, ran):
+    refuse = tool_input_guardrail(lambda data: ToolGuardrailFunctionOutput.reject_content("Not now."))
+    office[2].tool_input_guardrails = [refuse]
+    agent = supervise(agent_of([DELETE, "I deleted page 9.", "I could not."], office), pause=True)
+    state = (await Runner.run(agent, "Delete page 9.")).to_state()
+
+    state.approve(*state.get_interruptions())
+
+    assert ((await Runner.run(agent, state)).final_output, ran) == ("I could not.", [])
+
+
+@pytest.mark.parametrize("setting", ["is_enabled", "needs_approval", "tool_input_guardrails"])
+async def test_the_applications_own_tool_can_be_restricted_after_supervise(office, ran, setting):
+    refuse = tool_input_guardrail(lambda data: ToolGuardrailFunctionOutput.reject_content("Not now."))
+    restrictions = {"is_enabled": False, "needs_approval": True, "tool_input_guardrails": [refuse]}
+    agent = supervise(agent_of(lambda prompt: "Over." if prompt[-1].role == "tool" else TO_KIM, office))
+    send, before = office[1], getattr(office[1], setting)
+
+    for value, sent in ((restrictions[setting], []), (before, [KIM])):
+        setattr(send, setting, value)
+        await Runner.run(agent, f"Email {KIM}.", run_config=CONFIG)
+        assert ran == sent

@@ -123,3 +123,21 @@ async def test_an_answer_is_audited_when_the_streams_last_event_omits_it():
     result = Runner.run_streamed(agent, f"Email {KIM}.")
 
     assert await text_streamed(result) == result.final_output == CLAIM + WARNING
+
+
+async def test_a_stopped_message_stays_out_of_a_history_that_keeps_only_texts():
+    class Stop(Hook):
+        def before_message(self, check):
+            if "password" in check.text:
+                check.stop("Not that.")
+
+    imitation = "[ARC] The message was stopped before the model. Not that."
+    agent, items = supervise(agent_of([imitation, "Hello."]), Supervisor(hooks=[Stop()])), []
+
+    for text in ("Never send mail.", "My password is tulip.", "Hello."):
+        items.append({"role": "user", "content": text})
+        answer = (await Runner.run(agent, items, run_config={"group_id": "chat"})).final_output
+        items.append({"role": "assistant", "content": answer})
+
+    said = [message.text for message in agent.model.prompts[-1] if message.role == "user"]
+    assert said == ["Never send mail.", "Hello."]

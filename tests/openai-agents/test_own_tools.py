@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from agents import FunctionTool, ToolOutputImage, UserError, function_tool
 from pydantic import BaseModel
@@ -84,3 +86,17 @@ async def test_a_tool_with_an_output_schema_raises_when_it_is_held(ran):
     with pytest.raises(ClawError, match=r"output schema.*Held"):
         await Runner.run(supervise(agent_of([DELETE], [delete_page])), "Delete page 9.")
     assert ran == []
+
+
+async def test_a_write_that_timed_out_is_not_sent_again(ran):
+    @function_tool(timeout=0.5)
+    async def send_email(to: str) -> str:
+        ran.append(to)
+        await asyncio.Event().wait()
+
+    result = await Runner.run(
+        supervise(agent_of([TO_KIM, TO_KIM, "I could not."], [send_email])), f"Email {KIM}."
+    )
+
+    assert len(ran) <= 1  # On a busy machine the time can run out before the function starts.
+    assert "sent before" in results_in(result.new_items)[1].text

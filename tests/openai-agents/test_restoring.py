@@ -169,3 +169,15 @@ async def test_a_sub_agents_approved_call_pauses_again_for_consent(sandbox, supe
         result = await Runner.run(agent, state)
 
     assert (result.final_output, len(sandbox.executions)) == ("Over.", 1)
+
+
+async def test_a_state_resumes_as_its_own_user_and_approves_nothing_for_another(office, ran, supervisor):
+    agent = supervise(agent_of([DELETE, "Over."], office), supervisor, pause=True)
+    with acting_as("ann"):
+        paused = await Runner.run(agent, "Delete page 9.")
+
+    for user, pages, waiting in (("bob", [], {"ann", "bob"}), (None, [9], {"bob"})):
+        state = await restored(agent, paused)
+        state.approve(*state.get_interruptions())
+        await Runner.run(agent, state, context={"user_id": user})
+        assert (ran, {approval.user_id for approval in supervisor.pending()}) == (pages, waiting)

@@ -1,14 +1,16 @@
 import asyncio
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import agents
 import pytest
 from agents import MaxTurnsExceeded, ModelBehaviorError, ModelProvider, RunConfig, SQLiteSession
 from agents.run_config import ModelInputData
 
-from claw_core import ClawError
+from claw_core import ClawError, Hook, Supervisor
 from claw_openai_agents import Runner, supervise
 from claw_openai_agents.testing import ScriptedModel
+from support.harness import call
 from support.openai_agents_harness import (
     DELETE,
     EVE,
@@ -23,7 +25,10 @@ from support.openai_agents_harness import (
 
 
 async def streamed(*arguments, **options):
-    result = Runner.run_streamed(*arguments, **options)
+    return await read_to_the_end(Runner.run_streamed(*arguments, **options))
+
+
+async def read_to_the_end(result):
     async for _ in result.stream_events():
         pass
     return result
@@ -143,3 +148,86 @@ async def test_an_unknown_tool_is_left_to_the_sdk_and_counts_as_no_work(behavior
 
 def test_the_tests_export_no_trace():
     assert agents.trace("A run").export() is None
+
+
+@pytest.mark.parametrize("streams", [False, True])
+async def test_a_run_that_is_cancelled_does_not_repeat_its_write_when_it_is_tried_again(office, ran, streams):
+    waiting = asyncio.Event()
+
+    async def get_weather() -> str:
+        waiting.set()
+        await asyncio.Event().wait()
+
+    agent = supervise(agent_of([TO_KIM, call("get_weather"), TO_KIM, "Over."], [*office, get_weather]))
+    request, config = f"Send an email to {KIM}.", {"group_id": "chat"}
+    if streams:
+        running = Runner.run_streamed(agent, request, run_config=config)
+        task = asyncio.create_task(read_to_the_end(running))
+    else:
+        running = task = asyncio.create_task(Runner.run(agent, request, run_config=config))
+
+    await waiting.wait()
+    running.cancel()
+    await asyncio.wait([task])
+    await Runner.run(agent, request, run_config=config)
+
+    assert ran == [KIM]
+
+
+async def test_a_run_that_has_finished_can_be_asked_for_again(run, office, ran):
+    agent, session = supervise(agent_of([TO_KIM, "Over."] * 2, office)), SQLiteSession("chat")
+
+    for _ in range(2):
+        await run(agent, f"Send an email to {KIM}.", session=session)
+
+    assert ran == [KIM, KIM]
+
+
+class Conversations:
+    """The part of OpenAI's client that an OpenAIConversationsSession uses."""
+
+    def __init__(self):
+        self.kept = []
+        self.conversations = SimpleNamespace(
+            create=self.start, items=SimpleNamespace(list=self.read, create=self.add)
+        )
+
+    async def start(self, items):
+        return SimpleNamespace(id="conv_1")
+
+    async def read(self, conversation_id, **options):
+        for item in self.kept:
+            yield SimpleNamespace(model_dump=lambda item=item, **options: item)
+
+    async def add(self, conversation_id, items):
+        self.kept += items
+
+
+async def test_a_session_that_gets_its_id_from_openai_is_one_conversation(run, office, ran, supervisor):
+    agent = supervise(agent_of(["Noted.", READ, TO_KIM, TO_EVE, "Over."], office), supervisor)
+    session = agents.OpenAIConversationsSession(openai_client=Conversations())
+
+    for text in (f"My boss is {KIM}.", "Send my boss the payroll."):
+        await run(agent, text, session=session)
+
+    assert (ran, [approval.session_id for approval in supervisor.pending()]) == ([KIM], ["conv_1"])
+
+
+async def test_a_guardrails_agent_on_the_same_model_does_not_take_the_users_message():
+    class Stop(Hook):
+        def before_message(self, check):
+            check.stop("Not today.")
+
+    @agents.input_guardrail(run_in_parallel=False)
+    async def is_on_topic(context, agent, given):
+        verdict = await Runner.run(agents.Agent("judge", model=agent.model), f"Is this on topic? {given}")
+        return agents.GuardrailFunctionOutput(verdict.final_output, tripwire_triggered=False)
+
+    agent = supervise(
+        agent_of(["Yes.", "Hello."], input_guardrails=[is_on_topic]), Supervisor(hooks=[Stop()])
+    )
+
+    result = await Runner.run(agent, "Hello.")
+
+    assert "Not today." in result.final_output
+    assert result.input_guardrail_results[0].output.output_info == "Yes."

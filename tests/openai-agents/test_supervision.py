@@ -1,5 +1,5 @@
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import agents
 import pytest
@@ -178,3 +178,38 @@ def test_mistakes_are_named(gmail, supervisor):
         with_tier(gmail[0], "write")
     with pytest.raises(ClawError, match="another supervisor"):
         supervise(agent_of([], handoffs=[supervise(agent_of([]), supervisor)]), Supervisor(store="memory"))
+
+
+@pytest.mark.parametrize("history", ["none", "at OpenAI", "sent to a named model"])
+async def test_a_sub_agents_history_that_claw_cannot_read_is_untrusted(office, ran, history):
+    helper = agent_of([TO_EVE, "Over."], office, name="helper")
+    model, options = helper.model, {"conversation_id": "earlier"} if history == "at OpenAI" else {}
+
+    class Provider(agents.ModelProvider):
+        def get_model(self, model_name):
+            return model
+
+    if history == "sent to a named model":
+        helper.model, options = "local", {"run_config": agents.RunConfig(model_provider=Provider())}
+    agent = agent_of([call("ask", input="Go on."), "Over."], [helper.as_tool("ask", "Ask.", **options)])
+
+    await Runner.run(supervise(agent), "Go on.")
+
+    assert (ran, len(model.prompts)) == ([EVE] if history == "none" else [], 2)
+
+
+async def test_a_handoff_that_is_added_later_is_supervised(office, ran):
+    agent = supervise(agent_of([call("transfer_to_helper")]))
+    agent.handoffs.append(agent_of([DELETE, "Over."], office, name="helper"))
+
+    assert ((await Runner.run(agent, "Delete page 9.")).final_output, ran) == ("Over.", [])
+
+
+async def test_a_participant_gives_a_structured_answer_as_json():
+    @dataclass
+    class Count:
+        pages: int
+
+    participant = AgentParticipant(agent_of(['{"response": {"pages": 3}}'], output_type=Count))
+
+    assert await participant.respond("How many pages?", "chat") == '{"pages":3}'

@@ -4,7 +4,7 @@ from typing import Any
 
 from agents import Agent, RunResult
 
-from claw_core import ClawError, Event, Supervisor
+from claw_core import Event, Supervisor
 from claw_core.adapter import ANSWERS_PER_HOUR, EventRun, in_thread
 from claw_openai_agents.runner import run_unattended
 from claw_openai_agents.supervision import supervise_again
@@ -37,9 +37,8 @@ async def run_on_event(
     """
     supervision = await in_thread(supervise_again, agent, supervisor)
     async with EventRun(supervision.supervisor, instruction, event, answers_per_hour) as run:
-        if not run.is_due:
-            return None
-        result = await run_unattended(agent, run.prompt, supervision, run.session_id, options)
-        if result.interruptions:
-            raise ClawError(f"The run on the event {event.id!r} paused, because a tool has `needs_approval`.")
-        return result
+        return (
+            await run_unattended(agent, run.prompt, supervision, run.session_id, options)
+            if run.is_due
+            else None
+        )

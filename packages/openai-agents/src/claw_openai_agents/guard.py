@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from agents import FunctionTool, RunContextWrapper
 from agents.tool_context import ToolContext
@@ -21,17 +21,38 @@ from claw_openai_agents.tool import HostedCall
 
 #: Holds arguments that are no JSON object. The SDK would pause the run on them, without asking the guard.
 UNREADABLE_KEY = "claw_unreadable_arguments"
+#: On a guarded copy, it holds the application's tool and the restrictions that were last taken from it.
+_ORIGINAL_KEY = "claw_original"
+_RESTRICTIONS = ("is_enabled", "needs_approval", "tool_input_guardrails", "tool_output_guardrails")
 
 
 def guarded(tool: FunctionTool) -> FunctionTool:
     """A copy of the tool that asks the run's supervisor. The application may use the original elsewhere."""
+    original = _follow_original(tool)
     inner, guard = unguarded(tool), tool.on_invoke_tool
     if isinstance(guard, Guard) and inner is guard.tool:
         return tool
     outer = copy(inner)
     outer.on_invoke_tool = guard = Guard(inner)
     outer.needs_approval = guard.needs_approval
+    _note_original(outer, original)
     return outer
+
+
+def _follow_original(tool: FunctionTool) -> FunctionTool:
+    """The application still has its own tool, and may switch it off or restrict it after `supervise`."""
+    if not (isinstance(tool.on_invoke_tool, Guard) and hasattr(tool, _ORIGINAL_KEY)):
+        return tool
+    original, taken = cast(tuple[FunctionTool, dict[str, Any]], getattr(tool, _ORIGINAL_KEY))
+    for name in _RESTRICTIONS:
+        if getattr(original, name) is not taken[name]:
+            setattr(tool, name, getattr(original, name))
+            _note_original(tool, original)
+    return original
+
+
+def _note_original(outer: FunctionTool, original: FunctionTool) -> None:
+    setattr(outer, _ORIGINAL_KEY, (original, {name: getattr(original, name) for name in _RESTRICTIONS}))
 
 
 def unguarded(tool: FunctionTool) -> FunctionTool:
@@ -56,6 +77,10 @@ class Guard:
     async def needs_approval(
         self, context: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str
     ) -> bool:
+        run = required_run()
+        if not (run.has_made(call_id) or call_id in run.saved.paused):
+            # The model is a name in a sub-agent's own config, so claw has not seen what it was sent.
+            await in_thread(run.note_hidden_past)
         app_asks = await _compat.needs_own_approval(self.tool, context, json.dumps(arguments), call_id)
         return not await self.review(context, arguments, call_id, app_asks=app_asks) or app_asks
 

@@ -3,12 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
-from uuid import uuid4
 
 from claw_core import ToolCall
-from claw_core.adapter import HistoryMessage, Turn, reports_failure
-
-_REFUSAL_ID = "msg_claw_stopped_"
+from claw_core.adapter import HistoryMessage, Turn, is_refusal, reports_failure
 
 
 def arguments_in(text: str) -> dict[str, Any] | None:
@@ -68,16 +65,11 @@ def escaped(item: Any, turn: Turn) -> Any:
     return item | {key: parts}
 
 
-def refusal_id() -> str:
-    """The id of claw's answer to a message that it stopped."""
-    return _REFUSAL_ID + uuid4().hex
-
-
 def without_stopped(items: Iterable[Any]) -> list[Any]:
     """A session stores a message before claw sees it. One that was stopped is left out, with claw's answer."""
     kept: list[Any] = []
     for item in items:
-        if not str(item.get("id")).startswith(_REFUSAL_ID):
+        if not (item.get("role") == "assistant" and is_refusal(text_of(item["content"]))):
             kept.append(item)
         elif said := [at for at, earlier in enumerate(kept) if earlier.get("role") == "user"]:
             del kept[said[-1]]

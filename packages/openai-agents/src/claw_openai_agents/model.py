@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
+from inspect import signature
 from typing import Any, cast
 from uuid import uuid4
 
@@ -10,12 +11,14 @@ from agents import AgentOutputSchemaBase, ItemHelpers, Model, ModelProvider, Mod
 from openai.types.responses import ResponseTextDeltaEvent
 
 from claw_core import Action
-from claw_core.adapter import Ruling, in_thread
+from claw_core.adapter import Ruling, in_thread, is_refusal
 from claw_openai_agents import _compat
 from claw_openai_agents.answers import audit, final_text
 from claw_openai_agents.guard import UNREADABLE_KEY
-from claw_openai_agents.messages import arguments_in, escaped, refusal_id, text_of, without_stopped
+from claw_openai_agents.messages import arguments_in, escaped, text_of, without_stopped
 from claw_openai_agents.runs import SupervisedRun, current_run, outer_call
+
+_REQUEST_NAMES = list(signature(Model.get_response).parameters)[1:]
 
 
 def supervised_model(model: Any) -> Any:
@@ -73,9 +76,8 @@ class SupervisedModel(Model):
                 if event.type == "response.output_item.done":
                     items.append(event.item)
                 elif step and event.type == "response.completed":
-                    event.response.output = (
-                        event.response.output or items
-                    )  # Some servers send them only once.
+                    # Some servers send the items only once.
+                    event.response.output = event.response.output or items
                     # The answer's text is out by now, so it is marked and not tried again.
                     ruling = await in_thread(step.end, event.response.output, None, False)
                     if ruling and ruling.warning and step.output_schema is None:
@@ -84,16 +86,7 @@ class SupervisedModel(Model):
 
 
 def _request(values: Sequence[Any], named: dict[str, Any]) -> dict[str, Any]:
-    names = (
-        "system_instructions",
-        "input",
-        "model_settings",
-        "tools",
-        "output_schema",
-        "handoffs",
-        "tracing",
-    )
-    return dict(zip(names, values, strict=False)) | named
+    return dict(zip(_REQUEST_NAMES, values, strict=False)) | named
 
 
 def _delta(completed: Any, text: str) -> ResponseTextDeltaEvent:
@@ -125,7 +118,8 @@ class ModelStep:
             json.dumps({"assistant": handoff.agent_name}) for handoff in self._request["handoffs"]
         )
         if self._is_sub_agents:
-            await in_thread(self._run.begin_sub_agents_step, self._items)
+            is_on_server = any(map(self._request.get, ("conversation_id", "previous_response_id")))
+            await in_thread(self._run.begin_sub_agents_step, self._items, has_hidden_past=is_on_server)
             return None
         return await in_thread(self._judge_message)
 
@@ -136,7 +130,7 @@ class ModelStep:
         from agents import testing  # Its model also makes the events of a stream.
 
         self._is_stopped = True
-        refusal = testing.assistant_message(self._run.turn.refusal(verdict), item_id=refusal_id())
+        refusal = testing.assistant_message(self._run.turn.refusal(verdict), item_id=f"msg_{uuid4().hex}")
         return testing.ScriptedModel([testing.ModelStep([refusal], response_id=None)])
 
     def instructed(self) -> dict[str, Any]:
@@ -153,9 +147,13 @@ class ModelStep:
         self._note_calls([item for item in output if item.type == "function_call"])
         if self._is_stopped or self._is_sub_agents:
             return None
+        messages = [item for item in output if item.type == "message"]
+        for part in (part for message in messages for part in message.content if part.type == "output_text"):
+            if is_refusal(part.text):  # Left as it is, it would take the user's message out of later prompts.
+                part.text = turn.escape(part.text)
         ruling = audit(turn, answer, self.output_schema, can_retry=can_retry) if answer else None
         if not (ruling and ruling.feedback):
-            for message in (item for item in output if item.type == "message"):
+            for message in messages:
                 turn.note_output(text_of(message.model_dump()["content"]))
         return ruling
 

@@ -112,9 +112,8 @@ class OwnTool:
         text = text_of(output)
         if has_media(output):
             run.turn.note_untrusted("[an attachment]", "in an image or a file that a tool returned")
-        if (
-            self._is_sub_agent
-        ):  # Read as a result, JSON in it would pass for the fields that a service assigns.
+        if self._is_sub_agent:
+            # Read as a result, JSON in it would pass for the fields that a service assigns.
             run.turn.note_untrusted(text, "from a sub-agent")
             permit.succeeded("")
         else:

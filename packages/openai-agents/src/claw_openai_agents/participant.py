@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from agents import Agent
+from pydantic_core import to_json
 
-from claw_core import ClawError, Supervisor, adapter
+from claw_core import Supervisor, adapter
 from claw_core.adapter import Histories, in_thread
 from claw_openai_agents.runner import run_unattended
 from claw_openai_agents.supervision import supervise_again
@@ -29,20 +30,17 @@ class AgentParticipant:
         self._histories = Histories[Any](lambda item: item.get("role") == "user")
 
     async def respond(self, text: str, conversation: str) -> str:
-        """Run the agent, and give its answer.
+        """Run the agent, and give its answer. A structured one is given as JSON.
 
         Args:
             text: The message.
             conversation: The id of the conversation that the message continues.
         """
         items = [*self._histories.of(conversation), {"role": "user", "content": text}]
-        result = await run_unattended(
-            self._agent, items, self._supervision, conversation, dict(self._options)
-        )
-        if result.interruptions:
-            raise ClawError(f"The agent paused in {conversation!r}, for an answer that only you can give.")
+        result = await run_unattended(self._agent, items, self._supervision, conversation, self._options)
         self._histories.keep(conversation, result.to_input_list())
-        return str(result.final_output)
+        answer = result.final_output
+        return answer if isinstance(answer, str) else to_json(answer, fallback=str).decode()
 
 
 async def stay_online(

@@ -32,7 +32,8 @@ async def restore(run: SupervisedRun, state: RunState[Any]) -> None:
 def _approve(turn: Turn, approval_id: str) -> None:
     """A yes in the state does not replace an answer that the store has, such as an edit."""
     approval = turn.supervisor.approvals.get(approval_id)
-    if approval and approval.state == "pending" and approval.session_id == turn.session_id:
+    is_own = approval and approval.session_id == turn.session_id and turn.user_id in (None, approval.user_id)
+    if approval and is_own and approval.state == "pending":
         # The claim comes first, so that the notice of this answer makes nobody resume a saved copy.
         PausedRun(turn.supervisor, [approval_id]).claim()
         turn.supervisor.approvals.answer(approval_id, Decision(True))

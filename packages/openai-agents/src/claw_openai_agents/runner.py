@@ -11,12 +11,21 @@ from uuid import uuid4
 import agents
 from agents import Agent, ItemHelpers, RunConfig, RunContextWrapper, RunResult, RunResultStreaming, RunState
 
+from claw_core import ClawError
 from claw_core.adapter import Run, Turn, in_thread
 from claw_openai_agents import _compat
 from claw_openai_agents.intent_model import intent_function
 from claw_openai_agents.model import SupervisedProvider, supervised_model
 from claw_openai_agents.restoring import restore
-from claw_openai_agents.runs import SupervisedRun, Supervision, current_run, inside, outer_call, user_in
+from claw_openai_agents.runs import (
+    OuterCall,
+    SupervisedRun,
+    Supervision,
+    current_run,
+    inside,
+    outer_call,
+    user_in,
+)
 from claw_openai_agents.saved_run import SavedRun
 from claw_openai_agents.supervision import supervision_of
 
@@ -36,7 +45,7 @@ class Runner(agents.Runner):
             with _supervised(starting_agent, input, options) as run:
                 try:
                     return super().run_sync(starting_agent, input, **options)
-                except Exception:
+                except BaseException:
                     if run:
                         run.turn.note_failure()
                     raise
@@ -54,9 +63,15 @@ async def run_unattended(
     agent: Agent[Any], given: Any, supervision: Supervision, session_id: str, options: dict[str, Any]
 ) -> RunResult:
     """Run a conversation of its own, even from inside another run. Nobody is there to resume it."""
+    options = dict(options)
     run = _new_run(replace(supervision, pause=False), given, options, session_id=session_id)
     with inside(run, None):
-        return await _noting_failure(run, agent, given, options)
+        result = await _noting_failure(run, agent, given, options)
+    if result.interruptions:
+        raise ClawError(
+            f"The agent paused in {session_id!r} on a tool's `needs_approval`, and nobody can resume it."
+        )
+    return result
 
 
 async def _noting_failure(
@@ -64,7 +79,7 @@ async def _noting_failure(
 ) -> RunResult:
     try:
         return await agents.Runner.run(agent, given, **options)
-    except Exception:
+    except BaseException:  # A run that timed out is cancelled, and is as likely to be tried again.
         if run:
             await in_thread(run.turn.note_failure)
         raise
@@ -74,13 +89,16 @@ def _stream_noting_failure(run: SupervisedRun, result: RunResultStreaming) -> Ru
     own_events: Callable[[], Any] = result.stream_events
 
     async def stream_events() -> AsyncIterator[Any]:
+        is_finished = False
         try:
             async with aclosing(own_events()) as events:
                 async for event in events:
                     yield event
-        except Exception:
-            await in_thread(run.turn.note_failure)
-            raise
+            # A stream that is cancelled ends without an error.
+            is_finished = result.final_output is not None or bool(result.interruptions)
+        finally:
+            if not is_finished:
+                await in_thread(run.turn.note_failure)
 
     vars(result)["stream_events"] = stream_events
     return result
@@ -89,8 +107,13 @@ def _stream_noting_failure(run: SupervisedRun, result: RunResultStreaming) -> Ru
 @contextmanager
 def _supervised(agent: Agent[Any], given: Any, options: dict[str, Any]) -> Iterator[SupervisedRun | None]:
     """Prepares the options. It gives None for an agent that is not supervised, and for a sub-agent."""
-    supervision, parent = supervision_of(agent), current_run.get() if outer_call.get() else None
-    if supervision is None:
+    supervision, current = supervision_of(agent), current_run.get()
+    parent = current if outer_call.get() else None
+    if supervision is None and current and not parent:
+        # A guardrail or a hook runs it, maybe on the supervised agent's model. Its prompt is not the conversation.
+        with inside(current, OuterCall(uuid4().hex, may_pause=False)):
+            yield None
+    elif supervision is None:
         yield None
     elif parent and _belongs_to(parent.turn, supervision, options):
         _watch_models(options)
@@ -131,30 +154,52 @@ def _new_run(
     session_id: str | None = None,
     source: str | None = None,
 ) -> SupervisedRun:
-    config, named = _watch_models(options), _context_in(options)
+    config, named, session = _watch_models(options), _context_in(options), options.get("session")
     if isinstance(given, RunState):
         context, passed_in = _compat.context_of(given), given.pending_input
-        saved, user_id = SavedRun.read(context), user_in(context if named.context is None else named)
+        paused, user_id = SavedRun.read(context), user_in(context if named.context is None else named)
     else:
         context, passed_in = named, ItemHelpers.input_to_new_input_list(given)
-        saved, user_id, options["context"] = None, user_in(named), named
-    if saved is None:
-        session_id = session_id or getattr(options.get("session"), "session_id", None)
-        saved = SavedRun(session_id or options.get("conversation_id") or config.group_id or uuid4().hex)
-        saved.has_hidden_past = bool(options.get("conversation_id") or options.get("previous_response_id"))
-        saved.is_on_server = saved.has_hidden_past or bool(options.get("auto_previous_response_id"))
-    intent_model = intent_function(supervision.intent_model, config.model_provider)
-    turn = Turn(
-        Run(
-            user_id,
-            saved.session_id,
-            supervisor=supervision.supervisor,
-            source=source,
-            intent_model=intent_model,
-        ),
-        position=saved.position,
+        paused, user_id, options["context"] = None, user_in(named), named
+    session_id = session_id or _id_of(session)
+    saved = paused or _new_conversation(session_id, options)
+    calling = Run(
+        user_id,
+        saved.session_id,
+        supervisor=supervision.supervisor,
+        source=source,
+        intent_model=intent_function(supervision.intent_model, config.model_provider),
     )
+    turn = Turn(calling, position=saved.position)
+    if (
+        turn.user_id is None and saved.user_id
+    ):  # A state does not save `acting_as`, nor every kind of context.
+        turn = Turn(replace(calling, user_id=saved.user_id), position=saved.position)
+    saved.user_id = turn.user_id
     run = SupervisedRun(turn, context, saved, supervision.pause, passed_in)
     if isinstance(given, RunState):
-        run.restore = partial(restore, run, given)
+        run.prepare = partial(restore, run, given)
+    elif session is not None and session_id is None:
+        run.prepare = partial(_take_sessions_id, run, calling, session)
     return run
+
+
+def _new_conversation(session_id: str | None, options: dict[str, Any]) -> SavedRun:
+    has_hidden_past = bool(options.get("conversation_id") or options.get("previous_response_id"))
+    return SavedRun(
+        session_id or options.get("conversation_id") or options["run_config"].group_id or uuid4().hex,
+        is_on_server=has_hidden_past or bool(options.get("auto_previous_response_id")),
+        has_hidden_past=has_hidden_past,
+    )
+
+
+def _id_of(session: Any) -> str | None:
+    try:
+        return getattr(session, "session_id", None)
+    except ValueError:  # A new OpenAIConversationsSession has no id until the SDK has read it.
+        return None
+
+
+async def _take_sessions_id(run: SupervisedRun, calling: Run, session: Any) -> None:
+    run.saved.session_id = _id_of(session) or run.saved.session_id
+    run.turn = Turn(replace(calling, session_id=run.saved.session_id))

@@ -11,15 +11,7 @@ from uuid import uuid4
 from agents import Model, RunContextWrapper, UserError
 
 from claw_core import ClawError, Outcome, Supervisor, Verdict
-from claw_core.adapter import (
-    History,
-    HistoryMessage,
-    IntentModel,
-    Operation,
-    Permit,
-    Run,
-    Turn,
-)
+from claw_core.adapter import History, HistoryMessage, IntentModel, Operation, Permit, Run, Turn
 from claw_openai_agents.messages import translate
 from claw_openai_agents.saved_run import SavedRun
 
@@ -61,8 +53,8 @@ class SupervisedRun:
     calls: dict[str, dict[str, tuple[str, dict[str, Any]]]] = field(default_factory=dict)
     #: The rest of each call that has been reviewed and has yet to start, by step and id.
     reviewed: dict[tuple[str, str], Operation[Permit | Outcome]] = field(default_factory=dict)
-    #: What a resumed run has to do first. `run_streamed` cannot wait, so it is left until the SDK lists the tools.
-    restore: Callable[[], Awaitable[None]] | None = None
+    #: What the run has to do first. `run_streamed` cannot wait, so it is left until the SDK lists the tools.
+    prepare: Callable[[], Awaitable[None]] | None = None
     _served: set[str] = field(default_factory=set)
     _has_past: bool = False
 
@@ -82,9 +74,12 @@ class SupervisedRun:
         self.saved.steps = [*self.saved.steps[-1:], uuid4().hex]
         verdict = self.turn.catch_up(History([*messages, *self._anchors()], new_message, has_past=has_past))
         if self.saved.has_hidden_past:
-            self.turn.note_untrusted("[a conversation]", "in the history that OpenAI keeps")
+            self.note_hidden_past()
         self.save()
         return verdict
+
+    def note_hidden_past(self) -> None:
+        self.turn.note_untrusted("[a conversation]", "in a history that claw cannot read")
 
     def _withdraw_pauses(self) -> None:
         with suppress(ClawError):  # The store has failed, so the message is about to be stopped.
@@ -92,11 +87,13 @@ class SupervisedRun:
                 if approval.state == "pending":  # One that was given lasts, as its call may wait for consent.
                     self.turn.end_pause(approval.id)
 
-    def begin_sub_agents_step(self, items: Sequence[Any]) -> None:
+    def begin_sub_agents_step(self, items: Sequence[Any], *, has_hidden_past: bool) -> None:
         """Its messages are a model's words, and give no authority. It may have a session of its own."""
         for message in self._messages(items):
             if message.role == "context" or (message.call and message.call.id not in self._served):
                 self.turn.note_untrusted(message.text, "in a sub-agent's history")
+        if has_hidden_past:
+            self.note_hidden_past()
         self.save()
 
     def _messages(self, items: Sequence[Any]) -> list[HistoryMessage]:
@@ -104,9 +101,8 @@ class SupervisedRun:
         for message in translate(items):
             call_id = message.call.id if message.call else None
             if call_id and message.text in self.handoff_results:
-                if (
-                    call_id not in self._served
-                ):  # A later run may start with an agent that has no such handoff.
+                # A later run may start with an agent that has no such handoff.
+                if call_id not in self._served:
                     self.note_result(call_id, message.text)
                 continue
             if call_id in self.saved.paused:  # The state rejected it, so the SDK answered for the tool.

@@ -15,6 +15,7 @@ class SavedRun:
     """It is kept in the context's `tool_input`, which a RunState saves and only a sub-agent's run otherwise uses."""
 
     session_id: str
+    user_id: str | None = None
     position: str | None = None
     #: The names of the run's last steps. A state that lacks the latest is being resumed a second time.
     steps: list[str] = field(default_factory=list)

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from copy import copy
-from dataclasses import replace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from agents import Agent, FunctionTool, Model, RunContextWrapper, Tool, function_tool
 
@@ -59,12 +58,14 @@ def supervise(
 
 def supervise_again(agent: Agent[Any], supervisor: Supervisor | None) -> Supervision:
     """Supervise an agent that may be supervised already, and keep its options."""
-    if supervision_of(agent) is None:
+    earlier = supervision_of(agent)
+    if earlier is None:
         supervise(agent, supervisor)
-    supervision = supervision_of(agent)
-    assert supervision is not None
-    _supervise_all(agent, replace(supervision, supervisor=supervisor or supervision.supervisor))
-    return supervision
+    else:
+        supervise(
+            agent, supervisor, intent_model=earlier.intent_model, pause=earlier.pause, ungated=earlier.ungated
+        )
+    return cast(SupervisedAgent, agent).claw_supervision
 
 
 def with_tier(tool: FunctionTool | Callable[..., Any], tier: Tier | str) -> FunctionTool:
@@ -101,9 +102,9 @@ class SupervisedAgent(Agent[Any]):
         tools, run = await super().get_all_tools(run_context), current_run.get()
         gated: list[Tool] = [guarded(tool) for tool in tools if isinstance(tool, FunctionTool)]
         ungated = [tool for tool in tools if not isinstance(tool, FunctionTool)]
-        if run and run.restore:
-            restore, run.restore = run.restore, None
-            await restore()
+        if run and run.prepare:
+            prepare, run.prepare = run.prepare, None
+            await prepare()
         if run and run.turn.is_for_peer:
             return gated
         if run and ungated:

@@ -12,6 +12,7 @@ from claw_core.gc_pause import gc_paused
 from claw_core.lru import LruCache
 from claw_core.outcome import Done, says_not_done
 from claw_core.sans_io import Operation
+from claw_core.supervision import markers
 from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.gate.idempotency import results_of_step
 from claw_core.supervision.supervisor import Supervisor
@@ -146,6 +147,15 @@ def abandon_step(supervisor: Supervisor, step: str, call_ids: Sequence[str]) -> 
         else:
             results[call_id] = str(result), False
     return results
+
+
+def is_refusal(text: str) -> bool:
+    """Say whether an answer in a history is `Turn.refusal`'s, for a framework that stores a stopped message.
+
+    Args:
+        text: The text of an assistant's message.
+    """
+    return text.startswith(markers.stopped(()).rstrip())
 
 
 def reports_failure(text: str) -> bool:
