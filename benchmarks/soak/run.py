@@ -32,7 +32,9 @@ _LAST_EVENTS_SECONDS = 30
 
 def soak(options: Options) -> dict[str, object]:
     """Give the report. It is for the main thread, as it handles SIGINT and SIGTERM."""
-    os.environ.update(LANGSMITH_TRACING="false", OPENAI_AGENTS_DISABLE_TRACING="1")
+    os.environ.update(
+        LANGSMITH_TRACING="false", OPENAI_AGENTS_DISABLE_TRACING="1", PYDANTIC_AI_NO_VERSION_CHECK="1"
+    )
     started, cpu_at_start = time.monotonic(), time.process_time()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="claw-soak-")))
