@@ -135,3 +135,29 @@ def test_of_two_other_processes_one_restores_the_run(gmail, granted, configured,
 
     assert sorted(worker.communicate()[0].strip() for worker in workers) == ["None", "Over."]
     assert len(granted.executions) == 1
+
+
+@pytest.mark.parametrize("is_answered", [True, False])
+async def test_a_call_that_was_saved_just_before_it_began_to_wait_goes_on(
+    supervisor, delete_page, deleted, is_answered
+):
+    """An application that saves at the first event often catches a parallel call at this moment."""
+    agent = supervise(agent_of(BOTH, tools=[delete_page]), supervisor, pause=True)
+    asked, saved = await saved_after(agent.run("Delete both."), 2)
+    steps = saved["workers"]["call_tool"]
+    early = steps["collected_waiters"].pop()
+    steps["queue"].append({"event": early["event"]})
+    for question in asked:
+        if is_answered or question.approval_id not in early["waiter_id"]:
+            supervisor.approve(question.approval_id)
+
+    run = await resume(agent, saved)
+    async with asyncio.timeout(20):
+        asked_again = []
+        async for event in run.stream_events():
+            if isinstance(event, ApprovalRequiredEvent):
+                asked_again.append(event.approval_id)
+                run.ctx.send_event(event.approve())
+
+    assert (str(await run), sorted(deleted)) == ("Over.", [1, 2])
+    assert asked_again == ([] if is_answered else [early["waiter_id"].partition(":")[0]])

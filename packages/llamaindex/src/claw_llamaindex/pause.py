@@ -32,6 +32,8 @@ from claw_llamaindex._compat import (
 from claw_llamaindex.events import ApprovalRequiredEvent, decision_in, request_for, wake_event
 
 _ASKED_KEY = "claw_approval"
+#: The run in which the call paused, until a start of its step has seen the pause's waiter.
+_PAUSING_IN_KEY = "claw_pausing_in"
 WAITING_KEY = "claw_awaits_approval"
 _WAITER_ID = re.compile(r"(ap_[0-9a-f]+):")
 _WAIT_FOR_LISTENER = 2.0
@@ -66,6 +68,8 @@ class EventPause(Pause):
         self._call = call
         self._seconds = seconds
         self._disarm = disarm
+        #: Whether the Context was saved after the call had asked, and before LlamaIndex had noted that it waits.
+        self._was_saved_early = False
 
     def earlier(self, call: object, records: PauseRecords) -> EarlierPause | None:
         if not was_paused(self._call):
@@ -91,7 +95,7 @@ class EventPause(Pause):
         return arguments
 
     async def aask(self, question: Question) -> None:
-        is_new = self._call.get(_ASKED_KEY) != question.approval.id
+        is_new = self._was_saved_early or self._call.get(_ASKED_KEY) != question.approval.id
         if not (is_new and self._seconds is not None and await self._has_listener()):
             return
         await in_thread(note_paused, question)
@@ -99,6 +103,7 @@ class EventPause(Pause):
             # Only a step with a result deletes its earlier waiter, which would otherwise start it once more.
             commit_deletions()
         self._call[_ASKED_KEY] = question.approval.id  # The call's event is saved with the Context.
+        self._call[_PAUSING_IN_KEY] = str(run_id_of(self._context))
         _ended_pauses.pop(self._pause_key, None)
         if self._disarm:  # The Context may be restored into an agent that has no guards.
             self._call.tool_kwargs = self._disarm(dict(question.call.arguments))
@@ -110,7 +115,14 @@ class EventPause(Pause):
             return
         approval_id, pause_key = self._call[_ASKED_KEY], self._pause_key
         if self._waiter_id not in waiters():
-            raise StepSuperseded  # Another start has finished the call, or has paused it anew.
+            # An application that saves at one call's event can catch a parallel call in this state.
+            self._was_saved_early = self._call.get(_PAUSING_IN_KEY) not in (
+                None,
+                str(run_id_of(self._context)),
+            )
+            if not self._was_saved_early:
+                raise StepSuperseded  # Another start has finished the call, or has paused it anew.
+        self._call[_PAUSING_IN_KEY] = None
         approval, decision = await in_thread(supervisor.approvals.get, approval_id), self._decision()
         if approval and (decision or approval.state != "pending"):
             await in_thread(_go_on_from, supervisor, approval_id, decision)
@@ -121,7 +133,7 @@ class EventPause(Pause):
         elif approval is None or approval.state != "pending":
             # An answer may be on its way that the store lacks, or that takes an approval back. It must go first.
             await asyncio.sleep(_WAIT_FOR_ANSWER)
-        elif approval.state == "pending" and pause_key not in _ended_pauses:
+        elif pause_key not in _ended_pauses and not self._was_saved_early:
             with suppress(TimeoutError):
                 await self._wait(None)
         if pause_key in _ended_pauses:
