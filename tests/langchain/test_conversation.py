@@ -60,11 +60,13 @@ def tools(ran):
 
 @pytest.fixture(params=["handler", "middleware"])
 def agent_of(request, tools):
-    def agent_of(*turns, middleware=(), is_saved=True):
+    def agent_of(*turns, middleware=(), inner_middleware=(), is_saved=True):
         own = [SupervisionMiddleware()] if request.param == "middleware" else []
         saver = InMemorySaver() if is_saved else None
         model = ScriptedModel([*turns, "Over."])
-        agent = create_agent(model, tools, middleware=[*middleware, *own], checkpointer=saver)
+        agent = create_agent(
+            model, tools, middleware=[*middleware, *own, *inner_middleware], checkpointer=saver
+        )
         return agent if own else agent.with_config(callbacks=[SupervisionHandler()])
 
     return agent_of
@@ -313,6 +315,30 @@ def test_a_run_that_is_retried_after_a_write_does_not_repeat_it(agent_of, ran):
     agent = agent_of(TO_KIM, overloaded, TO_KIM, is_saved=False)
 
     state = say(agent.with_retry(wait_exponential_jitter=False), f"Send a mail to {KIM}.")
+
+    assert ran == [KIM]
+    assert "is being tried again" in state["messages"][-2].text
+
+
+@pytest.mark.parametrize("place", [wrap_model_call, wrap_tool_call])
+async def test_a_run_that_timed_out_after_a_write_does_not_repeat_it(agent_of, ran, place):
+    is_stuck = asyncio.Event()
+
+    async def stall_once(request, handler):
+        if ran and not is_stuck.is_set():
+            is_stuck.set()
+            await asyncio.Event().wait()
+        return await handler(request)
+
+    turns = [TO_KIM, *([TO_KIM] if place is wrap_tool_call else []), TO_KIM]
+    agent = agent_of(*turns, inner_middleware=[place(stall_once)], is_saved=False)
+    request = {"messages": f"Send a mail to {KIM}."}
+    first = asyncio.create_task(agent.ainvoke(request, THREAD))
+    await is_stuck.wait()
+    first.cancel()
+    await asyncio.wait([first])
+
+    state = await agent.ainvoke(request, THREAD)
 
     assert ran == [KIM]
     assert "is being tried again" in state["messages"][-2].text

@@ -1,3 +1,4 @@
+import asyncio
 import copy
 import json
 
@@ -6,6 +7,7 @@ from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActA
 from llama_index.core.base.llms.types import ToolCallBlock
 from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import ChatMemoryBuffer, ChatSummaryMemoryBuffer, Memory, StaticMemoryBlock
+from llama_index.core.tools import FunctionTool
 from workflows import Context
 
 from claw_core import Held
@@ -127,6 +129,28 @@ async def test_a_run_that_is_tried_again_after_a_write_does_not_repeat_it(agent_
     context = Context(agent)
     with pytest.raises(ConnectionError):
         await agent.run("Email kim@example.com", ctx=context)
+
+    await agent.run("Email kim@example.com", ctx=context)
+
+    assert len(ran) == 1
+
+
+async def test_a_run_that_timed_out_after_a_write_does_not_repeat_it(agent_of, ran):
+    is_stuck = asyncio.Event()
+
+    async def get_weather() -> str:
+        """Get the weather."""
+        if not is_stuck.is_set():
+            is_stuck.set()
+            await asyncio.Event().wait()
+        return "Rain."
+
+    agent = agent_of(SEND, call("get_weather"), SEND, "Over.")
+    agent.tools.append(FunctionTool.from_defaults(get_weather))
+    context = Context(supervise(agent))
+    run = agent.run("Email kim@example.com", ctx=context)
+    await is_stuck.wait()
+    await run.cancel_run()
 
     await agent.run("Email kim@example.com", ctx=context)
 

@@ -1,5 +1,6 @@
 """What a callback cannot do: add the status line, stop a message, and have a failed answer tried again."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -156,13 +157,14 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
                 turn.note_output(text_of(message))
         return response
 
-    def _watch(self, request: ToolCallRequest) -> None:
+    def _watch(self, request: ToolCallRequest) -> Conversation:
         conversation, _ = self._conversation(Task(ensure_config()))
         config = request.runtime.config  # This call's own copy, with which the tool will be invoked.
         if runs.enclosing(config) is None:
             config["callbacks"] = merge_configs(config, {"callbacks": [_ToolHandler(conversation)]})[
                 "callbacks"
             ]
+        return conversation
 
     @hook_config(can_jump_to=["end"])
     def before_agent(self, state: AgentState[Any], runtime: Any) -> Update:
@@ -192,15 +194,20 @@ class SupervisionMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
     ) -> Any:
         note_running_loop()  # A sync tool is judged on a thread.
-        await in_thread(self._watch, request)
-        return await handler(request)
+        conversation = await in_thread(self._watch, request)
+        try:
+            return await handler(request)
+        except asyncio.CancelledError:
+            if conversation.turn:
+                await in_thread(conversation.turn.note_failure)
+            raise
 
 
 @contextmanager
 def _noting_failure(turn: Turn) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except BaseException as error:  # A run that times out is cancelled, and is as likely to be tried again.
         if not _compat.is_pause(error):
             turn.note_failure()
         raise

@@ -75,7 +75,8 @@ class Guard(AsyncBaseTool):
                 return await in_thread(self._refused, served, permit)
             try:
                 with _set(outer_call, served):
-                    output = await self._acall_tool(**permit.arguments)
+                    async with served.noting_cancellation():
+                        output = await self._acall_tool(**permit.arguments)
             except BaseException as error:
                 return await in_thread(self._raised, served, permit, error)
             return await in_thread(self._returned, served, permit, output)

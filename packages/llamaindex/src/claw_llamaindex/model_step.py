@@ -46,7 +46,7 @@ class ModelStep:
         step = await start_step(context)
         try:
             output = await self._audited_step(turn, context, prompt, tools, memory)
-        except Exception:
+        except BaseException:  # A run that times out is cancelled, and is as likely to be tried again.
             await in_thread(turn.note_failure)
             raise
         await self._note_output(turn, context, output)

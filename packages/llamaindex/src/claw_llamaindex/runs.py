@@ -1,5 +1,8 @@
 """Which supervisor and turn a LlamaIndex run has, and which call a tool is serving."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +15,7 @@ from pydantic import Field
 from workflows import Context
 
 from claw_core import Done, Outcome, Supervisor
-from claw_core.adapter import IntentModel, ModelContent, Run, Turn, outcome_as_data
+from claw_core.adapter import IntentModel, ModelContent, Run, Turn, in_thread, outcome_as_data
 from claw_llamaindex._compat import running_call
 from claw_llamaindex.conversation import catch_up
 from claw_llamaindex.messages import escaped_blocks
@@ -57,6 +60,16 @@ class ServedCall:
     run: Run
     turn: Turn | None = None
     id: str | None = None
+
+    @asynccontextmanager
+    async def noting_cancellation(self) -> AsyncIterator[None]:
+        """A run that times out in a tool may be tried again, like one that raised."""
+        try:
+            yield
+        except asyncio.CancelledError:
+            if self.turn:
+                await in_thread(self.turn.note_failure)
+            raise
 
     def output(self, name: str, outcome: Outcome, content: ModelContent) -> ToolOutput:
         data, is_done = outcome_as_data(outcome), isinstance(outcome, Done)

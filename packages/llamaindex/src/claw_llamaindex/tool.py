@@ -39,7 +39,8 @@ class HostedTool(AsyncBaseTool):
     async def acall(self, /, **arguments: Any) -> ToolOutput:  # type: ignore[override]
         served = await agents_call(self._tool.spec.name, arguments)
         with _logging_errors():
-            outcome = await self._tool.acall(served.run, served.arguments, served.id)
+            async with served.noting_cancellation():
+                outcome = await self._tool.acall(served.run, served.arguments, served.id)
         return await in_thread(self._output, served, outcome)
 
     def _output(self, served: ServedCall, outcome: Outcome) -> ToolOutput:
