@@ -1,3 +1,3 @@
 """An ARC relay. Its interface is the `claw-relay` command and the wire protocol."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
