@@ -6,6 +6,7 @@ from support.catalogs import CATALOGS, read_catalog, whole_catalog
 from support.langchain_harness import LangChain
 from support.llamaindex_harness import LlamaIndex
 from support.openai_agents_harness import OpenAIAgents
+from support.pydantic_ai_harness import PydanticAI
 from support.schemas import as_model_sends, assert_fits_profile, losses, original_schema, same_json, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:The toolbox holds")
@@ -15,6 +16,7 @@ ADAPTERS = {
     "langchain": (LangChain(use_async=False), True),
     "llamaindex": (LlamaIndex("function"), False),
     "openai-agents": (OpenAIAgents(), True),
+    "pydantic-ai": (PydanticAI(), False),
 }
 
 

@@ -63,3 +63,12 @@ async def test_mistakes_are_named(office):
         await resume(agent, paused)
     with pytest.raises(ClawError, match="among its capabilities"):
         await resume(Agent(ScriptedModel([])), paused.all_messages())
+
+
+async def test_an_override_that_drops_claw_resumes_nothing(office):
+    agent = office.agent([DELETE, "Over."])
+    paused = await agent.run("Delete page 9.")
+    Supervisor().reject(Supervisor().pending()[0].id)
+
+    with agent.override(capabilities=[]), pytest.raises(ClawError, match="among its capabilities"):
+        await resume(agent, paused.all_messages())

@@ -8,7 +8,17 @@ from pathlib import Path
 import pytest
 
 from claw_core import ClawError, Decision, Supervisor, Toolbox
-from claw_core.adapter import History, HistoryMessage, Pause, Run, run_operation, tools_of, up_to_start
+from claw_core.adapter import (
+    History,
+    HistoryMessage,
+    Pause,
+    Permit,
+    Run,
+    Turn,
+    run_operation,
+    tools_of,
+    up_to_start,
+)
 from claw_core.testing import Script
 from support.harness import call
 
@@ -201,3 +211,19 @@ def test_a_call_that_is_split_at_its_start_is_sent_only_by_its_rest(sandbox):
 
     assert [type(run_operation(one)).__name__ for one in (rest, refused)] == ["Done", "Failed"]
     assert len(sandbox.executions) == 1
+
+
+@pytest.mark.parametrize(
+    ("later", "is_allowed"), [("Mail {} about card ****.", True), ("Never mind.", False)]
+)
+def test_the_stored_form_of_a_message_is_no_edit_of_it(later, is_allowed):
+    turn, stored = Turn(Run(USER, "chat")), f"Mail {KIM} about card ****."
+    said = HistoryMessage(
+        role="user", text=f"Send an email to {KIM} about card 4111.", id="1", stored_as=stored
+    )
+    turn.catch_up(History([said], said))
+    turn.note_untrusted("A page.", "from a retriever")
+
+    turn.catch_up(History([HistoryMessage(role="user", text=later.format(KIM), id="1")], has_past=True))
+
+    assert isinstance(turn.authorize(call("send_email", id="a", to=KIM)), Permit) is is_allowed

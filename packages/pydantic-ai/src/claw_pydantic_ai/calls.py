@@ -1,8 +1,10 @@
 """The call that a tool is serving, and the guard round a tool of the application's own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_ai import (
     ApprovalRequired,
@@ -21,12 +23,20 @@ from claw_core import Done, Outcome, ToolCall, Unconfirmed
 from claw_core.adapter import Permit, Run, Turn, checked_tier, in_thread, render_outcome
 from claw_pydantic_ai.messages import A_FILE, result_text, text_of, with_files
 
+T = TypeVar("T")
+
 #: Marks the definitions of claw's tools, which ask the supervisor themselves.
 IS_CLAWS = "claw_tool"
+#: Marks the definitions of the tools whose calls the application carries out after the run.
+IS_EXTERNAL = "claw_external"
 _TIER_KEY = "claw_tier"
 _HANDED_OVER = "The call was handed to the application."
 #: With these the model finds the agent's own tools and instructions.
 _READING_KINDS = ("tool-search", "capability-load")
+
+
+def is_external(definition: ToolDefinition) -> bool:
+    return IS_EXTERNAL in (definition.metadata or {})
 
 
 @dataclass(slots=True)
@@ -48,7 +58,7 @@ class ServedCall:
     def is_claws(self) -> bool:
         return IS_CLAWS in (self.definition.metadata or {})
 
-    async def _authorize(self, values: dict[str, Any], *, is_editable: bool) -> Permit | Outcome:
+    async def _authorize(self, values: dict[str, Any]) -> Permit | Outcome:
         metadata, parameters = self.definition.metadata or {}, self.definition.parameters_json_schema
         names = tuple(parameters.get("properties", ()))
         tier = metadata.get(_TIER_KEY, "read-only" if self.definition.tool_kind in _READING_KINDS else None)
@@ -67,15 +77,18 @@ class ServedCall:
             received=received if isinstance(received, dict) and not self.is_edited else {},
             siblings=self.run.siblings,
         )
-        return await self.turn.aauthorize(call, pause=self.run.pause, revise=dict if is_editable else None)
+        revise = None if is_external(self.definition) else dict
+        return await self.turn.aauthorize(call, pause=self.run.pause, revise=revise)
 
     async def guard(self, values: dict[str, Any], run_tool: WrapToolExecuteHandler) -> Any:
         """Run one of the application's own tools, if it gets a permit."""
-        permit = await self._authorize(values, is_editable=True)
+        permit = await self._authorize(values)
         if not isinstance(permit, Permit):
             return await self.tell(permit, render_outcome(permit))
         self._permit = permit
         try:
+            if is_external(self.definition):
+                raise CallDeferred
             if permit.note or self.is_edited:
                 values = await self._validated(permit)
             return await self.returned(await run_tool(values))
@@ -84,14 +97,6 @@ class ServedCall:
             if isinstance(outcome, Unconfirmed) and isinstance(error, Exception):
                 return await self.tell(outcome, render_outcome(outcome))
             raise
-
-    async def hand_over(self, values: dict[str, Any]) -> None:
-        """Let a call leave the run, for the application to carry out, if it gets a permit."""
-        permit = await self._authorize(values, is_editable=False)
-        if isinstance(permit, Permit):
-            await in_thread(permit.succeeded, _HANDED_OVER)
-        else:  # Even a replay stops here, or the application would make the call a second time.
-            raise ToolFailed(await self.tell(permit, render_outcome(permit)))
 
     async def tell(self, outcome: Outcome, text: str) -> str:
         """Give the model an outcome. `ToolFailed` uses up none of the tool's retries."""
@@ -153,11 +158,31 @@ class ServedCall:
         return validated.validated_args or {}
 
 
-#: Set while a tool runs, for claw's toolsets and for the agents that the tool runs.
+@dataclass(frozen=True, slots=True)
+class OuterRun:
+    """A supervised run, as an agent that it runs in turn sees it."""
+
+    turn: Turn
+    #: Whether the inner agent's answer goes to the user, and not to the outer model.
+    hands_off: bool = False
+
+
+#: Set while a tool runs, for claw's toolsets.
 served_call: ContextVar[ServedCall | None] = ContextVar("claw_served_call", default=None)
+#: Set while the application's own tool or output function runs. A task that claw delegates has a turn of its own.
+outer_run: ContextVar[OuterRun | None] = ContextVar("claw_outer_run", default=None)
 
 
-def outer_turn() -> Turn | None:
-    """The turn in whose tool this code runs. A task that claw's own tool delegates has a turn of its own."""
-    outer = served_call.get()
-    return outer.turn if outer and not outer.is_claws else None
+def served_in(ctx: RunContext[Any]) -> ServedCall | None:
+    """The call that is being served, unless it is an outer run's."""
+    served = served_call.get()
+    return served if served and served.ctx.run_id == ctx.run_id else None
+
+
+@contextmanager
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

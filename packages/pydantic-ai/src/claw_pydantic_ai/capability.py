@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_ai import AbstractToolset, RunContext
 from pydantic_ai.agent import AbstractAgent
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, WrapperCapability
 from pydantic_ai.models import Model
 
 from claw_core import ClawError, Supervisor, Toolbox
@@ -26,8 +26,8 @@ class Claw(AbstractCapability[Any]):
             `DeferredToolRequests` among its output types, or a `HandleDeferredToolCalls` capability.
         intent_model: Reads whether the user asked for a call. It is a model, a model's name, or a sync or async
             function from a prompt's text to the answer's text.
-        ungated: The kinds of native tool that the agent may have, such as "web_search". The model's provider runs
-            them, so claw cannot stop their calls.
+        ungated: What the agent may have although claw cannot stop its calls: kinds of native tool, such as
+            "web_search", and names of output functions.
 
     Attributes:
         supervisor: The supervisor that judges the agent's runs.
@@ -76,8 +76,13 @@ def claw_of(agent: AbstractAgent[Any, Any]) -> Claw | None:
     if not isinstance(agent, AbstractAgent):
         raise ClawError(f"Give a Pydantic AI agent, not a {type(agent).__name__}.")
     capabilities: list[AbstractCapability[Any]] = []
-    agent.root_capability.apply(capabilities.append)
-    return next((capability for capability in capabilities if isinstance(capability, Claw)), None)
+    agent.effective_root_capability.apply(capabilities.append)
+    for capability in capabilities:
+        while isinstance(capability, WrapperCapability):
+            capability = capability.wrapped
+        if isinstance(capability, Claw):
+            return capability
+    return None
 
 
 def unattended(agent: AbstractAgent[Any, Any], supervisor: Supervisor | None) -> Claw:

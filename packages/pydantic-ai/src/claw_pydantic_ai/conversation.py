@@ -17,7 +17,7 @@ from pydantic_ai import (
 
 from claw_core import Action, Decision
 from claw_core.adapter import History, Run, Turn, outcome_as_data
-from claw_pydantic_ai.calls import ServedCall, outer_turn
+from claw_pydantic_ai.calls import ServedCall, outer_run
 from claw_pydantic_ai.messages import context_in, result_text, translate, user_message
 from claw_pydantic_ai.pause import Step
 
@@ -28,12 +28,13 @@ class RunConversation:
     """One run's view of its conversation."""
 
     def __init__(self, run: Run) -> None:
-        outer = outer_turn()
-        #: If so, the outer agent's message and answer are the ones that are judged.
-        self.is_nested = outer is not None and outer.is_shared_by(run)
-        self.turn: Turn = (
-            outer if outer and self.is_nested else Turn(replace(run, source="agent" if outer else None))
-        )
+        outer = outer_run.get()
+        #: If so, the outer agent's message is the one that is judged.
+        self.is_nested = outer is not None and outer.turn.is_shared_by(run)
+        if outer and self.is_nested:
+            self.turn, self.is_audited = outer.turn, outer.hands_off
+        else:
+            self.turn, self.is_audited = Turn(replace(run, source="agent" if outer else None)), True
         self.turn.offer_intent_model(run.intent_model)
         self.has_prompt = False
         #: Who answered each deferred call, and the calls of the present step, by their ids.
@@ -78,15 +79,17 @@ class RunConversation:
             return None
         new = replace(user_message(part), is_passed_in=True)
         at = next((at for at in reversed(range(len(messages))) if messages[at].id == new.id), len(messages))
-        if at < len(messages) and messages[at].text != new.text:
-            # A history processor has rewritten it. With its id, that would pass for the user's own edit.
-            new = replace(new, id=None, stored_as=messages[at].text)
+        if at < len(messages):  # A history processor may have rewritten it.
+            new = replace(new, stored_as=messages[at].text)
         messages[at : at + 1] = [new]
         has_past = any(isinstance(message, ModelResponse) for message in prompt)
         verdict = self.turn.catch_up(History(messages, new, has_past=has_past))
         if not (verdict and verdict.action is Action.DENY):
             return None
-        part.content = _STOPPED
+        # A history processor may have put a copy of the part in its place.
+        for stored in [part, *(stored for message in prompt for stored in message.parts)]:
+            if isinstance(stored, UserPromptPart) and user_message(stored).id == new.id:
+                stored.content = _STOPPED
         self.turn.note_output(_STOPPED)
         return self.turn.refusal(verdict)
 

@@ -1,10 +1,19 @@
 """Pausing with `ApprovalRequired`, and what a model's response remembers of its pauses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
-from pydantic_ai import ApprovalRequired, ModelMessage, ModelResponse, ToolCallPart, ToolReturnPart
+from pydantic_ai import (
+    ApprovalRequired,
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    ToolCallPart,
+    ToolReturnPart,
+)
+from pydantic_ai.messages import ToolAvailabilityDeltaPart
 
 from claw_core import Decision, ToolCall
 from claw_core.adapter import (
@@ -20,6 +29,8 @@ from claw_core.adapter import (
 
 #: In a response's metadata, which is saved with the history: the step's name, and the approval of each paused call.
 _STEP_KEY, _APPROVALS_KEY = "claw_step", "claw_approvals"
+#: Stands as the call id of the part that `lock_tools` adds.
+_LOCK_ID = "claw_lock"
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,3 +111,28 @@ class DeferringPause(Pause):
 
     def _was_shown(self, question: Question) -> bool:
         return self.step.approval_ids.get(self.call_id) == question.approval.id
+
+
+def lock_tools(history: Sequence[ModelMessage], names: Sequence[str]) -> None:
+    """Record tools as withdrawn in a paused history, so that an agent with no `Claw` refuses their open calls.
+
+    The part goes into the request before the paused response, since a new message would change how the run resumes.
+    """
+    response, request = Step.ending(history).response, None
+    for message in takewhile(lambda message: message is not response, history):
+        if isinstance(message, ModelRequest):
+            request = message
+    if request and names:
+        lock = ToolAvailabilityDeltaPart(tools_removed=list(names), tool_call_id=_LOCK_ID)
+        request.parts = [*request.parts, lock]
+
+
+def unlocked(message: ModelMessage) -> ModelMessage:
+    """The message without its lock. The application's copy keeps it."""
+    if isinstance(message, ModelRequest) and any(map(_is_lock, message.parts)):
+        return replace(message, parts=[part for part in message.parts if not _is_lock(part)])
+    return message
+
+
+def _is_lock(part: object) -> bool:
+    return isinstance(part, ToolAvailabilityDeltaPart) and part.tool_call_id == _LOCK_ID

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_ai import (
     AgentRunResult,
     CallToolsNode,
+    DeferredToolRequests,
     ModelRequestNode,
     ModelResponse,
     RunContext,
@@ -19,17 +20,29 @@ from pydantic_ai.capabilities import (
     AbstractCapability,
     AgentNode,
     CapabilityOrdering,
+    NodeResult,
+    WrapOutputProcessHandler,
     WrapToolExecuteHandler,
 )
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.output import OutputContext
+from pydantic_graph import End
 
 from claw_core import ClawError, Decision
 from claw_core.adapter import Run, in_thread
 from claw_pydantic_ai.answers import Answers, takes_plain_text
-from claw_pydantic_ai.calls import ServedCall, served_call
+from claw_pydantic_ai.calls import (
+    IS_EXTERNAL,
+    OuterRun,
+    ServedCall,
+    is_external,
+    outer_run,
+    served_call,
+    served_in,
+    setting,
+)
 from claw_pydantic_ai.conversation import RunConversation
-from claw_pydantic_ai.pause import DeferringPause, Step
+from claw_pydantic_ai.pause import DeferringPause, Step, lock_tools, unlocked
 
 
 class SupervisedRun(AbstractCapability[Any]):
@@ -42,7 +55,7 @@ class SupervisedRun(AbstractCapability[Any]):
         self._may_pause, self._ungated = may_pause, ungated
         self._conversation = RunConversation(run)
         self._turn = self._conversation.turn
-        self._answers = Answers(self._turn, is_audited=not self._conversation.is_nested)
+        self._answers = Answers(self._turn, is_audited=self._conversation.is_audited)
 
     def get_toolset(self) -> Any:
         return self._claw.get_toolset()
@@ -59,11 +72,21 @@ class SupervisedRun(AbstractCapability[Any]):
     async def before_node_run(self, ctx: RunContext[Any], *, node: "AgentNode[Any]") -> "AgentNode[Any]":
         if isinstance(node, UserPromptNode):
             self._conversation.has_prompt = node.user_prompt is not None
+            ctx.messages[:] = map(unlocked, ctx.messages)
         elif isinstance(node, ModelRequestNode):
             await in_thread(self._conversation.before_request, ctx.messages, node)
         elif isinstance(node, CallToolsNode):
             await in_thread(self._conversation.before_calls, ctx.messages, node)
         return node
+
+    async def after_node_run(
+        self, ctx: RunContext[Any], *, result: "NodeResult[Any]", **_: Any
+    ) -> "NodeResult[Any]":
+        if isinstance(result, End) and isinstance(result.data.output, DeferredToolRequests):
+            hosted = {call_id for call_id, served in self._conversation.served.items() if served.is_claws}
+            own = [call.tool_name for call in result.data.output.approvals if call.tool_call_id not in hosted]
+            lock_tools(ctx.messages, own)
+        return result
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -102,6 +125,28 @@ class SupervisedRun(AbstractCapability[Any]):
         await in_thread(self._conversation.note_response, response)
         return response
 
+    async def wrap_output_process(
+        self,
+        ctx: RunContext[Any],
+        *,
+        output_context: OutputContext,
+        output: Any,
+        handler: WrapOutputProcessHandler,
+    ) -> Any:
+        """An output function cannot pause, and a stream calls it again and again with unfinished arguments."""
+        if not output_context.has_function:
+            return await handler(output)
+        name = output_context.function_name or "output_function"  # A union does not say which will run.
+        if self._turn.is_for_peer:
+            raise ClawError(f"A run that answers another agent cannot use the output function {name}.")
+        if name not in self._ungated:
+            raise ClawError(
+                f"claw cannot gate the output function {name}. "
+                f"Make it a tool, or accept that with Claw(ungated={[name]!r})."
+            )
+        with setting(outer_run, OuterRun(self._turn, hands_off=self._conversation.is_audited)):
+            return await handler(output)
+
     async def after_output_process(
         self, ctx: RunContext[Any], *, output_context: OutputContext, output: Any
     ) -> Any:
@@ -112,17 +157,15 @@ class SupervisedRun(AbstractCapability[Any]):
         return result
 
     async def on_run_error(self, ctx: RunContext[Any], *, error: BaseException) -> AgentRunResult[Any]:
-        if isinstance(error, Exception) and not self._conversation.is_nested:
+        # A run that timed out was cancelled, and is as likely to be tried again as one that raised.
+        if not self._conversation.is_nested:
             await in_thread(self._turn.note_failure)
         raise error
 
-    async def after_tool_validate(
-        self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: dict[str, Any]
-    ) -> dict[str, Any]:
-        """The application runs an external tool itself, so its call is judged before it is handed over."""
-        if tool_def.kind == "external":
-            await self._serve(ctx, call, tool_def).hand_over(args)
-        return args
+    async def prepare_tools(
+        self, ctx: RunContext[Any], tool_defs: list[ToolDefinition]
+    ) -> list[ToolDefinition]:
+        return [_as_function(tool) if tool.kind == "external" else tool for tool in tool_defs]
 
     async def wrap_tool_execute(
         self,
@@ -134,19 +177,19 @@ class SupervisedRun(AbstractCapability[Any]):
         handler: WrapToolExecuteHandler,
     ) -> Any:
         served = self._serve(ctx, call, tool_def)
-        token = served_call.set(served)
-        try:
+        with (
+            setting(served_call, served),
+            setting(outer_run, None if served.is_claws else OuterRun(self._turn)),
+        ):
             return await (handler(args) if served.is_claws else served.guard(args, handler))
-        finally:
-            served_call.reset(token)
 
-    async def after_tool_execute(
-        self, ctx: RunContext[Any], *, call: ToolCallPart, result: Any, **_: Any
-    ) -> Any:
-        return await _running_call().returned(result)
+    async def after_tool_execute(self, ctx: RunContext[Any], *, result: Any, **_: Any) -> Any:
+        served = served_in(ctx)  # A handler's answer to a deferred question comes here too.
+        return await served.returned(result) if served else result
 
     async def on_tool_execute_error(self, ctx: RunContext[Any], *, error: Exception, **_: Any) -> Any:
-        await _running_call().raised(error)
+        if served := served_in(ctx):
+            await served.raised(error)
         raise error
 
     def _serve(self, ctx: RunContext[Any], call: ToolCallPart, definition: ToolDefinition) -> ServedCall:
@@ -160,7 +203,7 @@ class SupervisedRun(AbstractCapability[Any]):
                 remember=(ctx.tool_call_metadata or {}).get("remember"),
                 by=self._conversation.answered_by.get(call_id),
             )
-        may_pause = self._may_pause and definition.kind != "external"
+        may_pause = self._may_pause and not is_external(definition)
         has_pause = may_pause or call_id in step.approval_ids
         pause = DeferringPause(step, call_id, decision, may_pause) if has_pause else None
         run = replace(self._turn.run(step=step.name, pause=pause), siblings=step.siblings_of(call_id))
@@ -170,7 +213,7 @@ class SupervisedRun(AbstractCapability[Any]):
         return served
 
 
-def _running_call() -> ServedCall:
-    served = served_call.get()
-    assert served is not None  # These hooks run within wrap_tool_execute.
-    return served
+def _as_function(external: ToolDefinition) -> ToolDefinition:
+    """A stream hands an external call over before any hook sees it. So claw judges the call, and then defers it."""
+    metadata = {**(external.metadata or {}), IS_EXTERNAL: True}
+    return replace(external, kind="function", ui_visibility=None, metadata=metadata)

@@ -19,7 +19,7 @@ from pydantic_core import SchemaValidator, core_schema
 
 from claw_core import ClawError, Done, Toolbox, adapter
 from claw_core.adapter import Run, Tool, Turn, in_thread, outcome_as_data
-from claw_pydantic_ai.calls import IS_CLAWS, outer_turn, served_call
+from claw_pydantic_ai.calls import IS_CLAWS, outer_run, served_in
 from claw_pydantic_ai.messages import text_of, with_files
 from claw_pydantic_ai.pause import DeferringPause, Step
 
@@ -70,8 +70,8 @@ class _Toolset(AbstractToolset[Any]):
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> ToolReturn:
         assert isinstance(tool, _HostedTool)
-        served = served_call.get()
-        if served is None or served.ctx.run_id != ctx.run_id or not served.is_claws:
+        served = served_in(ctx)
+        if served is None or not served.is_claws:
             served, run = None, await in_thread(_run_without_claw, ctx)
         else:
             run, tool_args = served.run, served.call.args_as_dict() if served.is_edited else tool_args
@@ -87,11 +87,12 @@ class _Toolset(AbstractToolset[Any]):
 
 def _run_without_claw(ctx: RunContext[Any]) -> Run:
     """The run of an agent that lacks the capability. A supervised agent's tool may be running it."""
-    step, turn = Step.ending(ctx.messages), outer_turn()
+    step, outer = Step.ending(ctx.messages), outer_run.get()
     pause = DeferringPause(step, ctx.tool_call_id or "") if step.approval_ids else None
     run = Run(ctx.user_id, ctx.conversation_id or "", step.name, pause)
-    if turn is None:
+    if outer is None:
         return run
+    turn = outer.turn
     run = replace(run, supervisor=turn.supervisor)
     if not turn.is_shared_by(run):
         turn = Turn(run)

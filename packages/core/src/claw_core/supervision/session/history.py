@@ -22,7 +22,13 @@ from claw_core.supervision.audit import work_reported
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.intent import known_nouns
 from claw_core.supervision.session import authors
-from claw_core.supervision.session.messages import Incoming, add_message, add_untrusted, store_failure
+from claw_core.supervision.session.messages import (
+    Incoming,
+    add_message,
+    add_untrusted,
+    rewrite_key,
+    store_failure,
+)
 from claw_core.supervision.state import events
 from claw_core.supervision.state.log import SessionLog
 from claw_core.supervision.state.session_state import SessionState
@@ -228,7 +234,7 @@ class _Comparison:
         if is_news:
             self._take_unclaimed(message)
         if is_news and message.role == "context" and message._anchor:
-            _note_known(log, _rewrite_key(message))
+            _note_known(log, rewrite_key(message._anchor))
 
     def _author_of(self, message: HistoryMessage) -> str | None:
         """The source of an earlier message in the user's role. None if nobody answers for it."""
@@ -242,7 +248,11 @@ class _Comparison:
         with log.state() as state:
             standing = state.standing.get(str(message.id))
             # A guardrail that masks a card number has not taken the user's request back.
-            if not standing or standing.text_key == message._text_key or _rewrite_key(message) in state.known:
+            if (
+                not standing
+                or standing.text_key == message._text_key
+                or rewrite_key(message._anchor) in state.known
+            ):
                 return
             edit = digest("edit", log.tip, standing.turn)
             is_noted = edit in state.turns
@@ -314,10 +324,6 @@ class _Comparison:
             log.append(events.TurnRewound())
         if not is_anchored:
             log.append(events.AnchorAdded(anchor=end, turn=log.tip or ROOT))
-
-
-def _rewrite_key(message: HistoryMessage) -> str:
-    return digest("rewritten", message._anchor)
 
 
 def _locate(state: SessionState, history: History, last_tip: str | None) -> tuple[str, int | None]:

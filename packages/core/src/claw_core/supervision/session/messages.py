@@ -101,7 +101,8 @@ def _judge_message(gate: Gate, message: Incoming, check: MessageCheck) -> list[s
         authors.note(log, text, message.id, check.source, is_user=check.speaks_for_user)
     known_as = [message_id, text_key]
     if message.stored_as not in (None, text):
-        known_as.append(digest(message.stored_as))
+        stored_key = digest(message.stored_as)
+        known_as += [stored_key, rewrite_key(digest(message_id, stored_key))]
     if reasons and gate.enforces:
         log.append(MessageStopped(reasons=reasons, known_as=known_as))
         return reasons
@@ -140,6 +141,11 @@ def _judge_message(gate: Gate, message: Incoming, check: MessageCheck) -> list[s
     if briefing and is_event:
         log.append(UntrustedTextRead(observations=briefing["observations"], origin="in the event"))
     return reasons
+
+
+def rewrite_key(anchor: str | None) -> str:
+    """Marks a text that stands under a user's message's id, and is known to be no edit of theirs."""
+    return digest("rewritten", anchor)
 
 
 def _as_shown(answer: str) -> str:
