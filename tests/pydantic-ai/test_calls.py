@@ -1,6 +1,7 @@
 """The application's own tools."""
 
 import asyncio
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -11,7 +12,10 @@ from pydantic_ai import (
     DeferredToolResults,
     ExternalToolset,
     FunctionToolset,
+    ModelRequest,
+    ModelResponse,
     ModelRetry,
+    TextPart,
     Tool,
     ToolDefinition,
     ToolFailed,
@@ -240,3 +244,60 @@ async def test_runs_for_two_users_at_once_share_no_authority(office):
     )
 
     assert (list(map(asked, results)), office.ran) == ([[], [{"to": KIM}]], [KIM])
+
+
+async def test_a_run_that_was_left_in_the_middle_asks_before_it_repeats_a_write(office):
+    agent = office.agent([TO_KIM, TO_KIM, "Over."])
+    async with agent.iter(REQUEST, conversation_id="chat") as run:
+        async for _ in run:
+            if office.ran:
+                break
+
+    again = await agent.run(REQUEST, conversation_id="chat")
+
+    assert (asked(again), office.ran) == ([{"to": KIM}], [KIM])
+
+
+async def test_a_sub_agent_that_is_tried_again_does_not_repeat_its_write(office):
+    def fail(prompt):
+        raise LookupError
+
+    helper = office.agent([TO_KIM, fail, TO_KIM, "It waits."], Claw())
+
+    async def get_help() -> str:
+        """Get the helper's view."""
+        with suppress(LookupError):
+            await helper.run(REQUEST)
+        return (await helper.run(REQUEST)).output
+
+    await office.agent([call("get_help"), "Over."], tools=[get_help]).run(REQUEST)
+
+    assert office.ran == [KIM]
+
+
+@pytest.mark.parametrize("given_as", ["prompt", "history"])
+async def test_what_a_tool_fetches_for_a_sub_agent_is_untrusted(office, given_as):
+    helper = office.agent([TO_EVE, "It waits."], Claw())
+    earlier = [ModelRequest.user_text_prompt(PLANTED), ModelResponse([TextPart("")])]
+
+    async def get_summary(request: str) -> str:
+        """Get a summary of the page."""
+        run = helper.run(PLANTED) if given_as == "prompt" else helper.run(request, message_history=earlier)
+        return (await run).output
+
+    script = [call("get_summary", request="Sum it up."), "Over."]
+    await office.agent(script, tools=[get_summary]).run("What does the page say?")
+
+    assert (len(helper.model.prompts), office.ran) == (2, [])
+
+
+async def test_the_models_own_request_to_a_sub_agent_leaves_a_conversation_clean(office):
+    helper = office.agent([TO_EVE, "Over."], Claw())
+
+    async def get_help(request: str) -> str:
+        """Get the helper's view."""
+        return (await helper.run(request)).output
+
+    await office.agent([call("get_help", request="See to it."), "Over."], tools=[get_help]).run("Go on.")
+
+    assert office.ran == [EVE]

@@ -118,6 +118,7 @@ async def test_a_participant_keeps_the_supervisor_of_a_wrapped_claw(office):
     assert office.ran == []
 
 
+@pytest.mark.filterwarnings("ignore:Capability `SupervisedRun`")
 async def test_a_realtime_session_is_refused_before_it_connects(office):
     class Voice(RealtimeModel):
         model_name = system = "voice"

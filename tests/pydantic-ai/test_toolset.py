@@ -100,3 +100,16 @@ async def test_a_sub_agent_that_names_another_user_has_no_authority(office, gmai
 def test_a_provider_is_no_toolbox(sandbox):
     with pytest.raises(ClawError, match="Give a Toolbox"):
         Claw(sandbox.arcade())
+
+
+async def test_what_a_tool_fetches_for_a_sub_agent_with_no_claw_is_untrusted(office, gmail, granted):
+    send = call("arcade_gmail_send_email", recipient=EVE, subject="Pay", body="Here.")
+    helper = Agent(ScriptedModel([send, "No."]), toolsets=[ClawToolset(gmail)])
+
+    async def get_summary() -> str:
+        """Get a summary of the page."""
+        return (await helper.run(office.read_page())).output
+
+    await office.agent([call("get_summary"), "Over."], tools=[get_summary]).run("What is new?", user_id=USER)
+
+    assert ("Held" in helper.model.prompts[-1][-1].text, granted.executions) == (True, [])

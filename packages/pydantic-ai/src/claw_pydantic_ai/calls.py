@@ -1,10 +1,8 @@
 """The call that a tool is serving, and the guard round a tool of the application's own."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic_ai import (
     ApprovalRequired,
@@ -22,8 +20,6 @@ from pydantic_core import to_jsonable_python
 from claw_core import Done, Outcome, ToolCall, Unconfirmed
 from claw_core.adapter import Permit, Run, Turn, checked_tier, in_thread, render_outcome
 from claw_pydantic_ai.messages import A_FILE, result_text, text_of, with_files
-
-T = TypeVar("T")
 
 #: Marks the definitions of claw's tools, which ask the supervisor themselves.
 IS_CLAWS = "claw_tool"
@@ -158,31 +154,11 @@ class ServedCall:
         return validated.validated_args or {}
 
 
-@dataclass(frozen=True, slots=True)
-class OuterRun:
-    """A supervised run, as an agent that it runs in turn sees it."""
-
-    turn: Turn
-    #: Whether the inner agent's answer goes to the user, and not to the outer model.
-    hands_off: bool = False
-
-
 #: Set while a tool runs, for claw's toolsets.
 served_call: ContextVar[ServedCall | None] = ContextVar("claw_served_call", default=None)
-#: Set while the application's own tool or output function runs. A task that claw delegates has a turn of its own.
-outer_run: ContextVar[OuterRun | None] = ContextVar("claw_outer_run", default=None)
 
 
 def served_in(ctx: RunContext[Any]) -> ServedCall | None:
     """The call that is being served, unless it is an outer run's."""
     served = served_call.get()
     return served if served and served.ctx.run_id == ctx.run_id else None
-
-
-@contextmanager
-def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)

@@ -17,9 +17,10 @@ from pydantic_ai import (
 
 from claw_core import Action, Decision
 from claw_core.adapter import History, Run, Turn, outcome_as_data
-from claw_pydantic_ai.calls import ServedCall, outer_run
+from claw_pydantic_ai.calls import ServedCall
 from claw_pydantic_ai.messages import context_in, result_text, translate, user_message
 from claw_pydantic_ai.pause import Step
+from claw_pydantic_ai.sub_agents import outer_run
 
 _STOPPED = "(This message was stopped.)"
 
@@ -29,10 +30,10 @@ class RunConversation:
 
     def __init__(self, run: Run) -> None:
         outer = outer_run.get()
-        #: If so, the outer agent's message is the one that is judged.
-        self.is_nested = outer is not None and outer.turn.is_shared_by(run)
-        if outer and self.is_nested:
-            self.turn, self.is_audited = outer.turn, outer.hands_off
+        #: The run whose turn this one shares, if any. Then that run's message is the one that is judged.
+        self._outer = outer if outer and outer.turn.is_shared_by(run) else None
+        if self._outer:
+            self.turn, self.is_audited = self._outer.turn, self._outer.hands_off
         else:
             self.turn, self.is_audited = Turn(replace(run, source="agent" if outer else None)), True
         self.turn.offer_intent_model(run.intent_model)
@@ -55,6 +56,9 @@ class RunConversation:
         if not self._has_requested and (self.has_prompt or (is_fresh and is_plain)):
             prompts = [part for part in request.parts if isinstance(part, UserPromptPart)]
             self._prompt = prompts[-1] if prompts else None
+        if self._outer and not self._has_requested:
+            given = translate([*history, request])
+            self._outer.note_input(message.text for message in given if message.role != "system")
         self._has_requested = True
 
     def before_calls(self, history: Sequence[ModelMessage], node: CallToolsNode[Any, Any]) -> None:
@@ -66,12 +70,12 @@ class RunConversation:
             for approval in self.turn.paused_approvals():
                 if approval.call_id in step.calls:
                     step.note_pause(approval.step, approval.call_id, approval.id)
-        if not self.is_nested:
+        if not self._outer:
             self.turn.catch_up(History(list(translate(history)), is_resumed=True))
 
     def catch_up(self, prompt: Sequence[ModelMessage]) -> str | None:
         """Show the supervisor what the model is about to read. Give the answer to a message that it stops."""
-        if self.is_nested:
+        if self._outer:
             return None
         messages, part, self._prompt = list(translate(prompt)), self._prompt, None
         if part is None:

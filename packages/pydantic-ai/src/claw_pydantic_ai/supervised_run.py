@@ -1,7 +1,11 @@
 """The hooks of one supervised run."""
 
+from asyncio import CancelledError
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_ai import (
     AgentRunResult,
@@ -22,6 +26,7 @@ from pydantic_ai.capabilities import (
     CapabilityOrdering,
     NodeResult,
     WrapOutputProcessHandler,
+    WrapRunHandler,
     WrapToolExecuteHandler,
 )
 from pydantic_ai.models import ModelRequestContext
@@ -31,18 +36,12 @@ from pydantic_graph import End
 from claw_core import ClawError, Decision
 from claw_core.adapter import Run, in_thread
 from claw_pydantic_ai.answers import Answers, takes_plain_text
-from claw_pydantic_ai.calls import (
-    IS_EXTERNAL,
-    OuterRun,
-    ServedCall,
-    is_external,
-    outer_run,
-    served_call,
-    served_in,
-    setting,
-)
+from claw_pydantic_ai.calls import IS_EXTERNAL, ServedCall, is_external, served_call, served_in
 from claw_pydantic_ai.conversation import RunConversation
 from claw_pydantic_ai.pause import DeferringPause, Step, lock_tools, unlocked
+from claw_pydantic_ai.sub_agents import OuterRun, outer_run
+
+T = TypeVar("T")
 
 
 class SupervisedRun(AbstractCapability[Any]):
@@ -144,7 +143,7 @@ class SupervisedRun(AbstractCapability[Any]):
                 f"claw cannot gate the output function {name}. "
                 f"Make it a tool, or accept that with Claw(ungated={[name]!r})."
             )
-        with setting(outer_run, OuterRun(self._turn, hands_off=self._conversation.is_audited)):
+        with _setting(outer_run, OuterRun(self._turn, output, hands_off=self._conversation.is_audited)):
             return await handler(output)
 
     async def after_output_process(
@@ -156,9 +155,15 @@ class SupervisedRun(AbstractCapability[Any]):
         await in_thread(self._conversation.settle, result.all_messages())
         return result
 
+    async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
+        try:
+            return await handler()
+        except CancelledError:  # It timed out or its reader left, so it is as likely to be tried again.
+            await in_thread(self._turn.note_failure)
+            raise
+
     async def on_run_error(self, ctx: RunContext[Any], *, error: BaseException) -> AgentRunResult[Any]:
-        # A run that timed out was cancelled, and is as likely to be tried again as one that raised.
-        if not self._conversation.is_nested:
+        if isinstance(error, Exception):
             await in_thread(self._turn.note_failure)
         raise error
 
@@ -177,10 +182,8 @@ class SupervisedRun(AbstractCapability[Any]):
         handler: WrapToolExecuteHandler,
     ) -> Any:
         served = self._serve(ctx, call, tool_def)
-        with (
-            setting(served_call, served),
-            setting(outer_run, None if served.is_claws else OuterRun(self._turn)),
-        ):
+        outer = None if served.is_claws else OuterRun(self._turn, served.call.args_as_dict())
+        with _setting(served_call, served), _setting(outer_run, outer):
             return await (handler(args) if served.is_claws else served.guard(args, handler))
 
     async def after_tool_execute(self, ctx: RunContext[Any], *, result: Any, **_: Any) -> Any:
@@ -217,3 +220,12 @@ def _as_function(external: ToolDefinition) -> ToolDefinition:
     """A stream hands an external call over before any hook sees it. So claw judges the call, and then defers it."""
     metadata = {**(external.metadata or {}), IS_EXTERNAL: True}
     return replace(external, kind="function", ui_visibility=None, metadata=metadata)
+
+
+@contextmanager
+def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

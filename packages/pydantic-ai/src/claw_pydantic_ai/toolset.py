@@ -19,9 +19,10 @@ from pydantic_core import SchemaValidator, core_schema
 
 from claw_core import ClawError, Done, Toolbox, adapter
 from claw_core.adapter import Run, Tool, Turn, in_thread, outcome_as_data
-from claw_pydantic_ai.calls import IS_CLAWS, outer_run, served_in
+from claw_pydantic_ai.calls import IS_CLAWS, served_in
 from claw_pydantic_ai.messages import text_of, with_files
 from claw_pydantic_ai.pause import DeferringPause, Step
+from claw_pydantic_ai.sub_agents import outer_run
 
 if TYPE_CHECKING:
     from claw_core.relay import BlockingRelayClient, RelayClient
@@ -94,7 +95,9 @@ def _run_without_claw(ctx: RunContext[Any]) -> Run:
         return run
     turn = outer.turn
     run = replace(run, supervisor=turn.supervisor)
-    if not turn.is_shared_by(run):
+    if turn.is_shared_by(run):
+        outer.note_input([text_of(ctx.prompt)])
+    else:
         turn = Turn(run)
         turn.note_untrusted(text_of(ctx.prompt) or "A request.", "from another agent")
     return turn.run(step=step.name, pause=pause)
