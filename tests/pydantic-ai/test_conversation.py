@@ -163,3 +163,13 @@ async def test_a_stopped_message_does_not_survive_in_a_processors_copy(office):
     await agent.run("Hello.", message_history=stopped.all_messages())
 
     assert "4111" not in repr(agent.model.prompts)
+
+
+async def test_a_stopped_message_that_a_front_end_sends_again_is_kept_from_the_model(office):
+    agent = office.agent(["Hello."], Claw(supervisor=Supervisor(hooks=[NoCards()])))
+    stopped = await agent.run("My card is 4111.", conversation_id="chat")
+    history = [ModelRequest.user_text_prompt("My card is 4111."), ModelResponse([TextPart(stopped.output)])]
+
+    await agent.run("Hello.", message_history=history, conversation_id="chat")
+
+    assert "4111" not in repr(agent.model.prompts)

@@ -88,9 +88,10 @@ class PydanticAI:
 
     async def call(self, native, arguments):
         script = [replace(call(native.metadata.name), arguments=arguments), "Over."]
-        return results_in(
-            (await Agent(ScriptedModel(script), toolsets=[native.toolset]).run("Go.")).all_messages()
-        )[0]
+        toolset = native.toolset.filtered(lambda context, tool: tool.name == native.metadata.name)
+        return results_in((await Agent(ScriptedModel(script), toolsets=[toolset]).run("Go.")).all_messages())[
+            0
+        ]
 
     def agent(
         self, toolbox, script, *, own=(), supervisor=None, supervised=True, pause=False, survives_errors=False

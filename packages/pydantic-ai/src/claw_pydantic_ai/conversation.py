@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from pydantic_ai import (
@@ -16,7 +17,7 @@ from pydantic_ai import (
 )
 
 from claw_core import Action, Decision
-from claw_core.adapter import History, Run, Turn, outcome_as_data
+from claw_core.adapter import History, Run, Turn, is_refusal, outcome_as_data
 from claw_pydantic_ai.calls import ServedCall
 from claw_pydantic_ai.messages import context_in, result_text, translate, user_message
 from claw_pydantic_ai.pause import Step
@@ -46,6 +47,7 @@ class RunConversation:
 
     def before_request(self, history: Sequence[ModelMessage], node: ModelRequestNode[Any, Any]) -> None:
         request = node.request
+        _blank_stopped_messages(history)
         self.settle([*history, request])
         for part in request.parts:
             if isinstance(part, RetryFeedbackPart) and self._has_requested:
@@ -121,6 +123,15 @@ class RunConversation:
         if told := self.turn.end_pause(approval_id, rejection):
             result.content = told
             self.turn.note_result(result.tool_call_id, told)
+
+
+def _blank_stopped_messages(history: Sequence[ModelMessage]) -> None:
+    """A front end keeps what its user typed, and sends it again with each later message."""
+    for request, response in pairwise(history):
+        if isinstance(response, ModelResponse) and is_refusal(response.text or ""):
+            prompts = [part for part in request.parts if isinstance(part, UserPromptPart)]
+            if prompts:
+                prompts[-1].content = _STOPPED
 
 
 def _is_frameworks_own(result: ToolReturnPart) -> bool:
