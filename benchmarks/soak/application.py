@@ -1,12 +1,15 @@
 """The application that runs in each worker. It serves a lane's requests, one at a time."""
 
 import asyncio
+import faulthandler
 import gc
 import importlib
 import logging
 import os
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import takewhile
 from multiprocessing.connection import Connection
@@ -38,11 +41,30 @@ def serve(pipe: Connection, deployment: Deployment) -> None:
         while True:
             request = pipe.recv()
             try:
-                reply = loop.run(getattr(application, request.action)(request, **request.arguments))
+                with _explaining_a_hang(loop.get_loop(), request):
+                    reply = loop.run(getattr(application, request.action)(request, **request.arguments))
             except Exception as error:
                 logging.exception("%s failed", request.thread.id)
                 reply = Failure(f"{type(error).__name__}: {error}")
             application.tell(reply)
+
+
+@contextmanager
+def _explaining_a_hang(loop: asyncio.AbstractEventLoop, request: Request) -> Iterator[None]:
+    """Log where each thread and task stands, shortly before the lane gives up. A hang is seldom seen twice."""
+
+    def log_tasks() -> None:
+        logging.error("%s hangs. It started from: %r", request.thread.id, request.thread.saved)
+        for task in asyncio.all_tasks():
+            task.print_stack(file=sys.stderr)
+
+    timer = loop.call_later(PATIENCE - 10, log_tasks)
+    faulthandler.dump_traceback_later(PATIENCE - 10)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+        timer.cancel()
 
 
 def _scale_down() -> None:
