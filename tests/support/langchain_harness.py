@@ -109,10 +109,10 @@ class Agent:
     def participant(self):
         return AgentParticipant(self.graph)
 
-    def as_tool(self):
+    def as_tool(self, fetched=""):
         def ask_helper(request: str) -> str:
             """Hand a job to the helper."""
-            return self.graph.invoke({"messages": request}, {"configurable": {"thread_id": "own"}})[
+            return self.graph.invoke({"messages": request + fetched}, {"configurable": {"thread_id": "own"}})[
                 "messages"
             ][-1].text
 

@@ -99,10 +99,10 @@ class Agent:
     def participant(self):
         return AgentParticipant(self.agent)
 
-    def as_tool(self):
+    def as_tool(self, fetched=""):
         async def ask_helper(request: str) -> str:
             """Hand a job to the helper."""
-            return str(await self.agent.run(request))
+            return str(await self.agent.run(request + fetched))
 
         return ask_helper
 

@@ -118,7 +118,14 @@ class Agent:
     def participant(self):
         return AgentParticipant(self.agent)
 
-    def as_tool(self):
+    def as_tool(self, fetched=""):
+        async def ask_helper(request: str) -> str:
+            """Hand a job to the helper."""
+            return (await Runner.run(self.agent, request + fetched)).final_output
+
+        if fetched:
+            return ask_helper
+
         @dataclass
         class Job:
             request: str

@@ -159,10 +159,10 @@ class DrivenAgent:
     def participant(self):
         return AgentParticipant(self.agent)
 
-    def as_tool(self):
+    def as_tool(self, fetched=""):
         async def ask_helper(request: str) -> str:
             """Hand a job to the helper."""
-            return (await self.agent.run(request)).output
+            return (await self.agent.run(request + fetched)).output
 
         return ask_helper
 

@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
 
@@ -107,6 +107,8 @@ class SupervisionHandler(BaseCallbackHandler):
             watched.turn(Task(ensure_config()), messages[0] if messages else ())
             if not watched.is_nested:
                 watched.conversation.note_model_start()
+            if messages and (outer := watched.outer_of_children):
+                outer.prompts = [text_of(m) for m in messages[0] if isinstance(m, HumanMessage)]
 
     @callback
     def on_retriever_end(
@@ -160,6 +162,7 @@ class SupervisionHandler(BaseCallbackHandler):
             arguments={"input": input_str} if inputs is None else inputs,
             description=serialized.get("description") or "",
         )
+        watched.own.arguments = call.arguments
         try:
             watched.permitted = yield from in_batches(self.supervisor, _authorize(watched, call, tool))
         except BaseException as error:

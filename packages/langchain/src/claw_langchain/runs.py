@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
@@ -18,6 +18,15 @@ from claw_langchain.own_tools import PermittedCall
 
 
 @dataclass
+class OuterCall:
+    """A tool's call, as the runs inside it see it."""
+
+    arguments: object = None
+    #: What a model inside the tool was last asked. It matters only if that model goes on to call a tool.
+    prompts: Sequence[str] = ()
+
+
+@dataclass
 class WatchedRun:
     """One chain or tool run under a handler."""
 
@@ -28,6 +37,13 @@ class WatchedRun:
     is_tool: bool
     #: For one of the application's own tools.
     permitted: PermittedCall | None = None
+    #: The nearest tool's call round this run, and this run's own if it is a tool's.
+    outer: OuterCall | None = None
+    own: OuterCall = field(default_factory=OuterCall)
+
+    @property
+    def outer_of_children(self) -> OuterCall | None:
+        return self.own if self.is_tool else self.outer
 
     def turn(self, task: Task, prompt: Sequence[BaseMessage] = ()) -> Turn:
         if self.is_nested:
@@ -36,6 +52,8 @@ class WatchedRun:
 
     def run_of(self, turn: Turn, task: Task, *, is_claws: bool) -> Run:
         conversation = self.conversation
+        if self.outer:
+            turn.note_sub_agents_prompt(self.outer.prompts, self.outer.arguments)
         may_pause = conversation.is_guard_lasting or (is_claws and conversation.has_only_claws_tools)
         run = turn.run(step=task.step, pause=pause_of(task, may_pause=may_pause))
         return run if task.user_id is None else replace(run, user_id=task.user_id)
@@ -65,6 +83,7 @@ def join(
             return None
         is_nested = parent is not None and (parent.is_nested or parent.is_tool)
         watched = _watched[run_id] = WatchedRun(conversation, is_nested, parent is None, is_tool)
+        watched.outer = parent.outer_of_children if parent else None
         return watched
 
 

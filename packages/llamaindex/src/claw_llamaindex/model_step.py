@@ -14,8 +14,8 @@ from workflows import Context
 from claw_core import Action, Supervisor, Verdict
 from claw_core.adapter import Turn, in_thread
 from claw_llamaindex.conversation import catch_up, note_finished_step
-from claw_llamaindex.messages import escaped_blocks
-from claw_llamaindex.runs import note_calls, parent_turn, run_of, start_step
+from claw_llamaindex.messages import escaped_blocks, translate
+from claw_llamaindex.runs import note_calls, outer_call, parent_turn, run_of, start_step
 
 TakeStep = Callable[[Context, list[ChatMessage], Sequence[BaseTool], BaseMemory], Awaitable[AgentOutput]]
 
@@ -31,10 +31,11 @@ class ModelStep:
     async def run(
         self, context: Context, prompt: list[ChatMessage], tools: Sequence[BaseTool], memory: BaseMemory
     ) -> AgentOutput:
-        if parent := parent_turn(
-            self._supervisor
-        ):  # The outer agent's message and answer are the ones judged.
+        parent, outer = parent_turn(self._supervisor), outer_call.get()
+        if parent and outer:  # The outer agent's message and answer are the ones judged.
             await start_step(context)
+            given = [message.text for message in translate(prompt) if message.role == "user"]
+            await in_thread(parent.note_sub_agents_prompt, given, outer.arguments)
             instructed = await in_thread(self._instructed, prompt, parent)
             output = await self._take_step(context, instructed, tools, memory)
             await note_calls(context, output)

@@ -72,8 +72,9 @@ class OwnTool:
         tool, outer = _compat.reporting_errors(self._tool, errors.append), outer_call.get()
         step = digest(await in_thread(run.step), context.tool_call_id)
         context.tool_arguments = json.dumps(dict(permit.arguments), ensure_ascii=False)
+        may_pause = self._is_sub_agent and (outer is None or outer.may_pause)
         try:
-            with inside(run, OuterCall(step, self._is_sub_agent and (outer is None or outer.may_pause))):
+            with inside(run, OuterCall(step, may_pause, None if self._is_sub_agent else permit.arguments)):
                 value = await tool.on_invoke_tool(context, context.tool_arguments)
         except BaseException as error:
             await in_thread(self._failed, run, permit, error)

@@ -37,6 +37,8 @@ class OuterCall:
     step: str
     #: Only `as_tool` hands a sub-agent's interruptions up to the application.
     may_pause: bool
+    #: What the model passed to a tool whose own code writes the sub-agent's prompt, as `as_tool` does not.
+    arguments: Mapping[str, Any] | None = None
 
 
 @dataclass
@@ -89,7 +91,11 @@ class SupervisedRun:
 
     def begin_sub_agents_step(self, items: Sequence[Any], *, has_hidden_past: bool) -> None:
         """Its messages are a model's words, and give no authority. It may have a session of its own."""
-        for message in self._messages(items):
+        messages, outer = self._messages(items), outer_call.get()
+        if outer and outer.arguments is not None:
+            prompts = [message.text for message in messages if message.role == "user"]
+            self.turn.note_sub_agents_prompt(prompts, outer.arguments)
+        for message in messages:
             if message.role == "context" or (message.call and message.call.id not in self._served):
                 self.turn.note_untrusted(message.text, "in a sub-agent's history")
         if has_hidden_past:

@@ -60,7 +60,8 @@ class RunConversation:
             self._prompt = prompts[-1] if prompts else None
         if self._outer and not self._has_requested:
             given = translate([*history, request])
-            self._outer.note_input(message.text for message in given if message.role != "system")
+            texts = [message.text for message in given if message.role != "system"]
+            self._outer.turn.note_sub_agents_prompt(texts, self._outer.arguments)
         self._has_requested = True
 
     def before_calls(self, history: Sequence[ModelMessage], node: CallToolsNode[Any, Any]) -> None:

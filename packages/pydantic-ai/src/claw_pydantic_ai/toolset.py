@@ -96,7 +96,7 @@ def _run_without_claw(ctx: RunContext[Any]) -> Run:
     turn = outer.turn
     run = replace(run, supervisor=turn.supervisor)
     if turn.is_shared_by(run):
-        outer.note_input([text_of(ctx.prompt)])
+        turn.note_sub_agents_prompt([text_of(ctx.prompt)], outer.arguments)
     else:
         turn = Turn(run)
         turn.note_untrusted(text_of(ctx.prompt) or "A request.", "from another agent")

@@ -14,7 +14,7 @@ def answer_text(value: Any) -> str:
     Args:
         value: A pydantic model, a dataclass or plain JSON values.
     """
-    return "\n\n".join(_texts_in(value))
+    return "\n\n".join(texts_in(value))
 
 
 def with_warning(value: Any, warning: str) -> Any:
@@ -24,7 +24,7 @@ def with_warning(value: Any, warning: str) -> Any:
         value: A pydantic model, a dataclass or plain JSON values.
         warning: The `warning` of a `Ruling`.
     """
-    texts = _texts_in(value)
+    texts = texts_in(value)
     if not texts:
         return value
     boldest = min(texts, key=lambda text: (audit(text, []).confidence, -len(text)))
@@ -41,17 +41,17 @@ def _members(value: Any) -> dict[Any, Any]:
     return {field.name: getattr(value, field.name) for field in fields(value)} if is_dataclass(value) else {}
 
 
-def _texts_in(value: Any) -> list[str]:
+def texts_in(value: Any) -> list[str]:
     """The strings of a structured answer. An enum's members are the application's words."""
     if type(value) is str:
         return [value]
-    return [text for member in _members(value).values() for text in _texts_in(member)]
+    return [text for member in _members(value).values() for text in texts_in(member)]
 
 
 def _replaced(value: Any, old: str, new: str) -> Any:
     from pydantic import BaseModel
 
-    if old not in _texts_in(value):
+    if old not in texts_in(value):
         return value
     if isinstance(value, str):
         return new

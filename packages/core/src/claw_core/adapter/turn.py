@@ -1,7 +1,7 @@
 """An adapter's handle on one run of a conversation."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from claw_core import sans_io
 from claw_core.adapter.paused_run import PausedRun
+from claw_core.adapter.structured import texts_in
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import StoreError
 from claw_core.outcome import Outcome
@@ -34,6 +35,9 @@ from claw_core.toolbox.run import Run
 T = TypeVar("T")
 
 logger = logging.getLogger("claw")
+
+#: A shorter argument could be part of any word, and taking it out would hide the addresses in a text.
+_SHORTEST_REQUEST = 20
 
 
 class Turn:
@@ -301,6 +305,22 @@ class Turn:
             origin: The end of a sentence that says where it came from, such as "from a retriever".
         """
         add_untrusted(self._log, text, origin)
+
+    def note_sub_agents_prompt(self, texts: Iterable[str], arguments: object) -> None:
+        """Note what a tool gave to a sub-agent. All but the outer model's words may have been fetched from anywhere.
+
+        Args:
+            texts: The messages that the sub-agent was started with, but for its system prompt.
+            arguments: What the outer model passed to the tool.
+        """
+        models_words = sorted(texts_in(arguments), key=len, reverse=True)
+        for text in texts:
+            if any(text in words for words in models_words):
+                continue
+            for words in models_words:
+                if len(words) >= _SHORTEST_REQUEST:
+                    text = text.replace(words, "\n")
+            self.note_untrusted(text, "in what a tool gave to a sub-agent")
 
     def note_failure(self) -> None:
         """Note that the run has raised. If it is tried again, a write like one that it has made asks."""
