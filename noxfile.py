@@ -45,9 +45,9 @@ print(asyncio.run(httpx.AsyncClient(transport=httpx.ASGITransport(app)).get("htt
 """
 
 
-def install(session, *groups, packages=PACKAGES, pins=()):
+def install(session, *groups, packages=PACKAGES, pins=(), env=None):
     editable = [argument for name in packages for argument in ("-e", f"packages/{name}")]
-    session.install(*editable, *nox.project.dependency_groups(PROJECT, *groups), *pins)
+    session.install(*editable, *nox.project.dependency_groups(PROJECT, *groups), *pins, env=env)
 
 
 def new_environment(session, folder, *options):
@@ -93,7 +93,7 @@ def tests(session):
 
 @nox.session
 def corpus(session):
-    """Check every tool of the real catalogs, of which `tests` takes a tenth. It needs CLAW_CORPUS."""
+    """Check every tool of the real catalogs, of which `tests` takes 3%. It needs CLAW_CORPUS."""
     if not os.environ.get("CLAW_CORPUS"):
         session.skip("Set CLAW_CORPUS to the folder that holds the vendors' catalogs")
     install_for_tests(session)
@@ -121,9 +121,9 @@ def lowest(session):
 
 def install_for_tests(session, pins=()):
     # The tests start hundreds of processes. Without bytecode, each compiles all that it imports.
-    # uv compiles the libraries, and Python caches claw's editable source as it first imports it.
-    session.env.update(UV_COMPILE_BYTECODE="1", PYTHONDONTWRITEBYTECODE=None)
-    install(session, "test", pins=pins)
+    # uv compiles the libraries that all workers import at once, and Python caches the rest on first use.
+    session.env["PYTHONDONTWRITEBYTECODE"] = None
+    install(session, "test", pins=pins, env={"UV_COMPILE_BYTECODE": "1"})
 
 
 def run_tests(session, pins=()):
@@ -264,6 +264,7 @@ def docs(session):
 def packaging(session):
     """Outside the checkout, install and run each package, from wheels and from a git URL. Name adapters to try."""
     session.install("uv")
+    session.env["PYTHONDONTWRITEBYTECODE"] = None  # Each environment imports its framework more than once.
     with tempfile.TemporaryDirectory() as name:
         outside = Path(name)
         repository = snapshot(session, outside / "repository")

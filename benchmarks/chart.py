@@ -11,7 +11,7 @@ TITLES = {
     "Import, times faster": "Import",
     "1,000 tools, times faster": "Load 1,000 tools",
     "1,000 tools, share of memory": "Memory for them",
-    "One read, times the vendor's": "One call",
+    "Supervised, times the vendor's": "Supervised call",
     "50 at once, times bare httpx": "50 calls at once",
 }
 COLOURS = {"claw": "#0969da", "vendor": "#afb8c1"}

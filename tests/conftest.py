@@ -150,13 +150,13 @@ def corpus():
 
 @pytest.fixture
 def sample_of(request):
-    """Takes the same tenth of a catalog's tools in each run, or all of them with --whole-corpus."""
+    """Takes the same 3% of a catalog's tools in each run, or all of them with --whole-corpus."""
     assert request.node.get_closest_marker("sampled"), "Mark it `sampled`, so that `nox -s corpus` runs it."
 
     def sample_of(tools):
         if request.config.getoption("--whole-corpus"):
             return tools
-        chosen = random.Random(1).sample(range(len(tools)), len(tools) // 10)
+        chosen = random.Random(1).sample(range(len(tools)), len(tools) * 3 // 100)
         return [tools[at] for at in sorted(chosen)]
 
     return sample_of

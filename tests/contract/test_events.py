@@ -163,8 +163,9 @@ async def test_a_retry_is_not_told_the_arguments_that_the_application_fixed(fram
     await second.on_event("Post a summary to Slack.", new_mail(), supervisor=supervisor)
 
     assert granted.executions[0].arguments["channel_name"] == "general"
-    assert "The form is broken." in str(second.model.prompts[0])
-    assert "general" not in str(second.model.prompts[0])
+    earlier_calls = str(second.model.prompts[0]).partition("Do not make them again")[2]
+    assert "The form is broken." in earlier_calls
+    assert "general" not in earlier_calls
 
 
 async def test_a_write_whose_fate_is_unknown_is_not_sent_again_in_other_words(job, granted):

@@ -31,6 +31,7 @@ def after(first, then):
     return then
 
 
+@pytest.mark.kinds_take_turns
 @pytest.mark.parametrize(
     ("error", "runs"),
     [

@@ -312,4 +312,4 @@ def test_quoted_numbers_and_flags_are_read_for_each_real_tool(corpus, sample_of,
             sent = as_text(arguments, schema)
             repairs += sent != arguments
             assert checked(schema, sent) == arguments
-    assert repairs > 30
+    assert repairs > 10
