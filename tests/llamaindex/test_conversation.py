@@ -145,7 +145,11 @@ async def test_a_run_that_timed_out_after_a_write_does_not_repeat_it(agent_of, r
             await asyncio.Event().wait()
         return "Rain."
 
-    agent = agent_of(SEND, call("get_weather"), SEND, "Over.")
+    def send_when_asked(prompt):
+        return SEND if prompt[-1].role == "user" else "Over."
+
+    # A cancelled Context starts its old call again beside the new message, so the number of turns varies.
+    agent = agent_of(SEND, call("get_weather"), *[send_when_asked] * 6)
     agent.tools.append(FunctionTool.from_defaults(get_weather))
     context = Context(supervise(agent))
     run = agent.run("Email kim@example.com", ctx=context)

@@ -1,4 +1,5 @@
 import json
+from itertools import accumulate
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,7 +18,13 @@ VALUES = st.recursive(
 )
 
 
-@given(VALUES, st.integers(500, 5000))
+def is_under_a_megabyte(value):
+    """Repeated lists multiply, and a value of gigabytes would take minutes."""
+    sizes = accumulate(map(len, json.JSONEncoder().iterencode(value)))
+    return all(size < 1_000_000 for size in sizes)
+
+
+@given(VALUES.filter(is_under_a_megabyte), st.integers(500, 5000))
 def test_any_result_fits_as_json_with_its_cursor(value, budget):
     whole = {"data": value, "meta": {"next_page_token": "abc"}}
 
