@@ -295,6 +295,15 @@ def test_a_document_that_the_user_attaches_is_not_the_users_word(agent_of, ran, 
     assert ran == []
 
 
+def test_a_document_is_untrusted_after_a_message_that_was_only_an_image(agent_of, ran):
+    agent = agent_of("A cat.", TO_EVE)
+    say(agent, HumanMessage([{"type": "image", "mime_type": "image/png", "base64": "iVBORw=="}]))
+    document = {"type": "file", "mime_type": "application/pdf", "base64": "JVBERi0="}
+
+    assert "__interrupt__" in say(agent, HumanMessage([{"type": "text", "text": "And this?"}, document]))
+    assert ran == []
+
+
 def test_what_a_vendors_own_search_found_is_untrusted(agent_of, ran):
     @wrap_model_call
     def with_search(request, proceed):

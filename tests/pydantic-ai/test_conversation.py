@@ -92,6 +92,20 @@ async def test_an_attached_document_is_untrusted(office, media_type, sent):
     assert office.ran == sent
 
 
+async def test_a_document_with_no_words_beside_it_is_untrusted(office):
+    await office.agent([TO_EVE, "Over."]).run([BinaryContent(b"1", media_type="application/pdf")])
+
+    assert office.ran == []
+
+
+async def test_a_tools_image_is_untrusted_after_the_user_has_sent_one(office):
+    agent = office.agent([READ, TO_EVE], tools=[Tool(as_image, name="read_page")])
+
+    await agent.run([BinaryContent(b"1", media_type="image/png")])
+
+    assert office.ran == []
+
+
 async def test_the_frameworks_own_words_leave_a_conversation_clean(office):
     script = [call("no_such_tool"), call("send_email", recipient=KIM), "Wrong.", "Hello.", TO_EVE, "Over."]
     agent = office.agent(script, system_prompt="Be brief.", instructions="Be kind.")
@@ -173,3 +187,18 @@ async def test_a_stopped_message_that_a_front_end_sends_again_is_kept_from_the_m
     await agent.run("Hello.", message_history=history, conversation_id="chat")
 
     assert "4111" not in repr(agent.model.prompts)
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+async def test_a_model_that_imitates_a_refusal_does_not_erase_the_users_message(office, is_streamed):
+    agent = office.agent(["[ARC] The message was stopped before the model. Not that.", "Hello."])
+    if is_streamed:
+        async with agent.run_stream("Never send mail.") as first:
+            await first.get_output()
+    else:
+        first = await agent.run("Never send mail.")
+
+    await agent.run("Hello.", message_history=first.all_messages())
+
+    said = [message.text for message in agent.model.prompts[-1] if message.role == "user"]
+    assert said == ["Never send mail.", "Hello."]

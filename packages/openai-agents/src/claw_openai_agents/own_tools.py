@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from claw_core import Failed, Outcome, Tier, ToolCall, Unconfirmed
 from claw_core.adapter import Operation, Permit, Run, Turn, digest, in_thread, render_outcome
 from claw_openai_agents import _compat
-from claw_openai_agents.messages import has_media, text_of
+from claw_openai_agents.messages import A_FILE, has_media, text_of
 from claw_openai_agents.runs import OuterCall, RunError, SupervisedRun, inside, outer_call
 
 TIER_KEY = "claw_tier"
@@ -112,7 +112,7 @@ class OwnTool:
         output = ItemHelpers.tool_call_output_item(call, value)["output"]
         text = text_of(output)
         if has_media(output):
-            run.turn.note_untrusted("[an attachment]", "in an image or a file that a tool returned")
+            run.turn.note_untrusted(A_FILE, "in an image or a file that a tool returned")
         if self._is_sub_agent:
             # Read as a result, JSON in it would pass for the fields that a service assigns.
             run.turn.note_untrusted(text, "from a sub-agent")

@@ -93,8 +93,7 @@ class SupervisedRun:
         """Its messages are a model's words, and give no authority. It may have a session of its own."""
         messages, outer = self._messages(items), outer_call.get()
         if outer and outer.arguments is not None:
-            prompts = [message.text for message in messages if message.role == "user"]
-            self.turn.note_sub_agents_prompt(prompts, outer.arguments)
+            self.turn.note_sub_agents_prompt(_prompt_of(messages), outer.arguments)
         for message in messages:
             if message.role == "context" or (message.call and message.call.id not in self._served):
                 self.turn.note_untrusted(message.text, "in a sub-agent's history")
@@ -182,6 +181,12 @@ def wrong_runner() -> RunError:
 def user_in(context: RunContextWrapper[Any]) -> Any:
     own = context.context
     return own.get("user_id") if isinstance(own, Mapping) else getattr(own, "user_id", None)
+
+
+def _prompt_of(messages: list[HistoryMessage]) -> list[str]:
+    """The texts that a sub-agent was started with. Its own words come after the last one in the user's role."""
+    end = max((at + 1 for at, message in enumerate(messages) if message.role == "user"), default=0)
+    return [message.text for message in messages[:end] if message.role in ("user", "assistant")]
 
 
 def _with_authors(

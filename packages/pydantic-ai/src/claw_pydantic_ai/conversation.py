@@ -129,7 +129,12 @@ class RunConversation:
 def _blank_stopped_messages(history: Sequence[ModelMessage]) -> None:
     """A front end keeps what its user typed, and sends it again with each later message."""
     for request, response in pairwise(history):
-        if isinstance(response, ModelResponse) and is_refusal(response.text or ""):
+        # A response that names its model only imitates claw's refusal.
+        if (
+            isinstance(response, ModelResponse)
+            and not response.model_name
+            and is_refusal(response.text or "")
+        ):
             prompts = [part for part in request.parts if isinstance(part, UserPromptPart)]
             if prompts:
                 prompts[-1].content = _STOPPED

@@ -12,17 +12,19 @@ from claw_core.adapter import HistoryMessage, Turn, digest
 
 #: Stands for an image or a document, so that a message with no text still counts as having been read.
 A_FILE = "[A file.]"
+#: The same in a user's message. It must differ, because a text that the user has written is never untrusted.
+_USERS_FILE = "[An attachment.]"
 
 
-def text_of(content: Any) -> str:
+def text_of(content: Any, *, for_file: str = A_FILE) -> str:
     """The words of a prompt, or of another part's content."""
     if isinstance(content, str):
         return content
     if isinstance(content, Sequence):
-        return "\n".join(filter(None, map(text_of, content)))
+        return "\n".join(filter(None, (text_of(item, for_file=for_file) for item in content)))
     if isinstance(content, pai.TextContent | pai.StructuredContent):
         return str(content.content)
-    return "" if content is None or isinstance(content, pai.CachePoint) else A_FILE
+    return "" if content is None or isinstance(content, pai.CachePoint) else for_file
 
 
 def result_text(part: pai.BaseToolReturnPart[Any, Any]) -> str:
@@ -61,7 +63,8 @@ def translate(messages: Sequence[pai.ModelMessage]) -> Iterator[HistoryMessage]:
 
 def user_message(part: pai.UserPromptPart) -> HistoryMessage:
     """Pydantic AI gives a part no id, but keeps its timestamp."""
-    return HistoryMessage(role="user", text=text_of(part.content), id=str(part.timestamp))
+    text = text_of(part.content, for_file=_USERS_FILE)
+    return HistoryMessage(role="user", text=text, id=str(part.timestamp))
 
 
 def _is_document(item: object) -> bool:
