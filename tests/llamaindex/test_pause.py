@@ -8,6 +8,7 @@ from workflows import Context
 from workflows.events import HumanResponseEvent, InputRequiredEvent
 
 from claw_core import Supervisor
+from claw_core.errors import StoreError
 from claw_llamaindex import supervise
 from claw_llamaindex.testing import ScriptedModel
 from support.harness import call
@@ -116,3 +117,56 @@ async def test_a_paused_own_tool_cannot_run_in_an_agent_that_has_no_guards(
     (output,) = await outputs(bare.run(ctx=Context.from_dict(bare, json.loads(saved))))
 
     assert (output.is_error, deleted) == (True, [])
+
+
+async def results_after_answering_a_restored_run(agent, saved, question):
+    """A restore starts the call's step, and the answer starts it again. A second result would stall the next step."""
+    run = agent.run(ctx=Context.from_dict(agent, saved))
+    run.ctx.send_event(question.reject())
+    async with asyncio.timeout(20):
+        return [output.content for output in await outputs(run)]
+
+
+async def paused_and_saved(agent):
+    run = agent.run("Clean up.")
+    question = await question_of(run)
+    saved = json.loads(json.dumps(run.ctx.to_dict()))
+    await run.cancel_run()
+    return saved, question
+
+
+async def get_weather() -> str:
+    """Get the weather."""
+    await asyncio.sleep(0.3)  # Long enough for the other start to end.
+    return "Rain."
+
+
+@pytest.mark.parametrize("failures", [1, 2])
+async def test_a_restored_call_has_one_result_though_the_store_fails(
+    delete_page, deleted, monkeypatch, failures
+):
+    supervisor, tools = Supervisor(store="memory"), [delete_page, get_weather]
+    saved, question = await paused_and_saved(supervise(agent_of(DELETE, tools=tools), supervisor, pause=True))
+    errors, get = [StoreError("The store is away.")] * failures, supervisor.approvals.get
+
+    def get_after_an_outage(approval_id):
+        if errors:
+            raise errors.pop()
+        return get(approval_id)
+
+    monkeypatch.setattr(supervisor.approvals, "get", get_after_an_outage)
+    agent = supervise(agent_of(call("get_weather"), tools=tools), supervisor, pause=True)
+
+    refusal, weather = await results_after_answering_a_restored_run(agent, saved, question)
+
+    assert ("A person rejected this call" in refusal, weather, deleted) == (True, "Rain.", [])
+
+
+async def test_a_hosted_call_that_is_restored_without_supervise_has_one_result(gmail, granted):
+    tools = [*gmail, get_weather]
+    saved, question = await paused_and_saved(supervise(agent_of(TRASH, tools=tools), pause=True))
+    agent = agent_of(call("get_weather"), tools=tools)
+
+    refusal, weather = await results_after_answering_a_restored_run(agent, saved, question)
+
+    assert ("A person rejected this call" in refusal, weather, granted.executions) == (True, "Rain.", [])

@@ -1,6 +1,7 @@
 """Asking through the workflow's events."""
 
 import asyncio
+import logging
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -10,7 +11,7 @@ from llama_index.core.agent.workflow import ToolCall
 from workflows import Context
 from workflows.events import HumanResponseEvent
 
-from claw_core import Approval, Decision, Supervisor
+from claw_core import Approval, ClawError, Decision, Supervisor
 from claw_core.adapter import (
     EarlierPause,
     LruCache,
@@ -30,6 +31,8 @@ from claw_llamaindex._compat import (
     waiters,
 )
 from claw_llamaindex.events import ApprovalRequiredEvent, decision_in, request_for, wake_event
+
+logger = logging.getLogger("claw")
 
 _ASKED_KEY = "claw_approval"
 #: The run in which the call paused, until a start of its step has seen the pause's waiter.
@@ -109,11 +112,14 @@ class EventPause(Pause):
             self._call.tool_kwargs = self._disarm(dict(question.call.arguments))
         await self._wait(request_for(question))
 
-    async def take_answer(self, supervisor: Supervisor) -> None:
-        """Before anything else. A restore starts the step, the answer starts it again, and only one may go on."""
+    async def take_answer(self, supervisor: Supervisor | None) -> None:
+        """Before anything else. A restore starts the step, the answer starts it again, and only one may go on.
+
+        If both gave a result, LlamaIndex would take the second for that of the model's next call, or would hang.
+        """
         if not was_paused(self._call):
             return
-        approval_id, pause_key = self._call[_ASKED_KEY], self._pause_key
+        pause_key = self._pause_key
         if self._waiter_id not in waiters():
             # An application that saves at one call's event can catch a parallel call in this state.
             self._was_saved_early = self._call.get(_PAUSING_IN_KEY) not in (
@@ -123,31 +129,44 @@ class EventPause(Pause):
             if not self._was_saved_early:
                 raise StepSuperseded  # Another start has finished the call, or has paused it anew.
         self._call[_PAUSING_IN_KEY] = None
-        approval, decision = await in_thread(supervisor.approvals.get, approval_id), self._decision()
-        if approval and (decision or approval.state != "pending"):
-            await in_thread(_go_on_from, supervisor, approval_id, decision)
-        if decision:
-            for other_id in await self._others_answered(supervisor, approval, decision):
-                await in_thread(_go_on_from, supervisor, other_id, decision)
-                self._context.send_event(wake_event(other_id))
-        elif approval is None or approval.state != "pending":
+        decision, is_pending = self._decision(), False
+        try:
+            is_pending = supervisor is not None and await self._record(supervisor, decision)
+        except ClawError as error:  # The gate comes next, and refuses the call if the store is still away.
+            logger.error("%s", error)
+        if is_pending:
+            if pause_key not in _ended_pauses and not self._was_saved_early:
+                with suppress(TimeoutError):
+                    await self._wait(None)
+        elif decision is None:
             # An answer may be on its way that the store lacks, or that takes an approval back. It must go first.
             await asyncio.sleep(_WAIT_FOR_ANSWER)
-        elif pause_key not in _ended_pauses and not self._was_saved_early:
-            with suppress(TimeoutError):
-                await self._wait(None)
         if pause_key in _ended_pauses:
             raise StepSuperseded
         _ended_pauses[pause_key] = None
         delete_waiter(self._waiter_id)
 
+    async def _record(self, supervisor: Supervisor, decision: Decision | None) -> bool:
+        """Tell the store that the run goes on, and with which answer. Gives True if the call still waits for one."""
+        approval = await in_thread(supervisor.approvals.get, self._call[_ASKED_KEY])
+        if approval is None:
+            return False
+        if decision is None and approval.state == "pending":
+            return True
+        await in_thread(_go_on_from, supervisor, approval.id, decision)
+        if decision:
+            for other_id in await self._others_answered(supervisor, approval, decision):
+                await in_thread(_go_on_from, supervisor, other_id, decision)
+                self._context.send_event(wake_event(other_id))
+        return False
+
     async def _others_answered(
-        self, supervisor: Supervisor, approval: Approval | None, decision: Decision
+        self, supervisor: Supervisor, approval: Approval, decision: Decision
     ) -> list[str]:
         """The like calls that the answer lists, and that still wait. An edit is for one call."""
         reply = self._reply()
         listed = None if reply is None else reply.get("approval_ids")
-        if not (approval and listed and isinstance(listed, list) and decision.arguments is None):
+        if not (listed and isinstance(listed, list) and decision.arguments is None):
             return []
         return [other.id for other in await in_thread(supervisor.like_calls, approval) if other.id in listed]
 

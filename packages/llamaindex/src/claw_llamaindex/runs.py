@@ -125,12 +125,12 @@ async def agents_call(tool_name: str, arguments: dict[str, Any], disarm: Disarm 
     pause, seconds = None, supervision.pause_seconds if supervision else None
     if was_paused(event) or seconds is not None:
         pause = EventPause(context, event, seconds, disarm)
+        await pause.take_answer(supervision.supervisor if supervision else None)
     if supervision is None:
         run = Run(session_id=await _session_id_of(context), step=event[_STEP_KEY], pause=pause)
         return ServedCall(arguments, run, id=event.tool_id)
 
     if pause:
-        await pause.take_answer(supervision.supervisor)
         arguments = pause.rearm(arguments)
     turn = parent_turn(supervision.supervisor)
     if turn is None:
