@@ -105,13 +105,14 @@ class ModelStep:
 
     async def _note_output(self, turn: Turn, context: Context, output: AgentOutput) -> None:
         """Note the step's words in the form in which the history will hold them."""
-        for message in output.retry_messages:
-            await in_thread(turn.note_output, message.content or "")
+        texts = [message.content for message in output.retry_messages]
         if not isinstance(self._agent, ReActAgent):
-            await in_thread(turn.note_output, output.response.content or "")
+            texts.append(output.response.content)
         elif not output.tool_calls:
             reasoning = await context.store.get(self._agent.reasoning_key, default=[])
-            await in_thread(turn.note_output, "\n".join(part.get_content() for part in reasoning))
+            texts.append("\n".join(part.get_content() for part in reasoning))
+        for text in filter(None, texts):
+            await in_thread(turn.note_output, text)
 
     async def _stop(self, turn: Turn, verdict: Verdict, context: Context, memory: BaseMemory) -> AgentOutput:
         """Answer in the model's place, and take the message out of the memory."""

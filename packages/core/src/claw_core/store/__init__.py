@@ -7,8 +7,6 @@ from claw_core.config.places import IN_MEMORY
 from claw_core.errors import ClawError
 from claw_core.store.base import DAY, KEPT_FOR, Predecessor, Store, StoreRequest
 from claw_core.store.holdings import note_holding
-from claw_core.store.postgres import PostgresStore
-from claw_core.store.redis import RedisStore
 from claw_core.store.sqlite import SqliteStore
 
 __all__ = [
@@ -37,8 +35,12 @@ def open_store(location: str | os.PathLike[str]) -> Store:
     if text.lower() in IN_MEMORY:
         return SqliteStore(None)
     if text.startswith(("postgresql://", "postgres://")):
+        from claw_core.store.postgres import PostgresStore
+
         return PostgresStore(text)
     if text.startswith(("redis://", "rediss://")):
+        from claw_core.store.redis import RedisStore
+
         return RedisStore(text)
     if not text or "://" in text:
         # The location is not repeated: a URL may hold a password.
