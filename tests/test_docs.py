@@ -19,7 +19,7 @@ def blocks(page, language="python"):
 
 
 def model_for(page):
-    """The `model` that a page leaves to its reader. An adapter's readme needs one of its own framework."""
+    """The `model` that a readme leaves to its reader. An adapter's needs one of its own framework."""
     folder = PAGES[page].parent
     testing = next(folder.glob("src/*/testing.py"), None)
     package = testing.parent.name if testing else "claw_langchain"
@@ -40,10 +40,13 @@ async def test_the_examples_run(page, sandbox, monkeypatch, tmp_path, request):
         monkeypatch.setenv(f"{vendor}_API_KEY", sandbox.api_key)
         monkeypatch.setenv(f"{vendor}_BASE_URL", sandbox.url)
     monkeypatch.chdir(tmp_path)
-    for text in blocks(page, "toml")[: page == "configuration.md"]:
-        (tmp_path / "claw.toml").write_text(text)
+    # The reader has the claw.toml of "Running the examples in these pages", unless the page gives its own.
+    settings = blocks(page, "toml")[0] if page == "configuration.md" else 'allow = ["Gmail.*"]'
+    (tmp_path / "claw.toml").write_text(settings)
     sandbox.grant("you@example.com")
-    namespace = {"__name__": "example", "model": model_for(page), "checkpointer": InMemorySaver()}
+    namespace = {"__name__": "example"}
+    if page.endswith("README.md"):
+        namespace |= {"model": model_for(page), "checkpointer": InMemorySaver()}
 
     for block in blocks(page):
         result = eval(compile(block, page, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), namespace)
