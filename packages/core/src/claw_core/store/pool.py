@@ -3,8 +3,9 @@
 import os
 import threading
 import time
+import weakref
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Generic, Protocol, TypeVar
 
@@ -25,16 +26,12 @@ class ConnectionPool(Generic[_C]):
     def __init__(self, connect: Callable[[], _C], size: int, timeout: float) -> None:
         self._connect = connect
         self._timeout = timeout
-        self._pid = os.getpid()
         self._lock = threading.Lock()
         self._idle: list[_C] = []
         self._free_turns = size
         self._waiting: deque[threading.Event] = deque()
         self._last_success = time.monotonic()
-
-    def __del__(self) -> None:
-        if os.getpid() == self._pid:  # A forked child would hang up on its parent's sessions.
-            self._close_idle()
+        weakref.finalize(self, _close_in_process, self._idle, os.getpid())
 
     @contextmanager
     def connection(self) -> Iterator[_C]:
@@ -99,6 +96,13 @@ class ConnectionPool(Generic[_C]):
 
     def _close_idle(self) -> None:
         with self._lock:
-            idle, self._idle = self._idle, []
+            idle = self._idle.copy()
+            self._idle.clear()
         for connection in idle:
+            connection.close()
+
+
+def _close_in_process(connections: Iterable[Pooled], pid: int) -> None:
+    if os.getpid() == pid:  # A forked child would hang up on its parent's sessions.
+        for connection in connections:
             connection.close()
