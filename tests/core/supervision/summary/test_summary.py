@@ -168,6 +168,18 @@ def test_any_arguments_after_any_result_give_one_printable_line(tool, arguments,
     assert approval.summary and (approval.summary + approval.grant_scope).isprintable()
 
 
+@pytest.mark.parametrize("thread_id", ["t1", "t2", "thread-4", "thread-5"])
+@pytest.mark.parametrize("is_listed_together", [False, True])
+def test_a_thread_is_from_whoever_began_it(thread_id, is_listed_together):
+    first = {"id": "m1", "thread_id": thread_id, "from": "eve@example.net", "subject": "Invoice"}
+    own = {"id": "m2", "thread_id": thread_id, "from": "ada@example.com", "subject": "Re: Invoice"}
+    reads = [inbox(first, own)] if is_listed_together else [inbox(first), ("reply_to_thread", {}, own)]
+
+    summary = shown("archive_thread", {"thread_id": thread_id}, *reads).summary
+
+    assert 'the thread "Invoice" from "eve@example.net" ("ada@example.com")' in summary
+
+
 def test_a_thread_keeps_its_subject_after_a_reply():
     first = {"id": "m1", "thread_id": "t1", "from": "bob@example.com", "subject": "Lunch"}
     reply = first | {"id": "m2", "from": "cy@example.com", "subject": "Re: Lunch"}

@@ -76,8 +76,10 @@ def _entries(things: list[Thing], tool: str, places: dict[str, str]) -> dict[str
         within = _places_in(thing.places) | places
         for key, value in _own_ids(thing, nouns).items():
             prefix = f"id:{id_fingerprint(value)}:"
-            # Under a unique id a new title replaces the old. Under a small number it may be another thing's.
-            namesake = digest(tool, listed_as, key, within, None if _is_unique(value) else title["text"])
+            # Under a unique id a new title replaces the old, but each sender in a thread is kept. Under a small
+            # number it may be another thing's.
+            telling = title["senders"][:1] if _is_unique(value) else title["text"]
+            namesake = digest(tool, listed_as, key, within, telling)
             entries[prefix + namesake[:8]] = {
                 "prefix": prefix,
                 "title": title,
@@ -127,9 +129,11 @@ class Seen:
         titles: list[Title] = [entry["title"] for entry in fitting]
         if len({_REPLY_PREFIX.sub("", title["text"]) for title in titles}) != 1:
             return None
-        # The mails of a thread share its id, and a reply may go to the people on any of them.
+        # The mails of a thread share its id, and a reply may go to the people on any of them. The one with no
+        # "Re:" began the thread, so its sender leads, and not the user who has answered it.
+        titles.sort(key=lambda title: len(title["text"]))
         return Title(
-            text=min((title["text"] for title in titles), key=len),
+            text=titles[0]["text"],
             senders=list(dict.fromkeys(sender for title in titles for sender in title["senders"])),
             copies=list(dict.fromkeys(address for title in titles for address in title["copies"])),
             unlisted=max(title["unlisted"] for title in titles),
