@@ -41,6 +41,8 @@ def unmet_needs(name: str) -> str:
     if not unmet:
         return ""
     lacks = ", ".join(f"{need} (installed: {_version(other) or 'none'})" for need, other in unmet.items())
+    if "claw-core" in unmet.values():  # pip would look for it on PyPI, and might go back a version.
+        return f"{name} needs {lacks}. Install both in one pip command, from the same clone or git URL."
     return f"{name} needs {lacks}. Run: pip install {' '.join(map(repr, unmet))}"
 
 

@@ -193,11 +193,14 @@ class ApprovalFlow:
 
     def _fixes(self, approval: Approval) -> str:
         name = self._call.provider_name or self._call.name
+        approving = f"`claw approvals approve {approval.id}`"
+        if self._log.store.location is None:  # The command cannot reach a store in this process's memory.
+            approving = f"supervisor.approve({approval.id!r})"
         fixes = (
-            f"To let it run, use `claw approvals approve {approval.id}`. To be asked about such calls, set "
+            f"To let it run, use {approving}. To be asked about such calls, set "
             "Supervisor(approver=...), or let the agent pause (in LangChain with a checkpointer and a handler that "
-            "is bound with with_config, in LlamaIndex with supervise(pause=True), and in Pydantic AI with "
-            "Claw(pause=True)). To let those with known arguments run unasked, add "
+            "is bound with with_config, in LlamaIndex and the OpenAI Agents SDK with supervise(pause=True), and in "
+            "Pydantic AI with Claw(pause=True)). To let those with known arguments run unasked, add "
             f"Rule('allow', {name!r}, {{ARGUMENT: PATTERN}})."
         )
         if approval.tier is Tier.WRITE and self._call.origin is None:
