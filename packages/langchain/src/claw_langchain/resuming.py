@@ -5,16 +5,8 @@ from typing import Any
 from langchain_core.runnables import Runnable, RunnableConfig
 
 from claw_core import Approval, ApprovalNotice, ClawError, Supervisor
-from claw_core.adapter import (
-    Operation,
-    PausedRun,
-    Twins,
-    arun_operation,
-    run_operation,
-    supervisor_or_default,
-)
-from claw_langchain.handler import SupervisionHandler
-from claw_langchain.runs import handlers_bound_to
+from claw_core.adapter import Operation, PausedRun, Twins, arun_operation, run_operation
+from claw_langchain.participant import handler_for
 
 _TIMEOUT = 120.0
 
@@ -81,7 +73,7 @@ def _resume(
 
     if not hasattr(agent, "get_state"):
         raise ClawError(f"resume takes a compiled graph or an agent, not a {type(agent).__name__}.")
-    run = PausedRun.of(supervisor_or_default(supervisor or _bound_supervisor(agent)), answered)
+    run = PausedRun.of(handler_for(agent, supervisor).supervisor, answered)
     config = _config_for(run, config)
 
     def attempt() -> Operation[tuple[Any] | None]:
@@ -102,11 +94,6 @@ def _resume(
         return ((yield Twins(agent.invoke, agent.ainvoke, start, config, **options)),)
 
     return (yield from run.in_turn(attempt, timeout))
-
-
-def _bound_supervisor(agent: object) -> Supervisor | None:
-    handlers = [bound for bound in handlers_bound_to(agent) if isinstance(bound, SupervisionHandler)]
-    return handlers[0].supervisor if handlers else None
 
 
 def _config_for(run: PausedRun, config: RunnableConfig) -> RunnableConfig:

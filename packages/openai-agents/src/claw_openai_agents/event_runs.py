@@ -37,8 +37,6 @@ async def run_on_event(
     """
     supervision = await in_thread(supervise_again, agent, supervisor)
     async with EventRun(supervision.supervisor, instruction, event, answers_per_hour) as run:
-        return (
-            await run_unattended(agent, run.prompt, supervision, run.session_id, options)
-            if run.is_due
-            else None
-        )
+        if not run.is_due:
+            return None
+        return await run_unattended(agent, run.prompt, supervision, run.session_id, options)

@@ -171,9 +171,8 @@ def _new_run(
         intent_model=intent_function(supervision.intent_model, config.model_provider),
     )
     turn = Turn(calling, position=saved.position)
-    if (
-        turn.user_id is None and saved.user_id
-    ):  # A state does not save `acting_as`, nor every kind of context.
+    if turn.user_id is None and saved.user_id:
+        # A state does not save `acting_as`, nor every kind of context.
         turn = Turn(replace(calling, user_id=saved.user_id), position=saved.position)
     saved.user_id = turn.user_id
     run = SupervisedRun(turn, context, saved, supervision.pause, passed_in)

@@ -17,7 +17,7 @@ from claw_core.sans_io import Operation
 from claw_core.serialization import digest
 from claw_core.supervision import markers
 from claw_core.supervision.gate.approval import Approval
-from claw_core.supervision.gate.approval_flow import not_connected, rejected
+from claw_core.supervision.gate.approval_flow import rejected
 from claw_core.supervision.gate.authorize import Attempt, Permit, Revise, authorize
 from claw_core.supervision.gate.pause import Pause
 from claw_core.supervision.intent import IntentModel
@@ -272,8 +272,7 @@ class Turn:
             approvals.withdraw(approval_id)
             return None
         approvals.answer(approval_id, rejection)
-        approval = replace(approval, state="rejected", message=rejection.message)
-        denial = not_connected(approval) if approval.consent_toolkit else rejected(approval)
+        denial = rejected(replace(approval, state="rejected", message=rejection.message))
         call = ToolCall(
             name=approval.tool, arguments=approval.arguments, id=approval.call_id, step=approval.step
         )

@@ -10,13 +10,12 @@ from claw_core.config import trusted_files
 from claw_core.config.files import parse_toml, read_text
 from claw_core.config.places import IN_MEMORY, full_path
 from claw_core.config.schema import key_of, may_hold_secrets
-from claw_core.config.syntax import expand, is_reference
+from claw_core.config.syntax import SECRET_NAME, expand, is_reference
 from claw_core.errors import ClawError
 from claw_core.redaction import keep_secret, looks_like_a_key
 from claw_core.text import squash
 
 _SECRET_ENTRY = re.compile(r"(?i)(key|token|secret|password|authorization|cookie)$")
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
 #: What `claw mcp import` took out of a command or a URL.
 _SET_APART = re.compile(r"MCP_\w+_PRIVATE(_\d+)?")
 
@@ -93,12 +92,12 @@ class ConfigFile:
 
     def _filled(self, name: str, raw: Any, place: str, variables: _Variables, takes_secrets: bool) -> Any:
         def value_of(variable: str, default: str | None) -> str:
-            if _SECRET_NAME.search(variable) and not takes_secrets:
+            if SECRET_NAME.search(variable) and not takes_secrets:
                 raise ClawError(f"{place}: {name} is no place for the secret {variable}.")
             value = variables(variable) or default
             if value is None:
                 raise ClawError(f"{place}: {name} needs the variable {variable}, which is not set.")
-            if (may_hold_secrets(name) and _SECRET_NAME.search(variable)) or _SET_APART.fullmatch(variable):
+            if (may_hold_secrets(name) and SECRET_NAME.search(variable)) or _SET_APART.fullmatch(variable):
                 keep_secret(value)
             return value
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from claw_core.config.files import read_text
-from claw_core.config.syntax import command_line, literal
+from claw_core.config.syntax import SECRET_NAME, command_line, literal
 from claw_core.errors import ClawError
 from claw_core.redaction import redact
 from claw_core.text import squash
@@ -20,7 +20,6 @@ _STRING = r'("(?:[^"\\\n]|\\.)*+")'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])")
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
-_SECRET_WORD = re.compile(r"(?i)key|token|secret|passw|credential")
 _SECRET_LABEL = r"(?:key|token|secret|pass|pwd|credential|auth|header|cookie|bearer|dsn)"
 _SECRET_OPTION = re.compile(rf"(?i)-[\w-]*(?:{_SECRET_LABEL}[\w-]*|-pat)|-[pkth]")
 _MAY_HOLD_SECRET = re.compile(
@@ -201,7 +200,7 @@ class HostServer:
         if not (parts and re.search(r"\w", parts[2])):
             return literal(text)
         # claw takes a variable with such a word for a secret, and allows it in no command.
-        server = "server" if _SECRET_WORD.search(self.name) else self.name
+        server = "server" if SECRET_NAME.search(self.name) else self.name
         stem = re.sub(r"[^A-Za-z0-9]+", "_", f"mcp_{server}_{label}").upper()
         names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
         name = next(name for name in names if name not in self.private and not self._variable(name))

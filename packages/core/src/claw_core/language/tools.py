@@ -55,14 +55,8 @@ def only_adds(name: list[str]) -> bool:
 
 
 def _adds(verb: str) -> bool:
-    if verb in (
-        "put",
-        "save",
-        "store",
-        "upload",
-        "copy",
-        "import",
-    ):  # Each may replace what has the same name.
+    # Each may replace what has the same name.
+    if verb in ("put", "save", "store", "upload", "copy", "import"):
         return False
     return verb in ("append", "new") or VERB_KINDS.get(verb) in (ActionKind.CREATE, ActionKind.SEND)
 

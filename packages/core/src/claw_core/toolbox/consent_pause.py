@@ -8,7 +8,7 @@ from claw_core.outcome import ConsentLink, Denied
 from claw_core.sans_io import Operation
 from claw_core.serialization import digest
 from claw_core.supervision.gate.approval import Approval
-from claw_core.supervision.gate.approval_flow import ApprovalFlow, not_connected
+from claw_core.supervision.gate.approval_flow import ApprovalFlow, rejected
 from claw_core.supervision.gate.approvals import Approvals
 from claw_core.supervision.gate.asking import new_approval
 from claw_core.supervision.gate.gate import Gate
@@ -68,7 +68,7 @@ class ConsentPause:
     def _finish(self, approval_id: str) -> Denied | None:
         approval = self._approvals.get(approval_id)
         if approval and approval.state == "rejected":
-            return not_connected(approval)
+            return rejected(approval)
         if approval and approval.state == "approved":
             self._approvals.use(approval, "")
         return None

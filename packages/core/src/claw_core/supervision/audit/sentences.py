@@ -8,6 +8,8 @@ from claw_core.language.tokenizer import locate_tokens, split_sentences
 
 #: How much of an answer is read.
 MAX_CHARACTERS = 50_000
+#: How many words a search within a sentence covers.
+_REACH = 40
 
 _PLAIN = str.maketrans({"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2013": "-", "*": None})
 _BULLET = re.compile(r"(?:[-+•]|#{1,6}|\d{1,3}[.)])\s+")
@@ -33,10 +35,10 @@ class Sentence:
         """Some words as they were written."""
         return self.source[self.spans[start][0] : self.spans[end - 1][1]] if start < end else ""
 
-    def find(self, stops: frozenset[str], start: int, step: int = 1, reach: int = 40) -> int:
-        """Where the next of `stops` stands, or where the sentence or the reach ends."""
+    def find(self, stops: frozenset[str], start: int, step: int = 1) -> int:
+        """Where the next of `stops` stands, or where the sentence or `_REACH` ends."""
         at = start
-        while 0 <= at < len(self.words) and abs(at - start) < reach and self.words[at] not in stops:
+        while 0 <= at < len(self.words) and abs(at - start) < _REACH and self.words[at] not in stops:
             at += step
         return at
 

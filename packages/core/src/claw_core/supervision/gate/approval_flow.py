@@ -44,7 +44,7 @@ class ApprovalFlow:
         earlier = pause.earlier(self._call, PauseRecords(self._gate)) if pause else None
         if earlier and (shown := self._approvals.get(earlier.approval_id)) and shown.consent_toolkit:
             if earlier.decision and not earlier.decision.approved:
-                return not_connected(shown)
+                return rejected(shown)
             earlier = None  # It was paused after it had passed here, and is judged afresh.
         if earlier:  # A run that resumes under another mode still keeps to the answer.
             verdict = self._carry_over(earlier, verdict)
@@ -208,15 +208,12 @@ class ApprovalFlow:
         return fixes if approval.user_id else f"{fixes} {NO_USER}"
 
 
-def not_connected(approval: Approval) -> Denied:
-    return _with_message(f"The user did not connect {approval.consent_toolkit}", approval)
-
-
 def rejected(approval: Approval) -> Denied:
-    if approval.state != "rejected":
+    """What the model is told of a call that a person's answer has barred."""
+    if approval.consent_toolkit:
+        sentence = f"The user did not connect {approval.consent_toolkit}"
+    elif approval.state == "rejected":
+        sentence = "A person rejected this call"
+    else:
         return Denied("A person already changed this call's arguments, and it ran with theirs.")
-    return _with_message("A person rejected this call", approval)
-
-
-def _with_message(sentence: str, approval: Approval) -> Denied:
     return Denied(f"{sentence}: {approval.message}" if approval.message else f"{sentence}.")

@@ -34,9 +34,8 @@ def one_at_a_time(gate: Gate, call: ToolCall, operation: Operation[T]) -> Operat
     while not _begin(key):
         yield Sleep(_POLL_SECONDS)
     try:
-        yield Sleep(
-            0
-        )  # It ends the batch, which may have read the approvals before a sibling opened this one's.
+        # A wait ends the batch, which may have read the approvals before a sibling opened this one's.
+        yield Sleep(0)
         return (yield from operation)
     finally:
         with _lock:

@@ -36,9 +36,8 @@ def note_sending(store: Store, call: ToolCall) -> None:
 def note_sent(store: Store, call: ToolCall, result: object, copied: Collection[str]) -> None:
     """`copied` holds the `text_keys` of the event that led to the write. The same alert may well come again."""
     group, text = _group(call.user_id), _main_text(call)
-    given = {
-        text for _, text in texts_of(call.arguments)
-    }  # These are the ids of things that were there before.
+    # An id among the arguments is that of a thing that was there before.
+    given = {text for _, text in texts_of(call.arguments)}
     made = [digest("id", id) for id in _own_ids(structured(result)) if id not in given]
     if made:
         note_holding(store, call.user_id, group, None, _KEPT_FOR)

@@ -210,10 +210,8 @@ class Gate:
             shown = outcome.value if call.origin else encodable(outcome.value)
             if not call.origin and reads_as_error(shown, call.arguments.values()):
                 state = "failed"
-        elif (
-            isinstance(outcome, Failed | Unconfirmed) and ran
-        ):  # Only a tool that ran brings words from outside.
-            shown = outcome.message
+        elif isinstance(outcome, Failed | Unconfirmed) and ran:
+            shown = outcome.message  # Only a tool that ran brings words from outside.
         tier = verdict.tier if verdict else self._tier_of(call)
         if self.enforces and isinstance(outcome, Done):
             note_result(log, call, tier, shown, self.guardrails.idle_seconds)

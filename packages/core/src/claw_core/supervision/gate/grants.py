@@ -66,7 +66,10 @@ class Grants:
             return
         is_for_conversation = remember == "conversation"
         holder = _of_session(approval.session_key) if is_for_conversation else _of_user(approval.user_id)
-        lifetime = (KEPT_FOR if is_for_conversation else _ALWAYS) if isinstance(remember, str) else remember
+        if isinstance(remember, str):
+            lifetime: float = KEPT_FOR if is_for_conversation else _ALWAYS
+        else:
+            lifetime = remember
         now = time.time()
         record: dict[str, Any] = {
             # Like calls that are approved together make one grant.

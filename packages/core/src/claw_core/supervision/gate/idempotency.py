@@ -15,7 +15,7 @@ from claw_core.store import DAY, KEPT_FOR, Store, StoreRequest, note_holding
 from claw_core.supervision.audit import may_repeat
 from claw_core.supervision.policy.hooks import AnswerCheck, CallCheck, Hook, ask_because, log_of
 from claw_core.supervision.provenance import destinations_of
-from claw_core.supervision.state.records import CallRecord
+from claw_core.supervision.state.records import CallRecord, CallState
 from claw_core.tool import Tier, ToolCall, identifying_arguments
 
 Result = Done | Failed | Unconfirmed
@@ -83,8 +83,8 @@ def _doubt_group(session_id: str, call: ToolCall) -> str:
     return f"in-doubt:{call_fingerprint(session_id, call)}"
 
 
-def _first_doubt_group(session_id: str, call: ToolCall) -> str:
-    """Where claw 0.1 kept them."""
+def _legacy_doubt_group(session_id: str, call: ToolCall) -> str:
+    """Where claw 0.1 kept the writes that were in doubt. Nothing is added to it."""
     return f"doubts:{digest(session_id, call_fingerprint(session_id, call))}"
 
 
@@ -103,7 +103,7 @@ def _doubts_about(store: Store, session_id: str, call: ToolCall) -> list[dict[st
 
 def _is_in_doubt(store: Store, session_id: str, call: ToolCall) -> bool:
     """Whether the same write was sent under another id, and has not come to a known end."""
-    return bool(_doubts_about(store, session_id, call) or store.items(_first_doubt_group(session_id, call)))
+    return bool(_doubts_about(store, session_id, call) or store.items(_legacy_doubt_group(session_id, call)))
 
 
 def wait_for_same_write(store: Store, session_id: str, call: ToolCall) -> Operation[bool]:
@@ -139,7 +139,7 @@ class Claim:
         return [
             ("get", self._group, self.key),
             ("items", _doubt_group(self.session_id, self.call)),
-            ("items", _first_doubt_group(self.session_id, self.call)),
+            ("items", _legacy_doubt_group(self.session_id, self.call)),
         ]
 
     def first_result(self) -> Operation[Result | None]:
@@ -205,7 +205,7 @@ class Claim:
         if was_approved and isinstance(result, Done):
             # A repeat that a person approved, and that worked, ends the earlier doubts too.
             group = _doubt_group(self.session_id, self.call)
-            self.store.clear(_first_doubt_group(self.session_id, self.call))
+            self.store.clear(_legacy_doubt_group(self.session_id, self.call))
             for key, doubt in self.store.items(group).items():
                 if not _may_end_soon(doubt):
                     self.store.delete(group, key)
@@ -219,14 +219,21 @@ class Claim:
         self.store.put(self._group, self.key, {**kept, "call_id": self.call.id}, KEPT_FOR)
 
 
+def record_of(call: ToolCall, tier: Tier, state: CallState) -> CallRecord:
+    """A call in the form in which it is compared with a session's earlier ones."""
+    tool = call.provider_name or call.name
+    return CallRecord(
+        tool=tool, description=call.description, arguments=call.arguments, tier=tier, state=state
+    )
+
+
 def _is_reworded(call: ToolCall, tier: Tier, earlier: CallRecord) -> bool:
     """A model that tries a write again seldom gives the very same text.
 
     Two calls of one step count too, since all the replies that a model gives within one graph node share a step.
     """
-    if (call.provider_name or call.name) != earlier.tool or redact_value(
-        call.arguments, 300
-    ) == earlier.arguments:
+    is_same_tool = (call.provider_name or call.name) == earlier.tool
+    if not is_same_tool or redact_value(call.arguments, 300) == earlier.arguments:
         return False
     now, before = (
         {found.value for found in destinations_of(replace(call, arguments=arguments), tier)}
@@ -263,13 +270,7 @@ class AttemptsHook(Hook):
                 "repeat",
                 "claw's record of this turn is lost, so the call may have been made or rejected already.",
             )
-        proposed = CallRecord(
-            tool=call.provider_name or call.name,
-            description=call.description,
-            arguments=call.arguments,
-            tier=check.tier,
-            state="done",
-        )
+        proposed = record_of(call, check.tier, "done")
         if repeated := next((write for write in earlier_writes if may_repeat(proposed, write)), None):
             ask_because(
                 check,

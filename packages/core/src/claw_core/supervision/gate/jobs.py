@@ -13,10 +13,10 @@ from claw_core.serialization import digest
 from claw_core.store import KEPT_FOR, Store, note_holding
 from claw_core.supervision.audit import may_repeat
 from claw_core.supervision.gate import echoes
-from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, results_of_step
+from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, record_of, results_of_step
 from claw_core.supervision.policy.hooks import CallCheck, Hook, ask_because, log_of
 from claw_core.supervision.state.log import SessionLog
-from claw_core.supervision.state.records import CallRecord, CallState, Observations
+from claw_core.supervision.state.records import CallRecord, Observations
 from claw_core.supervision.summary import destinations_in
 from claw_core.tool import Tier, ToolCall, identifying_arguments
 
@@ -153,19 +153,9 @@ def calls_of_earlier_attempts(log: SessionLog) -> list[CallRecord]:
     """For the audit: an attempt at an event may truly say that what an earlier one did is done."""
     job = Job.of(log)
     return [
-        _record_of(write.call, write.tier, "done" if isinstance(write.result, Done) else "unconfirmed")
+        record_of(write.call, write.tier, "done" if isinstance(write.result, Done) else "unconfirmed")
         for write in (job.earlier_writes() if job else ())
     ]
-
-
-def _record_of(call: ToolCall, tier: Tier, state: CallState) -> CallRecord:
-    return CallRecord(
-        tool=call.provider_name or call.name,
-        description=call.description,
-        arguments=call.arguments,
-        tier=tier,
-        state=state,
-    )
 
 
 class JobsHook(Hook):
@@ -201,4 +191,4 @@ def _may_repeat(check: CallCheck, earlier: EarlierWrite) -> bool:
         return bool(now.keys() & before.keys()) or ("item" in forms and forms <= {"item", "address"})
     if now or before:
         return check.call.name == earlier.call.name
-    return may_repeat(*(_record_of(call, tier, "done") for call, tier in calls))
+    return may_repeat(*(record_of(call, tier, "done") for call, tier in calls))

@@ -4,14 +4,13 @@ from claw_core.supervision.intent.answer import LATEST, Intent, Name, Pointer, S
 from claw_core.supervision.intent.english.acts import Act, acts_in, calls_for
 from claw_core.supervision.intent.english.parser import Clause, clauses_of, is_english
 from claw_core.supervision.intent.english.rules import EnglishRules
-from claw_core.supervision.intent.kinds import REPLYING, SENDING, ToolKind, kind_of, known_nouns
+from claw_core.supervision.intent.kinds import SENDING, ToolKind, kind_of, known_nouns
 from claw_core.supervision.intent.model import IntentModel
 from claw_core.supervision.intent.question import calls_with_intent, intent_of
 from claw_core.supervision.intent.visibility import visible_text
 
 __all__ = [
     "LATEST",
-    "REPLYING",
     "SENDING",
     "Act",
     "Clause",

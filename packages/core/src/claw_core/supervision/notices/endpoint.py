@@ -44,7 +44,7 @@ class NoticeEndpoint:
             reply = self._try(body, headers())
             if isinstance(reply, HttpReply) and httpx.codes.is_success(reply.status):
                 return
-            if wait is None or not _may_pass(reply):
+            if wait is None or not _is_transient(reply):
                 break
             background.sleep(max(wait, _retry_after(reply)), if_flushed=_WAIT_WHEN_FLUSHED)
         logger.error("The notice %s was not delivered to %s: %s.", notice_id, self.host, _cause(reply))
@@ -59,7 +59,7 @@ class NoticeEndpoint:
             _is_posting.reset(token)
 
 
-def _may_pass(failure: HttpReply | NoReply) -> bool:
+def _is_transient(failure: HttpReply | NoReply) -> bool:
     if isinstance(failure, NoReply):
         return failure.transient
     return failure.status in (408, 429) or failure.status >= 500

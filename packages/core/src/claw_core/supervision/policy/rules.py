@@ -250,11 +250,8 @@ class Policy:
 
 def policy_from(table: Mapping[str, Any], place: str) -> Policy:
     """Read the rules, tiers and limits in a TOML table. `place` names the file, for errors."""
-    if table in (
-        {"rules": []},
-        {"tiers": {}},
-        {"limits": []},
-    ):  # The defaults are not worth importing pydantic for.
+    # The defaults are not worth importing pydantic for.
+    if table in ({"rules": []}, {"tiers": {}}, {"limits": []}):
         return Policy()
     from claw_core.config.models import PolicyFile
     from claw_core.config.validation import validated

@@ -109,6 +109,7 @@ class IntentAsked(SessionEvent):
 
     turn: str
     question: str
+    #: A random id, by which a worker tells its own event from the others.
     asker: str
     #: When the model's time is up.
     until: float

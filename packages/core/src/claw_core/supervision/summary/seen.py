@@ -57,9 +57,8 @@ def note_result(log: SessionLog, call: ToolCall, tier: Tier, result: object, lif
         return
     try:
         entries = _entries(things_in(structured(result)), tool, _places_in(call.arguments))
-    except (
-        Exception
-    ):  # A result may be any object, and the call has run, so its result must still be recorded.
+    except Exception:
+        # A result may be any object, and the call has run, so its result must still be recorded.
         logger.warning("The titles in a result of %s were not noted.\n%s", call.name, redacted_traceback())
         return
     if entries:

@@ -32,7 +32,8 @@ _MOST_ITEMS = 10
 _MOST_LOOKUPS = 30
 _SHORT_ID = re.compile(r"#?\d{1,7}|[A-Z]{2,10}-\d{1,7}")
 _PLAIN_KEY = re.compile(r"_*[A-Za-z][\w-]{0,40}", re.ASCII)
-_ID_WORDS = ("id", "ids", "number", "numbers")
+#: An argument whose name ends so can stand as the object of the sentence.
+_OBJECT_ENDINGS = ("id", "ids", "number", "numbers")
 
 
 def destinations_in(call: ToolCall, tier: Tier) -> list[Destination]:
@@ -163,7 +164,7 @@ class _Summary:
 
 
 def _holds_id(key: str, value: object) -> bool:
-    is_id = bool(_PLAIN_KEY.fullmatch(key)) and words(key)[-1] in _ID_WORDS and "or" not in words(key)
+    is_id = bool(_PLAIN_KEY.fullmatch(key)) and words(key)[-1] in _OBJECT_ENDINGS and "or" not in words(key)
     return is_id and not names_a_recipient(key) and not isinstance(value, Mapping | bool)
 
 

@@ -223,7 +223,9 @@ def _with_media(value: Any, change: Callable[[Any], Any]) -> Any:
         return [_with_media(member, change) for member in value]
     if not isinstance(value, dict):
         return value
-    media_key = "data" if value.get("type") in ("image", "audio") else "blob" if "uri" in value else None
+    media_key = "blob" if "uri" in value else None
+    if value.get("type") in ("image", "audio"):
+        media_key = "data"
     return {
         key: change(member) if key == media_key else _with_media(member, change)
         for key, member in value.items()

@@ -147,9 +147,8 @@ def _names_the_tool(act: Act, kind: ToolKind) -> bool:
         return bool(kind.verbs & (CHANGING | {"write"}))
     if "file" in kind.nouns and verb == "export":
         return bool(kind.verbs & (MAKING | ADDING))
-    if verb == "remove" and any(
-        f"un{noun}" in kind.verbs for noun in act.nouns
-    ):  # To remove a pin is to unpin.
+    # To remove a pin is to unpin.
+    if verb == "remove" and any(f"un{noun}" in kind.verbs for noun in act.nouns):
         return True
     is_own_word = verb in kind.verbs | kind.nouns and verb not in _GENERAL
     return is_own_word or bool(kind.nouns & _ASKS_FOR_NOUN.get(verb, frozenset()) and kind.verbs & _WRITING)
