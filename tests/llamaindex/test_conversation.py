@@ -4,7 +4,7 @@ import json
 
 import pytest
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
-from llama_index.core.base.llms.types import ToolCallBlock
+from llama_index.core.base.llms.types import DocumentBlock, ImageBlock, TextBlock, ToolCallBlock
 from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import ChatMemoryBuffer, ChatSummaryMemoryBuffer, Memory, StaticMemoryBlock
 from llama_index.core.tools import FunctionTool
@@ -182,3 +182,18 @@ async def test_a_memory_block_that_quotes_the_message_is_not_the_users(agent_of,
     await supervise(agent).run("Hello.", memory=memory)
 
     assert ran == []
+
+
+@pytest.mark.parametrize("words", [[], [TextBlock(text="What is this?")]])
+@pytest.mark.parametrize(
+    ("attached", "mails"),
+    [
+        (DocumentBlock(data=b"%PDF-", document_mimetype="application/pdf"), 0),
+        (ImageBlock(url="http://127.0.0.1/cat.png"), 1),
+    ],
+)
+async def test_a_document_that_the_user_attaches_is_not_the_users_word(agent_of, ran, words, attached, mails):
+    agent = supervise(agent_of(SEND, "Over."))
+    await agent.run(ChatMessage(blocks=[*words, attached]), memory=ChatMemoryBuffer(token_limit=100_000))
+
+    assert len(ran) == mails
