@@ -22,9 +22,11 @@ _holding = threading.RLock()
 
 _SHORTEST_LABELLED = len("pwd=x")
 
-_MOST_MEMBERS = 200
+# Where `redact_value` cuts. It leaves no mark on a list or table that it has cut.
+LONGEST_TEXT = 1_000
+MOST_MEMBERS = 200
 _DEEPEST = 12
-_TOO_DEEP = "[nested too deeply]"
+TOO_DEEP = "[nested too deeply]"
 _READ_PAST_THE_CUT = 2_500
 
 # For a record, such a word anywhere in a name is enough.
@@ -107,12 +109,12 @@ def redacted_traceback() -> str:
     return redact(traceback.format_exc())
 
 
-def redact_value(value: Any, longest: int = 1_000) -> Any:
+def redact_value(value: Any, longest: int = LONGEST_TEXT) -> Any:
     """For a record: any value as plain JSON of a bounded size, without whatever may be a secret."""
     try:
         value = encodable(value)
     except RecursionError:
-        return _TOO_DEEP
+        return TOO_DEEP
     return _for_record(value, longest, 0, "")
 
 
@@ -126,15 +128,15 @@ def _for_record(value: Any, longest: int, depth: int, name: str) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     if isinstance(value, Mapping | list | tuple) and depth >= _DEEPEST:
-        return _TOO_DEEP
+        return TOO_DEEP
     if isinstance(value, Mapping):
-        fields = dict(islice(value.items(), _MOST_MEMBERS))
+        fields = dict(islice(value.items(), MOST_MEMBERS))
         return {
             redact(_as_text(key)): _for_record(member, longest, depth + 1, field_name)
             for (key, member), field_name in zip(fields.items(), _field_names(fields), strict=True)
         }
     if isinstance(value, list | tuple):
-        items = value[:_MOST_MEMBERS]
+        items = value[:MOST_MEMBERS]
         return [
             _for_record(member, longest, depth + 1, item_name)
             for member, item_name in zip(items, _item_names(items), strict=True)
@@ -224,4 +226,4 @@ def _as_text(value: Any) -> str:
     try:
         return str(value)
     except RecursionError:
-        return _TOO_DEEP
+        return TOO_DEEP

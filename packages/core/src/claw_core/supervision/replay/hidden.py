@@ -4,19 +4,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from claw_core.redaction import REDACTED
+from claw_core.redaction.redactors import LONGEST_TEXT, MOST_MEMBERS, TOO_DEEP
 from claw_core.text import squash
-
-# Where `redact_value` cuts. It leaves no mark on a list or table that it has cut.
-_LONGEST_TEXT = 1_000
-_MOST_MEMBERS = 200
-_TOO_DEEP = "[nested too deeply]"
 
 
 def is_incomplete(value: Any) -> bool:
     """Whether something may be missing from this very text, list or table. Its members are not looked at."""
     if isinstance(value, str):
-        return REDACTED in value or value == _TOO_DEEP or len(value) > _LONGEST_TEXT
-    return isinstance(value, Mapping | list) and len(value) >= _MOST_MEMBERS
+        return REDACTED in value or value == TOO_DEEP or len(value) > LONGEST_TEXT
+    return isinstance(value, Mapping | list) and len(value) >= MOST_MEMBERS
 
 
 def hidden_arguments(arguments: Mapping[str, Any]) -> list[str]:
@@ -36,7 +32,7 @@ def without_hidden(value: Any) -> Any:
 def hides_amount(value: Any, name: str) -> bool:
     """Whether a value under this name, at any depth, may be missing. A cut text elsewhere holds none."""
     for part in _parts(value):
-        if part == _TOO_DEEP or (isinstance(part, dict | list) and is_incomplete(part)):
+        if part == TOO_DEEP or (isinstance(part, dict | list) and is_incomplete(part)):
             return True
         if isinstance(part, dict) and squash(name) in map(squash, hidden_arguments(part)):
             return True
