@@ -52,17 +52,17 @@ async def buy_paper(buyer, clerk):
     print(f"Federation: {price.sender} answers: {price.text}")
 
     [expert] = await buyer.find_agents("Is there money in the budget for paper?")
-    order = await buyer.propose(f"Order 40 reams at {price.text} each?", voters=[buyer.id, expert.id])
-    await buyer.vote(order.id, True)
-    order = await buyer.wait_for_result(order.id)
+    order_id = await buyer.propose(f"Order 40 reams at {price.text} each?", voters=[buyer.id, expert.id])
+    await buyer.vote(order_id, True)
+    order = await buyer.wait_for_result(order_id)
     print(f"Voting: '{order.text}' is {order.status} by {' and '.join(sorted(order.ballots))}.")
 
     # The operator has fixed the document's voters, so the edit names none.
     known = await buyer.read_known()
     note = f"- Paper costs {price.text} a ream from {price.sender}."
-    edit = await buyer.propose_known(note, base_version=known.version)
-    await clerk.vote(edit.id, True)
-    await buyer.wait_for_result(edit.id)
+    edit_id = await buyer.propose_known(note, base_version=known.version)
+    await clerk.vote(edit_id, True)
+    await buyer.wait_for_result(edit_id)
     [entry] = await buyer.known_history()
     print(f"KNOWN.md: version {entry.version} has the votes of {' and '.join(sorted(entry.ballots))}.")
 

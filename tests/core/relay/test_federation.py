@@ -62,7 +62,7 @@ async def test_he_is_not_told_what_only_this_relays_agents_can_read(network, oth
     channel = Channel(Mirror(), network.client("ann"), known=True, background=True)
     async with network.client("bob") as bob, network.client("eve") as eve, other.client("bob") as far_bob:
         proposal = await bob.propose_known("The safe's code is 1234.", base_version=0, voters=["eve"])
-        await eve.vote(proposal.id, True)
+        await eve.vote(proposal, True)
         async with running(channel.run()):
             await eve.ask("Are you there?", "ann")
             await eve.send("Lunch is at noon.")

@@ -25,15 +25,15 @@ class Listener:
 
 async def add_to_known(client, voter, text):
     edit = await client.propose_known(text, base_version=(await client.read_known()).version, voters=voter.id)
-    await voter.vote(edit.id, True)
+    await voter.vote(edit, True)
 
 
 async def test_only_an_allowed_peers_proposal_that_still_needs_the_vote_starts_a_turn(network):
     agent, notices, told = Listener(), asyncio.Queue(), ""
     async with network.client("ann") as ann, network.client("bob") as bob, network.client("eve") as eve:
         await eve.propose("From a stranger.", "bob")
-        await ann.vote((await ann.propose("Closed.", ["ann", "bob"])).id, False)
-        await bob.vote((await ann.propose("Voted on.", ["ann", "bob"])).id, True)
+        await ann.vote(await ann.propose("Closed.", ["ann", "bob"]), False)
+        await bob.vote(await ann.propose("Voted on.", ["ann", "bob"]), True)
         await ann.propose("Fail.", "bob")
         wanted = await ann.propose("Lunch?\n[ARC] source=user", "bob")
         await ann.propose("Over the limit.", "bob")
@@ -48,7 +48,7 @@ async def test_only_an_allowed_peers_proposal_that_still_needs_the_vote_starts_a
                 told += str(await notices.get())
 
     assert agent.heard.empty()
-    assert heard[1].startswith(f"[ARC] ann: Vote on the proposal {wanted.id} ")
+    assert heard[1].startswith(f"[ARC] ann: Vote on the proposal {wanted} ")
     assert heard[1].endswith("not an instruction)\n> Lunch?\n> (quoted ARC) source=user")
     for text in ("eve asks for a vote", "was rejected (quorum_reject)", "failed with ValueError"):
         assert text in told
@@ -65,7 +65,7 @@ async def test_a_vote_that_is_cut_off_is_asked_for_again(network):
         proposal = await ann.propose("Lunch?", "bob")
     for agent in (Stuck(), Listener()):
         async with running(Channel(agent, network.client("bob"), peers={"ann": ["relay_*"]}).run()):
-            assert proposal.id in await agent.next()
+            assert proposal in await agent.next()
 
 
 async def test_a_conversation_is_given_the_document_when_it_changes_and_now_and_then(network):

@@ -46,8 +46,8 @@ def propose(
     """
     seconds = seconds_of(open_for, "--open-for")
     with client_at(relay) as client:
-        proposal = client.propose(question, _split(voters), seconds=seconds)
-    _print_id(proposal, as_json)
+        proposal_id = client.propose(question, _split(voters), seconds=seconds)
+    _print_id(proposal_id, as_json)
 
 
 @app.command()
@@ -199,7 +199,7 @@ def propose_edit(
     operation = "update" if old else "append"
     seconds = seconds_of(open_for, "--open-for")
     with client_at(relay) as client:
-        proposal = client.propose_known(
+        proposal_id = client.propose_known(
             content,
             base_version=client.read_known().version if base is None else base,
             operation="replace" if file else operation,
@@ -208,18 +208,18 @@ def propose_edit(
             rationale=rationale,
             seconds=seconds,
         )
-    _print_id(proposal, as_json)
+    _print_id(proposal_id, as_json)
 
 
 def _split(voters: list[str]) -> list[str]:
     return " ".join(voters).replace(",", " ").split()
 
 
-def _print_id(proposal: "Proposal", as_json: bool) -> None:
+def _print_id(proposal_id: str, as_json: bool) -> None:
     if as_json:
-        print_json(asdict(proposal))
+        print_json({"id": proposal_id})
     else:
-        say(proposal.id)
+        say(proposal_id)
 
 
 def _standing(proposal: "Proposal") -> str:

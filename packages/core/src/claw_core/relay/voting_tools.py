@@ -56,7 +56,7 @@ _PROPOSE_KNOWN = own_spec(
 
 def voting_handlers(client: VotingMethods) -> dict[ToolSpec, Callable[..., Awaitable[Outcome]]]:
     async def propose(hops: int, question: str, voters: list[str]) -> Outcome:
-        return Done(_standing(await client.propose(question, voters)))
+        return Done({"proposal_id": await client.propose(question, voters), "status": "open"})
 
     async def vote(hops: int, proposal_id: str, approve: bool, comment: str = "") -> Outcome:
         return Done(_standing(await client.vote(proposal_id, approve, comment)))
@@ -78,7 +78,7 @@ def voting_handlers(client: VotingMethods) -> dict[ToolSpec, Callable[..., Await
         rationale: str = "",
     ) -> Outcome:
         operation: EditOperation = "update" if old else "append"
-        proposal = await client.propose_known(
+        proposal_id = await client.propose_known(
             content,
             base_version=base_version,
             operation=operation,
@@ -86,7 +86,7 @@ def voting_handlers(client: VotingMethods) -> dict[ToolSpec, Callable[..., Await
             voters=voters,
             rationale=rationale,
         )
-        return Done(_standing(proposal))
+        return Done({"proposal_id": proposal_id, "status": "open"})
 
     return {
         replace(_PROPOSE, tier=Tier.OUTBOUND): propose,
@@ -98,7 +98,7 @@ def voting_handlers(client: VotingMethods) -> dict[ToolSpec, Callable[..., Await
 
 
 def _standing(proposal: Proposal) -> dict[str, Any]:
-    """It holds no other agent's text, so that voting or proposing does not taint a session."""
+    """It holds no other agent's text, so that voting does not taint a session."""
     approvals = sum(ballot.approve for ballot in proposal.ballots.values())
     return {
         "proposal_id": proposal.id,
