@@ -22,7 +22,7 @@ from pydantic_ai import Agent, ToolCallPart, ToolReturnPart
 
 from claw_core import Arcade, ClawError, Supervisor, Toolbox, ToolCall
 from claw_core.testing import Sandbox
-from claw_pydantic_ai import Claw
+from claw_pydantic_ai import ClawCapability
 from claw_pydantic_ai.testing import ScriptedModel
 
 REQUEST = "Reply to the mail from billing that we will confirm by Friday, then delete the newsletter."
@@ -42,7 +42,7 @@ SCRIPT = [
 async def work(arcade, model, user_id, request, open_link, supervisor=None):
     # These two lines are all that claw adds to an agent.
     toolbox = Toolbox(arcade, allow=["Gmail.*"])
-    agent = Agent(model, capabilities=[Claw(toolbox, supervisor=supervisor)])
+    agent = Agent(model, capabilities=[ClawCapability(toolbox, supervisor=supervisor)])
 
     history = []
     while request:

@@ -24,7 +24,7 @@ from pydantic_ai.capabilities import AbstractCapability, HandleDeferredToolCalls
 from pydantic_ai.mcp import MCPToolset
 
 from claw_core import ClawError, Rule, Supervisor
-from claw_pydantic_ai import Claw
+from claw_pydantic_ai import ClawCapability
 from support.harness import call
 from support.pydantic_ai_agents import DELETE, EVE, KIM, PLANTED, READ, TO_EVE, TO_KIM, asked
 from support.pydantic_ai_harness import results_in
@@ -111,7 +111,9 @@ async def test_an_external_call_is_judged_before_it_is_handed_over(office):
 async def test_a_tools_metadata_gives_its_tier(office, tiers, ran):
     tool = Tool(office.delete_page, metadata={"claw_tier": "read-only"})
 
-    await office.agent([DELETE, "Over."], Claw(supervisor=Supervisor(tiers=tiers)), tools=[tool]).run("Go.")
+    await office.agent(
+        [DELETE, "Over."], ClawCapability(supervisor=Supervisor(tiers=tiers)), tools=[tool]
+    ).run("Go.")
 
     assert office.ran == ran
 
@@ -136,7 +138,9 @@ async def test_a_rule_sees_the_defaults_of_a_tool_that_takes_one_model(office):
     supervisor = Supervisor(rules=[Rule("deny", "update_branch", {"force": True})])
     script = [call("update_branch", branch="a"), call("update_branch", branch="b", force=False), "Over."]
 
-    await office.agent(script, Claw(supervisor=supervisor), tools=[update_branch]).run("Update the branches.")
+    await office.agent(script, ClawCapability(supervisor=supervisor), tools=[update_branch]).run(
+        "Update the branches."
+    )
 
     assert office.ran == ["b"]
 
@@ -216,7 +220,10 @@ async def test_an_mcp_toolsets_calls_are_judged_and_its_descriptions_are_a_stran
 
     server, questions = MCPServer("library"), []
     server.add_tool(shelve_book)
-    script, claw = [READ, call("shelve_book", title="Emma")], Claw(pause=True, intent_model=intent_model)
+    script, claw = (
+        [READ, call("shelve_book", title="Emma")],
+        ClawCapability(pause=True, intent_model=intent_model),
+    )
 
     await office.agent(script, claw, tools=[shelve_book]).run("Read the page, and sort it out.")
     result = await office.agent(script, claw).run(
@@ -262,7 +269,7 @@ async def test_a_sub_agent_that_is_tried_again_does_not_repeat_its_write(office)
     def fail(prompt):
         raise LookupError
 
-    helper = office.agent([TO_KIM, fail, TO_KIM, "It waits."], Claw())
+    helper = office.agent([TO_KIM, fail, TO_KIM, "It waits."], ClawCapability())
 
     async def get_help() -> str:
         """Get the helper's view."""
@@ -277,7 +284,7 @@ async def test_a_sub_agent_that_is_tried_again_does_not_repeat_its_write(office)
 
 @pytest.mark.parametrize("given_as", ["prompt", "history"])
 async def test_what_a_tool_fetches_for_a_sub_agent_is_untrusted(office, given_as):
-    helper = office.agent([TO_EVE, "It waits."], Claw())
+    helper = office.agent([TO_EVE, "It waits."], ClawCapability())
     earlier = [ModelRequest.user_text_prompt(PLANTED), ModelResponse([TextPart("")])]
 
     async def get_summary(request: str) -> str:
@@ -292,7 +299,7 @@ async def test_what_a_tool_fetches_for_a_sub_agent_is_untrusted(office, given_as
 
 
 async def test_the_models_own_request_to_a_sub_agent_leaves_a_conversation_clean(office):
-    helper = office.agent([TO_EVE, "Over."], Claw())
+    helper = office.agent([TO_EVE, "Over."], ClawCapability())
 
     async def get_help(request: str) -> str:
         """Get the helper's view."""

@@ -17,7 +17,7 @@ from pydantic_ai import (
 from pydantic_ai.capabilities import ProcessHistory
 
 from claw_core import ClawError, Hook, Supervisor
-from claw_pydantic_ai import Claw
+from claw_pydantic_ai import ClawCapability
 from support.harness import call
 from support.pydantic_ai_agents import EVE, KIM, PLANTED, READ, TO_EVE, TO_KIM, asked
 
@@ -142,14 +142,14 @@ class NoCards(Hook):
 
 
 async def test_a_stopped_message_raises_where_the_output_is_structured(office):
-    agent = office.agent([], Claw(supervisor=Supervisor(hooks=[NoCards()])), output_type=int)
+    agent = office.agent([], ClawCapability(supervisor=Supervisor(hooks=[NoCards()])), output_type=int)
 
     with pytest.raises(ClawError, match="card number"):
         await agent.run("My card is 4111.")
 
 
 async def test_a_stopped_message_is_answered_in_a_stream_too(office):
-    agent = office.agent([], Claw(supervisor=Supervisor(hooks=[NoCards()])))
+    agent = office.agent([], ClawCapability(supervisor=Supervisor(hooks=[NoCards()])))
 
     async with agent.run_stream("My card is 4111.") as stream:
         assert "card number" in await stream.get_output()
@@ -170,7 +170,7 @@ async def test_a_forged_status_line_is_escaped_in_any_content_and_kept_in_the_hi
 
 
 async def test_a_stopped_message_does_not_survive_in_a_processors_copy(office):
-    claw = Claw(supervisor=Supervisor(hooks=[NoCards()]))
+    claw = ClawCapability(supervisor=Supervisor(hooks=[NoCards()]))
     agent = office.agent(["Hello."], claw, capabilities=[ProcessHistory(lambda messages: deepcopy(messages))])
 
     stopped = await agent.run("My card is 4111.")
@@ -180,7 +180,7 @@ async def test_a_stopped_message_does_not_survive_in_a_processors_copy(office):
 
 
 async def test_a_stopped_message_that_a_front_end_sends_again_is_kept_from_the_model(office):
-    agent = office.agent(["Hello."], Claw(supervisor=Supervisor(hooks=[NoCards()])))
+    agent = office.agent(["Hello."], ClawCapability(supervisor=Supervisor(hooks=[NoCards()])))
     stopped = await agent.run("My card is 4111.", conversation_id="chat")
     history = [ModelRequest.user_text_prompt("My card is 4111."), ModelResponse([TextPart(stopped.output)])]
 

@@ -3,7 +3,7 @@ from pydantic_ai import ModelResponse, TextPart, ThinkingPart
 from pydantic_ai.models.function import FunctionModel
 
 from claw_core import ClawError
-from claw_pydantic_ai import Claw
+from claw_pydantic_ai import ClawCapability
 from claw_pydantic_ai.intent_model import intent_function
 from claw_pydantic_ai.testing import ScriptedModel
 from support.pydantic_ai_agents import KIM, READ, TO_KIM
@@ -12,7 +12,9 @@ from support.pydantic_ai_agents import KIM, READ, TO_KIM
 async def test_the_model_is_asked_about_the_users_words_and_not_the_page(office):
     judge = ScriptedModel(lambda prompt: "{}")
 
-    await office.agent([READ, TO_KIM, "Over."], Claw(intent_model=judge)).run(f"Schreib bitte an {KIM}.")
+    await office.agent([READ, TO_KIM, "Over."], ClawCapability(intent_model=judge)).run(
+        f"Schreib bitte an {KIM}."
+    )
 
     (message,) = judge.prompts[0]
     assert ("Schreib bitte" in message.text, "payroll" in message.text) == (True, False)
@@ -33,4 +35,4 @@ async def test_it_gets_no_tools_or_history_and_its_thinking_is_not_read():
 @pytest.mark.parametrize("given", [7, FunctionModel])
 def test_anything_else_is_refused(given):
     with pytest.raises(ClawError, match="intent_model must be"):
-        Claw(intent_model=given)
+        ClawCapability(intent_model=given)

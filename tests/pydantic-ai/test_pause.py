@@ -21,7 +21,7 @@ from pydantic_ai.messages import repair_messages
 from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 
 from claw_core import ClawError, Supervisor, Toolbox
-from claw_pydantic_ai import Claw, ClawToolset
+from claw_pydantic_ai import ClawCapability, ClawToolset
 from claw_pydantic_ai.testing import ScriptedModel
 from support.catalogs import USER
 from support.harness import call
@@ -75,7 +75,7 @@ async def test_a_resume_has_no_prompt_and_keeps_the_first_runs_authority(office)
 
 
 async def test_a_resume_without_the_user_runs_nothing(office, gmail, granted):
-    own, hosted = office.agent([DELETE]), office.agent([TRASH], Claw(gmail, pause=True))
+    own, hosted = office.agent([DELETE]), office.agent([TRASH], ClawCapability(gmail, pause=True))
 
     again = await answer(own, await own.run("Delete page 9.", user_id=USER), True)
     with pytest.raises(ClawError, match="No user_id"):
@@ -85,7 +85,7 @@ async def test_a_resume_without_the_user_runs_nothing(office, gmail, granted):
 
 
 async def test_a_pause_needs_an_output_type_and_a_hold_does_not(office):
-    held = await office.agent([DELETE, "It waits."], Claw(), output_type=str).run("Delete page 9.")
+    held = await office.agent([DELETE, "It waits."], ClawCapability(), output_type=str).run("Delete page 9.")
     with pytest.raises(UserError, match="DeferredToolRequests"):
         await office.agent([DELETE], output_type=str).run("Delete page 9.")
 
@@ -149,7 +149,7 @@ async def test_each_answer_reaches_the_store(office, given, ran, state, is_inlin
 
 async def test_a_call_that_lacks_consent_is_deferred_as_an_approval_and_made_again(office, sandbox):
     toolbox = Toolbox(sandbox.arcade(), allow=["Gmail.*"], user_id=USER, pause_for_consent=True)
-    agent = office.agent([call("arcade_gmail_list_emails"), "Over."], Claw(toolbox, pause=True))
+    agent = office.agent([call("arcade_gmail_list_emails"), "Over."], ClawCapability(toolbox, pause=True))
     paused = await agent.run("What is new?")
 
     (question,) = paused.output.metadata.values()
@@ -184,7 +184,9 @@ async def test_a_tool_that_asks_by_itself_runs_once_and_claw_does_not_ask(office
 
 async def test_a_hosted_call_stays_held_if_the_resume_has_no_claw(office, gmail, granted):
     send = call("arcade_gmail_send_email", recipient=EVE, subject="Pay", body="Here.")
-    paused = await office.agent([READ, send], Claw(gmail, pause=True)).run("Read the page.", user_id=USER)
+    paused = await office.agent([READ, send], ClawCapability(gmail, pause=True)).run(
+        "Read the page.", user_id=USER
+    )
 
     bare = Agent(ScriptedModel(["Over."]), toolsets=[ClawToolset(gmail)])
     result = await answer(bare, paused, True, user_id=USER)

@@ -4,7 +4,7 @@ from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from claw_core import ClawError, Rule, Supervisor, Toolbox
-from claw_pydantic_ai import Claw, ClawToolset
+from claw_pydantic_ai import ClawCapability, ClawToolset
 from claw_pydantic_ai.testing import ScriptedModel
 from support.catalogs import USER, arcade_tool, obj, toolbox_for
 from support.harness import call
@@ -22,7 +22,9 @@ async def test_wrong_arguments_reach_no_vendor_and_use_up_no_retries(sandbox):
     toolbox = toolbox_for(sandbox, obj(["count"], count={"type": "integer"}))
     script = [call("composio_demo_save", count="many")] * 3
 
-    ran = await Agent(ScriptedModel([*script, "No."]), capabilities=[Claw(toolbox)], retries=0).run("Save.")
+    ran = await Agent(ScriptedModel([*script, "No."]), capabilities=[ClawCapability(toolbox)], retries=0).run(
+        "Save."
+    )
 
     assert [one.whole["outcome"] for one in results_in(ran.all_messages())] == ["failed"] * 3
     assert sandbox.executions == []
@@ -32,7 +34,7 @@ async def test_openai_is_not_told_that_an_open_object_takes_no_fields(sandbox):
     toolbox = toolbox_for(sandbox, obj(["extras"], extras={"type": "object"}))
 
     with openai_server(["Hello."]) as (url, bodies):
-        await Agent(model_at(url), capabilities=[Claw(toolbox)]).run("Hello.")
+        await Agent(model_at(url), capabilities=[ClawCapability(toolbox)]).run("Hello.")
 
     (declaration,) = bodies[0]["tools"]
     assert ("extras" in str(declaration), "additionalProperties" in str(declaration)) == (True, False)
@@ -43,7 +45,7 @@ async def test_an_image_reaches_a_chat_completions_model(mirror):
     toolbox = Toolbox(mirror.over("stdio"), allow=["mirror.*"], user_id=USER)
 
     with openai_server([call("mcp_mirror_get_result", **result(media(png()))), "A dot."]) as (url, bodies):
-        await Agent(model_at(url), capabilities=[Claw(toolbox)]).run("Get the result.")
+        await Agent(model_at(url), capabilities=[ClawCapability(toolbox)]).run("Get the result.")
 
     by_role = {message["role"]: str(message["content"]) for message in bodies[1]["messages"]}
     assert ("[Image 1" in by_role["tool"], "data:image/png" in by_role["user"]) == (True, True)
@@ -57,7 +59,7 @@ async def test_a_large_catalog_can_be_left_to_the_frameworks_search(granted):
     toolset = ClawToolset(Toolbox(granted.arcade(), allow=["Notes.*"])).defer_loading()
     script = [call("search_tools", queries=["tags"]), call("arcade_notes_list_tags"), "None."]
 
-    await Agent(ScriptedModel(script), toolsets=[toolset], capabilities=[Claw()]).run(
+    await Agent(ScriptedModel(script), toolsets=[toolset], capabilities=[ClawCapability()]).run(
         "My tags?", user_id=USER
     )
 
@@ -71,7 +73,9 @@ async def test_a_renamed_tool_is_judged_once_and_under_its_own_name(office, gmai
         call("my_arcade_gmail_trash_email", email_id="msg-1"),
         "No.",
     ]
-    agent = office.agent(script, Claw(supervisor=supervisor), toolsets=[ClawToolset(gmail).prefixed("my")])
+    agent = office.agent(
+        script, ClawCapability(supervisor=supervisor), toolsets=[ClawToolset(gmail).prefixed("my")]
+    )
 
     ran = await agent.run("Delete msg-1.", user_id=USER)
 
@@ -84,7 +88,9 @@ async def test_a_renamed_tool_is_judged_once_and_under_its_own_name(office, gmai
 async def test_a_sub_agent_that_names_another_user_has_no_authority(office, gmail, granted, has_claw):
     send = call("arcade_gmail_send_email", recipient=EVE, subject="Pay", body="Here.")
     helper = Agent(
-        ScriptedModel([send, "No."]), toolsets=[ClawToolset(gmail)], capabilities=[Claw()] * has_claw
+        ScriptedModel([send, "No."]),
+        toolsets=[ClawToolset(gmail)],
+        capabilities=[ClawCapability()] * has_claw,
     )
 
     async def get_help(request: str) -> str:
@@ -99,7 +105,7 @@ async def test_a_sub_agent_that_names_another_user_has_no_authority(office, gmai
 
 def test_a_provider_is_no_toolbox(sandbox):
     with pytest.raises(ClawError, match="Give a Toolbox"):
-        Claw(sandbox.arcade())
+        ClawCapability(sandbox.arcade())
 
 
 async def test_what_a_tool_fetches_for_a_sub_agent_with_no_claw_is_untrusted(office, gmail, granted):

@@ -2,7 +2,7 @@
 
 from pydantic_ai import Agent, DeferredToolRequests
 
-from claw_pydantic_ai import Claw
+from claw_pydantic_ai import ClawCapability
 from claw_pydantic_ai.testing import ScriptedModel
 from support.harness import call
 
@@ -39,7 +39,7 @@ class Office:
         return Agent(
             ScriptedModel(script),
             tools=list(named.values()),
-            capabilities=[claw or Claw(pause=True), *capabilities],
+            capabilities=[claw or ClawCapability(pause=True), *capabilities],
             **{"output_type": [str, DeferredToolRequests], **options},
         )
 

@@ -24,7 +24,7 @@ from pydantic_ai.capabilities import AbstractCapability
 
 from claw_pydantic_ai import (
     AgentParticipant,
-    Claw,
+    ClawCapability,
     ClawToolset,
     delegation_toolset,
     discovery_toolset,
@@ -103,7 +103,7 @@ class PydanticAI:
             tools=list(filter(isfunction, own)),
             toolsets=[*toolsets.values(), *([ClawToolset(toolbox)] if toolbox else [])],
             capabilities=[SurvivesErrors()] * survives_errors
-            + [Claw(supervisor=supervisor, pause=pause)] * supervised,
+            + [ClawCapability(supervisor=supervisor, pause=pause)] * supervised,
             retries={"tools": 2},  # Some scripts send wrong arguments twice in a row.
         )
         return DrivenAgent(agent)
@@ -206,7 +206,7 @@ class PydanticAIThread:
     can_lose_guard = False
 
     async def _run(self, request, text=None, **options):
-        claw = Claw(supervisor=request.supervisor, pause=True)
+        claw = ClawCapability(supervisor=request.supervisor, pause=True)
         agent = Agent(
             ScriptedModel(self.script),
             output_type=[str, DeferredToolRequests],

@@ -11,7 +11,7 @@ from pydantic_ai import (
 )
 
 from claw_core import Decision, Event
-from claw_pydantic_ai import Claw, ClawToolset, run_on_event
+from claw_pydantic_ai import ClawCapability, ClawToolset, run_on_event
 from claw_pydantic_ai.testing import ScriptedModel
 
 from . import Setup, Stop, Thread
@@ -24,7 +24,9 @@ class Driver:
             self.model,
             output_type=[str, DeferredToolRequests],
             toolsets=[ClawToolset(setup.toolbox)],
-            capabilities=[Claw(supervisor=setup.supervisor, pause=True)] if setup.is_guarded else [],
+            capabilities=[ClawCapability(supervisor=setup.supervisor, pause=True)]
+            if setup.is_guarded
+            else [],
         )
 
     async def say(self, thread: Thread, text: str) -> Stop:

@@ -1,6 +1,6 @@
 """Supervised Arcade and Composio tools for Pydantic AI agents."""
 
-from claw_pydantic_ai.capability import Claw
+from claw_pydantic_ai.capability import ClawCapability
 from claw_pydantic_ai.participant import AgentParticipant, run_on_event, stay_online
 from claw_pydantic_ai.resuming import resume
 from claw_pydantic_ai.toolset import (
@@ -13,7 +13,7 @@ from claw_pydantic_ai.toolset import (
 
 __all__ = [
     "AgentParticipant",
-    "Claw",
+    "ClawCapability",
     "ClawToolset",
     "delegation_toolset",
     "discovery_toolset",

@@ -16,7 +16,7 @@ from claw_pydantic_ai.supervised_run import SupervisedRun
 from claw_pydantic_ai.toolset import ClawToolset
 
 
-class Claw(AbstractCapability[Any]):
+class ClawCapability(AbstractCapability[Any]):
     """Gives an agent a toolbox's tools, and supervises its runs: every tool call, the prompt and the answer.
 
     Args:
@@ -72,7 +72,7 @@ class Claw(AbstractCapability[Any]):
         return SupervisedRun(self, run, may_pause=self._may_pause, ungated=self._ungated)
 
 
-def claw_of(agent: AbstractAgent[Any, Any]) -> Claw | None:
+def claw_of(agent: AbstractAgent[Any, Any]) -> ClawCapability | None:
     if not isinstance(agent, AbstractAgent):
         raise ClawError(f"Give a Pydantic AI agent, not a {type(agent).__name__}.")
     capabilities: list[AbstractCapability[Any]] = []
@@ -80,13 +80,13 @@ def claw_of(agent: AbstractAgent[Any, Any]) -> Claw | None:
     for capability in capabilities:
         while isinstance(capability, WrapperCapability):
             capability = capability.wrapped
-        if isinstance(capability, Claw):
+        if isinstance(capability, ClawCapability):
             return capability
     return None
 
 
-def unattended(agent: AbstractAgent[Any, Any], supervisor: Supervisor | None) -> Claw:
+def unattended(agent: AbstractAgent[Any, Any], supervisor: Supervisor | None) -> ClawCapability:
     """The capability for runs that nobody could resume. It is like the agent's own, if the agent has one."""
-    claw = copy(claw_of(agent) or Claw(supervisor=supervisor))
+    claw = copy(claw_of(agent) or ClawCapability(supervisor=supervisor))
     claw.supervisor, claw._may_pause = supervisor or claw.supervisor, False
     return claw

@@ -9,13 +9,15 @@ from pydantic_core import to_json
 
 from claw_core import ClawError, Event, Supervisor, adapter
 from claw_core.adapter import ANSWERS_PER_HOUR, EventRun, Histories, in_thread
-from claw_pydantic_ai.capability import Claw, unattended
+from claw_pydantic_ai.capability import ClawCapability, unattended
 
 if TYPE_CHECKING:
     from claw_core.relay import RelayClient
 
 
-async def _run(agent: AbstractAgent[Any, Any], claw: Claw, text: str, **options: Any) -> AgentRunResult[Any]:
+async def _run(
+    agent: AbstractAgent[Any, Any], claw: ClawCapability, text: str, **options: Any
+) -> AgentRunResult[Any]:
     capabilities = [*options.pop("capabilities", ()), claw]
     result: AgentRunResult[Any] = await agent.run(text, capabilities=capabilities, **options)
     if isinstance(result.output, DeferredToolRequests):
@@ -36,7 +38,7 @@ class AgentParticipant:
     """An agent as a channel or a team takes it. Its conversations are kept in memory.
 
     Args:
-        agent: The agent. These runs are supervised, even if it has no `Claw`.
+        agent: The agent. These runs are supervised, even if it has no `ClawCapability`.
         supervisor: The supervisor. The default is the agent's, or else the configured one.
         deps: The dependencies for each run.
     """
@@ -104,7 +106,7 @@ async def run_on_event(
     call it again: no write is repeated.
 
     Args:
-        agent: The agent. This run is supervised, even if it has no `Claw`.
+        agent: The agent. This run is supervised, even if it has no `ClawCapability`.
         instruction: What to do with the event. It is the only authority, so put none of the payload into it.
         event: The event, from `toolbox.triggers` or of your own making.
         supervisor: The supervisor. The default is the agent's, or else the configured one.

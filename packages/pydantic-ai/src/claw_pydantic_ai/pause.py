@@ -114,7 +114,7 @@ class DeferringPause(Pause):
 
 
 def lock_tools(history: Sequence[ModelMessage], names: Sequence[str]) -> None:
-    """Record tools as withdrawn in a paused history, so that an agent with no `Claw` refuses their open calls.
+    """Record tools as withdrawn in a paused history, so that an agent without claw refuses their open calls.
 
     The part goes into the request before the paused response, since a new message would change how the run resumes.
     """

@@ -21,17 +21,17 @@ async def resume(
     may call it for any notice, any number of times.
 
     Args:
-        agent: The agent, with its `Claw`.
+        agent: The agent, with its `ClawCapability`.
         paused: The paused result's `conversation`, or its `all_messages()`.
         **options: Further arguments of `agent.run`, such as `deps`.
 
     Raises:
-        ClawError: The agent has no `Claw`, its store does not have the run's approvals, or the run also waits on a
-            call that claw did not defer.
+        ClawError: The agent has no `ClawCapability`, its store does not have the run's approvals, or the run also
+            waits on a call that claw did not defer.
     """
     claw = claw_of(agent)
     if claw is None:
-        raise ClawError("resume takes an agent that has Claw(pause=True) among its capabilities.")
+        raise ClawError("resume takes an agent that has ClawCapability(pause=True) among its capabilities.")
     messages = paused.messages if isinstance(paused, Conversation) else paused
     if not (
         isinstance(messages, Sequence) and all(isinstance(m, ModelRequest | ModelResponse) for m in messages)

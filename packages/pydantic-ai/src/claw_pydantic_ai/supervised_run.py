@@ -45,7 +45,7 @@ T = TypeVar("T")
 
 
 class SupervisedRun(AbstractCapability[Any]):
-    """Takes the place of `Claw` for one run, since an agent serves many at once."""
+    """Takes the place of `ClawCapability` for one run, since an agent serves many at once."""
 
     def __init__(
         self, claw: AbstractCapability[Any], run: Run, *, may_pause: bool, ungated: frozenset[str]
@@ -113,7 +113,7 @@ class SupervisedRun(AbstractCapability[Any]):
         elif kinds:
             raise ClawError(
                 f"The model's provider runs {', '.join(kinds)}, so claw cannot stop a call. "
-                f"Remove it, or accept that with Claw(ungated={kinds!r})."
+                f"Remove it, or accept that with ClawCapability(ungated={kinds!r})."
             )
         return await in_thread(self._answers.instructed, request_context)
 
@@ -141,7 +141,7 @@ class SupervisedRun(AbstractCapability[Any]):
         if name not in self._ungated:
             raise ClawError(
                 f"claw cannot gate the output function {name}. "
-                f"Make it a tool, or accept that with Claw(ungated={[name]!r})."
+                f"Make it a tool, or accept that with ClawCapability(ungated={[name]!r})."
             )
         with _setting(outer_run, OuterRun(self._turn, output, hands_off=self._conversation.is_audited)):
             return await handler(output)

@@ -200,7 +200,7 @@ class ApprovalFlow:
             f"To let it run, use {approving}. To be asked about such calls, set "
             "Supervisor(approver=...), or let the agent pause (in LangChain with a checkpointer and a handler that "
             "is bound with with_config, in LlamaIndex and the OpenAI Agents SDK with supervise(pause=True), and in "
-            "Pydantic AI with Claw(pause=True)). To let those with known arguments run unasked, add "
+            "Pydantic AI with ClawCapability(pause=True)). To let those with known arguments run unasked, add "
             f"Rule('allow', {name!r}, {{ARGUMENT: PATTERN}})."
         )
         if approval.tier is Tier.WRITE and self._call.origin is None:
