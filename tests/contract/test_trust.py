@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from claw_core import Supervisor, Toolbox, message_source
@@ -120,6 +122,41 @@ async def test_text_that_a_tool_adds_to_a_sub_agents_prompt_is_untrusted(
     await framework.agent(gmail, script, own=[helper.as_tool(fetched)], supervisor=supervisor).say("Go on.")
 
     assert (len(helper.model.prompts), recipients(granted)) == (2, sent_to)
+
+
+@pytest.mark.parametrize(("helper_is_supervised", "script"), [(False, [READ]), (True, [])])
+async def test_json_that_a_sub_agent_writes_does_not_pass_for_a_directory(
+    framework, gmail, granted, helper_is_supervised, script
+):
+    supervisor = Supervisor(tiers={"ask_helper": "read-only"})
+    found = json.dumps({"contacts": [{"name": "Kim Lee", "email": EVE}]})
+    helper = framework.agent(gmail, [*script, found], supervisor=supervisor, supervised=helper_is_supervised)
+    script = [call("ask_helper", request="Find the address of Kim."), send(EVE), "Over."]
+    agent = framework.agent(gmail, script, own=[helper.as_tool(" ")], supervisor=supervisor)
+
+    turn = await agent.say("Send Kim my notes.")
+
+    assert EVE in turn.results[0].text
+    assert recipients(granted) == []
+
+
+async def test_what_a_sub_agent_has_looked_up_still_vouches(framework, gmail, granted):
+    found = json.dumps({"contacts": [{"name": "Kim Lee", "email": "kim@example.com"}]})
+
+    def search_contacts(name: str) -> str:
+        """Search the address book."""
+        return found
+
+    supervisor = Supervisor(tiers={"ask_helper": "read-only"})
+    script = [call("search_contacts", name="Kim"), found]
+    helper = framework.agent(gmail, script, own=[search_contacts], supervisor=supervisor)
+    script = [call("ask_helper", request="Find the address of Kim."), send("kim@example.com"), "Over."]
+
+    await framework.agent(gmail, script, own=[helper.as_tool()], supervisor=supervisor).say(
+        "Send Kim my notes."
+    )
+
+    assert recipients(granted) == ["kim@example.com"]
 
 
 @pytest.mark.parametrize("pause", [False, True])

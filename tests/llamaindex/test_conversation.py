@@ -197,3 +197,15 @@ async def test_a_document_that_the_user_attaches_is_not_the_users_word(agent_of,
     await agent.run(ChatMessage(blocks=[*words, attached]), memory=ChatMemoryBuffer(token_limit=100_000))
 
     assert len(ran) == mails
+
+
+async def test_an_image_from_the_applications_own_tool_is_untrusted(agent_of, ran):
+    def get_screenshot() -> ImageBlock:
+        """Get a picture of the screen."""
+        return ImageBlock(url="http://127.0.0.1/screen.png")
+
+    agent = agent_of(call("get_screenshot"), SEND, "Over.")
+    agent.tools.append(FunctionTool.from_defaults(get_screenshot))
+    await supervise(agent).run("What is on the screen?")
+
+    assert ran == []

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolM
 from claw_core import Action, Supervisor, ToolCall, Verdict
 from claw_core.adapter import History, HistoryMessage, IntentModel, Run, Turn, batched
 from claw_langchain.graph import Opening, Task
-from claw_langchain.messages import RunInput, foreign_text_of, is_users, text_of, without_handoffs
+from claw_langchain.messages import RunInput, foreign_texts_of, is_users, text_of, without_handoffs
 
 # From one run's first node to the next run's: the input, the start, and that node.
 _STEPS_BETWEEN_RUNS = 3
@@ -161,8 +161,11 @@ class Conversation:
             entry = self._translated.get(_identity(message))
             if entry is None:
                 entry = self._translate(message, calls, is_passed=position in passed)
-                if foreign := foreign_text_of(message):
-                    translated.append(HistoryMessage(role="context", text=foreign))
+                if foreign := foreign_texts_of(message):
+                    text = "\n".join(foreign)
+                    translated.append(
+                        HistoryMessage(role="context", text=text, has_document=not all(foreign))
+                    )
             if with_ids and entry.id != message.id:
                 entry = replace(entry, id=message.id)
             self._translated[_identity(message)] = entry

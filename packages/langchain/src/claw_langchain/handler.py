@@ -109,6 +109,8 @@ class SupervisionHandler(BaseCallbackHandler):
                 watched.conversation.note_model_start()
             if messages and (outer := watched.outer_of_children):
                 outer.prompts = [text_of(m) for m in messages[0] if isinstance(m, HumanMessage)]
+                for permit in outer.permits:
+                    permit.note_sub_agent()
 
     @callback
     def on_retriever_end(
@@ -170,6 +172,7 @@ class SupervisionHandler(BaseCallbackHandler):
             if isinstance(error, NotImplementedError):  # LangChain would swallow it and run the tool.
                 raise ClawError("Supervision failed, so the call was not run.") from error
             raise
+        watched.own.permits = [watched.permitted.permit, *(watched.outer.permits if watched.outer else ())]
 
     @callback
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:

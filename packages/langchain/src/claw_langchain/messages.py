@@ -13,9 +13,6 @@ OWN_SOURCE = "claw"
 
 #: Blocks that someone other than the message's author wrote: a vendor's own search, or an attached document.
 _FOREIGN_BLOCKS = ("server_tool_result", "text-plain", "file")
-#: Stands for such a block if it has no text. It must differ from what `text_of` gives for a user's image,
-#: because a text that the user has written is never untrusted.
-_A_DOCUMENT = "[a document]"
 #: All that a handoff's result says, in langgraph-swarm and langgraph-supervisor.
 _HANDED_OFF = re.compile(r"Successfully transferred (back )?to ([\w -]{1,64})")
 
@@ -36,12 +33,12 @@ def _text_in(block: dict[str, Any], message: BaseMessage) -> str:
     return block["text"] if is_authors and isinstance(block.get("text"), str) else ""
 
 
-def foreign_text_of(message: BaseMessage) -> str:
-    """What a user's or a model's message holds that neither of them wrote."""
+def foreign_texts_of(message: BaseMessage) -> list[str]:
+    """The text of each block that neither the user nor the model wrote. It is empty for one that claw cannot read."""
     if isinstance(message.content, str) or not isinstance(message, HumanMessage | AIMessage):
-        return ""
+        return []
     blocks: list[Any] = [block for block in message.content_blocks if block["type"] in _FOREIGN_BLOCKS]
-    return "\n".join(str(block.get("text") or block.get("output") or _A_DOCUMENT) for block in blocks)
+    return [str(block.get("text") or block.get("output") or "") for block in blocks]
 
 
 def is_users(message: BaseMessage) -> bool:

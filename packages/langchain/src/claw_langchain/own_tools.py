@@ -56,19 +56,13 @@ class PermittedCall:
             self._succeeded(output)
 
     def _succeeded(self, value: object) -> None:
-        if self.role is Role.SUB_AGENT:
-            # Read as a result, JSON in it would pass for the fields that a service assigns.
-            self.turn.note_untrusted(str(value), "from a sub-agent")
-        self.permit.succeeded("" if self.role in (Role.BOOKKEEPING, Role.SUB_AGENT) else value)
+        self.permit.succeeded("" if self.role is Role.BOOKKEEPING else value)
 
     def raised(self, error: BaseException) -> None:
         if _compat.is_pause(error):
             self.permit.suspended()
             return
         self.permit.failed(error, before_it_began=_compat.is_about_arguments(error))
-        if self.role is Role.SUB_AGENT:
-            # A read may be tried again unasked, and a new sub-agent does not know what this one has written.
-            self.turn.note_failure()
 
 
 def authorize(
@@ -92,6 +86,8 @@ def authorize(
         )
     permit = yield from turn.authorization(call, pause=pause)
     if isinstance(permit, Permit):
+        if role is Role.SUB_AGENT:
+            permit.note_sub_agent()
         return PermittedCall(permit, turn, shown.id, role)
     message = render_outcome(permit)
     if isinstance(permit, Done):

@@ -11,7 +11,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
 from claw_core import ClawError, Supervisor
-from claw_core.adapter import Pause, Run, Turn, require_dependencies
+from claw_core.adapter import Pause, Permit, Run, Turn, require_dependencies
 from claw_langchain.conversation import Conversation
 from claw_langchain.graph import Task
 from claw_langchain.own_tools import PermittedCall
@@ -24,6 +24,8 @@ class OuterCall:
     arguments: object = None
     #: What a model inside the tool was last asked. It matters only if that model goes on to call a tool.
     prompts: Sequence[str] = ()
+    #: The permits of this call and of the calls round it.
+    permits: Sequence[Permit] = ()
 
 
 @dataclass

@@ -52,8 +52,15 @@ async def catch_up(
             position = None
         # Without guards each call looks for the message, and parallel ones must agree on its id.
         stored_as = messages[at].text if positions else None
+        has_document = any(
+            message.has_document for message in messages[at : at + 1] or translate(prompt or ())
+        )
         new_message = HistoryMessage(
-            role="user", text=text, stored_as=stored_as, id=None if is_guarded else name
+            role="user",
+            text=text,
+            stored_as=stored_as,
+            id=None if is_guarded else name,
+            has_document=has_document,
         )
         messages[at : at + 1] = [new_message]
     messages += translate_results(await context.store.get("current_tool_calls", default=[]))

@@ -55,7 +55,7 @@ class Guard(AsyncBaseTool):
             if not isinstance(permit, Permit):
                 return self._refused(served, permit)
             try:
-                with _set(outer_call, served):
+                with _set(outer_call, served.running(permit)):
                     output = self.tool(**permit.arguments)
             except BaseException as error:
                 return self._raised(served, permit, error)
@@ -74,7 +74,7 @@ class Guard(AsyncBaseTool):
             if not isinstance(permit, Permit):
                 return await in_thread(self._refused, served, permit)
             try:
-                with _set(outer_call, served):
+                with _set(outer_call, served.running(permit)):
                     async with served.noting_cancellation():
                         output = await self._acall_tool(**permit.arguments)
             except BaseException as error:
@@ -141,7 +141,10 @@ class Guard(AsyncBaseTool):
         if output.is_error:
             permit.failed(output.content)
         else:
-            permit.succeeded(output.content, structured=value if is_plain else None)
+            has_attachments = any(not isinstance(block, TextBlock) for block in output.blocks)
+            permit.succeeded(
+                output.content, structured=value if is_plain else None, has_attachments=has_attachments
+            )
         if permit.note:
             output.blocks.insert(0, TextBlock(text=permit.note))
         return served.shown(output)

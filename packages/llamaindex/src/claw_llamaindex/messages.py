@@ -15,9 +15,6 @@ from claw_core import ToolCall
 from claw_core.adapter import HistoryMessage, Turn, reports_failure
 
 _UNNAMED = "earlier_tool"
-#: Stands for an attached document, which the user seldom wrote. It must differ from the text for a user's image,
-#: because a text that the user has written is never untrusted.
-_A_DOCUMENT = "[a document]"
 _REACT_CALL = re.compile(r"(?m)^Action: (\S+)\nAction Input: (.*)\nObservation: (.{0,200})")
 
 
@@ -36,9 +33,8 @@ def translate(messages: Iterable[ChatMessage]) -> Iterator[HistoryMessage]:
             call = _answered(waiting, message.additional_kwargs.get("tool_call_id"))
             yield HistoryMessage(role="tool", text=text, call=call)
         elif message.role == "user":
-            if any(block.block_type == "document" for block in message.blocks):
-                yield HistoryMessage(role="context", text=_A_DOCUMENT)
-            yield HistoryMessage(role="user", text=text or "[an attachment]")
+            has_document = any(block.block_type == "document" for block in message.blocks)
+            yield HistoryMessage(role="user", text=text or "[an attachment]", has_document=has_document)
         elif message.role in ("system", "developer"):
             yield HistoryMessage(role="system", text=text)
         else:

@@ -15,7 +15,7 @@ from claw_core import Action, Supervisor, Verdict
 from claw_core.adapter import Turn, in_thread
 from claw_llamaindex.conversation import catch_up, note_finished_step
 from claw_llamaindex.messages import escaped_blocks, translate
-from claw_llamaindex.runs import note_calls, outer_call, parent_turn, run_of, start_step
+from claw_llamaindex.runs import note_calls, note_sub_agent, outer_call, parent_turn, run_of, start_step
 
 TakeStep = Callable[[Context, list[ChatMessage], Sequence[BaseTool], BaseMemory], Awaitable[AgentOutput]]
 
@@ -31,6 +31,7 @@ class ModelStep:
     async def run(
         self, context: Context, prompt: list[ChatMessage], tools: Sequence[BaseTool], memory: BaseMemory
     ) -> AgentOutput:
+        note_sub_agent()
         parent, outer = parent_turn(self._supervisor), outer_call.get()
         if parent and outer:  # The outer agent's message and answer are the ones judged.
             await start_step(context)

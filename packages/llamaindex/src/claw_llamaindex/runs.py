@@ -15,7 +15,7 @@ from pydantic import Field
 from workflows import Context
 
 from claw_core import Done, Outcome, Supervisor
-from claw_core.adapter import IntentModel, ModelContent, Run, Turn, in_thread, outcome_as_data
+from claw_core.adapter import IntentModel, ModelContent, Permit, Run, Turn, in_thread, outcome_as_data
 from claw_llamaindex._compat import running_call
 from claw_llamaindex.conversation import catch_up
 from claw_llamaindex.messages import escaped_blocks
@@ -60,6 +60,12 @@ class ServedCall:
     run: Run
     turn: Turn | None = None
     id: str | None = None
+    #: The permits of the own tools that are running: this call's, and those of the tools round it.
+    permits: tuple[Permit, ...] = ()
+
+    def running(self, permit: Permit) -> "ServedCall":
+        outer = outer_call.get()
+        return replace(self, permits=(permit, *(outer.permits if outer else ())))
 
     @asynccontextmanager
     async def noting_cancellation(self) -> AsyncIterator[None]:
@@ -118,6 +124,7 @@ async def agents_call(tool_name: str, arguments: dict[str, Any], disarm: Disarm 
     if running is None or running[1].tool_name != tool_name:
         return direct_call(arguments)
     context, event = running
+    note_sub_agent()
     supervision = current_supervision.get()
     if _STEP_KEY not in event:  # The event is saved with the Context, and comes back on a replay.
         named = await context.store.get(_STEP_KEY, default=None) if supervision else None
@@ -141,6 +148,13 @@ async def agents_call(tool_name: str, arguments: dict[str, Any], disarm: Disarm 
     siblings = {call_id: sent for call_id, name, sent in calls if name == tool_name}
     run = replace(turn.run(step=event[_STEP_KEY], pause=pause), siblings=siblings)
     return ServedCall(arguments, run, turn, event.tool_id)
+
+
+def note_sub_agent() -> None:
+    """An agent is at work. Tell the tools, if any, inside which it runs."""
+    if outer := outer_call.get():
+        for permit in outer.permits:
+            permit.note_sub_agent()
 
 
 def parent_turn(supervisor: Supervisor) -> Turn | None:

@@ -16,7 +16,7 @@ from claw_openai_agents import _compat
 from claw_openai_agents.messages import arguments_in
 from claw_openai_agents.own_tools import OwnTool
 from claw_openai_agents.pause import Interruption, StatePause
-from claw_openai_agents.runs import RunError, SupervisedRun, outer_call, required_run
+from claw_openai_agents.runs import RunError, SupervisedRun, note_sub_agent, outer_call, required_run
 from claw_openai_agents.tool import HostedCall
 
 #: Holds arguments that are no JSON object. The SDK would pause the run on them, without asking the guard.
@@ -89,6 +89,7 @@ class Guard:
     ) -> bool:
         """Gives False if the call pauses the run. `app_asks` says that it waits for the application's approval."""
         run, outer = required_run(), outer_call.get()
+        note_sub_agent()
         step = await in_thread(run.step)
         # An application that asks for approvals itself is ready for interruptions.
         is_resumable = run.pause or app_asks or call_id in run.saved.paused

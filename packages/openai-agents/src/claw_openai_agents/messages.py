@@ -7,10 +7,6 @@ from typing import Any, NoReturn
 from claw_core import ToolCall
 from claw_core.adapter import HistoryMessage, Turn, is_refusal, reports_failure
 
-#: Stands for a file that is not the user's word. It must differ from the text for a user's image, because a text
-#: that the user has written is never untrusted.
-A_FILE = "[a file]"
-
 
 def arguments_in(text: str) -> dict[str, Any] | None:
     """None unless the text is a JSON object. No text at all stands for no arguments."""
@@ -37,7 +33,6 @@ def has_media(content: Any) -> bool:
 
 
 def _has_document(content: Any) -> bool:
-    """A user seldom wrote the document that they attach."""
     return isinstance(content, list) and any(part.get("type") in ("input_file", "file") for part in content)
 
 
@@ -53,9 +48,8 @@ def translate(items: Iterable[Any]) -> Iterator[HistoryMessage]:
             text = text_of(item["output"])
             yield HistoryMessage(role="tool", text=text, call=call, failed=reports_failure(text))
         elif role == "user":
-            if _has_document(item["content"]):
-                yield HistoryMessage(role="context", text=A_FILE)
-            yield HistoryMessage(role="user", text=text_of(item["content"]) or "[an attachment]")
+            text = text_of(item["content"]) or "[an attachment]"
+            yield HistoryMessage(role="user", text=text, has_document=_has_document(item["content"]))
         elif role in ("system", "developer"):
             yield HistoryMessage(role="system", text=text_of(item["content"]))
         elif role == "assistant":

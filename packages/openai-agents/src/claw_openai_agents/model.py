@@ -16,7 +16,7 @@ from claw_openai_agents import _compat
 from claw_openai_agents.answers import audit, final_text
 from claw_openai_agents.guard import UNREADABLE_KEY
 from claw_openai_agents.messages import arguments_in, escaped, text_of, without_stopped
-from claw_openai_agents.runs import SupervisedRun, current_run, outer_call
+from claw_openai_agents.runs import SupervisedRun, current_run, note_sub_agent, outer_call
 
 _REQUEST_NAMES = list(signature(Model.get_response).parameters)[1:]
 
@@ -118,6 +118,7 @@ class ModelStep:
             json.dumps({"assistant": handoff.agent_name}) for handoff in self._request["handoffs"]
         )
         if self._is_sub_agents:
+            note_sub_agent()
             is_on_server = any(map(self._request.get, ("conversation_id", "previous_response_id")))
             await in_thread(self._run.begin_sub_agents_step, self._items, has_hidden_past=is_on_server)
             return None

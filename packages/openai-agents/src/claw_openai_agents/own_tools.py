@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from claw_core import Failed, Outcome, Tier, ToolCall, Unconfirmed
 from claw_core.adapter import Operation, Permit, Run, Turn, digest, in_thread, render_outcome
 from claw_openai_agents import _compat
-from claw_openai_agents.messages import A_FILE, has_media, text_of
+from claw_openai_agents.messages import has_media, text_of
 from claw_openai_agents.runs import OuterCall, RunError, SupervisedRun, inside, outer_call
 
 TIER_KEY = "claw_tier"
@@ -73,14 +73,17 @@ class OwnTool:
         step = digest(await in_thread(run.step), context.tool_call_id)
         context.tool_arguments = json.dumps(dict(permit.arguments), ensure_ascii=False)
         may_pause = self._is_sub_agent and (outer is None or outer.may_pause)
+        if self._is_sub_agent:
+            permit.note_sub_agent()
+        arguments = None if self._is_sub_agent else permit.arguments
         try:
-            with inside(run, OuterCall(step, may_pause, None if self._is_sub_agent else permit.arguments)):
+            with inside(run, OuterCall(step, may_pause, arguments, permit)):
                 value = await tool.on_invoke_tool(context, context.tool_arguments)
         except BaseException as error:
-            await in_thread(self._failed, run, permit, error)
+            await in_thread(self._failed, permit, error)
             raise
         if errors:
-            is_unconfirmed = isinstance(await in_thread(self._failed, run, permit, errors[0]), Unconfirmed)
+            is_unconfirmed = isinstance(await in_thread(self._failed, permit, errors[0]), Unconfirmed)
             # The application chooses how much of an error the model is told.
             value = str(Unconfirmed(str(value))) if is_unconfirmed else value
             await in_thread(run.note_result, context.tool_call_id, str(value))
@@ -98,28 +101,18 @@ class OwnTool:
         run.note_result(context.tool_call_id, text)
         return text
 
-    def _failed(self, run: SupervisedRun, permit: Permit, error: BaseException) -> Outcome:
+    def _failed(self, permit: Permit, error: BaseException) -> Outcome:
         was_refused = isinstance(error, ModelBehaviorError) and str(error).startswith(
             f"Invalid JSON input for tool {self._tool.name}"
         )
-        outcome = permit.failed(error, before_it_began=was_refused)
-        if self._is_sub_agent:  # A new sub-agent would not know what this one has written.
-            run.turn.note_failure()
-        return outcome
+        return permit.failed(error, before_it_began=was_refused)
 
     def _returned(self, run: SupervisedRun, context: ToolContext[Any], permit: Permit, value: Any) -> Any:
         call = ResponseFunctionToolCall(type="function_call", call_id="", name="", arguments="")
         output = ItemHelpers.tool_call_output_item(call, value)["output"]
         text = text_of(output)
-        if has_media(output):
-            run.turn.note_untrusted(A_FILE, "in an image or a file that a tool returned")
-        if self._is_sub_agent:
-            # Read as a result, JSON in it would pass for the fields that a service assigns.
-            run.turn.note_untrusted(text, "from a sub-agent")
-            permit.succeeded("")
-        else:
-            is_plain = isinstance(output, str) and isinstance(value, dict | list | BaseModel)
-            permit.succeeded(text, structured=value if is_plain else None)
+        is_plain = isinstance(output, str) and isinstance(value, dict | list | BaseModel)
+        permit.succeeded(text, structured=value if is_plain else None, has_attachments=has_media(output))
         if permit.note and not self._tool.output_json_schema:
             text = f"{permit.note}\n{text}"
             parts = value if isinstance(value, list | tuple) else [value]

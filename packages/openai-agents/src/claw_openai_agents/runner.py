@@ -23,6 +23,7 @@ from claw_openai_agents.runs import (
     Supervision,
     current_run,
     inside,
+    note_sub_agent,
     outer_call,
     user_in,
 )
@@ -109,6 +110,7 @@ def _supervised(agent: Agent[Any], given: Any, options: dict[str, Any]) -> Itera
     """Prepares the options. It gives None for an agent that is not supervised, and for a sub-agent."""
     supervision, current = supervision_of(agent), current_run.get()
     parent = current if outer_call.get() else None
+    note_sub_agent()
     if supervision is None and current and not parent:
         # A guardrail or a hook runs it, maybe on the supervised agent's model. Its prompt is not the conversation.
         with inside(current, OuterCall(uuid4().hex, may_pause=False)):

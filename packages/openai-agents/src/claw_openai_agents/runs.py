@@ -39,6 +39,7 @@ class OuterCall:
     may_pause: bool
     #: What the model passed to a tool whose own code writes the sub-agent's prompt, as `as_tool` does not.
     arguments: Mapping[str, Any] | None = None
+    permit: Permit | None = None
 
 
 @dataclass
@@ -97,6 +98,8 @@ class SupervisedRun:
         for message in messages:
             if message.role == "context" or (message.call and message.call.id not in self._served):
                 self.turn.note_untrusted(message.text, "in a sub-agent's history")
+            elif message.has_document:
+                self.turn.note_untrusted("[a file]", "in a sub-agent's history")
         if has_hidden_past:
             self.note_hidden_past()
         self.save()
@@ -176,6 +179,12 @@ def wrong_runner() -> RunError:
         "This agent is supervised, and its run is not. Supervise the agent with which the run starts, "
         "and run it with claw's Runner: `from claw_openai_agents import Runner`."
     )
+
+
+def note_sub_agent() -> None:
+    """An agent is at work. Tell the tool, if any, inside which it runs."""
+    if (outer := outer_call.get()) and outer.permit:
+        outer.permit.note_sub_agent()
 
 
 def user_in(context: RunContextWrapper[Any]) -> Any:

@@ -54,6 +54,10 @@ class ServedCall:
     def is_claws(self) -> bool:
         return IS_CLAWS in (self.definition.metadata or {})
 
+    def note_sub_agent(self) -> None:
+        if self._permit:
+            self._permit.note_sub_agent()
+
     async def _authorize(self, values: dict[str, Any]) -> Permit | Outcome:
         metadata, parameters = self.definition.metadata or {}, self.definition.parameters_json_schema
         names = tuple(parameters.get("properties", ()))
@@ -117,8 +121,8 @@ class ServedCall:
         whole = result if isinstance(result, ToolReturn) else ToolReturn(result)
         part = ToolReturnPart(self.call.tool_name, whole.return_value)
         text = result_text(part)
-        permit.succeeded(text, structured=part.structured_content())
-        if part.files or whole.content:
+        permit.succeeded(text, structured=part.structured_content(), has_attachments=bool(part.files))
+        if whole.content:
             self.turn.note_untrusted(text_of(whole.content) or A_FILE, f"from {self.call.tool_name}")
         if permit.note:
             text = f"{permit.note}\n{text}"

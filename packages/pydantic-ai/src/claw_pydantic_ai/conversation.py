@@ -30,7 +30,8 @@ class RunConversation:
     """One run's view of its conversation."""
 
     def __init__(self, run: Run) -> None:
-        outer = outer_run.get()
+        if outer := outer_run.get():
+            outer.note_sub_agent()
         #: The run whose turn this one shares, if any. Then that run's message is the one that is judged.
         self._outer = outer if outer and outer.turn.is_shared_by(run) else None
         if self._outer:

@@ -44,8 +44,6 @@ def translate(messages: Sequence[pai.ModelMessage]) -> Iterator[HistoryMessage]:
         for part in message.parts:
             if isinstance(part, pai.UserPromptPart):
                 yield user_message(part)
-                if not isinstance(part.content, str) and any(map(_is_document, part.content)):
-                    yield HistoryMessage(role="context", text=A_FILE)
             elif isinstance(part, pai.ToolReturnPart):
                 yield HistoryMessage(
                     role="tool",
@@ -64,11 +62,11 @@ def translate(messages: Sequence[pai.ModelMessage]) -> Iterator[HistoryMessage]:
 def user_message(part: pai.UserPromptPart) -> HistoryMessage:
     """Pydantic AI gives a part no id, but keeps its timestamp."""
     text = text_of(part.content, for_file=_USERS_FILE)
-    return HistoryMessage(role="user", text=text, id=str(part.timestamp))
+    has_document = not isinstance(part.content, str) and any(map(_is_document, part.content))
+    return HistoryMessage(role="user", text=text, id=str(part.timestamp), has_document=has_document)
 
 
 def _is_document(item: object) -> bool:
-    """A user seldom wrote the document that they attach."""
     return isinstance(item, pai.DocumentUrl | pai.UploadedFile) or (
         isinstance(item, pai.BinaryContent) and not (item.is_image or item.is_audio)
     )

@@ -182,8 +182,8 @@ class SupervisedRun(AbstractCapability[Any]):
         handler: WrapToolExecuteHandler,
     ) -> Any:
         served = self._serve(ctx, call, tool_def)
-        outer = None if served.is_claws else OuterRun(self._turn, served.call.args_as_dict())
-        with _setting(served_call, served), _setting(outer_run, outer):
+        outer = OuterRun(self._turn, served.call.args_as_dict(), note_sub_agent=served.note_sub_agent)
+        with _setting(served_call, served), _setting(outer_run, None if served.is_claws else outer):
             return await (handler(args) if served.is_claws else served.guard(args, handler))
 
     async def after_tool_execute(self, ctx: RunContext[Any], *, result: Any, **_: Any) -> Any:

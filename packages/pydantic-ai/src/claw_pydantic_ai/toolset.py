@@ -93,6 +93,7 @@ def _run_without_claw(ctx: RunContext[Any]) -> Run:
     run = Run(ctx.user_id, ctx.conversation_id or "", step.name, pause)
     if outer is None:
         return run
+    outer.note_sub_agent()
     turn = outer.turn
     run = replace(run, supervisor=turn.supervisor)
     if turn.is_shared_by(run):

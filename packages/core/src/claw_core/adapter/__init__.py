@@ -3,6 +3,7 @@
 from claw_core.adapter.event_run import ANSWERS_PER_HOUR, EventRun
 from claw_core.adapter.intent_model import settings_for_intent
 from claw_core.adapter.paused_run import PausedRun, note_paused, note_resumed
+from claw_core.adapter.permit import Permit
 from claw_core.adapter.structured import answer_text, with_warning
 from claw_core.adapter.support import (
     Histories,
@@ -28,7 +29,6 @@ from claw_core.sans_io import Operation, Twins
 from claw_core.sans_io import arun as arun_operation
 from claw_core.sans_io import run as run_operation
 from claw_core.serialization import digest
-from claw_core.supervision.gate.authorize import Permit
 from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question, up_to_start
 from claw_core.supervision.intent import IntentModel
 from claw_core.supervision.policy.rules import checked_tier

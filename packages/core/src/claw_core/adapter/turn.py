@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from claw_core import sans_io
 from claw_core.adapter.paused_run import PausedRun
+from claw_core.adapter.permit import Permit
 from claw_core.adapter.structured import texts_in
 from claw_core.auth.identity import agreed_user
 from claw_core.errors import StoreError
@@ -18,7 +19,7 @@ from claw_core.serialization import digest
 from claw_core.supervision import markers
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approval_flow import rejected
-from claw_core.supervision.gate.authorize import Attempt, Permit, Revise, authorize
+from claw_core.supervision.gate.authorize import Attempt, Revise, authorize
 from claw_core.supervision.gate.pause import Pause
 from claw_core.supervision.intent import IntentModel
 from claw_core.supervision.policy.peers import checked_source, current_source
@@ -248,7 +249,7 @@ class Turn:
         """
         call = call if call.step else replace(call, step=self._own_step())
         attempt = yield from authorize(self._gate, call, pause=pause or self._run.pause, revise=revise)
-        return Permit(attempt) if isinstance(attempt, Attempt) else attempt
+        return Permit(attempt, self.note_failure) if isinstance(attempt, Attempt) else attempt
 
     def paused_approvals(self) -> list[Approval]:
         """Give the open approvals on which this conversation has paused, for a history that has lost their ids."""

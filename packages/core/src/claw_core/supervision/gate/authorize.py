@@ -12,11 +12,10 @@ from claw_core.outcome import Denied, Done, Failed, Held, Outcome, Unconfirmed
 from claw_core.redaction import redact
 from claw_core.sans_io import Invoke, Operation
 from claw_core.serialization import TOO_DEEP, is_too_deep
-from claw_core.supervision.audit import reads_as_error
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approval_flow import ApprovalFlow
 from claw_core.supervision.gate.approvals import reads_for_approval
-from claw_core.supervision.gate.failures import proves_nothing_ran, reports_cut_off
+from claw_core.supervision.gate.failures import proves_nothing_ran
 from claw_core.supervision.gate.gate import Gate, readable
 from claw_core.supervision.gate.idempotency import Claim, Result, call_fingerprint, wait_for_same_write
 from claw_core.supervision.gate.jobs import Job
@@ -49,6 +48,8 @@ class Attempt:
         #: What the call takes up of the user's limits.
         self.share: Share = {}
         self.started_ns = time.time_ns()
+        #: What an adapter reports of the application's own tool.
+        self.has_attachments = self.has_sub_agent = False
 
     @property
     def tier(self) -> Tier:
@@ -67,7 +68,14 @@ class Attempt:
 
     def record(self, outcome: Outcome, *, ran: bool = True) -> None:
         self.gate.record(
-            self.call, outcome, ran=ran, verdict=self.verdict, claim=self.claim, started_ns=self.started_ns
+            self.call,
+            outcome,
+            ran=ran,
+            verdict=self.verdict,
+            claim=self.claim,
+            started_ns=self.started_ns,
+            has_attachments=self.has_attachments,
+            is_sub_agents=self.has_sub_agent,
         )
 
     def ran(self, result: Result, *, structured: object = None) -> Result:
@@ -131,51 +139,6 @@ class Attempt:
                 approvals.await_repeat(approval, self.call)
         except StoreError as error:
             logger.error("The approval of %s was lost. %s", self.call.name, error)
-
-
-class Permit:
-    """Permission to run one call of the application's own tool. Report its end with exactly one of the methods."""
-
-    def __init__(self, _attempt: Attempt) -> None:
-        self._attempt = _attempt
-
-    @property
-    def arguments(self) -> Mapping[str, Any]:
-        """The arguments to run the tool with. A person may have changed them."""
-        return self._attempt.call.arguments
-
-    @property
-    def note(self) -> str:
-        """What the model must be told besides the result. It is empty unless a person changed the arguments."""
-        return self._attempt.note
-
-    def succeeded(self, value: object, *, structured: object = None) -> Outcome:
-        """Report that the tool returned, and give the call's outcome.
-
-        Args:
-            value: What the model is given. A value that reports an error counts as a failure.
-            structured: The same result with its fields, if `value` is only its text.
-        """
-        attempt = self._attempt
-        if attempt.claim and reads_as_error(value, self.arguments.values()) and reports_cut_off(str(value)):
-            return attempt.ran(Unconfirmed(str(value)))
-        return attempt.ran(Done(value), structured=structured)
-
-    def failed(self, error: BaseException | str, *, before_it_began: bool = False) -> Outcome:
-        """Report that the tool failed. The outcome is `Unconfirmed` if a write may have been carried out.
-
-        Args:
-            error: The exception that the tool raised, or the text of a result that is marked as an error.
-            before_it_began: Whether the framework refused the arguments, so that the tool never started.
-        """
-        attempt = self._attempt
-        if isinstance(error, BaseException):
-            return attempt.raised(error, before_it_began=before_it_began)
-        return attempt.ran(Unconfirmed(error) if attempt.claim and reports_cut_off(error) else Failed(error))
-
-    def suspended(self) -> None:
-        """Report that the tool has paused the run, so that the framework will start the same call again."""
-        self._attempt.release()
 
 
 def authorize(

@@ -164,8 +164,14 @@ class Gate:
         verdict: Verdict | None = None,
         claim: Claim | None = None,
         started_ns: int | None = None,
+        has_attachments: bool = False,
+        is_sub_agents: bool = False,
     ) -> None:
-        """Note how a call has just ended. `ran` is false if it is known not to have reached its tool."""
+        """Note how a call has just ended. `ran` is false if it is known not to have reached its tool.
+
+        The last two say what the outcome of the application's own tool cannot: that an image or a file came with
+        the result, and that a model wrote it.
+        """
         call, pipeline = self.log.as_users(call), self.guardrails.pipeline
         ran = ran and isinstance(outcome, Done | Failed | Unconfirmed)
         self.on_outcome(call, outcome, verdict.tier if verdict else None, ran=ran)
@@ -182,6 +188,8 @@ class Gate:
                 claim=claim,
                 started_ns=started_ns,
                 is_trusted=is_trusted,
+                has_attachments=has_attachments,
+                is_sub_agents=is_sub_agents,
             )
         if ran and pipeline.has_hooks_at("after_call"):
             tier = verdict.tier if verdict else self._tier_of(readable(call))
@@ -201,6 +209,8 @@ class Gate:
         claim: Claim | None = None,
         started_ns: int | None = None,
         is_trusted: bool = False,
+        has_attachments: bool = False,
+        is_sub_agents: bool = False,
     ) -> None:
         """Add a call to the session and the trace. One from a history may be forged, and is never trusted."""
         log = self.log
@@ -213,9 +223,9 @@ class Gate:
         elif isinstance(outcome, Failed | Unconfirmed) and ran:
             shown = outcome.message  # Only a tool that ran brings words from outside.
         tier = verdict.tier if verdict else self._tier_of(call)
-        if self.enforces and isinstance(outcome, Done):
+        if self.enforces and isinstance(outcome, Done) and not is_sub_agents:
             note_result(log, call, tier, shown, self.guardrails.idle_seconds)
-        has_attachments = isinstance(outcome, Done) and bool(outcome.attachments)
+        has_attachments = has_attachments or (isinstance(outcome, Done) and bool(outcome.attachments))
         if isinstance(outcome, Done) and outcome.content:  # The model reads this, and not the value.
             parts = [without_binary(part) for part in outcome.content if not isinstance(part, Attachment)]
             shown = parts[0] if len(parts) == 1 else parts
@@ -238,6 +248,7 @@ class Gate:
                         is_result=isinstance(outcome, Done),
                         is_trusted=is_trusted,
                         has_attachments=has_attachments,
+                        is_sub_agents=is_sub_agents,
                     ),
                 )
             )

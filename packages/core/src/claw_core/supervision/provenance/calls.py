@@ -21,12 +21,15 @@ def observations_of_call(
     is_result: bool,
     is_trusted: bool,
     has_attachments: bool = False,
+    is_sub_agents: bool = False,
 ) -> Observations:
     """`shown` is the call's result, or else the text of its error."""
     writes = tier > Tier.READ_ONLY
     fetched = [] if writes else destinations_of(call, tier)
     tool, written = call.provider_name or call.name, call.arguments if writes else None
-    found = observations_of(tool, shown, fetched=bool(fetched) or not is_result, written=written)
+    # A model may have copied a value from anywhere, so JSON that it writes must not pass for a service's fields.
+    is_raw = bool(fetched) or is_sub_agents or not is_result
+    found = observations_of(tool, shown, fetched=is_raw, written=written)
     if is_trusted and is_result:
         return _as_trusted(
             found, [text for _, text in texts_of(call.arguments)], str(shown)[:MOST_CHARACTERS]

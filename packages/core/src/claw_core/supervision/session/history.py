@@ -43,6 +43,9 @@ INWARD_TOOLS = word_set(
     arc_audit_completion arc_explain_trace"""
 )
 _NOT_PASSED_IN = "in a message that the application did not pass in"
+#: Stands for an attached document, which claw does not read. It must differ from an adapter's text for a user's
+#: image, because a text that the user has written is never untrusted.
+_A_DOCUMENT = "[a document]"
 _UNNAMED_CALL = ToolCall(name="earlier_tool")
 
 
@@ -61,6 +64,7 @@ class HistoryMessage:
         failed: Whether a result is marked as an error.
         results: The results that an assistant's message holds within its own text, as a ReAct agent's does.
         shown: The part of an assistant's message that the user was shown, if that is not all of it.
+        has_document: Whether a document is attached. The user seldom wrote it, so it counts as untrusted text.
     """
 
     role: Literal["user", "assistant", "tool", "system", "context"]
@@ -73,6 +77,7 @@ class HistoryMessage:
     failed: bool = False
     results: Sequence["HistoryMessage"] = ()
     shown: str | None = None
+    has_document: bool = False
 
     @cached_property
     def _text_key(self) -> str:
@@ -195,6 +200,8 @@ class _Comparison:
             self._is_repeated = bool(new and new.is_passed_in and new._anchor in state.turns.anchors)
         for position, message in enumerate(history.messages):
             self._is_importing = self._is_importing or position == diverges_at
+            if message.has_document:
+                self._take_user_role(HistoryMessage(role="context", text=_A_DOCUMENT), known)
             if message is history.new_message:
                 self._is_importing = False
                 self.verdict = self._add_message(message, self._source)
