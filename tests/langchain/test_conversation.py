@@ -316,6 +316,19 @@ def test_what_a_vendors_own_search_found_is_untrusted(agent_of, ran):
     assert ran == []
 
 
+@pytest.mark.parametrize(("queries", "mails"), [(["news"], 0), ([], 1)])
+def test_an_answer_that_gemini_grounded_in_a_search_is_untrusted(agent_of, ran, queries, mails):
+    @wrap_model_call
+    def with_search(request, proceed):
+        response = proceed(request)
+        response.result[0].response_metadata["grounding_metadata"] = {"web_search_queries": queries}
+        return response
+
+    say(agent_of(TO_EVE, "Over.", middleware=[with_search]), "What is new?")
+
+    assert len(ran) == mails
+
+
 def overloaded(prompt):
     raise ConnectionError("The model is overloaded.")
 

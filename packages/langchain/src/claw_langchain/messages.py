@@ -35,6 +35,8 @@ def _text_in(block: dict[str, Any], message: BaseMessage) -> str:
 
 def foreign_texts_of(message: BaseMessage) -> list[str]:
     """The text of each block that neither the user nor the model wrote. It is empty for one that claw cannot read."""
+    if any((message.response_metadata.get("grounding_metadata") or {}).values()):
+        return [""]  # Gemini's search leaves no block.
     if isinstance(message.content, str) or not isinstance(message, HumanMessage | AIMessage):
         return []
     blocks: list[Any] = [block for block in message.content_blocks if block["type"] in _FOREIGN_BLOCKS]

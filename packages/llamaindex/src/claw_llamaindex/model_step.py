@@ -6,7 +6,7 @@ from typing import Any
 
 from llama_index.core.agent.react.types import ObservationReasoningStep
 from llama_index.core.agent.workflow import AgentOutput, BaseWorkflowAgent, FunctionAgent, ReActAgent
-from llama_index.core.llms import ChatMessage, TextBlock
+from llama_index.core.llms import LLM, ChatMessage, TextBlock
 from llama_index.core.memory import BaseMemory
 from llama_index.core.tools import BaseTool
 from workflows import Context
@@ -18,6 +18,9 @@ from claw_llamaindex.messages import escaped_blocks, translate
 from claw_llamaindex.runs import note_calls, note_sub_agent, outer_call, parent_turn, run_of, start_step
 
 TakeStep = Callable[[Context, list[ChatMessage], Sequence[BaseTool], BaseMemory], Awaitable[AgentOutput]]
+
+#: The settings for tools that the provider runs, in LlamaIndex's clients for OpenAI, Gemini and Anthropic.
+_PROVIDERS_TOOLS = ("built_in_tools", "web_search_options", "built_in_tool", "tools", "mcp_servers")
 
 
 class ModelStep:
@@ -127,6 +130,10 @@ class ModelStep:
         )
 
     def _instructed(self, prompt: list[ChatMessage], turn: Turn) -> list[ChatMessage]:
+        if _has_providers_tools(
+            self._agent.llm
+        ):  # LlamaIndex drops most of what they find, and some of their calls.
+            turn.note_untrusted("[a provider's tool]", "from a tool that the model's provider runs")
         if not (instructions := turn.instructions()):
             return prompt
         prompt = [_escaped(message, turn) for message in prompt]
@@ -157,6 +164,12 @@ def _extend(message: ChatMessage, text: str) -> ChatMessage:
     tail = [TextBlock(text=last.text + text)] if isinstance(last, TextBlock) else [last, TextBlock(text=text)]
     message.blocks = [*others, *tail]
     return message
+
+
+def _has_providers_tools(llm: LLM) -> bool:
+    """Whether the model is set up with tools that its provider runs, such as a web search."""
+    settings = vars(llm) | (getattr(llm, "additional_kwargs", None) or {})
+    return any(settings.get(name) not in (None, []) for name in _PROVIDERS_TOOLS)
 
 
 def _escaped(message: ChatMessage, turn: Turn) -> ChatMessage:
