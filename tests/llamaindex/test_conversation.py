@@ -11,10 +11,10 @@ from llama_index.core.tools import FunctionTool
 from llama_index.llms.openai import OpenAI
 from workflows import Context
 
-from claw_core import Held
+from claw_core import Held, Toolbox
 from claw_llamaindex import ClawToolSpec, supervise
 from claw_llamaindex.testing import ScriptedModel
-from support.catalogs import MAIL
+from support.catalogs import MAIL, USER
 from support.harness import call
 from support.openai_server import openai_server
 
@@ -215,10 +215,11 @@ async def test_an_image_from_the_applications_own_tool_is_untrusted(agent_of, ra
 
 
 @pytest.mark.parametrize(("options", "mails"), [({"web_search_options": {}}, 0), ({}, 1)])
-async def test_a_model_that_searches_by_itself_has_read_untrusted_text(gmail, granted, options, mails):
+async def test_a_model_that_searches_by_itself_has_read_untrusted_text(granted, options, mails):
+    toolbox = Toolbox(granted.arcade(), allow=["Gmail.SendEmail"], user_id=USER)
     with openai_server([call("arcade_gmail_send_email", **MAIL), "Over."]) as (url, _):
         model = OpenAI("gpt-4o", api_key="none", api_base=url, additional_kwargs=options)
-        agent = FunctionAgent(llm=model, tools=ClawToolSpec(gmail).to_tool_list())
+        agent = FunctionAgent(llm=model, tools=ClawToolSpec(toolbox).to_tool_list())
         await supervise(agent).run("What is new?")
 
     assert len(granted.executions) == mails
