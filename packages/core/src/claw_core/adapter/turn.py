@@ -15,7 +15,6 @@ from claw_core.auth.identity import agreed_user
 from claw_core.errors import StoreError
 from claw_core.outcome import Outcome
 from claw_core.sans_io import Operation
-from claw_core.serialization import digest
 from claw_core.supervision import markers
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approval_flow import rejected
@@ -26,7 +25,7 @@ from claw_core.supervision.policy.peers import checked_source, current_source
 from claw_core.supervision.session.history import History, expect_result, expect_text, reconcile
 from claw_core.supervision.session.messages import Ruling, add_untrusted, judge_answer
 from claw_core.supervision.state import branches
-from claw_core.supervision.state.events import RunFailed, TurnRewound
+from claw_core.supervision.state.events import TurnRewound
 from claw_core.supervision.supervisor import Supervisor, open_gate, supervisor_or_default
 from claw_core.supervision.verdict import Action, Decision, Verdict
 from claw_core.threads import in_thread
@@ -326,8 +325,8 @@ class Turn:
         """Note that the run has raised. If it is tried again, a write like one that it has made asks."""
         with self._log.noting():
             with self._log.state() as state:
-                failure = RunFailed(request=digest(state.request), writes=len(state.writes_for_request))
-            if failure.writes:
+                failure = state.failure()
+            if failure:
                 self._log.append(failure)
 
     def add_landmark(self, message_id: str) -> None:

@@ -91,11 +91,13 @@ class Attempt:
             with self.gate.log.store.batched():
                 self.record(result if structured is None else Done(structured))
                 if self.claim:
-                    self.claim.settle(told, was_approved=self.approval is not None)
+                    self.claim.settle(told)
                 if self.claim and isinstance(result, Done) and (job := Job.of(self.gate.log)):
                     job.note_sent(readable(self.call), result.value if structured is None else structured)
                 if self.approval:
                     self.gate.guardrails.approvals.erase_edit(self.approval)
+                if self.claim and self.gate.log.is_stored():
+                    self.claim.end_doubt(told, was_approved=self.approval is not None)
         except StoreError as error:
             logger.error(
                 "The result of %s was not kept, so a replay is unconfirmed. %s", self.call.name, error

@@ -192,7 +192,8 @@ class Claim:
         self.store.delete(_doubt_group(self.session_id, self.call), self.key)
         self.store.delete(self._group, self.key)
 
-    def settle(self, result: Result, *, was_approved: bool = False) -> None:
+    def settle(self, result: Result) -> None:
+        """Keep the result for replays. The write stays in doubt until `end_doubt`."""
         if not self.call.id:
             self.store.delete(self._group, self.key)  # It cannot be replayed, so its result is not kept.
         elif isinstance(result, Done):
@@ -201,6 +202,9 @@ class Claim:
             self._keep(
                 state="failed" if isinstance(result, Failed) else "unconfirmed", message=result.message
             )
+
+    def end_doubt(self, result: Result, *, was_approved: bool) -> None:
+        """Call it only once the session has the call, since one of the two must stop a repeat under another id."""
         self._update_doubt(result)
         if was_approved and isinstance(result, Done):
             # A repeat that a person approved, and that worked, ends the earlier doubts too.

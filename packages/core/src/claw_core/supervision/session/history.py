@@ -152,6 +152,7 @@ def reconcile(gate: Gate, history: History, source: str) -> Verdict | None:
     # Storing those results has just shown how the session stands, so it need not be read again.
     is_current = _ends_in_new_results(gate.log, history)
     with gate.log.noting(), gate.log.journal.trusting_cache() if is_current else nullcontext():
+        gate.log.journal.repair_gaps(gate.log.key)  # What was lost belongs before any new message.
         gate.log.traces.expect_add(gate.log.key)
         comparison.run()
     gate.log.new_results.clear()

@@ -154,6 +154,11 @@ class TurnRewound(SessionEvent):
 
 
 @dataclass(frozen=True, kw_only=True)
+class EventsLost(SessionEvent):
+    """The store failed, so that some events before this one may be missing."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class RunFailed(SessionEvent):
     """The run has raised after a write, and may be tried again with the same message."""
 
@@ -193,6 +198,7 @@ _BY_STORED_TYPE: dict[str, type[SessionEvent]] = {
     "answer": AnswerJudged,
     "anchor": AnchorAdded,
     "rewound": TurnRewound,
+    "lost": EventsLost,
     "failed": RunFailed,
     "recovered": RunRecovered,
     "expired": SessionExpired,

@@ -15,9 +15,9 @@ from claw_core.store import DAY, Predecessor, StoreRequest
 from claw_core.supervision.state import checkpoints
 from claw_core.supervision.state.batching import Batch, BatchingStore
 from claw_core.supervision.state.events import (
+    EventsLost,
     SessionEvent,
     SessionExpired,
-    UntrustedTextRead,
     from_stored,
     to_stored,
 )
@@ -197,8 +197,11 @@ class Journal:
         with self._lock:
             self._gaps.add(session_key)
 
+    def has_gap(self, session_key: str) -> bool:
+        return session_key in self._gaps
+
     def repair_gaps(self, session_key: str) -> None:
-        """Once the store is back, a session that lost an event counts as having read untrusted text.
+        """Once the store is back, tell a session that has lost an event so.
 
         A few others are repaired too: they may go on at another worker, or never.
         """
@@ -213,7 +216,11 @@ class Journal:
 
     def _repair(self, session_key: str) -> None:
         if session_key in self._gaps:
-            self.append(session_key, UntrustedTextRead(observations={}, origin="while the store was failing"))
+            self.append(session_key, EventsLost())
+            with self.state(session_key, on_any_line=True) as state:
+                failure = state.failure()
+            if failure:  # A run that raises because of the store cannot note that it has.
+                self.append(session_key, failure)
             self._store.flush()
             with self._lock:
                 self._gaps.discard(session_key)

@@ -69,6 +69,13 @@ class SessionLog:
                 self.journal.note_gap(self.key)
             logger.error("%s", error)
 
+    def is_stored(self) -> bool:
+        """Send the events that are held back, and say whether the store has all of them."""
+        if self.is_stateless:
+            return True
+        self.store.flush()
+        return not self.journal.has_gap(self.key)
+
     @property
     def turn(self) -> str:
         """Names the message that is being answered. Empty if claw has seen none."""

@@ -13,6 +13,7 @@ from claw_core.supervision.state.turns import ROOT, TurnTree
 from claw_core.tool import Tier, ToolCall
 
 _FORGOTTEN = "in a part of the conversation that claw no longer has"
+_IN_NO_HISTORY = "lost"
 
 
 class ProvenanceTracker(Protocol):
@@ -122,6 +123,11 @@ class SessionState:
         """Those that the model may make again, because it no longer sees that it made them."""
         return self.calls.records(self._writes_before_retry())
 
+    def failure(self) -> events.RunFailed | None:
+        """The event which says that this turn's run has raised. None if it has made no write to repeat."""
+        writes = len(self._writes_for_request())
+        return events.RunFailed(request=digest(self.request), writes=writes) if writes else None
+
     def _writes_for_request(self) -> list[int]:
         return list(dict.fromkeys([*self._writes_before_retry(), *self.calls.writes_of_turn]))
 
@@ -150,6 +156,8 @@ class SessionState:
                 self.failed_answers, self._failed_run = 0, None
             case events.TurnRewound():
                 self._note_retry()
+            case events.EventsLost():
+                self._assume_the_worst()
             case events.RunFailed():
                 self._failed_run = event.request, self.calls.writes[-event.writes :]
             case events.RunRecovered():
@@ -160,6 +168,12 @@ class SessionState:
             case events.SessionExpired() | events.SessionRebuilt():
                 self.provenance.add_untrusted({}, _FORGOTTEN)
                 self.was_rebuilt = self.was_rebuilt or isinstance(event, events.SessionRebuilt)
+
+    def _assume_the_worst(self) -> None:
+        """A lost event may have been an untrusted text, a rewind, or the anchor that shows a later rewind."""
+        self.provenance.add_untrusted({}, "while the store was failing")
+        self._note_retry()
+        self.turns.last_anchor[self.tip] = _IN_NO_HISTORY
 
     def _note_retry(self) -> None:
         self._retried_writes, self._failed_run = self._writes_for_request(), None
