@@ -114,8 +114,8 @@ def lowest(session):
         project = nox.project.load_toml(f"packages/{name}/pyproject.toml")["project"]
         for needs in (project["dependencies"], *project.get("optional-dependencies", {}).values()):
             pins.update(re.sub(r">=([\d.]+)[^;]*", r"==\1", need) for need in needs if ">=" in need)
-    # All packages share one environment, and the frameworks need more of these than the core does.
-    raised = {"pydantic": "2.12.5", "python-dotenv": "1.1.0", "rich": "13.9.4", "starlette": "1.3.1"}
+    # All packages share one environment, and the frameworks and an example need more of these than the core does.
+    raised = {"pydantic": "2.12.5", "rich": "13.9.4", "starlette": "1.11"}
     pins = {pin for pin in pins if pin.partition("==")[0] not in raised}
     run_tests(session, [*sorted(pins), *(f"{name}=={version}" for name, version in raised.items())])
 

@@ -96,9 +96,18 @@ def test_of_parallel_calls_only_those_that_are_answered_go_on(resume, supervisor
 
 
 def test_one_tool_node_goes_on_when_the_call_that_it_shows_is_answered(resume, tools, done):
-    graph = one_tool_node(tools, *PAGES[:2])
+    both_started, is_first_run = threading.Barrier(2), True
+
+    def together(request, execute):
+        """The node cancels a call that has not started when the other pauses."""
+        if is_first_run:
+            both_started.wait(30)
+        return execute(request)
+
+    graph = one_tool_node(tools, *PAGES[:2], wrap_tool_call=together)
     supervisor = Supervisor()
     (shown,) = graph.invoke(REQUEST, THREAD)["__interrupt__"]
+    is_first_run = False
     (other,) = [approval for approval in supervisor.pending() if approval.id != shown.value["approval_id"]]
 
     supervisor.approve(other.id)
