@@ -4,6 +4,7 @@ import asyncio
 import functools
 import ipaddress
 import json
+import mmap
 import os
 import ssl
 import threading
@@ -22,6 +23,7 @@ _CONNECT_TIMEOUT = 10.0
 _MOST_CONNECTIONS = 200
 _MOST_KEPT_OPEN = 64
 _PER_ASYNC_CLIENT = 2
+_BLOCK_BYTES = 1024 * 1024
 _BEFORE_SENDING = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
 
@@ -174,6 +176,26 @@ class _OverLimit(Exception):
     pass
 
 
+class _Body:
+    """An answer as it arrives. A long one is kept off the heap, which would not give that memory back."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._blocks: list[mmap.mmap] = []
+        self._rest = bytearray()
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        self._rest += chunk
+        if len(self._rest) >= _BLOCK_BYTES:
+            self._blocks.append(mmap.mmap(-1, len(self._rest)))
+            self._blocks[-1].write(self._rest)
+            self._rest.clear()
+
+    def content(self) -> bytes:
+        return b"".join([*self._blocks, self._rest])
+
+
 class Exchange:
     """The step that sends a request, and gives a `HttpReply` or a `NoReply`. It follows no redirect."""
 
@@ -184,9 +206,7 @@ class Exchange:
         self.connections = connections
         self.request = request
         self._timeout = timeout
-        # Not one growing buffer: glibc would keep a large one for each thread after a timeout had cut it off.
-        self._chunks: list[bytes] = []
-        self._size = 0
+        self._body = _Body()
 
     def run(self) -> HttpReply | NoReply:
         client = self.connections.client()
@@ -219,15 +239,14 @@ class Exchange:
         return self._reply(response)
 
     def _reply(self, response: httpx.Response) -> HttpReply:
-        content = b"".join(self._chunks)
-        self._chunks.clear()  # A catalog's page is megabytes, and this step lives on while it is parsed.
+        # A catalog's page is megabytes, and this step lives on while it is parsed.
+        content, self._body = self._body.content(), _Body()
         return HttpReply(response.status_code, response.headers, content)
 
     def _take(self, chunk: bytes, deadline: float) -> None:
-        self._chunks.append(chunk)
-        self._size += len(chunk)
+        self._body.add(chunk)
         limit = self.request.extensions.get(SIZE_LIMIT, MAX_REPLY_BYTES)
-        if self._size > limit:
+        if self._body.size > limit:
             size = f"{limit >> 20} MiB" if limit and not limit % 2**20 else f"{limit:,} bytes"
             raise _OverLimit(f"its answer is over the limit of {size}")
         # httpx times each read, so a body that trickles would never time out.
@@ -235,6 +254,7 @@ class Exchange:
             raise _OverLimit(f"its answer did not end within {self._timeout:g} s")
 
     def _broken(self, error: Exception) -> NoReply:
+        self._body = _Body()
         if isinstance(error, _OverLimit):
             return NoReply(str(error), transient=False)
         if isinstance(error, _BEFORE_SENDING):
