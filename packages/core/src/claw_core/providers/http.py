@@ -126,13 +126,18 @@ async def _close_with_loop(clients: Iterable[httpx.AsyncClient]) -> AsyncGenerat
             await client.aclose()
 
 
+def _close_all(clients: Iterable[httpx.Client]) -> None:
+    for client in clients:
+        client.close()
+
+
 class Connections:
     """The connections to one address: those for threads, and those for each event loop."""
 
     def __init__(self, url: httpx.URL) -> None:
         self._url = url
         self._lock = threading.Lock()
-        self._by_process: dict[int, httpx.Client] = {}
+        self._by_process: dict[int, list[httpx.Client]] = {}
         self._by_loop: dict[asyncio.AbstractEventLoop, _AsyncClients] = {}
 
     def _options(self) -> dict[str, Any]:
@@ -145,15 +150,28 @@ class Connections:
         }
 
     def client(self) -> httpx.Client:
-        process = os.getpid()  # A forked child must not speak on its parent's sockets.
+        """A client for one request. Pass it to `put_back` afterwards.
+
+        Threads share none: httpx's pool may take a connection for idle, and close it, just as another thread uses it.
+        """
         with self._lock:
-            if process not in self._by_process:
-                limits = httpx.Limits(
-                    max_connections=_MOST_CONNECTIONS, max_keepalive_connections=_MOST_KEPT_OPEN
-                )
-                self._by_process[process] = _Client(limits=limits, **self._options())
-                weakref.finalize(self, self._by_process[process].close)
-            return self._by_process[process]
+            idle = self._idle_clients()
+            client = idle.pop() if idle else None
+        return client or _Client(**self._options())
+
+    def put_back(self, client: httpx.Client) -> None:
+        with self._lock:
+            if len(idle := self._idle_clients()) < _MOST_KEPT_OPEN:
+                idle.append(client)
+                return
+        client.close()
+
+    def _idle_clients(self) -> list[httpx.Client]:
+        process = os.getpid()  # A forked child must not speak on its parent's sockets.
+        if process not in self._by_process:
+            self._by_process[process] = []
+            weakref.finalize(self, _close_all, self._by_process[process])
+        return self._by_process[process]
 
     async def async_client(self) -> httpx.AsyncClient:
         """A client for one request. Pass it to `give_back` afterwards."""
@@ -220,6 +238,8 @@ class Exchange:
                 response.close()
         except (httpx.HTTPError, _OverLimit) as error:
             return self._broken(error)
+        finally:
+            self.connections.put_back(client)
         return self._reply(response)
 
     async def arun(self) -> HttpReply | NoReply:
