@@ -130,9 +130,8 @@ class ModelStep:
         )
 
     def _instructed(self, prompt: list[ChatMessage], turn: Turn) -> list[ChatMessage]:
-        if _has_providers_tools(
-            self._agent.llm
-        ):  # LlamaIndex drops most of what they find, and some of their calls.
+        # The set-up decides, because LlamaIndex drops most of what such tools find, and some of their calls.
+        if _has_providers_tools(self._agent.llm):
             turn.note_untrusted("[a provider's tool]", "from a tool that the model's provider runs")
         if not (instructions := turn.instructions()):
             return prompt

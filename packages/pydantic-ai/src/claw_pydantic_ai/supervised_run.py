@@ -182,8 +182,10 @@ class SupervisedRun(AbstractCapability[Any]):
         handler: WrapToolExecuteHandler,
     ) -> Any:
         served = self._serve(ctx, call, tool_def)
-        outer = OuterRun(self._turn, served.call.args_as_dict(), note_sub_agent=served.note_sub_agent)
-        with _setting(served_call, served), _setting(outer_run, None if served.is_claws else outer):
+        outer = None
+        if not served.is_claws:
+            outer = OuterRun(self._turn, served.call.args_as_dict(), note_sub_agent=served.note_sub_agent)
+        with _setting(served_call, served), _setting(outer_run, outer):
             return await (handler(args) if served.is_claws else served.guard(args, handler))
 
     async def after_tool_execute(self, ctx: RunContext[Any], *, result: Any, **_: Any) -> Any:
