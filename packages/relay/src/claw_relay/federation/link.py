@@ -47,8 +47,7 @@ class Link:
 
     async def _run(self) -> None:
         backoff, reported = _FIRST_BACKOFF, ""
-        task = asyncio.current_task()
-        while task and not task.cancelling():  # A cancellation can get lost inside redis-py.
+        while True:
             self._due.clear()
             try:
                 has_sent = await self._send_batch()

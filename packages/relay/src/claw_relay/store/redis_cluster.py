@@ -28,10 +28,19 @@ _PROCESSES = PREFIX + "processes"
 
 @contextmanager
 def store_errors() -> Iterator[None]:
+    """Encloses each use of Redis, so that it raises only `StoreError` and can always be cancelled."""
+    task = asyncio.current_task()
+    assert task is not None
+    cancellations = task.cancelling()
     try:
         yield
     except (RedisError, OSError) as error:
         raise StoreError(f"The Redis store is failing: {error}") from None
+    finally:
+        # redis-py sends under asyncio.wait_for, which on Python 3.11 drops a cancellation that comes just as the
+        # sending ends. The task would then go on to wait for more work, and the relay could not stop.
+        if task.cancelling() > cancellations:
+            raise asyncio.CancelledError
 
 
 class _Update(Struct, array_like=True):
@@ -166,7 +175,8 @@ class RedisCluster(Cluster):
     async def _listen(self) -> None:
         with store_errors():
             async with self._client.pubsub() as channel:
-                await channel.subscribe(self._channel)
+                with store_errors():  # The outer block would notice a cancellation only after the loop.
+                    await channel.subscribe(self._channel)
                 # Our own heartbeat comes back each second, so silence means that the link is dead.
                 while message := await channel.get_message(timeout=_QUIET_SECONDS):
                     self._subscribed.set()
@@ -190,8 +200,7 @@ class RedisCluster(Cluster):
 
 
 async def _repeat(job: Callable[[], Awaitable[None]]) -> None:
-    task = asyncio.current_task()
-    while task and not task.cancelling():  # A cancellation can get lost inside redis-py.
+    while True:
         try:
             await job()
         except StoreError:  # The hub reports it.
