@@ -19,6 +19,7 @@ from pydantic_ai import (
     ToolFailed,
     ToolReturnPart,
     UserPromptPart,
+    WrapperToolset,
 )
 from pydantic_ai.capabilities import AbstractCapability
 
@@ -44,23 +45,32 @@ class SurvivesErrors(AbstractCapability):
 
 
 @dataclass
-class OneTool:
-    """The contract speaks of single tools, which Pydantic AI has only within a toolset."""
+class OneTool(WrapperToolset):
+    """The contract speaks of single tools, which Pydantic AI has only within a toolset.
 
-    toolset: object
-    metadata: object
+    `filtered` would list the whole toolset at each step, which for each tool of a catalog takes hours.
+    """
+
+    tool: object
+
+    @property
+    def metadata(self):
+        return self.tool.tool_def
+
+    async def get_tools(self, ctx):
+        return {self.metadata.name: self.tool}
 
 
 def tools_in(toolset):
     context = RunContext(deps=None, model=ScriptedModel([]), usage=RunUsage())
     with ThreadPoolExecutor(1) as thread:
         tools = thread.submit(asyncio.run, toolset.get_tools(context)).result()
-    return [OneTool(toolset, tool.tool_def) for tool in tools.values()]
+    return [OneTool(toolset, tool) for tool in tools.values()]
 
 
 def send_tools(model, tools):
     names = {tool.metadata.name for tool in tools}
-    toolset = tools[0].toolset.filtered(lambda context, definition: definition.name in names)
+    toolset = tools[0].wrapped.filtered(lambda context, definition: definition.name in names)
     Agent(model, toolsets=[toolset]).run_sync("Hello.")
 
 
@@ -88,15 +98,13 @@ class PydanticAI:
 
     async def call(self, native, arguments):
         script = [replace(call(native.metadata.name), arguments=arguments), "Over."]
-        toolset = native.toolset.filtered(lambda context, tool: tool.name == native.metadata.name)
-        return results_in((await Agent(ScriptedModel(script), toolsets=[toolset]).run("Go.")).all_messages())[
-            0
-        ]
+        result = await Agent(ScriptedModel(script), toolsets=[native]).run("Go.")
+        return results_in(result.all_messages())[0]
 
     def agent(
         self, toolbox, script, *, own=(), supervisor=None, supervised=True, pause=False, survives_errors=False
     ):
-        toolsets = {id(tool.toolset): tool.toolset for tool in own if isinstance(tool, OneTool)}
+        toolsets = {id(tool.wrapped): tool.wrapped for tool in own if isinstance(tool, OneTool)}
         agent = Agent(
             ScriptedModel(script),
             output_type=[str, DeferredToolRequests] if pause else str,
