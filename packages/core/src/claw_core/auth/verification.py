@@ -9,7 +9,7 @@ from typing import Literal
 from claw_core.auth.consent import Consents, StartedConsent
 from claw_core.errors import ClawError, NotFound
 from claw_core.providers.base import Confirmation, Provider, Vendor
-from claw_core.providers.mcp.user_provider import McpWithOAuth
+from claw_core.providers.kinds import is_mcp_with_oauth
 from claw_core.providers.problem import VendorError
 from claw_core.redaction import REDACTED
 from claw_core.sans_io import Operation
@@ -74,7 +74,7 @@ def _finish_oauth(
     consents_at: Callable[[Provider], Consents],
 ) -> Operation[Verification]:
     name = str(server).strip().lower()
-    provider = next((p for p in providers if isinstance(p, McpWithOAuth) and p.name == name), None)
+    provider = next((p for p in providers if is_mcp_with_oauth(p) and p.name == name), None)
     if provider is None:
         raise NotFound(f"The toolbox has no MCP server {name[:40]!r} with oauth.")
     consents = consents_at(provider)
@@ -101,7 +101,7 @@ def _verification(vendor: Provider, consents: Consents, confirmation: Confirmati
             "%r opened a link of %s that was made for another user.", consents.user_id, vendor.label
         )
     # A user who has declined at an MCP server still goes back to where their link leads.
-    has_declined = isinstance(vendor, McpWithOAuth) and confirmation.consent_id is not None
+    has_declined = is_mcp_with_oauth(vendor) and confirmation.consent_id is not None
     if confirmation.state in ("wrong_user", "ended") and not has_declined:
         return Verification(confirmation.state, vendor.vendor, return_url=consents.return_url)
     consents.forget_connected()

@@ -8,6 +8,7 @@ from claw_core.catalog.schema.portable import portable
 from claw_core.catalog.schema.references import Schema, SchemaError
 from claw_core.catalog.schema.wording import cut
 from claw_core.providers.base import Provider
+from claw_core.providers.kinds import is_mcp
 from claw_core.text import squash, words
 from claw_core.tool import Tier, ToolDefinition, ToolSpec, name_digest
 
@@ -107,4 +108,4 @@ def other_names(provider: Provider, tool: ToolDefinition) -> tuple[str, ...]:
 
 def name_on_server(provider: Provider, tool: ToolDefinition) -> str:
     """An MCP server's own name for a tool, without the name that the user gave the server. Else empty."""
-    return tool.provider_name.partition(".")[2] if provider.vendor == "Mcp" else ""
+    return tool.provider_name.partition(".")[2] if is_mcp(provider) else ""

@@ -7,7 +7,6 @@ from claw_core.errors import ClawError
 from claw_core.providers.arcade import Arcade
 from claw_core.providers.base import Provider
 from claw_core.providers.composio import Composio
-from claw_core.providers.mcp import Mcp
 
 _KINDS: dict[str, type[Arcade] | type[Composio]] = {"arcade": Arcade, "composio": Composio}
 
@@ -28,8 +27,10 @@ def configured_kinds(settings: Settings) -> list[str]:
 def configured_providers(settings: Settings) -> tuple[Provider, ...]:
     kinds = configured_kinds(settings)
     providers: list[Provider] = [_KINDS[kind](settings=settings) for kind in kinds if kind in _KINDS]
-    if "mcp" in kinds:
-        providers += [Mcp(name, settings=settings) for name in settings.enabled_mcp_servers()]
+    if "mcp" in kinds and (servers := settings.enabled_mcp_servers()):
+        from claw_core.providers.mcp import Mcp  # Most programs have none, and it is slow to import.
+
+        providers += [Mcp(name, settings=settings) for name in servers]
     if providers:
         return tuple(providers)
     raise ClawError(

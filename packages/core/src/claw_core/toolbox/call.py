@@ -5,14 +5,13 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from claw_core.auth.consent import Consents
 from claw_core.catalog.arguments import Arguments, BadArguments, locate_upload
 from claw_core.catalog.catalog import Catalog
 from claw_core.catalog.entry import Entry
 from claw_core.outcome import ConsentLink, Denied, Done, Failed, NeedsConsent, Outcome, Unconfirmed
-from claw_core.providers.mcp.user_provider import McpWithOAuth
 from claw_core.providers.problem import Fate, Problem, VendorError, with_retries
 from claw_core.sans_io import Invoke, Operation
 from claw_core.supervision.gate.authorize import Attempt, authorize
@@ -23,6 +22,9 @@ from claw_core.toolbox.preparation import RESULT_WITHHELD, Preparation, preparat
 from claw_core.toolbox.relisting import VersionWithdrawn
 from claw_core.toolbox.run import Run
 from claw_core.toolbox.users import Users
+
+if TYPE_CHECKING:
+    from claw_core.providers.mcp.user_provider import McpWithOAuth
 
 #: Shows a user, given by id, their consent links. It may be async.
 ShowLinks = Callable[[str, Sequence[ConsentLink]], object]
@@ -97,7 +99,7 @@ class CallPath:
         return None if state == "granted" else asked
 
     def connect_to_list(
-        self, server: McpWithOAuth, gate: Gate, name: str, user_id: str | None, call_id: str | None
+        self, server: "McpWithOAuth", gate: Gate, name: str, user_id: str | None, call_id: str | None
     ) -> Operation[Outcome | None]:
         """Take a call for a server whose tools are not known yet. Gives None once they can be listed."""
         consents = Consents(gate.log.store, server, self.users.required(server, user_id), self.return_url)
