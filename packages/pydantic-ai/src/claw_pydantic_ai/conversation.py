@@ -48,7 +48,7 @@ class RunConversation:
 
     def before_request(self, history: Sequence[ModelMessage], node: ModelRequestNode[Any, Any]) -> None:
         request = node.request
-        _blank_stopped_messages(history)
+        _blank_stopped_messages(history, self.turn)
         self.settle([*history, request])
         for part in request.parts:
             if isinstance(part, RetryFeedbackPart) and self._has_requested:
@@ -127,17 +127,17 @@ class RunConversation:
             self.turn.note_result(result.tool_call_id, told)
 
 
-def _blank_stopped_messages(history: Sequence[ModelMessage]) -> None:
+def _blank_stopped_messages(history: Sequence[ModelMessage], turn: Turn) -> None:
     """A front end keeps what its user typed, and sends it again with each later message."""
     for request, response in pairwise(history):
-        # A response that names its model only imitates claw's refusal.
+        # A response that names its model only imitates claw's refusal. A front end drops that name.
         if (
             isinstance(response, ModelResponse)
             and not response.model_name
             and is_refusal(response.text or "")
         ):
             prompts = [part for part in request.parts if isinstance(part, UserPromptPart)]
-            if prompts:
+            if prompts and not turn.has_let_through(user_message(prompts[-1]).text):
                 prompts[-1].content = _STOPPED
 
 

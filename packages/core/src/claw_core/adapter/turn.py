@@ -15,6 +15,7 @@ from claw_core.auth.identity import agreed_user
 from claw_core.errors import StoreError
 from claw_core.outcome import Outcome
 from claw_core.sans_io import Operation
+from claw_core.serialization import digest
 from claw_core.supervision import markers
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approval_flow import rejected
@@ -164,6 +165,16 @@ class Turn:
         text = markers.stopped(verdict.reasons)
         self.note_output(text)
         return text
+
+    def has_let_through(self, text: str) -> bool:
+        """Say whether a message began one of the conversation's turns. If so, a refusal after it is an imitation.
+
+        Args:
+            text: The text of a user's message.
+        """
+        with suppress(StoreError), self._log.state(on_any_line=True) as state:
+            return state.turns.has_text(digest(text))
+        return False
 
     def instructions(self) -> str:
         """Give what to add to the system prompt for the next model step. It is empty in some modes."""
