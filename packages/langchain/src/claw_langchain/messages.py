@@ -8,6 +8,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage, convert_to_messages
 
+from claw_core.adapter import USERS_ATTACHMENT
+
 #: The `lc_source` of the messages that claw adds.
 OWN_SOURCE = "claw"
 
@@ -25,7 +27,7 @@ def text_of(message: BaseMessage) -> str:
     text = "\n".join(filter(None, parts))
     if text or not message.content or isinstance(message, AIMessage):
         return text
-    return "[an attachment]"
+    return USERS_ATTACHMENT
 
 
 def _text_in(block: dict[str, Any], message: BaseMessage) -> str:

@@ -12,7 +12,7 @@ from llama_index.core.agent.workflow import ToolCallResult
 from llama_index.core.llms import ChatMessage, TextBlock
 
 from claw_core import ToolCall
-from claw_core.adapter import HistoryMessage, Turn, reports_failure
+from claw_core.adapter import USERS_ATTACHMENT, HistoryMessage, Turn, reports_failure
 
 _UNNAMED = "earlier_tool"
 _REACT_CALL = re.compile(r"(?m)^Action: (\S+)\nAction Input: (.*)\nObservation: (.{0,200})")
@@ -34,7 +34,7 @@ def translate(messages: Iterable[ChatMessage]) -> Iterator[HistoryMessage]:
             yield HistoryMessage(role="tool", text=text, call=call)
         elif message.role == "user":
             has_document = any(block.block_type == "document" for block in message.blocks)
-            yield HistoryMessage(role="user", text=text or "[an attachment]", has_document=has_document)
+            yield HistoryMessage(role="user", text=text or USERS_ATTACHMENT, has_document=has_document)
         elif message.role in ("system", "developer"):
             yield HistoryMessage(role="system", text=text)
         else:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NoReturn
 
 from claw_core import ToolCall
-from claw_core.adapter import HistoryMessage, Turn, is_refusal, reports_failure
+from claw_core.adapter import USERS_ATTACHMENT, HistoryMessage, Turn, is_refusal, reports_failure
 
 
 def arguments_in(text: str) -> dict[str, Any] | None:
@@ -48,7 +48,7 @@ def translate(items: Iterable[Any]) -> Iterator[HistoryMessage]:
             text = text_of(item["output"])
             yield HistoryMessage(role="tool", text=text, call=call, failed=reports_failure(text))
         elif role == "user":
-            text = text_of(item["content"]) or "[an attachment]"
+            text = text_of(item["content"]) or USERS_ATTACHMENT
             yield HistoryMessage(role="user", text=text, has_document=_has_document(item["content"]))
         elif role in ("system", "developer"):
             yield HistoryMessage(role="system", text=text_of(item["content"]))

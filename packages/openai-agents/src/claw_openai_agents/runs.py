@@ -11,7 +11,16 @@ from uuid import uuid4
 from agents import Model, RunContextWrapper, UserError
 
 from claw_core import ClawError, Outcome, Supervisor, Verdict
-from claw_core.adapter import History, HistoryMessage, IntentModel, Operation, Permit, Run, Turn
+from claw_core.adapter import (
+    UNREAD_CONTENT,
+    History,
+    HistoryMessage,
+    IntentModel,
+    Operation,
+    Permit,
+    Run,
+    Turn,
+)
 from claw_openai_agents.messages import translate
 from claw_openai_agents.saved_run import SavedRun
 
@@ -99,7 +108,7 @@ class SupervisedRun:
             if message.role == "context" or (message.call and message.call.id not in self._served):
                 self.turn.note_untrusted(message.text, "in a sub-agent's history")
             elif message.has_document:
-                self.turn.note_untrusted("[a file]", "in a sub-agent's history")
+                self.turn.note_untrusted(UNREAD_CONTENT, "in a sub-agent's history")
         if has_hidden_past:
             self.note_hidden_past()
         self.save()

@@ -18,8 +18,8 @@ from pydantic_ai.capabilities import WrapToolExecuteHandler
 from pydantic_core import to_jsonable_python
 
 from claw_core import Done, Outcome, ToolCall, Unconfirmed
-from claw_core.adapter import Permit, Run, Turn, checked_tier, in_thread, render_outcome
-from claw_pydantic_ai.messages import A_FILE, result_text, text_of, with_files
+from claw_core.adapter import UNREAD_CONTENT, Permit, Run, Turn, checked_tier, in_thread, render_outcome
+from claw_pydantic_ai.messages import result_text, text_of, with_files
 
 #: Marks the definitions of claw's tools, which ask the supervisor themselves.
 IS_CLAWS = "claw_tool"
@@ -123,7 +123,7 @@ class ServedCall:
         text = result_text(part)
         permit.succeeded(text, structured=part.structured_content(), has_attachments=bool(part.files))
         if whole.content:
-            self.turn.note_untrusted(text_of(whole.content) or A_FILE, f"from {self.call.tool_name}")
+            self.turn.note_untrusted(text_of(whole.content) or UNREAD_CONTENT, f"from {self.call.tool_name}")
         if permit.note:
             text = f"{permit.note}\n{text}"
             result = replace(whole, return_value=with_files(text, part.files))

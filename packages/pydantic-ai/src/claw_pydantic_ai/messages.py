@@ -8,15 +8,10 @@ from typing import Any
 from pydantic_ai import messages as pai
 
 from claw_core import ToolCall
-from claw_core.adapter import HistoryMessage, Turn, digest
-
-#: Stands for an image or a document, so that a message with no text still counts as having been read.
-A_FILE = "[A file.]"
-#: The same in a user's message. It must differ, because a text that the user has written is never untrusted.
-_USERS_FILE = "[An attachment.]"
+from claw_core.adapter import UNREAD_CONTENT, USERS_ATTACHMENT, HistoryMessage, Turn, digest
 
 
-def text_of(content: Any, *, for_file: str = A_FILE) -> str:
+def text_of(content: Any, *, for_file: str = UNREAD_CONTENT) -> str:
     """The words of a prompt, or of another part's content."""
     if isinstance(content, str):
         return content
@@ -61,7 +56,7 @@ def translate(messages: Sequence[pai.ModelMessage]) -> Iterator[HistoryMessage]:
 
 def user_message(part: pai.UserPromptPart) -> HistoryMessage:
     """Pydantic AI gives a part no id, but keeps its timestamp."""
-    text = text_of(part.content, for_file=_USERS_FILE)
+    text = text_of(part.content, for_file=USERS_ATTACHMENT)
     has_document = not isinstance(part.content, str) and any(map(_is_document, part.content))
     return HistoryMessage(role="user", text=text, id=str(part.timestamp), has_document=has_document)
 
@@ -75,13 +70,13 @@ def _is_document(item: object) -> bool:
 def context_in(part: pai.ModelRequestPart | pai.ModelResponsePart) -> str:
     """What the model reads in a part that neither a person nor a tool that claw gates has written."""
     if isinstance(part, pai.NativeToolReturnPart):
-        return result_text(part) or A_FILE
+        return result_text(part) or UNREAD_CONTENT
     if isinstance(part, pai.CapabilityPart):
         return text_of(part.model_content())
     if isinstance(part, pai.CompactionPart):
-        return part.content or A_FILE
+        return part.content or UNREAD_CONTENT
     if isinstance(part, pai.SpeechPart):
-        return part.transcript or A_FILE
+        return part.transcript or UNREAD_CONTENT
     return part.model_response() if isinstance(part, pai.RetryFeedbackPart) else ""
 
 

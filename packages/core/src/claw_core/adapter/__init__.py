@@ -32,7 +32,7 @@ from claw_core.serialization import digest
 from claw_core.supervision.gate.pause import EarlierPause, Pause, PauseRecords, Question, up_to_start
 from claw_core.supervision.intent import IntentModel
 from claw_core.supervision.policy.rules import checked_tier
-from claw_core.supervision.session.history import History, HistoryMessage
+from claw_core.supervision.session.history import UNREAD_CONTENT, USERS_ATTACHMENT, History, HistoryMessage
 from claw_core.supervision.session.messages import Ruling
 from claw_core.supervision.supervisor import supervisor_or_default
 from claw_core.threads import borrowed_thread, in_thread, note_running_loop
@@ -42,6 +42,8 @@ from claw_core.toolbox.supervision_tools import supervision_tools
 
 __all__ = [
     "ANSWERS_PER_HOUR",
+    "UNREAD_CONTENT",
+    "USERS_ATTACHMENT",
     "EarlierPause",
     "EventRun",
     "Histories",

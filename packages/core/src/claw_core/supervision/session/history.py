@@ -43,9 +43,11 @@ INWARD_TOOLS = word_set(
     arc_audit_completion arc_explain_trace"""
 )
 _NOT_PASSED_IN = "in a message that the application did not pass in"
-#: Stands for an attached document, which claw does not read. It must differ from an adapter's text for a user's
-#: image, because a text that the user has written is never untrusted.
-_A_DOCUMENT = "[a document]"
+#: The text of a user's message that holds only an image or a file.
+USERS_ATTACHMENT = "[an attachment]"
+#: Stands for untrusted content that claw cannot read, such as a document. It must differ from `USERS_ATTACHMENT`,
+#: because a text that the user has written is never untrusted.
+UNREAD_CONTENT = "[a file]"
 _UNNAMED_CALL = ToolCall(name="earlier_tool")
 
 
@@ -202,7 +204,7 @@ class _Comparison:
         for position, message in enumerate(history.messages):
             self._is_importing = self._is_importing or position == diverges_at
             if message.has_document:
-                self._take_user_role(HistoryMessage(role="context", text=_A_DOCUMENT), known)
+                self._take_user_role(HistoryMessage(role="context", text=UNREAD_CONTENT), known)
             if message is history.new_message:
                 self._is_importing = False
                 self.verdict = self._add_message(message, self._source)
