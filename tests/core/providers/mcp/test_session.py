@@ -1,9 +1,11 @@
 """Servers that restart, forget, change, dawdle or ask for a link."""
 
 import asyncio
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -150,6 +152,31 @@ def test_a_server_that_is_down_stops_no_other_and_comes_back(mirror, granted, wa
 
     eventually(lambda: names(listed) == {"ListEmails", "get_result"})
     assert called.call(GET) == DONE and isinstance(called.call(CREATE), Denied)
+
+
+#: It never starts, notes when its input is closed, and stays for a minute unless it is ended.
+STUBBORN = """
+import pathlib, sys, time
+sys.stdin.readline()
+pathlib.Path("started").touch()
+sys.stdin.read()
+pathlib.Path("asked to end").touch()
+time.sleep(60)
+pathlib.Path("outlived").touch()
+"""
+
+
+def test_closing_a_session_that_is_already_ending_still_ends_its_child():
+    server = Mcp("stubborn", command=[sys.executable, "-c", STUBBORN], retries=0)
+    with ThreadPoolExecutor() as pool:
+        listing = pool.submit(box(server).tools)
+        eventually(Path("started").exists)
+        server.api.close()
+        eventually(lambda: Path("asked to end").exists() or listing.done())
+
+        server.close()
+
+        assert "was closed" in str(listing.exception()) and not Path("outlived").exists()
 
 
 def test_a_required_server_stops_the_toolbox(granted):

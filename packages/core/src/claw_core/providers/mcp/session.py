@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
+import anyio
 from mcp import Client, types
 from mcp.client.subscriptions import listen
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
@@ -46,6 +48,8 @@ class McpSession:
         self._loop = asyncio.get_running_loop()
         self._ready: asyncio.Future[Client | Problem] = self._loop.create_future()
         self._over = asyncio.Event()
+        # Not Task.cancel, which would also break off the SDK's ending of a child, and leave that running.
+        self._cancel_scope = anyio.CancelScope()
         self._is_forgotten = False
         #: The requests under way. None stands for a listing.
         self._requests: list[Call | None] = []
@@ -66,7 +70,7 @@ class McpSession:
     def stop(self) -> None:
         self._over.set()
         if not self._ready.done():
-            self._task.cancel()
+            self._cancel_scope.cancel()
 
     async def close(self) -> None:
         if self._loop is sdk.loop():
@@ -78,11 +82,12 @@ class McpSession:
         errors, limit = ErrorOutput(), max(self._timeout, _SHORTEST_START)
         failure: BaseException = ClawError("the session was closed")
         try:
-            async with asyncio.timeout(limit) as starting, self._connected(errors) as client:
-                starting.reschedule(None)
-                await self._subscribe(client)
-                self._ready.set_result(client)
-                await self._over.wait()
+            with self._cancel_scope, anyio.fail_after(limit) as starting:
+                async with self._connected(errors) as client:
+                    starting.deadline = math.inf
+                    await self._subscribe(client)
+                    self._ready.set_result(client)
+                    await self._over.wait()
         except Exception as error:
             failure = error
         finally:
@@ -159,8 +164,8 @@ class McpSession:
         if announces and client.session.protocol_version in MODERN_PROTOCOL_VERSIONS:
             answered = asyncio.Event()
             self._subscription = asyncio.create_task(self._listen(client, answered))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(answered.wait(), _SUBSCRIBING_SECONDS)
+            with anyio.move_on_after(_SUBSCRIBING_SECONDS):
+                await answered.wait()
 
     async def _listen(self, client: Client, answered: asyncio.Event) -> None:
         with suppress(Exception):  # A tool that is not known is looked for even without announcements.
