@@ -10,7 +10,7 @@ import httpx
 import pytest
 from starlette.responses import Response
 
-from claw_core import ClawError
+from claw_core import ClawError, Mcp, Toolbox
 from claw_core.providers.http import HttpReply
 from claw_core.providers.mcp.oauth import guard, http
 from support.console import ANN
@@ -101,3 +101,28 @@ def test_the_certificate_must_be_for_the_name_and_not_the_address(client, monkey
                 client.send("GET", f"https://other.test:{port}/")
         finally:
             server.shutdown()
+
+
+class RefusingProxy(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        self.server.asked.append(self.path)
+        self.send_error(502)
+
+
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_sessions_and_logins_take_the_proxy_with_or_without_its_scheme(monkeypatch, scheme):
+    with HTTPServer(("127.0.0.1", 0), RefusingProxy) as proxy:
+        proxy.asked = []
+        monkeypatch.setenv("https_proxy", f"{scheme}127.0.0.1:{proxy.server_port}")
+        monkeypatch.setenv("no_proxy", "localhost")
+        threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
+        url = "https://wiki.invalid/mcp"
+        try:
+            with Mcp("wiki", url, retries=0) as server, pytest.raises(ClawError, match="502"):
+                Toolbox(server).tools()
+            with pytest.raises(ClawError, match="ProxyError"):
+                http.GuardedHttp("MCP server wiki", guard.AddressGuard(httpx.URL(url))).send("GET", url)
+        finally:
+            proxy.shutdown()
+
+    assert set(proxy.asked) == {"wiki.invalid:443"}

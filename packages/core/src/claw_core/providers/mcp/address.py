@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import urllib.request
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -41,7 +42,6 @@ _INHERITED = (
 class HttpAddress:
     origin: str
     identity: str
-    is_local: bool
     url: str = field(repr=False)
     #: A closure keeps the token out of vars(), pickles and debuggers' views.
     headers: Callable[[], dict[str, str]] = field(repr=False)
@@ -77,7 +77,15 @@ def http_address(
         sent["authorization"] = f"Bearer {checked_key(token, f'The token of {server}')}"
     _keep_secrets({**url.params, **sent})
     origin = str(url.copy_with(query=None)) + (f"#{digest(url.query)[:8]}" if url.query else "")
-    return HttpAddress(origin, digest(str(url), sent), is_loopback(url), str(url), lambda: dict(sent))
+    return HttpAddress(origin, digest(str(url), sent), str(url), lambda: dict(sent))
+
+
+def proxy_for(url: httpx.URL) -> str | None:
+    # A proxy would carry a loopback request, token and all, off this machine in clear.
+    if is_loopback(url) or urllib.request.proxy_bypass(url.host):
+        return None
+    proxy = urllib.request.getproxies().get("https")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy  # As curl and httpx read it.
 
 
 def checked_headers(server: str, headers: Mapping[str, str] | None) -> dict[str, str]:

@@ -2,12 +2,12 @@
 
 import inspect
 import json
-import urllib.request
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import anyio
+import httpx
 import httpx2
 from mcp import types
 from mcp.client.sse import sse_client
@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from claw_core.providers.http import MAX_REPLY_BYTES
-from claw_core.providers.mcp.address import REPEAT_ELSEWHERE, HttpAddress
+from claw_core.providers.mcp.address import REPEAT_ELSEWHERE, HttpAddress, proxy_for
 from claw_core.providers.mcp.repair import MessageDecoder
 from claw_core.providers.mcp.streams import watched
 from claw_core.threads import in_thread
@@ -151,18 +151,12 @@ class _SseTransport(_Transport):
         return response
 
 
-def _proxy(address: HttpAddress) -> str | None:
-    # A proxy would carry a loopback request, token and all, off this machine in clear.
-    if address.is_local or urllib.request.proxy_bypass(httpx2.URL(address.url).host):
-        return None
-    return urllib.request.getproxies().get("https")
-
-
 class HttpConnection:
     """One session's connection, with a limit on size and a record of what was certainly not carried out."""
 
     def __init__(self, address: HttpAddress) -> None:
         self._address = address
+        self._proxy = proxy_for(httpx.URL(address.url))
         self._transport: _Transport | None = None
 
     @property
@@ -186,7 +180,7 @@ class HttpConnection:
 
     @asynccontextmanager
     async def streamable(self) -> AsyncIterator[Any]:
-        transport = await in_thread(_Transport, proxy=_proxy(self._address))  # It loads the certificates.
+        transport = await in_thread(_Transport, proxy=self._proxy)  # It loads the certificates.
         async with (
             self._client(transport) as http,
             streamable_http_client(
@@ -200,7 +194,7 @@ class HttpConnection:
 
     @asynccontextmanager
     async def sse(self, on_end: Callable[[], None]) -> AsyncIterator[Any]:
-        transport = await in_thread(_SseTransport, proxy=_proxy(self._address))
+        transport = await in_thread(_SseTransport, proxy=self._proxy)
 
         def client(*_: Any, **__: Any) -> httpx2.AsyncClient:
             return self._client(transport)

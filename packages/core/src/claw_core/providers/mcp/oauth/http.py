@@ -2,12 +2,12 @@
 
 import inspect
 import time
-import urllib.request
 from typing import Any, cast
 
 import httpx
 
-from claw_core.providers.http import HttpReply, certificates, is_loopback
+from claw_core.providers.http import HttpReply, certificates
+from claw_core.providers.mcp.address import proxy_for
 from claw_core.providers.mcp.oauth.guard import AddressGuard, resolve
 from claw_core.providers.problem import Fate, Problem, VendorError, quote
 
@@ -59,7 +59,7 @@ class GuardedHttp:
     ) -> HttpReply:
         """Give the reply, whatever its status. Only that of a POST to the MCP server itself is left unread."""
         url, addresses = self.admit(address)
-        proxy = _proxy_for(url)
+        proxy = proxy_for(url)
         # A proxy looks the name up itself, and may know names that this machine does not.
         targets = (
             [url] if proxy or self._guard.is_expected(url) else [url.copy_with(host=a) for a in addresses]
@@ -96,10 +96,3 @@ class GuardedHttp:
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("The answer did not end.")
         return HttpReply(response.status_code, response.headers, bytes(content))
-
-
-def _proxy_for(url: httpx.URL) -> str | None:
-    # A proxy would carry a loopback request off this machine in clear.
-    if is_loopback(url) or urllib.request.proxy_bypass(url.host):
-        return None
-    return urllib.request.getproxies().get("https")
