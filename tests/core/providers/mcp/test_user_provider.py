@@ -10,7 +10,7 @@ pytestmark = quiet
 
 def test_every_worker_has_the_tools_once_the_listing_user_has_connected(wiki, tmp_path):
     first, second = wiki.toolbox(tmp_path / "store"), wiki.toolbox(tmp_path / "store")
-    with pytest.warns(ClawWarning, match="claw mcp login wiki") as warned:
+    with pytest.warns(ClawWarning, match=f"claw mcp login wiki --user {ANN}`") as warned:
         assert first.tools() == []
     assert len(warned) == 1
 

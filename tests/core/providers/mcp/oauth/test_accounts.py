@@ -134,8 +134,8 @@ def test_without_a_redirect_url_the_application_is_told_what_to_do(wiki, tmp_pat
     toolbox = wiki.toolbox(tmp_path / "store", redirect_url=None)
 
     assert account(toolbox, BOB) == NeedsConsent(())
-    assert "claw mcp login wiki" in caplog.text
-    with pytest.raises(ClawError, match="no redirect_url"):
+    assert f"claw mcp login wiki --user {BOB}`" in caplog.text
+    with pytest.raises(ClawError, match=f"no redirect_url.* --user {BOB}`"):
         toolbox.auth.login_toolkit("wiki", user_id=BOB)
 
 

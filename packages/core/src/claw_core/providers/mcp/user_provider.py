@@ -128,8 +128,8 @@ class McpWithOAuth(McpForUsers):
         )
         if tool and isinstance(answer, Problem) and answer.lacks_consent and not self.consent_links:
             logger.warning(
-                "%s has no redirect_url, so it can give %r no link. Set one, or run `claw mcp login %s`.",
-                *(self.label, user_id, self.name),
+                "%s has no redirect_url, so it can give %r no link. Set one, or run `%s`.",
+                *(self.label, user_id, self.accounts.login_command(user_id)),
             )
         return answer
 
@@ -144,7 +144,7 @@ class McpWithOAuth(McpForUsers):
             raise VendorError(answer)
         self.login_stand_in = self._define({"name": "login", "inputSchema": {}})
         if user_id:
-            fix = f"Connect {user_id!r} in the console, or with `claw mcp login {self.name}`"
+            fix = f"Connect {user_id!r} in the console, or with `{self.accounts.login_command(user_id)}`"
         else:
             fix = "Name a user of your own in list_as, and connect that user"
         return Listing(

@@ -1,5 +1,6 @@
 """Users' accounts at one server, in the terms of the provider interface: consent, grants, and calls with a token."""
 
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -96,6 +97,12 @@ class OAuthAccounts:
         tokens = self._tokens(user_id)
         return tokens.login_id if tokens else ""
 
+    def login_command(self, user_id: str) -> str:
+        """It names the user, or else their account would be connected for the configured one."""
+        return shlex.join(
+            ["claw", "mcp", "login", self.name, "--user", user_id if user_id.isprintable() else "ID"]
+        )
+
     def grant_id(self, user_id: str) -> str:
         return _GRANT_PREFIX + self.records.owner(user_id)
 
@@ -113,7 +120,7 @@ class OAuthAccounts:
         if redirect_url is None:
             raise ClawError(
                 f"{self.server} has no redirect_url, so a browser would have nowhere to return to. "
-                f"Set one, or run `claw mcp login {self.name}`."
+                f"Set one, or run `{self.login_command(user_id)}`."
             )
         return (yield from self.start_login(user_id, redirect_url))
 
