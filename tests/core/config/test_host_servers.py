@@ -75,6 +75,40 @@ def test_secrets_reach_the_server_and_not_claw_toml(imported, claw, home, write)
     assert (home / ".env").read_text(encoding="utf-8") == "MINE=1\n"
 
 
+def test_a_folder_and_a_headers_name_are_not_taken_out_of_results(imported, notes, tmp_path):
+    folder = tmp_path / "taxreturns2025final"
+    folder.mkdir()
+    arguments = [str(folder), "--header", "Authorization:${AUTH}"]
+    entry = {"command": notes.command[0], "args": [*notes.command[1:], *arguments], "env": {"AUTH": "a"}}
+
+    assert imported({"notes": entry}).code == 0
+
+    assert Toolbox(user_id="ada").call("notes.get_process").value["arguments"] == arguments
+
+
+def test_claude_codes_servers_for_this_project_come_too(imported):
+    here, elsewhere = str(Path.cwd()), str(Path.cwd() / "elsewhere")
+    projects = {
+        here: {"mcpServers": {"notes": {"command": "own"}, "wiki": {"url": URL}}},
+        elsewhere: {"mcpServers": {"other": {"command": "x"}}},
+    }
+    general = {"notes": {"command": "general"}, "time": {"command": "x"}}
+
+    assert imported(json.dumps({"projects": projects, "mcpServers": general})).code == 0
+
+    assert set(Settings().mcp_servers()) == {"notes", "wiki", "time"}
+    assert (settings_of("notes")["command"], settings_of("notes")["cwd"]) == (["own"], here)
+    assert "project's folder" in imported(json.dumps({"projects": {elsewhere: projects[elsewhere]}})).err
+
+
+def test_two_servers_whose_names_come_out_alike_are_told_apart(imported):
+    start = "github.com/modelcontextprotocol/servers/tree/main/src"
+
+    printed = imported({f"{start}/git": {"command": "git"}, f"{start}/time": {"command": "time"}})
+
+    assert printed.code == 1 and "Rename it" in printed.out and "mcp remove" not in printed.out
+
+
 def test_any_value_arrives_as_it_was(imported):
     chance = random.Random(5)
     pieces = [
@@ -131,10 +165,17 @@ def test_an_editors_file_with_comments_and_variables(imported, monkeypatch):
         ({"command": "x", "args": "-y"}, "must be a list"),
         ({"type": "ws", "url": URL}, "none of them"),
         ({"command": "claw", "args": ["mcp", "serve"]}, "claw itself"),
+        ({"command": "uvx", "args": ["claw", "mcp", "serve", "--discovery"]}, "claw itself"),
+        (
+            {"command": "x", "args": ["--api-key", "${input:api-key}"]},
+            "Write the value of API_KEY in its place",
+        ),
+        ({"url": URL + "?key=${API_KEY}"}, "Write the value of API_KEY in its place"),
         (7, "a command or a url"),
     ],
 )
-def test_a_bad_entry_costs_only_itself(imported, home, entry, said):
+def test_a_bad_entry_costs_only_itself(imported, home, monkeypatch, entry, said):
+    monkeypatch.setenv("API_KEY", "hunter2")
     printed = imported({"bad": entry, "good": {"serverUrl": URL, "headers": {"a": "b"}}})
 
     assert printed.code == 1 and said in printed.out and list(Settings().mcp_servers()) == ["good"]

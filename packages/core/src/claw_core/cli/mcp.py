@@ -123,10 +123,16 @@ def import_servers(
     if missing := wanted.difference(map(host_servers.claw_name, servers)):
         raise ClawError(f"{file} has no server {min(missing)}. It has {', '.join(servers)}.")
     skipped = 0
+    added: dict[str, str] = {}
     for name, entry in servers.items():
-        if host_servers.claw_name(name) in wanted:
+        if (own := host_servers.claw_name(name)) in wanted:
             try:
+                if own in added:
+                    raise ClawError(
+                        f"claw would call it {own}, as it does {added[own]}. Rename it in the file."
+                    )
                 say(_import_server(name, entry, file))
+                added[own] = name
             except ClawError as error:
                 skipped += 1
                 say(f"Skipped {name}. {redact(str(error))}")

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from functools import partial
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ _MAY_HOLD_SECRET = re.compile(
     r"|://[^/]*@|://.*\?|\w:\S+@[\w(]"  # An address with a password or a query.
     r"|(?<![a-z0-9])(?=[a-z]*\d)[a-z0-9]{16}|[a-z]{24}|[0-9a-f]{8}-[0-9a-f]{4}-"  # Something that looks random.
 )
+_LABEL_ALONE = re.compile(r"(?i)[a-z_-]+[:=]\s*(?:bearer\s+)?")
+_REFERENCE = re.compile(r"(?<!\$)\$\{(\w+)\}")
 _SCHEME = re.compile(r"(?is)(\s*(?:(?:bearer|basic|token)(?:\s+|$))?)(.*?)(\s*)")
 _TOOL_FILTERS = ("disabledtools", "excludetools", "includetools", "allowedtools")
 _TRANSPORTS = ("stdio", "local", "http", "streamablehttp", "sse", "remote")
@@ -50,9 +52,23 @@ def read_servers(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise ClawError(f"{path} is not JSON: {error}.") from None
     servers = whole.get("mcpservers") or whole.get("servers") or _fields(whole.get("mcp")).get("servers")
-    if not (servers and isinstance(servers, dict)):
-        raise ClawError(f'{path} lists no servers. claw looks for an object under "mcpServers" or "servers".')
+    servers = (servers if isinstance(servers, dict) else {}) | _project_servers(whole.get("projects"))
+    if not servers:
+        advice = " For a project's own, run this in that project's folder." if whole.get("projects") else ""
+        raise ClawError(
+            f'{path} lists no servers. claw looks for an object under "mcpServers" or "servers".{advice}'
+        )
     return servers
+
+
+def _project_servers(projects: object) -> dict[str, Any]:
+    """Those of the current folder. Unless told otherwise, Claude Code files a server under its project."""
+    here = Path.cwd()
+    for folder, project in projects.items() if isinstance(projects, dict) else ():
+        servers = _fields(project).get("mcpservers")
+        if Path(folder) == here and isinstance(servers, dict):
+            return {name: {"cwd": str(here), **_fields(entry)} for name, entry in servers.items()}
+    return {}
 
 
 def claw_name(name: str) -> str:
@@ -115,7 +131,7 @@ class HostServer:
             has_key = any(name.lower() == "authorization" for name in headers)
             return address if has_key else address | self._oauth()
         line = self._command_line()
-        if line[-2:] == ["mcp", "serve"] and "claw" in map(squash, (Path(word).stem for word in line)):
+        if ("mcp", "serve") in pairwise(line) and "claw" in map(squash, (Path(word).stem for word in line)):
             raise ClawError("It is claw itself.")
         folder = self._converted(_text(fields.get("cwd") or ".", "cwd").strip(), literal)
         if not folder.startswith(("$", "~")):
@@ -162,8 +178,19 @@ class HostServer:
     def _word(self, word: str, before: str = "") -> str:
         bare = _VARIABLE.sub(lambda found: found[1].partition(":-")[2], word)
         follows_option = _SECRET_OPTION.fullmatch(before) and not word.startswith("--")
-        is_private = follows_option or _MAY_HOLD_SECRET.search(bare) or redact(bare) != bare
-        return self._converted(word, partial(self._set_apart, "private") if is_private else literal)
+        # What is set apart is taken out of results too, and a model cannot work in a folder that it cannot name.
+        is_path = Path(bare).is_absolute() and os.path.lexists(bare)
+        is_plain = is_path or (bare != word and _LABEL_ALONE.fullmatch(bare))
+        is_private = (not is_plain and (follows_option or _MAY_HOLD_SECRET.search(bare))) or redact(
+            bare
+        ) != bare
+        converted = self._converted(word, partial(self._set_apart, "private") if is_private else literal)
+        if name := next(filter(SECRET_NAME.search, _REFERENCE.findall(converted)), None):
+            raise ClawError(
+                "claw takes a secret's variable only under env or headers. "
+                f"Write the value of {name} in its place, in a copy of the file."
+            )
+        return converted
 
     def _converted(self, text: str, convert: Callable[[str], str]) -> str:
         """With the host's variables in claw's syntax, and `convert` applied to the text between them."""
