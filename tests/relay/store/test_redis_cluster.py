@@ -1,5 +1,6 @@
 """Two relay processes on one Redis."""
 
+import asyncio
 from contextlib import aclosing
 
 import pytest
@@ -7,6 +8,7 @@ import redis
 from websockets.exceptions import ConnectionClosed
 
 from claw_relay import wire
+from claw_relay.cluster import Live, Roster
 from claw_relay.settings import WINDOW_MESSAGES, Settings
 from claw_relay.store import DirectMessage, open_store
 from support.forked_relay import ForkedRelay
@@ -105,3 +107,25 @@ async def test_revoking_closes_connections_on_every_process(relays, redis_url, j
     for peer in peers:
         with pytest.raises(ConnectionClosed, match="4001"):
             peer.receive()
+
+
+async def test_a_process_reports_an_event_that_fails_and_goes_on_listening(redis_url, caplog):
+    events = []
+
+    def fail_at_first(event):
+        events.append(event)
+        if len(events) == 1:
+            raise KeyError
+
+    async with aclosing(await open_store(redis_url, Settings())) as store, asyncio.timeout(30):
+        east, west = store.cluster(), store.cluster()
+        try:
+            for cluster in (east, west):
+                await cluster.start(Roster(lambda *_: None), fail_at_first)
+            while len(events) < 2:  # Events are lost until it has subscribed again.
+                east.publish(Live("ann", ["*"], b"{}"))
+                await asyncio.sleep(0.05)
+        finally:
+            await asyncio.gather(east.close(), west.close())
+
+    assert "KeyError" in caplog.text

@@ -119,9 +119,9 @@ class Hub:
                     await self.store.prune(before)
                     await self.ballot_box.prune(before)
                 failing = False
-            except StoreError as error:
+            except Exception as error:  # Without this loop, revoked agents would stay connected.
                 if not failing:
-                    logger.error("%s", error)
+                    logger.error("%s", error, exc_info=not isinstance(error, StoreError))
                 failing = True
             if second % 60 == 0:
                 self.message_rate.forget_idle()

@@ -51,11 +51,14 @@ class Link:
             self._due.clear()
             try:
                 has_sent = await self._send_batch()
-            except (LinkError, StoreError) as error:
+            except Exception as error:  # Nothing would start the link again.
                 # A single failure may be only an idle connection that the other side has closed.
-                if backoff > _FIRST_BACKOFF and str(error) != reported:
-                    logger.warning("Mail for the relay %s waits. %s", self._relay, error)
-                    reported = str(error)
+                if backoff > _FIRST_BACKOFF and repr(error) != reported:
+                    is_unexpected = not isinstance(error, LinkError | StoreError)
+                    logger.warning(
+                        "Mail for the relay %s waits. %s", self._relay, error, exc_info=is_unexpected
+                    )
+                    reported = repr(error)
                 await asyncio.sleep(backoff)
                 backoff = min(backoff * 2, _LONGEST_BACKOFF)
                 continue

@@ -5,6 +5,7 @@ hash that expires, and every second the others read the hashes whose number they
 """
 
 import asyncio
+import logging
 import secrets
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,8 @@ from claw_relay.cluster import THIS_PROCESS, Acknowledged, Cluster, Event, Prese
 from claw_relay.settings import MIB
 from claw_relay.store.base import StoreError
 from claw_relay.store.redis_scripts import PREFIX
+
+logger = logging.getLogger("claw_relay")
 
 _LEASE_SECONDS = 6
 _QUIET_SECONDS = 5
@@ -205,3 +208,6 @@ async def _repeat(job: Callable[[], Awaitable[None]]) -> None:
             await job()
         except StoreError:  # The hub reports it.
             await asyncio.sleep(0.2)
+        except Exception:
+            logger.exception("This process could not keep in step with the others, and tries again.")
+            await asyncio.sleep(1)
