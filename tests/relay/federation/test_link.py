@@ -2,16 +2,19 @@
 
 import asyncio
 from contextlib import ExitStack, aclosing
+from unittest.mock import AsyncMock
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from claw_core.relay import RelayClient
 from claw_relay import wire
-from claw_relay.federation import pairing
+from claw_relay.federation import link, pairing
 from claw_relay.hub import Hub
-from claw_relay.settings import Settings
+from claw_relay.settings import MESSAGE_BYTES, MIB, Settings
 from claw_relay.store import DirectMessage, open_store
-from support.federation import Proxy, pair
+from support.federation import SECRET, Proxy, pair
 from support.forked_relay import ForkedRelay
 from support.network import take
 
@@ -128,3 +131,46 @@ async def test_a_sender_whose_mailbox_is_full_is_still_told_of_undelivered_mail(
 
         [error] = await data.replies("ann", ["one@home"], 1000)
         assert wire.text_field(wire.parse(error.decode()), "undelivered") == "pairing_ended"
+
+
+async def forward_all(url, payloads):
+    """Run the link to the relay at `url` until it has taken these messages."""
+    async with aclosing(await open_store("memory", Settings())) as data:
+        await data.pairings().save(pairing.new_pairing("other", "home", url, SECRET, None))
+        for number, payload in enumerate(payloads):
+            body = wire.stamp({"to": ["bob@other"], "payload": payload}, "ann")
+            await data.put("ann", [DirectMessage(str(number), str(number), 1, ["@other"], None, body)], set())
+        outbound = Hub(data, Settings()).outbound
+        await outbound.refresh()
+        try:
+            async with asyncio.timeout(30):
+                while await data.pairings().waiting("other"):  # noqa: ASYNC110
+                    await asyncio.sleep(0.01)
+        finally:
+            await outbound.close()
+
+
+async def test_a_backlog_passes_a_proxy_that_takes_one_mebibyte_as_nginx_does():
+    received = []
+
+    async def accept(request):
+        _, *forwards = await request.json()
+        received.extend(each["original_message"]["payload"] for each in forwards)
+        results = ["accepted"] * len(forwards)
+        return web.json_response({"type": "federation:peer", "relay_id": "other", "results": results})
+
+    app = web.Application(client_max_size=MIB)
+    app.router.add_post("/federation", accept)
+    payloads = ["x" * 1950] * 255 + ["x" * MESSAGE_BYTES] * 6
+    async with TestServer(app, host="127.0.0.1") as server:
+        await forward_all(f"ws://127.0.0.1:{server.port}", payloads)
+
+    assert received == payloads
+
+
+async def test_a_link_reports_an_unexpected_error_and_goes_on(monkeypatch, caplog):
+    monkeypatch.setattr(link, "exchange", AsyncMock(side_effect=[KeyError, KeyError, ["accepted"]]))
+
+    await forward_all("ws://127.0.0.1:9", ["Hello"])
+
+    assert "KeyError" in caplog.text

@@ -12,8 +12,8 @@ from claw_relay.settings import MIB
 from claw_relay.wire import is_name
 
 PATH = "/federation"
-BATCH_BYTES = MIB
-# The message that uses up a batch's bytes is still in it.
+# The message that uses up these bytes is still in the batch, and the whole must pass nginx's default limit of 1 MiB.
+BATCH_BYTES = MIB // 2
 REQUEST_BYTES = 2 * MIB
 
 Result = Literal["accepted", "unknown_recipient", "mailbox_full", "invalid_message"]
