@@ -1,4 +1,6 @@
 import json
+import shutil
+import subprocess
 from contextlib import ExitStack, aclosing, asynccontextmanager
 
 import pytest
@@ -76,6 +78,21 @@ def relay(store):
     with ForkedRelay(store) as running:
         yield running
     assert "Traceback" not in running.log
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    folder = tmp_path_factory.mktemp("certificates")
+    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1"
+    for options in (
+        "-keyout ca.key -out ca.pem -subj /CN=ca -addext keyUsage=keyCertSign",
+        "-keyout key.pem -out cert.pem -subj /CN=relay -CA ca.pem -CAkey ca.key"
+        " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
+    ):
+        subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
+    return folder
 
 
 @pytest.fixture

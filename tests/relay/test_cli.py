@@ -2,11 +2,14 @@ import http.client
 import subprocess
 import sys
 
+import certifi
 import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from claw_core.providers.http import certificates as trusted
+from claw_core.relay import BlockingRelayClient, RelayError, register
 from support.forked_relay import ForkedRelay
 from support.relay import RelayProcess, free_port
 
@@ -90,3 +93,26 @@ def test_sigterm_does_not_wait_for_clients(relay, join):
     with pytest.raises(ConnectionClosed, match="1001"):
         alice.receive()
     assert relay.process.wait(30) == 0
+
+
+@pytest.mark.parametrize("authority", ["public", "private"])
+def test_claws_client_registers_and_connects_over_tls(certificates, authority, monkeypatch, request):
+    request.addfinalizer(trusted.cache_clear)
+    trusted.cache_clear()
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    tls = ["--tls-cert", certificates / "cert.pem", "--tls-key", certificates / "key.pem"]
+    with ForkedRelay("memory", *tls) as relay:
+        url = relay.url.replace("ws:", "wss:")
+        with pytest.raises(RelayError, match="SSL_CERT_FILE"):
+            register(url, "ann")
+        with pytest.raises(RelayError, match="SSL_CERT_FILE"), BlockingRelayClient(url, "tok_1234567890"):
+            pass
+
+        trusted.cache_clear()
+        if authority == "public":  # It is in certifi's list, and the system may have none.
+            monkeypatch.setattr(certifi, "where", lambda: str(certificates / "ca.pem"))
+        else:
+            monkeypatch.setenv("SSL_CERT_FILE", str(certificates / "ca.pem"))
+        with BlockingRelayClient(url, register(url, "ann").token) as ann:
+            assert ann.id == "ann"

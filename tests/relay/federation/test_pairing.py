@@ -1,7 +1,5 @@
 import re
-import shutil
 import ssl
-import subprocess
 import time
 from pathlib import Path
 
@@ -21,21 +19,6 @@ def operator(store, *arguments, secret=None):
     """What the command prints."""
     environment = {"CLAW_RELAY_STORE": str(store), "CLAW_RELAY_PAIRING_SECRET": secret}
     return CliRunner().invoke(app, list(map(str, arguments)), env=environment, catch_exceptions=False).output
-
-
-@pytest.fixture(scope="module")
-def certificates(tmp_path_factory):
-    if not shutil.which("openssl"):
-        pytest.skip("needs openssl")
-    folder = tmp_path_factory.mktemp("certificates")
-    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1"
-    for options in (
-        "-keyout ca.key -out ca.pem -subj /CN=ca -addext keyUsage=keyCertSign",
-        "-keyout key.pem -out cert.pem -subj /CN=relay -CA ca.pem -CAkey ca.key"
-        " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
-    ):
-        subprocess.run(f"{new} {options}".split(), cwd=folder, check=True, capture_output=True)
-    return folder
 
 
 def test_two_operators_pair_over_tls_with_a_private_ca(certificates, tmp_path, join):

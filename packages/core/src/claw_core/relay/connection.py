@@ -15,7 +15,7 @@ import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from claw_core.providers.http import is_loopback
+from claw_core.providers.http import certificates, is_loopback
 from claw_core.providers.problem import quote
 from claw_core.relay.message import RELAY, Message, RelayError, read_message
 
@@ -59,6 +59,7 @@ async def _open_socket(url: httpx.URL, token: str) -> tuple[ClientConnection, We
                     "Authorization": f"Bearer {token}",
                     "ARC-Extensions": ", ".join(_EXTENSIONS),
                 },
+                ssl=certificates() if url.scheme == "wss" else None,  # Those that registering trusts.
                 proxy=None if is_loopback(url) else True,
                 compression=None,
                 max_size=_MAX_FRAME_BYTES,
@@ -81,7 +82,14 @@ def _connection_error(url: httpx.URL, error: Exception) -> RelayError:
             f"{url} refused the token. Check ARC_TOKEN, or run `claw relay register`.", "bad_token"
         )
     cause = str(error) or type(error).__name__
-    return RelayError(f"There is no connection to {url}: {cause}. Is the relay running?", "unreachable")
+    return RelayError(f"There is no connection to {url}: {cause}. {advice_on(cause)}", "unreachable")
+
+
+def advice_on(cause: str) -> str:
+    """What to do about a connection that could not be made."""
+    if "CERTIFICATE_VERIFY_FAILED" in cause:
+        return "Use the host name in its certificate, and name a private CA's file in SSL_CERT_FILE."
+    return "Is the relay running?"
 
 
 def _read_frame(frame: str | bytes) -> Message | None:

@@ -11,6 +11,7 @@ from claw_core.config.settings import Settings
 from claw_core.errors import ClawError
 from claw_core.providers.http import Connections, Exchange, NoReply, is_loopback, is_private_channel
 from claw_core.providers.problem import quote
+from claw_core.relay.connection import advice_on
 from claw_core.relay.message import RelayError, checked_agent_id
 
 _LOCAL_RELAY = "ws://127.0.0.1:8080/arc"
@@ -97,9 +98,7 @@ def register(
         Connections(address), httpx.Request("POST", address, headers=headers, json=body), 20
     ).run()
     if isinstance(reply, NoReply):
-        raise RelayError(
-            f"No answer from {relay}: {reply.cause}. Is `claw-relay serve` running?", "unreachable"
-        )
+        raise RelayError(f"No answer from {relay}: {reply.cause}. {advice_on(reply.cause)}", "unreachable")
     answer = reply.json_object() or {}
     if reply.status != 200 or not all(isinstance(answer.get(key), str) for key in ("agent_id", "token")):
         fix = " Set CLAW_RELAY_INVITATION." if reply.status in (401, 403) else ""
