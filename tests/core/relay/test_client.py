@@ -192,3 +192,13 @@ async def test_what_the_relay_could_not_answer_fails_at_once(network):
             with pytest.raises(RelayError) as error:
                 await work
             assert error.value.code == "invalid_message"
+
+
+async def test_an_unexpected_error_that_ends_the_listening_is_logged(network, caplog):
+    async with network.client("ann") as ann, network.client("bob") as bob:
+        bob.on_early_cancel = lambda message: 1 / 0
+        await ann.send({}, "bob", "cancel", "earlier")
+
+        async for _ in bob:
+            pass
+        assert "ZeroDivisionError" in caplog.text

@@ -17,6 +17,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 
 from claw_core.providers.http import certificates, is_loopback
 from claw_core.providers.problem import quote
+from claw_core.redaction import redacted_traceback
 from claw_core.relay.message import RELAY, Message, RelayError, read_message
 
 _EXTENSIONS = ("ack", "mailbox", "presence", "history", "skills", "topics", "voting", "federation")
@@ -209,6 +210,8 @@ class RelayConnection:
         except RelayError as refused:
             end = refused
             logger.warning("%s", refused)
+        except Exception:  # Nobody awaits this task's result.
+            logger.error("The relay's client failed, and is closed.\n%s", redacted_traceback())
         finally:
             self._end = end
             for request in self._pending.values():
