@@ -110,7 +110,12 @@ def join(tokens):
                 tokens[agent] = relay.register(agent)
             headers = {"Authorization": f"Bearer {tokens[agent]}", "ARC-Extensions": extensions}
             socket = connect(
-                relay.url, additional_headers=headers, proxy=None, max_queue=None, close_timeout=1
+                relay.url,
+                additional_headers=headers,
+                proxy=None,
+                max_queue=None,
+                open_timeout=PATIENCE,
+                close_timeout=1,
             )
             peer = Peer(stack.enter_context(socket))
             peer.welcome = peer.receive()

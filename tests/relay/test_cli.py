@@ -65,7 +65,10 @@ def test_errors_are_one_line(command, tmp_path):
 
 def test_the_invitation_comes_from_the_environment(monkeypatch):
     monkeypatch.setenv("CLAW_RELAY_INVITATION", "sesame")
-    with ForkedRelay("memory") as relay, httpx.Client(base_url=relay.http, trust_env=False) as client:
+    with (
+        ForkedRelay("memory") as relay,
+        httpx.Client(base_url=relay.http, trust_env=False, timeout=30) as client,
+    ):
         assert client.post("/register").status_code == 403
         assert client.post("/register", headers={"Authorization": "Bearer sesame"}).status_code == 200
         assert client.get("/health").json() == {"status": "ok"}

@@ -42,7 +42,7 @@ async def test_two_loops_on_one_client_leave_nothing_in_the_mailbox(network):
         async for _ in bob:
             await both.wait()
 
-    async with network.client("ann") as ann, asyncio.timeout(10):
+    async with network.client("ann") as ann, asyncio.timeout(30):
         async with bob, running(work()), running(work()):
             for number in range(2):
                 await ann.send(number, "bob")

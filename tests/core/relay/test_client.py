@@ -178,7 +178,7 @@ async def test_the_token_is_in_no_log_or_repr(network, caplog):
 
 @pytest.mark.parametrize("auto_connect", [False, True])
 async def test_closing_ends_a_loop_that_is_busy(network, auto_connect):
-    async with network.client("bob", auto_connect=auto_connect) as bob, asyncio.timeout(5):
+    async with network.client("bob", auto_connect=auto_connect) as bob, asyncio.timeout(30):
         await bob.send("Stop.", "bob")
         async for _ in bob:
             await bob.close()

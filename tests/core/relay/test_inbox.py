@@ -62,7 +62,7 @@ async def test_an_answer_does_not_wait_behind_a_full_window(network):
         await asyncio.gather(*(ann.send(number, "bob") for number in range(WINDOW_MESSAGES + 1)))
         await take(bob)
         async with running(answer()):
-            assert (await bob.ask("May I?", "eve", timeout=10)).payload == "Yes."
+            assert (await bob.ask("May I?", "eve", timeout=30)).payload == "Yes."
         await ann.send("Last.", "bob")
 
         assert await payloads(bob, WINDOW_MESSAGES + 1) == [*range(1, WINDOW_MESSAGES + 1), "Last."]

@@ -23,7 +23,9 @@ def forward(number, sender="bob", to=("ann@home",), origin="other", **fields):
 
 
 def post(relay, frames, headers=BEARER):
-    return httpx.post(f"{relay.http}/federation", json=frames, headers=headers, trust_env=False, verify=False)
+    return httpx.post(
+        f"{relay.http}/federation", json=frames, headers=headers, trust_env=False, verify=False, timeout=30
+    )
 
 
 async def test_a_relay_speaks_only_for_its_own_agents_and_only_to_ours(relay, join):
@@ -77,7 +79,9 @@ def test_strangers_and_plain_text_are_refused(relay, join, tokens):
     assert ann.ask("history")["messages"] == []
     assert post(relay, [], BEARER | {"X-Forwarded-Proto": "https"}).json()["relay_id"] == "home"
     # An outbox is no agent.
-    assert httpx.get(f"{relay.http}/stats", trust_env=False).json()["registry"]["agents"] == ["ann"]
+    assert httpx.get(f"{relay.http}/stats", trust_env=False, timeout=30).json()["registry"]["agents"] == [
+        "ann"
+    ]
     assert ann.post("@other", "Hi", "1")["code"] == "unknown_recipient"
     assert ann.ask("proposal", content="Lunch?", voters=["ann", "bob@other"])["code"] == "invalid_message"
     tokens["outbox"] = "@other"

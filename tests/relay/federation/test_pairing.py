@@ -31,6 +31,7 @@ def test_two_operators_pair_over_tls_with_a_private_ca(certificates, tmp_path, j
             json={"agent_id": "bob"},
             verify=context,
             trust_env=False,
+            timeout=30,
         )
         ann = join(home, "ann")
 

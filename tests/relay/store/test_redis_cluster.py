@@ -96,7 +96,8 @@ def test_the_network_mends_after_losing_its_channel_and_leases(relays, redis_url
     assert bob.payloads(1) == ["hello"]
     for _ in range(2):  # The first push finds that the lease is gone.
         alice.ask("announce", skills=[])
-    assert [agent["id"] for agent in bob.ask("who")["agents"]] == ["alice", "bob"]
+    while [agent["id"] for agent in bob.ask("who")["agents"]] != ["alice", "bob"]:
+        alice.ask("announce", skills=[])  # West may have struck east off the list just after its push.
 
 
 async def test_revoking_closes_connections_on_every_process(relays, redis_url, join):
