@@ -86,6 +86,24 @@ def test_a_folder_and_a_headers_name_are_not_taken_out_of_results(imported, note
     assert Toolbox(user_id="ada").call("notes.get_process").value["arguments"] == arguments
 
 
+def test_only_the_secrets_among_its_variables_are_taken_out_of_results(imported, notes):
+    settings = {"KEYSPACE": "the-orders-keyspace", "TOKEN_FILE": "/srv/notes/token.json"}
+    env = {**settings, "API_KEY": "an-imported-secret"}
+
+    imported({"cookies": {"command": notes.command[0], "args": notes.command[1:], "env": env}})
+
+    seen = Toolbox(user_id="ada").call("cookies.get_process").value["env"]
+    assert {name: seen[name] for name in env} == {**settings, "API_KEY": "[redacted]"}
+
+
+def test_a_secret_variable_is_taken_out_under_any_name(notes, home, write, monkeypatch):
+    monkeypatch.setenv("NOTES_TOKEN", "a-renamed-secret")
+    table = f'[mcp.notes]\ncommand = {json.dumps(notes.command)}\nenv = {{ LOGIN = "${{NOTES_TOKEN}}" }}'
+    write(home / "claw.toml", table)
+
+    assert Toolbox(user_id="ada").call("notes.get_process").value["env"]["LOGIN"] == "[redacted]"
+
+
 def test_claude_codes_servers_for_this_project_come_too(imported):
     here, elsewhere = str(Path.cwd()), str(Path.cwd() / "elsewhere")
     projects = {

@@ -10,9 +10,9 @@ from claw_core.config import trusted_files
 from claw_core.config.files import parse_toml, read_text
 from claw_core.config.places import IN_MEMORY, full_path
 from claw_core.config.schema import key_of, may_hold_secrets
-from claw_core.config.syntax import SECRET_NAME, expand, is_reference
+from claw_core.config.syntax import expand, is_reference
 from claw_core.errors import ClawError
-from claw_core.redaction import keep_secret, looks_like_a_key
+from claw_core.redaction import SECRET_NAME, keep_secret, looks_like_a_key, secrets_in
 from claw_core.text import squash
 
 _SECRET_ENTRY = re.compile(r"(?i)(key|token|secret|password|authorization|cookie)$")
@@ -97,7 +97,7 @@ class ConfigFile:
             value = variables(variable) or default
             if value is None:
                 raise ClawError(f"{place}: {name} needs the variable {variable}, which is not set.")
-            if (may_hold_secrets(name) and SECRET_NAME.search(variable)) or _SET_APART.fullmatch(variable):
+            if (may_hold_secrets(name) and secrets_in({variable: value})) or _SET_APART.fullmatch(variable):
                 keep_secret(value)
             return value
 

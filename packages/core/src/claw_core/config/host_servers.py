@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from claw_core.config.files import read_text
-from claw_core.config.syntax import SECRET_NAME, command_line, literal
+from claw_core.config.syntax import command_line, literal
 from claw_core.errors import ClawError
-from claw_core.redaction import redact
+from claw_core.redaction import SECRET_NAME, redact, secrets_in
 from claw_core.text import squash
 
 # A string is matched only to be passed over.
@@ -227,7 +227,8 @@ class HostServer:
         if not (parts and re.search(r"\w", parts[2])):
             return literal(text)
         # claw takes a variable with such a word for a secret, and allows it in no command.
-        server = "server" if SECRET_NAME.search(self.name) else self.name
+        sounds_secret = SECRET_NAME.search(self.name) or secrets_in({self.name: parts[2]})
+        server = "server" if sounds_secret else self.name
         stem = re.sub(r"[^A-Za-z0-9]+", "_", f"mcp_{server}_{label}").upper()
         names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
         name = next(name for name in names if name not in self.private and not self._variable(name))

@@ -9,8 +9,6 @@ from typing import Any
 from claw_core.errors import ClawError
 from claw_core.redaction import looks_like_a_key
 
-#: An environment variable whose name has one of these words is taken to hold a secret.
-SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential")
 _VARIABLE = re.compile(r"\$\$(?=\{)|\$\{\s*(?P<name>[A-Za-z_]\w*)\s*(?::-(?P<default>[^}]*))?\}|\$\{")
 
 

@@ -20,9 +20,11 @@ from claw_core.redaction.redactors import (
     without_secret,
 )
 from claw_core.redaction.shapes import looks_like_a_key
+from claw_core.redaction.variables import SECRET_NAME, secrets_in
 
 __all__ = [
     "REDACTED",
+    "SECRET_NAME",
     "hold_secrets",
     "keep_secret",
     "known_secrets",
@@ -33,6 +35,7 @@ __all__ = [
     "redact_whole",
     "redacted_traceback",
     "release_secrets",
+    "secrets_in",
     "without_known_secrets",
     "without_secret",
 ]

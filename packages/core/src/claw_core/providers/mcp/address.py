@@ -16,14 +16,9 @@ from claw_core.config.places import full_path
 from claw_core.config.syntax import command_line
 from claw_core.errors import ClawError
 from claw_core.providers.http import is_loopback, is_private_channel
-from claw_core.redaction import keep_secret
+from claw_core.redaction import keep_secret, secrets_in
 from claw_core.serialization import digest
-from claw_core.text import words
 
-# At the end of a word, so that APIKEY counts, and TOKENIZER and KEYSPACE do not.
-_SECRET_WORD = re.compile(
-    r"(?:key|token|secret|credential|authorization|cookie)s?\d*$|passw|passphrase|^secret"
-)
 _SECRET_OPTION = re.compile(r"(?i)--(?:[\w-]*-)?(?:api-?key|token|secret|password)")
 _URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/]+)@")
 
@@ -126,16 +121,6 @@ def _table(table: Mapping[str, str] | None, what: str) -> dict[str, str]:
     if not (isinstance(table, Mapping) and all(isinstance(x, str) for pair in table.items() for x in pair)):
         raise ClawError(f"The {what} must map names to text.")
     return dict(table)
-
-
-def secrets_in(table: Mapping[str, str]) -> list[str]:
-    """The values whose names say that they are secrets."""
-    secrets = []
-    for name, value in table.items():
-        is_a_place = name.lower().endswith(("file", "path", "dir", "url"))
-        if any(map(_SECRET_WORD.search, words(name))) and not is_a_place:
-            secrets.append(re.sub(r"(?i)^(bearer|basic|token) +", "", value))
-    return secrets
 
 
 def _keep_secrets(table: Mapping[str, str]) -> None:

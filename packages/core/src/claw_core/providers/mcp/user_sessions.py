@@ -10,10 +10,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from claw_core.providers.mcp import sdk
-from claw_core.providers.mcp.address import HttpAddress, secrets_in
+from claw_core.providers.mcp.address import HttpAddress
 from claw_core.providers.mcp.endpoint import Answer, McpEndpoint
 from claw_core.providers.problem import Fate, Problem
-from claw_core.redaction import hold_secrets, release_secrets
+from claw_core.redaction import hold_secrets, release_secrets, secrets_in
 from claw_core.sans_io import Operation, Sleep
 
 MOST_SESSIONS = 200
