@@ -104,6 +104,33 @@ def test_a_secret_variable_is_taken_out_under_any_name(notes, home, write, monke
     assert Toolbox(user_id="ada").call("notes.get_process").value["env"]["LOGIN"] == "[redacted]"
 
 
+@pytest.mark.parametrize(
+    ("option", "value", "is_private"),
+    [
+        ("-t", "streamable-http", False),
+        ("-t", "mcp/filesystem:latest", False),
+        ("-p", "8080", False),
+        ("-p", "127.0.0.1:8080:80/tcp", False),
+        ("-p", "@example/notes-server@1.2", False),
+        ("-h", "db.example.com", False),
+        ("-h", "localhost:5432", False),
+        ("-p", "hunter2", True),
+        ("-p", "481516", True),
+        ("-p", "correct/horse", True),
+        ("-t", "my-own-words", True),
+        ("-t", "a/zq81lmpw0xc7tb4rn5", True),
+        ("-H", "X-Pin:4815", True),
+        ("-k", "4815", True),
+        ("--password", "4815", True),
+    ],
+)
+def test_a_short_option_may_take_a_harmless_value(imported, home, option, value, is_private):
+    assert imported({"notes": {"command": "x", "args": [option, value]}}).code == 0
+
+    assert (f'"{value}"' not in (home / "claw.toml").read_text(encoding="utf-8")) is is_private
+    assert settings_of("notes")["command"] == ["x", option, value]
+
+
 def test_claude_codes_servers_for_this_project_come_too(imported):
     here, elsewhere = str(Path.cwd()), str(Path.cwd() / "elsewhere")
     projects = {

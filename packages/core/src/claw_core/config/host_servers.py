@@ -22,6 +22,15 @@ _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[}}\]])")
 _VARIABLE = re.compile(r"\$\{([^{}]*)\}")
 _SECRET_LABEL = r"(?:key|token|secret|pass|pwd|credential|auth|header|cookie|bearer|dsn)"
 _SECRET_OPTION = re.compile(rf"(?i)-[\w-]*(?:{_SECRET_LABEL}[\w-]*|-pat)|-[pkth]")
+#: What those letters stand for when it is no password, token or header.
+_HARMLESS_OPTION = re.compile(
+    r"""(?ix) -p \s (?:localhost:|[\d.]+:)? \d{1,5} (?::\d{1,5})? (?:/tcp|/udp)?  # A port.
+    | -p \s @[a-z0-9-]+/[a-z0-9.@-]+  # A package.
+    | -t \s (?:stdio|sse|https?|streamable[_-]?http|\d{1,5})  # A transport, or a time.
+    | -t \s (?-i:[a-z0-9.-]+/[a-z0-9./:_-]+)  # A container's image.
+    | -h \s (?:[\w.-]+|(?:localhost|[\w-]+\.[\w.-]+):\d{1,5})  # A host.
+    """
+)
 _MAY_HOLD_SECRET = re.compile(
     rf"(?i){_SECRET_LABEL}[\w\"' -]{{0,40}}[=:]"  # A labelled value.
     r"|://[^/]*@|://.*\?|\w:\S+@[\w(]"  # An address with a password or a query.
@@ -95,6 +104,21 @@ def _is_true(value: object) -> bool:
 
 def _is_oauth(kind: object) -> bool:
     return squash(str(kind)) in ("oauth", "oauth2")
+
+
+def _may_be_secret(word: str, before: str) -> bool:
+    """What is set apart is taken out of results too, so a word that the model may need must not be."""
+    text = _VARIABLE.sub(lambda found: found[1].partition(":-")[2], word)  # Of a variable, only its default.
+    if redact(text) != text:
+        return True
+    is_path = Path(text).is_absolute() and os.path.lexists(text)
+    is_label_of_variable = text != word and _LABEL_ALONE.fullmatch(text)
+    if is_path or is_label_of_variable:
+        return False
+    if _MAY_HOLD_SECRET.search(text):
+        return True
+    is_value_of_option = _SECRET_OPTION.fullmatch(before) and not word.startswith("--")
+    return bool(is_value_of_option and not _HARMLESS_OPTION.fullmatch(f"{before} {text}"))
 
 
 class HostServer:
@@ -176,15 +200,9 @@ class HostServer:
         }
 
     def _word(self, word: str, before: str = "") -> str:
-        bare = _VARIABLE.sub(lambda found: found[1].partition(":-")[2], word)
-        follows_option = _SECRET_OPTION.fullmatch(before) and not word.startswith("--")
-        # What is set apart is taken out of results too, and a model cannot work in a folder that it cannot name.
-        is_path = Path(bare).is_absolute() and os.path.lexists(bare)
-        is_plain = is_path or (bare != word and _LABEL_ALONE.fullmatch(bare))
-        is_private = (not is_plain and (follows_option or _MAY_HOLD_SECRET.search(bare))) or redact(
-            bare
-        ) != bare
-        converted = self._converted(word, partial(self._set_apart, "private") if is_private else literal)
+        """A word of a command, or a URL, as it goes into claw.toml."""
+        convert = partial(self._set_apart, "private") if _may_be_secret(word, before) else literal
+        converted = self._converted(word, convert)
         if name := next(filter(SECRET_NAME.search, _REFERENCE.findall(converted)), None):
             raise ClawError(
                 "claw takes a secret's variable only under env or headers. "
