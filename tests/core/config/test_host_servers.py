@@ -258,3 +258,33 @@ def test_oauth_is_carried_over_without_the_hosts_client(imported, fields, expect
     found = settings_of("wiki")
     assert (found.get("oauth", False), found.get("scopes"), found.get("client_id")) == (*expected, None)
     assert ("claw mcp login wiki" in printed.out) is expected[0]
+
+
+@pytest.mark.parametrize(
+    ("given", "seconds"), [(120, 120), ("90", 90), (30_000, 30), (1_800, None), (0, None), ("soon", None)]
+)
+def test_a_timeout_is_carried_over_where_its_unit_is_clear(imported, given, seconds):
+    printed = imported({"wiki": {"url": URL, "timeout": given}})
+
+    assert printed.code == 0 and settings_of("wiki").get("timeout") == seconds
+    assert (f"as {seconds} seconds" if seconds else "timeout was left out") in printed.out
+
+
+def test_a_program_that_makes_headers_is_not_dropped_in_silence(imported):
+    assert "runs no headersHelper" in imported({"wiki": {"url": URL, "headersHelper": "make-headers"}}).out
+
+
+@pytest.mark.parametrize("is_for_all_projects", [False, True])
+def test_the_hosts_names_for_the_project_are_filled_in(
+    claw, write, tmp_path, monkeypatch, is_for_all_projects
+):
+    folder = tmp_path / "elsewhere"
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", "/another/project")
+    monkeypatch.setattr(Path, "home", lambda: folder if is_for_all_projects else tmp_path / "me")
+    arguments = ["${workspaceFolderBasename}", "${CLAUDE_PROJECT_DIR}/a", "${CLAUDE_PROJECT_DIR:-.}"]
+    servers = {"mcpServers": {"notes": {"command": "x", "args": arguments}}}
+
+    assert claw("mcp", "import", write(folder / ".mcp.json", json.dumps(servers))).code == 0
+
+    project = Path.cwd() if is_for_all_projects else folder
+    assert settings_of("notes")["command"] == ["x", project.name, f"{project}/a", str(project)]

@@ -159,13 +159,7 @@ def _import_server(name: str, entry: object, file: Path) -> str:
         said.append(f"Its private values are in {places.dotenv_file()}.")
     if server.table.get("oauth"):
         said.append(f"Connect with `claw mcp login {server.name}`.")
-    if server.has_filter:
-        said.append(
-            "The host withholds some of its tools, so it is switched off: list those under deny, and enable it."
-        )
-    elif "enabled" in server.table:
-        said.append("It is switched off, as it was in the host.")
-    return " ".join(said)
+    return " ".join([*said, *server.notes])
 
 
 @app.command("list")

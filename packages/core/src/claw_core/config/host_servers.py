@@ -106,6 +106,14 @@ def _is_oauth(kind: object) -> bool:
     return squash(str(kind)) in ("oauth", "oauth2")
 
 
+def _seconds(timeout: object) -> float | None:
+    """Some hosts count seconds and others milliseconds. From 1,000 to 3,600, either is likely."""
+    number = float(str(timeout)) if re.fullmatch(r"[0-9]{1,10}(\.[0-9]+)?", str(timeout)) else 0
+    if number > 3_600:
+        return number / 1_000
+    return number if 0 < number < 1_000 else None
+
+
 def _may_be_secret(word: str, before: str) -> bool:
     """What is set apart is taken out of results too, so a word that the model may need must not be."""
     text = _VARIABLE.sub(lambda found: found[1].partition(":-")[2], word)  # Of a variable, only its default.
@@ -139,10 +147,33 @@ class HostServer:
             raise ClawError("claw speaks stdio, streamable HTTP and SSE, and its type is none of them.")
         if fields.get("envfile"):
             raise ClawError("claw reads no envFile. Put its variables under env.")
-        #: Whether the host withholds some of its tools. It is then switched off, or claw would offer them all.
-        self.has_filter = any(fields.get(key) for key in _TOOL_FILTERS)
-        is_off = _is_true(fields.get("disabled")) or not _is_true(fields.get("enabled", True))
-        self.table = self._address() | ({"enabled": False} if is_off or self.has_filter else {})
+        #: What the user should know of how the entry was carried over.
+        self.notes: list[str] = []
+        self.table = self._address() | self._timeout() | self._switch()
+        if fields.get("headershelper"):
+            self.notes.append("claw runs no headersHelper, so set its token or headers in claw.toml.")
+
+    def _switch(self) -> dict[str, bool]:
+        if any(self._fields.get(key) for key in _TOOL_FILTERS):  # claw would offer them all.
+            self.notes.append(
+                "The host withholds some of its tools, so it is switched off: list those under deny, and enable it."
+            )
+        elif _is_true(self._fields.get("disabled")) or not _is_true(self._fields.get("enabled", True)):
+            self.notes.append("It is switched off, as it was in the host.")
+        else:
+            return {}
+        return {"enabled": False}
+
+    def _timeout(self) -> dict[str, float]:
+        if "timeout" not in self._fields:
+            return {}
+        if seconds := _seconds(self._fields["timeout"]):
+            self.notes.append(f"Its timeout was read as {seconds:g} seconds.")
+            return {"timeout": seconds}
+        self.notes.append(
+            "Its timeout was left out, as it is not clear. Set timeout in claw.toml, in seconds."
+        )
+        return {}
 
     def _address(self) -> dict[str, Any]:
         fields = self._fields
@@ -218,15 +249,19 @@ class HostServer:
         )
 
     def _reference(self, inside: str, convert: Callable[[str], str]) -> str:
+        # A file in the home folder serves all projects, and a server must not be handed that whole folder.
+        workspace = Path.cwd() if self._project == Path.home() else self._project
         places = {
-            "workspaceFolder": self._project,
+            "workspaceFolder": workspace,
+            "workspaceFolderBasename": workspace.name,
+            "CLAUDE_PROJECT_DIR": workspace,
             "userHome": Path.home(),
             "pathSeparator": os.sep,
             "/": os.sep,
         }
-        if inside in places:
-            return literal(str(places[inside]))
         name, has_default, default = inside.strip().removeprefix("env:").partition(":-")
+        if name in places:
+            return literal(str(places[name]))
         own = self._fields.get("env")
         if isinstance(own, dict) and inside in own and own[inside] != f"${{{inside}}}":
             return literal(f"${{{inside}}}")  # The program fills it in itself, as mcp-remote does.
