@@ -60,7 +60,7 @@ def test_plain_clients_talk_across_and_see_nothing_new(relay, other, join):
     ann, cat, bob = join(relay, "ann", ""), join(relay, "cat", ""), join(other, "bob", "")
     ann.send("*", "Only here.")
     ann.send("nobody@other", "Lost, as in plain ARC.", client_id=7)
-    ann.send(["bob@other", "cat", "gone", "x@nowhere", "?"], "Hi")
+    ann.send(["nobody@other", "bob@other", "cat", "gone", "x@nowhere", "?"], "Hi")
 
     question = bob.receive()
     bob.send(question["from"], "Hello", ref=question["id"])

@@ -3,7 +3,7 @@
 import asyncio
 import hmac
 import re
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import cast
 
 import msgspec
@@ -39,10 +39,9 @@ async def receive(hub: Hub, request: web.Request) -> web.Response:
     except (ValueError, RecursionError, OSError, web.RequestPayloadError):
         return web.Response(status=400, text="The body must be a list of federation messages.")
     allowed = takewhile(lambda _: not hub.pairing_rate.take(pairing.name), forwards[:BATCH_MESSAGES])
-    messages = [_as_local(forward, pairing) for forward in allowed]
-    valid = [message for message in messages if message]
-    receipts = iter(await hub.post_to_mailboxes(outbox_of(pairing.name), valid) if valid else ())
-    results = [_result_of(next(receipts) if message else None) for message in messages]
+    copies = [_local_copies(forward, pairing) for forward in allowed]
+    receipts = iter(await _post(hub, pairing, [message for own in copies for message in own]))
+    results = [_result_of(list(islice(receipts, len(own)))) for own in copies]
     answer = Greeting(pairing.own_name, results=results)
     return web.Response(body=wire.encode(answer), content_type="application/json")
 
@@ -60,11 +59,19 @@ async def _pairing_of(hub: Hub, request: web.Request) -> Pairing | None:
     return next((each for each in pairings if hmac.compare_digest(each.receiving_digest, digest)), None)
 
 
-def _as_local(forward: Forward, pairing: Pairing) -> DirectMessage | None:
-    """The message as this relay's agents see it, or None if the other relay may not send it."""
+async def _post(hub: Hub, pairing: Pairing, messages: list[DirectMessage]) -> list[Receipt]:
+    receipts = []
+    for start in range(0, len(messages), BATCH_MESSAGES):
+        batch = messages[start : start + BATCH_MESSAGES]
+        receipts += await hub.post_to_mailboxes(outbox_of(pairing.name), batch)
+    return receipts
+
+
+def _local_copies(forward: Forward, pairing: Pairing) -> list[DirectMessage]:
+    """The message as this relay's agents see it. There is none if the other relay may not send it."""
     random_part, _, origin = forward.message_id.partition("@")
     if not (origin == forward.source_relay == pairing.name and _RANDOM_PART.fullmatch(random_part)):
-        return None
+        return []
     try:
         text = bytes(forward.original_message).decode()
         wire.check_bounds(text, _FORWARDED_BYTES)
@@ -72,11 +79,11 @@ def _as_local(forward: Forward, pairing: Pairing) -> DirectMessage | None:
         sender, to = wire.text_field(fields, "from") or "", wire.recipients(fields)
         client_id = wire.client_id_of(fields)
     except (InvalidMessage, UnicodeDecodeError):
-        return None
+        return []
     ours = [name.partition("@")[0] for name in to if relay_in(name) == pairing.own_name]
     theirs = [f"{name}@{pairing.name}" for name in to if is_name(name)]
     if not (is_name(sender) and ours and len(ours) + len(theirs) == len(to) and "payload" in fields):
-        return None
+        return []
     now = wire.now()  # Our own time, since agents count a sender's rate by it.
     fields |= {
         "id": forward.message_id,
@@ -85,14 +92,23 @@ def _as_local(forward: Forward, pairing: Pairing) -> DirectMessage | None:
         "ts": now,
         "client_id": client_id or random_part,  # By it, a client knows that the message is stored.
     }
-    return DirectMessage(
+    message = DirectMessage(
         forward.message_id, forward.message_id, now, ours, wire.ref_of(fields), wire.encode(fields)
     )
+    if client_id:
+        return [message]
+    # A plain ARC sender hears of no refusal, so a recipient who cannot be reached must not keep it from the others.
+    return [message._replace(client_id=f"{message.id} {name}", to=[name]) for name in ours]
 
 
-def _result_of(receipt: Receipt | None) -> Result:
-    if receipt is None:
+def _result_of(receipts: list[Receipt]) -> Result:
+    if not receipts:
         return "invalid_message"
+    outcomes = list(map(_outcome_of, receipts))
+    return "accepted" if "accepted" in outcomes else outcomes[0]
+
+
+def _outcome_of(receipt: Receipt) -> Result:
     if receipt.outcome != "repeated":
         return receipt.outcome
     return cast(Result, receipt.id.removeprefix(REFUSED)) if receipt.id.startswith(REFUSED) else "accepted"
