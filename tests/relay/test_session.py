@@ -72,6 +72,16 @@ def test_a_client_that_asks_for_nothing_gets_no_acknowledgement(relay, join):
     assert alice.drain() == []
 
 
+def test_an_agent_at_its_rate_limit_can_set_up_a_new_connection_and_no_more(join):
+    with ForkedRelay("memory", "--rate-limit", 1) as relay:
+        join(relay, "alice").ask("ping")
+        again = join(relay, "alice", "ack, skills, topics")
+
+        answers = [again.ask("semantic_subscribe", query="money"), again.ask("announce", skills=["bills"])]
+        assert [answer.get("code") for answer in answers] == [None, None]
+        assert [again.ask("announce", skills=[]) for _ in range(40)][-1]["code"] == "rate_limited"
+
+
 def test_the_rate_limit_spares_the_mailbox(join):
     with ForkedRelay("memory", "--rate-limit", 2) as relay:
         alice = join(relay, "alice")

@@ -13,7 +13,7 @@ from claw_relay.command import Command, read
 from claw_relay.commands import Ids
 from claw_relay.connection import Connection
 from claw_relay.hub import Hub
-from claw_relay.settings import MIB
+from claw_relay.settings import MIB, TOPICS
 from claw_relay.store import DirectMessage, Receipt
 from claw_relay.store.base import StoreError
 from claw_relay.topics.broadcasts import take_embedding
@@ -24,6 +24,9 @@ logger = logging.getLogger("claw_relay")
 # With this much read and not yet carried out, reading pauses and TCP slows the sender.
 _BACKLOG_STEPS = 512
 _BACKLOG_BYTES = MIB
+#: What a client says again on each new connection: its subscriptions, its skills and each of its topics.
+_SET_UP_COMMANDS = ("subscribe", "announce", "semantic_subscribe")
+_UNMETERED_SET_UP = 2 + TOPICS
 
 
 class _Refusal(NamedTuple):
@@ -54,6 +57,7 @@ class Session:
         self._connection = connection
         self._backlog: deque[_Step] = deque()
         self._backlog_bytes = 0
+        self._set_up_left = _UNMETERED_SET_UP
         self._worker: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
@@ -92,8 +96,11 @@ class Session:
                 if kind == "ack":
                     return read(fields, Ids)
                 step = Command(self._hub, self._connection, kind, fields, client_id)
-                # Like `ack`, this one is not metered: the limit must not stop an agent from receiving.
+                # Like `ack`, these are not metered: the limit must not stop an agent from receiving.
                 if kind == "open_mailbox":
+                    return step
+                if kind in _SET_UP_COMMANDS and self._set_up_left:
+                    self._set_up_left -= 1
                     return step
             else:
                 step = self._to_agents(fields, to, client_id)
