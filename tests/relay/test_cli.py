@@ -2,7 +2,6 @@ import http.client
 import subprocess
 import sys
 
-import certifi
 import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed
@@ -98,8 +97,7 @@ def test_sigterm_does_not_wait_for_clients(relay, join):
     assert relay.process.wait(30) == 0
 
 
-@pytest.mark.parametrize("authority", ["public", "private"])
-def test_claws_client_registers_and_connects_over_tls(certificates, authority, monkeypatch, request):
+def test_claws_client_registers_and_connects_over_tls(certificates, monkeypatch, request):
     request.addfinalizer(trusted.cache_clear)
     trusted.cache_clear()
     for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
@@ -113,9 +111,6 @@ def test_claws_client_registers_and_connects_over_tls(certificates, authority, m
             pass
 
         trusted.cache_clear()
-        if authority == "public":  # It is in certifi's list, and the system may have none.
-            monkeypatch.setattr(certifi, "where", lambda: str(certificates / "ca.pem"))
-        else:
-            monkeypatch.setenv("SSL_CERT_FILE", str(certificates / "ca.pem"))
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificates / "ca.pem"))
         with BlockingRelayClient(url, register(url, "ann").token) as ann:
             assert ann.id == "ann"

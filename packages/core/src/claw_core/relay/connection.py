@@ -15,7 +15,7 @@ import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from claw_core.providers.http import certificates, is_loopback
+from claw_core.providers.http import is_loopback
 from claw_core.providers.problem import quote
 from claw_core.redaction import redacted_traceback
 from claw_core.relay.message import RELAY, Message, RelayError, read_message
@@ -60,7 +60,6 @@ async def _open_socket(url: httpx.URL, token: str) -> tuple[ClientConnection, We
                     "Authorization": f"Bearer {token}",
                     "ARC-Extensions": ", ".join(_EXTENSIONS),
                 },
-                ssl=certificates() if url.scheme == "wss" else None,  # Those that registering trusts.
                 proxy=None if is_loopback(url) else True,
                 compression=None,
                 max_size=_MAX_FRAME_BYTES,
@@ -221,6 +220,7 @@ class RelayConnection:
 
     async def _reconnect_with_backoff(self, token: str) -> None:
         """Try until there is a connection. Only a refused token ends the attempts."""
+        reported = ""
         while True:
             self._unsent.clear()  # Or a long outage would keep all that was given up on.
             await asyncio.sleep(self._backoff * random.uniform(0.5, 1))
@@ -230,6 +230,10 @@ class RelayConnection:
             except RelayError as error:
                 if error.code == "bad_token":
                     raise
+                # By the longest wait it is more than a restart, and may be an expired certificate.
+                if self._backoff == _MAX_BACKOFF and str(error) != reported:
+                    logger.warning("%s", error)
+                    reported = str(error)
 
     def _resume(self, socket: ClientConnection, welcome: Welcome) -> None:
         self.socket, self.welcome = socket, welcome

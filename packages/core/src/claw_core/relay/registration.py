@@ -29,7 +29,7 @@ def relay_url(given: str | None) -> httpx.URL:
     if not 0 <= (url.port or 0) <= 65_535:
         raise ClawError("The port in the relay's address must be between 1 and 65535.")
     scheme = "ws" if "://" not in text and is_loopback(url) else url.scheme.replace("http", "ws")
-    url = url.copy_with(scheme=scheme, path="/arc" if url.path == "/" else url.path)
+    url = url.copy_with(scheme=scheme, path="/arc" if url.path in ("/", "/arc/") else url.path)
     if scheme not in _SCHEMES or not is_private_channel(over_http(url)):
         raise ClawError(
             "The relay's address must start with wss://. A token goes over plain ws:// only to loopback."
