@@ -1,6 +1,6 @@
 import pytest
 
-from claw_core import ClawError, Toolbox
+from claw_core import ClawError, ClawWarning, Done, Failed, Toolbox
 from claw_core.config.settings import Settings
 from support.catalogs import USER
 
@@ -111,3 +111,55 @@ def test_config_shows_the_servers_without_their_secrets(claw, home, write, monke
     assert shown["mcp.wiki.url"] == {"value": URL, "source": str(path)}
     assert shown["mcp.notes.env"]["value"] == {"LOGIN": "(set)"}
     assert "hush" not in str(shown) + claw("config").out + claw("mcp", "list").out
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        f'url = "{URL}"\ntoken = "${{UNSET}}"',
+        'url = "${UNSET}"\noauth = true',
+        'command = "x ${UNSET}"',
+        'command = "x"\nenv = { A = "${UNSET}" }',
+        'command = "x"\nenabled = "${UNSET}"',
+        'command = "x"\ntimeout = "${UNSET}"',
+    ],
+)
+def test_a_server_that_lacks_a_variable_can_be_listed_and_removed(claw, home, write, table):
+    write(home / "claw.toml", f"[mcp.wiki]\n{table}\n")
+
+    listed, health = claw("mcp", "list"), claw("health", "--json")
+
+    assert listed.code == 0 and "needs UNSET" in listed.out
+    assert "needs UNSET" in claw("config").out
+    for said in (listed.err, health.json[0]["detail"], claw("mcp", "login", "wiki").err):
+        assert "variable UNSET" in said and "enabled = false" in said and "claw mcp remove wiki" in said
+    assert claw("mcp", "add", "other", "--url", URL).code == 0
+    assert claw("mcp", "remove", "wiki").code == 0
+
+
+def test_a_server_that_lacks_a_variable_stops_no_other_and_is_not_started(claw, notes, home, write):
+    claw("mcp", "add", "notes", "--", *notes.command)
+    path = home / "claw.toml"
+    text = f'{path.read_text(encoding="utf-8")}[mcp.wiki]\ncommand = "x"\nenv = {{ A = "${{UNSET}}" }}\n'
+    write(path, text)
+    toolbox = Toolbox(user_id=USER, deny=["wiki.delete_page"])
+
+    with pytest.warns(ClawWarning, match="wiki were left out.*variable UNSET"):
+        assert isinstance(toolbox.call("notes.get_note", {"number": 1}), Done)
+    outcome = toolbox.call("wiki.get_page")
+    assert isinstance(outcome, Failed) and "variable UNSET" in outcome.message
+
+    for required in ("true", '"${UNSET}"'):
+        write(path, f"{text}required = {required}\n")
+        with pytest.raises(ClawError, match="variable UNSET"):
+            Toolbox().tools()
+    write(path, f"{text}enabled = false\n")
+    assert [provider.name for provider in Toolbox().providers] == ["notes"]
+    assert claw("mcp", "list").err == ""
+
+
+def test_a_found_file_gains_nothing_by_an_unset_variable(write):
+    write("claw.toml", '[mcp.notes]\nenabled = "${UNSET}"\n')
+
+    with pytest.raises(ClawError, match="only found in the working folder"):
+        Settings()

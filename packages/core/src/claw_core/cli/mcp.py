@@ -1,13 +1,13 @@
 """`claw mcp`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from claw_core.cli import mcp_login
 from claw_core.cli.context import UserOption
-from claw_core.cli.output import AsJson, print_json, print_table, say
+from claw_core.cli.output import AsJson, print_json, print_table, say, say_aside
 from claw_core.errors import ClawError
 from claw_core.redaction import redact
 
@@ -82,8 +82,6 @@ def add(
     Example: claw mcp add notes -- python notes_server.py
     """
     from claw_core.config import editing, places
-    from claw_core.config.settings import Settings
-    from claw_core.providers.mcp import Mcp
 
     if bool(command) == bool(url):
         raise ClawError("Give --url, or a command after --, and not both.")
@@ -94,10 +92,24 @@ def add(
         oauth=oauth,
         command=command or (),
         env=env or (),
-        check=lambda: Mcp(name, settings=Settings(places.own_config_file())),
+        check=lambda: _check(name),
     )
     next_step = f"Connect with `claw mcp login {name}`." if oauth else "Try it with `claw health`."
     say(f"Added {name} to {places.own_config_file()}. {next_step}")
+
+
+def _check(name: str) -> None:
+    """Raises `ClawError` unless a server that was just added could be used."""
+    from claw_core.config import places
+    from claw_core.config.schema import server_name
+    from claw_core.config.settings import Settings
+    from claw_core.providers.mcp import Mcp
+
+    settings = Settings(places.own_config_file())
+    for found in settings.mcp_servers()[server_name(name)].values():
+        if found.unset_variable:
+            raise ClawError(f"The variable {found.unset_variable} is not set. Set it, and run this again.")
+    Mcp(name, settings=settings)
 
 
 app.command()(mcp_login.login)
@@ -145,14 +157,13 @@ def _import_server(name: str, entry: object, file: Path) -> str:
     from claw_core.config import editing, places
     from claw_core.config.host_servers import HostServer
     from claw_core.config.settings import Settings
-    from claw_core.providers.mcp import Mcp
 
     server = HostServer(name, entry, file, Settings(finds_file=False).variable)
     editing.import_server(
         server.name,
         server.table,
         server.private,
-        check=lambda: Mcp(server.name, settings=Settings(places.own_config_file())),
+        check=lambda: _check(server.name),
     )
     said = [f"Added {server.name} to {places.own_config_file()}."]
     if server.private:
@@ -169,17 +180,27 @@ def list_servers(as_json: AsJson = False) -> None:
     \b
     Example: claw mcp list
     """
-    from claw_core.config.settings import Settings, printable_servers
+    from claw_core.config.settings import Settings, printable_servers, unset_variable_fault
 
-    servers = printable_servers(Settings())
+    settings = Settings()
+    servers = printable_servers(settings)
     if as_json:
         print_json(servers)
     else:
         print_table(
             ("Name", "URL or command", "State", "Set in"),
-            [(s["name"], s["address"], "on" if s["enabled"] else "off", s["source"]) for s in servers],
+            [(s["name"], s["address"], _state(s), s["source"]) for s in servers],
             if_empty="No MCP server is configured. See `claw mcp add --help`.",
         )
+    for name in settings.enabled_mcp_servers():
+        if fault := unset_variable_fault(name, settings.mcp_servers()[name]):
+            say_aside(fault)
+
+
+def _state(server: dict[str, Any]) -> str:
+    if not server["enabled"]:
+        return "off"
+    return f"needs {', '.join(server['unset_variables'])}" if server["unset_variables"] else "on"
 
 
 @app.command()

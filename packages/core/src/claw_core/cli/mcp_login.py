@@ -81,7 +81,7 @@ def logout(name: str, user: UserOption = None) -> None:
 def _server_and_user(name: str, user: str | None) -> tuple["McpWithOAuth", str]:
     """No other server is started, and no tools are listed."""
     from claw_core.config.schema import server_name
-    from claw_core.config.settings import Settings
+    from claw_core.config.settings import Settings, unset_variable_fault
     from claw_core.providers.mcp import Mcp
     from claw_core.providers.mcp.user_provider import McpWithOAuth
     from claw_core.toolbox.toolbox import Toolbox
@@ -89,6 +89,8 @@ def _server_and_user(name: str, user: str | None) -> tuple["McpWithOAuth", str]:
     settings, name = Settings(), server_name(name)
     if name not in settings.mcp_servers():
         raise ClawError(f"There is no MCP server {name}. See `claw mcp list`.")
+    if fault := unset_variable_fault(name, settings.mcp_servers()[name]):
+        raise ClawError(fault)
     toolbox = Toolbox(Mcp(name, settings=settings), settings=settings)
     server = toolbox.providers[0]
     if not isinstance(server, McpWithOAuth):

@@ -27,6 +27,14 @@ class Value:
     value: Any = field(repr=False)
     source: str
     has_variables: bool = False
+    #: The variable that an MCP server's setting needs, if that is not set. The value is then only a note of this.
+    unset_variable: str | None = None
+
+
+class _UnsetVariableError(ClawError):
+    def __init__(self, message: str, variable: str) -> None:
+        super().__init__(message)
+        self.variable = variable
 
 
 class ConfigFile:
@@ -66,8 +74,15 @@ class ConfigFile:
     def _read(self, entries: dict[str, Any], place: str, variables: _Variables) -> dict[str, Value]:
         from claw_core.config import models
 
-        expanded = {name: self._expanded(name, raw, place, variables) for name, raw in entries.items()}
-        values = {}
+        expanded, values = {}, {}
+        for name, raw in entries.items():
+            try:
+                expanded[name] = self._expanded(name, raw, place, variables)
+            except _UnsetVariableError as error:
+                if not name.startswith("mcp."):  # Only a server can be left out without loosening anything.
+                    raise ClawError(str(error)) from None
+                note = f"(needs {error.variable})"
+                values[name] = Value(note, place, has_variables=True, unset_variable=error.variable)
         for name, value in models.checked_entries(expanded, place).items():
             if key_of(name).is_secret:
                 keep_secret(value)
@@ -96,7 +111,8 @@ class ConfigFile:
                 raise ClawError(f"{place}: {name} is no place for the secret {variable}.")
             value = variables(variable) or default
             if value is None:
-                raise ClawError(f"{place}: {name} needs the variable {variable}, which is not set.")
+                message = f"{place}: {name} needs the variable {variable}, which is not set."
+                raise _UnsetVariableError(message, variable)
             if (may_hold_secrets(name) and secrets_in({variable: value})) or _SET_APART.fullmatch(variable):
                 keep_secret(value)
             return value

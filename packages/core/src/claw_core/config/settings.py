@@ -182,6 +182,18 @@ class Settings:
         ]
 
 
+def unset_variable_fault(server: str, fields: dict[str, Value]) -> str | None:
+    """Why a server with these fields cannot be used, and what to do. None if all their variables are set."""
+    for field, found in fields.items():
+        if found.unset_variable:
+            return (
+                f"{found.source}: mcp.{server}.{field} needs the variable {found.unset_variable}, which is not "
+                f"set. Set it in the environment or in {places.dotenv_file()}. To do without the server, write "
+                f"enabled = false in its table, or run `claw mcp remove {server}`."
+            )
+    return None
+
+
 def _in_environment(variable: str | None) -> Iterator[Value]:
     if variable and (value := places.environment(variable)):
         yield Value(value, variable)
@@ -205,7 +217,7 @@ def printable_settings(settings: Settings) -> dict[str, Value]:
     in_force |= {f"{vendor}.user_id": settings.user_of(vendor) for vendor in credentials.VENDORS}
     for server, fields in settings.mcp_servers().items():
         in_force |= {f"mcp.{server}.{field}": found for field, found in fields.items()}
-    shown = {name: Value(_printable(name, found.value), found.source) for name, found in in_force.items()}
+    shown = {name: Value(_printable(name, found), found.source) for name, found in in_force.items()}
     return {"profile": settings.profile, **shown}
 
 
@@ -214,7 +226,9 @@ def printable_servers(settings: Settings) -> list[dict[str, Any]]:
     servers = []
     for name, fields in settings.mcp_servers().items():
         address, source = _address(name, fields)
-        servers.append({"name": name, "address": address, "enabled": name in enabled, "source": source})
+        server = {"name": name, "address": address, "enabled": name in enabled, "source": source}
+        unset = {found.unset_variable for found in fields.values() if found.unset_variable}
+        servers.append(server | {"unset_variables": sorted(unset)})
     return servers
 
 
@@ -222,11 +236,14 @@ def _address(server: str, fields: dict[str, Value]) -> tuple[str, str]:
     """The URL or command, and where the server is set."""
     for field in ("url", "command"):
         if found := fields.get(field):
-            return _printable(f"mcp.{server}.{field}", found.value), found.source
+            return _printable(f"mcp.{server}.{field}", found), found.source
     return "", next(iter(fields.values())).source
 
 
-def _printable(name: str, value: Any) -> Any:
+def _printable(name: str, found: Value) -> Any:
+    value = found.value
+    if found.unset_variable:
+        return value
     if key_of(name).is_secret and value:
         return _SET
     if may_hold_secrets(name):

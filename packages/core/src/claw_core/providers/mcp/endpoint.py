@@ -131,3 +131,15 @@ class McpEndpoint(Endpoint):
         """Start to end the session. Gives what to wait for."""
         self._down_since = None
         return [sdk.submit(self._session.close())] if self._session else []
+
+
+class UnusableEndpoint(McpEndpoint):
+    """For a server whose settings are incomplete. It is always down, and nothing is started or sent."""
+
+    def __init__(self, name: str, fault: str) -> None:
+        nowhere = HttpAddress("(not set up)", digest(fault), "", dict)
+        super().__init__(name, nowhere, timeout=1, total_timeout=1, retries=0, on_progress=None)
+        self._fault = fault
+
+    async def _ask(self, call: "Call | None") -> Answer:
+        return Problem(self._fault, Fate.NOT_RUN)

@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import Any, Self
 
 from claw_core.config.schema import MCP_KEYS, server_name
-from claw_core.config.settings import Settings
+from claw_core.config.settings import Settings, unset_variable_fault
 from claw_core.errors import ClawError
 from claw_core.language.tools import only_adds
 from claw_core.outcome import Done
@@ -29,10 +29,10 @@ from claw_core.providers.base import (
 from claw_core.providers.mcp import sdk
 from claw_core.providers.mcp.address import HttpAddress, StdioAddress, http_address, stdio_address
 from claw_core.providers.mcp.content import read_result
-from claw_core.providers.mcp.endpoint import McpEndpoint
+from claw_core.providers.mcp.endpoint import McpEndpoint, UnusableEndpoint
 from claw_core.providers.mcp.progress import Listener
 from claw_core.providers.mcp.user_headers import FindHeaders
-from claw_core.providers.mcp.user_options import per_user
+from claw_core.providers.mcp.user_options import PerUser, per_user
 from claw_core.providers.problem import Problem, VendorError, with_retries
 from claw_core.sans_io import Operation
 from claw_core.text import squash, words
@@ -82,6 +82,7 @@ class Mcp(Provider):
     vendor = "Mcp"
     is_third_party = True
     api: McpEndpoint
+    per_user: PerUser | None
 
     def __init__(
         self,
@@ -117,19 +118,26 @@ class Mcp(Provider):
         given |= {"user_headers": user_headers, "oauth": oauth, "list_as": list_as, "scopes": scopes}
         given |= {"redirect_url": redirect_url, "issuer": issuer, "client_metadata_url": client_metadata_url}
         given |= {"client_id": client_id, "client_secret": client_secret}
-        options = {field: key.default for field, key in MCP_KEYS.items()}
+        given = {field: value for field, value in given.items() if value is not None}
+        configured = {}
         # An address from code takes nothing from the file, whose token is for another.
         if url is None and command is None:
-            configured = (settings or Settings()).mcp_servers().get(self.name, {})
-            options |= {field: found.value for field, found in configured.items()}
-        options |= {field: value for field, value in given.items() if value is not None}
+            fields = (settings or Settings()).mcp_servers().get(self.name, {})
+            configured = {field: found for field, found in fields.items() if field not in given}
+        options = {field: key.default for field, key in MCP_KEYS.items()}
+        options |= {field: found.value for field, found in configured.items() if not found.unset_variable}
+        options |= given
         if min(options["timeout"], options["total_timeout"]) <= 0 or options["retries"] < 0:
             raise ClawError(f"{self.label} needs a timeout above 0 seconds, and 0 or more retries.")
         if not (on_progress is None or callable(on_progress)):
             raise ClawError(f"The on_progress of {self.label} must be a function that takes a ToolProgress.")
-        self.is_required = options["required"]
+        is_in_doubt = "required" in configured and configured["required"].unset_variable is not None
+        self.is_required = options["required"] or is_in_doubt
         self.prefix = checked_prefix(options["prefix"])
         self.toolkits = (self.name,)
+        if fault := unset_variable_fault(self.name, configured):
+            self.api, self.per_user, self._closers = UnusableEndpoint(self.name, fault), None, []
+            return
         address = self._address(options)
         make_endpoint = partial(
             McpEndpoint,
