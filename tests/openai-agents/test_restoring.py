@@ -1,9 +1,10 @@
 import asyncio
+from dataclasses import dataclass
 
 import pytest
-from agents import SQLiteSession
+from agents import RunState, SQLiteSession
 
-from claw_core import ClawError, Supervisor, Toolbox, acting_as
+from claw_core import ClawError, Rule, Supervisor, Toolbox, acting_as
 from claw_openai_agents import ClawToolkit, Runner, approval_id, resume, supervise
 from support.catalogs import USER
 from support.harness import call
@@ -62,8 +63,11 @@ async def test_an_approval_in_the_state_is_not_enough_for_a_store_that_never_ask
     assert (len((await Runner.run(other, state)).interruptions), ran) == (1, [])
 
 
-async def test_a_rejected_call_is_no_evidence_for_the_answer(office):
-    agent = supervise(agent_of([DELETE, "I deleted page 9.", "I did not."], office), pause=True)
+@pytest.mark.parametrize("who_asks", ["claw", "the tool"])
+async def test_a_rejected_call_is_no_evidence_for_the_answer(office, who_asks):
+    office[2].needs_approval = who_asks == "the tool"
+    supervisor = Supervisor(store="memory", rules=[Rule("allow", "delete_page")] * (who_asks == "the tool"))
+    agent = supervise(agent_of([DELETE, "I deleted page 9.", "I did not."], office), supervisor, pause=True)
     state = (await Runner.run(agent, "Delete page 9.")).to_state()
 
     state.reject(*state.get_interruptions(), rejection_message="Keep it.")
@@ -151,7 +155,8 @@ async def test_a_new_message_withdraws_the_approvals_of_a_paused_run(office, ran
     assert (supervisor.pending(), await resume(agent, paused.to_state()), ran) == ([], None, [])
 
 
-async def test_a_sub_agents_approved_call_pauses_again_for_consent(sandbox, supervisor):
+@pytest.mark.parametrize("always", [False, True])
+async def test_a_sub_agents_approved_call_pauses_again_for_consent(sandbox, supervisor, always):
     toolbox = Toolbox(sandbox.arcade(), allow=["Gmail.*"], user_id=USER, pause_for_consent=True)
     trash = call("arcade_gmail_trash_email", email_id="msg-1")
     helper = agent_of([trash, "Over."], await ClawToolkit(toolbox).aget_tools(), name="helper")
@@ -165,7 +170,7 @@ async def test_a_sub_agents_approved_call_pauses_again_for_consent(sandbox, supe
         assert (bool(links), sandbox.executions) == (asks_for_consent, [])
         if links:
             sandbox.consent(links[0]["url"])
-        state.approve(interruption)
+        state.approve(interruption, always_approve=always)
         result = await Runner.run(agent, state)
 
     assert (result.final_output, len(sandbox.executions)) == ("Over.", 1)
@@ -181,3 +186,31 @@ async def test_a_state_resumes_as_its_own_user_and_approves_nothing_for_another(
         state.approve(*state.get_interruptions())
         await Runner.run(agent, state, context={"user_id": user})
         assert (ran, {approval.user_id for approval in supervisor.pending()}) == (pages, waiting)
+
+
+async def test_a_context_override_is_refused_and_the_advice_works(office, ran, supervisor):
+    @dataclass
+    class Context:
+        user_id: str
+
+    agent, ann = supervise(agent_of([DELETE, "Over."], office), supervisor, pause=True), Context("ann")
+    saved = (await Runner.run(agent, "Delete page 9.", context=ann)).to_state().to_string()
+    supervisor.approve(supervisor.pending()[0].id)
+
+    state = await RunState.from_string(agent, saved, context_override=ann)
+    for go_on in (Runner.run, resume):
+        with pytest.raises(ClawError, match="context_deserializer"):
+            await go_on(agent, state)
+    state = await RunState.from_string(agent, saved, context_deserializer=lambda saved: ann)
+
+    assert ((await resume(agent, state)).final_output, ran) == ("Over.", [9])
+
+
+async def test_a_stream_that_stopped_before_its_first_step_can_be_resumed():
+    agent = supervise(agent_of(["Hello."]))
+    stream = Runner.run_streamed(agent, "Hello.")
+    stream.cancel("after_turn")
+    async for _ in stream.stream_events():
+        pass
+
+    assert (await Runner.run(agent, await restored(agent, stream))).final_output == "Hello."

@@ -69,7 +69,9 @@ def answer_in(state: RunState[Any], item: ToolApprovalItem) -> tuple[bool | None
 def take_back_approval(state: RunState[Any], item: ToolApprovalItem) -> None:
     """Make the call an open interruption again. The SDK has no other way to pause on it a second time."""
     for record in _owner_of(state, item)[0]._approvals.values():
-        record.approved = [call_id for call_id in record.approved if call_id != item.call_id]
+        if item.call_id in record.approved:
+            record.approved = [call_id for call_id in record.approved if call_id != item.call_id]
+            record.default_decision = None  # `always_approve` would answer for it.
 
 
 def _owner_of(

@@ -78,7 +78,7 @@ class Guard:
         self, context: RunContextWrapper[Any], arguments: dict[str, Any], call_id: str
     ) -> bool:
         run = required_run()
-        if not (run.has_made(call_id) or call_id in run.saved.paused):
+        if call_id not in run.call_ids:
             # The model is a name in a sub-agent's own config, so claw has not seen what it was sent.
             await in_thread(run.note_hidden_past)
         app_asks = await _compat.needs_own_approval(self.tool, context, json.dumps(arguments), call_id)

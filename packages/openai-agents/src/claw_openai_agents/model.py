@@ -164,9 +164,9 @@ class ModelStep:
         made = {}
         for call in calls:
             # The SDK would drop a call that has an earlier one's id, and some models number each step's from 0.
-            if not run.saved.is_on_server and (call.call_id in used or run.has_made(call.call_id)):
+            if not run.saved.is_on_server and (call.call_id in used or call.call_id in run.call_ids):
                 call.call_id = f"call_{uuid4().hex[:24]}"
-            used.add(call.call_id)
+            run.call_ids.add(call.call_id)
             arguments = arguments_in(call.arguments)
             if arguments is None or not call.arguments.strip():
                 call.arguments = json.dumps({UNREADABLE_KEY: call.arguments} if arguments is None else {})

@@ -16,7 +16,8 @@ async def restore(run: SupervisedRun, state: RunState[Any]) -> None:
     given, added = _compat.items_of(state)
     await in_thread(run.resume, without_stopped([*ItemHelpers.input_to_new_input_list(given), *added]))
     for item in state.get_interruptions():
-        paused = run.saved.paused.get(item.call_id or "")
+        run.call_ids.add(call_id := item.call_id or "")
+        paused = run.saved.paused.get(call_id)
         if paused is None:  # Only the application asks about it.
             continue
         is_approved, message = _compat.answer_in(state, item)

@@ -21,10 +21,12 @@ def approval_id(
     Args:
         paused: The paused run's result or state.
         interruption: One of its interruptions.
+
+    Raises:
+        ClawError: The run was not supervised, or its state was restored with `context_override`.
     """
     context = _compat.context_of(paused) if isinstance(paused, RunState) else paused.context_wrapper
-    saved = SavedRun.read(context)
-    return saved.approval_id(interruption.call_id) if saved else None
+    return SavedRun.read(context).approval_id(interruption.call_id)
 
 
 async def resume(agent: Agent[Any], state: RunState[Any], **options: Any) -> RunResult | None:

@@ -157,14 +157,14 @@ def _new_run(
     source: str | None = None,
 ) -> SupervisedRun:
     config, named, session = _watch_models(options), _context_in(options), options.get("session")
+    session_id = session_id or _id_of(session)
     if isinstance(given, RunState):
         context, passed_in = _compat.context_of(given), given.pending_input
-        paused, user_id = SavedRun.read(context), user_in(context if named.context is None else named)
+        saved, user_id = SavedRun.read(context), user_in(context if named.context is None else named)
     else:
         context, passed_in = named, ItemHelpers.input_to_new_input_list(given)
-        paused, user_id, options["context"] = None, user_in(named), named
-    session_id = session_id or _id_of(session)
-    saved = paused or _new_conversation(session_id, options)
+        saved, user_id, options["context"] = _new_conversation(session_id, options), user_in(named), named
+        saved.write(context)  # A stream can be saved before its first step.
     calling = Run(
         user_id,
         saved.session_id,

@@ -63,6 +63,8 @@ class SupervisedRun:
     handoff_results: set[str] = field(default_factory=set)
     #: The name and the arguments of each call that a model has made in this run, by step and id.
     calls: dict[str, dict[str, tuple[str, dict[str, Any]]]] = field(default_factory=dict)
+    #: The ids of those calls, and of the ones that were open when the run was resumed.
+    call_ids: set[str] = field(default_factory=set)
     #: The rest of each call that has been reviewed and has yet to start, by step and id.
     reviewed: dict[tuple[str, str], Operation[Permit | Outcome]] = field(default_factory=dict)
     #: What the run has to do first. `run_streamed` cannot wait, so it is left until the SDK lists the tools.
@@ -125,16 +127,13 @@ class SupervisedRun:
             if call_id in self.saved.paused:  # The state rejected it, so the SDK answered for the tool.
                 self.note_result(str(call_id), message.text)
                 message = replace(message, failed=True)
-            elif call_id not in self._served and self.has_made(call_id):  # As a guardrail's refusal is.
+            elif call_id not in self._served and call_id in self.call_ids:  # As a guardrail's refusal is.
                 message = replace(message, failed=True)
             messages.append(message)
         return messages
 
     def _anchors(self) -> list[HistoryMessage]:
         return [HistoryMessage(role="assistant", text="", id=step) for step in self.saved.steps]
-
-    def has_made(self, call_id: str | None) -> bool:
-        return any(call_id in calls for calls in list(self.calls.values()))
 
     def step(self) -> str:
         """Names the step of the agent that is running. It may use the store."""

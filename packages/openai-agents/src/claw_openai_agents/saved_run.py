@@ -7,6 +7,8 @@ from typing import Any, Self
 
 from agents import RunContextWrapper
 
+from claw_core import ClawError
+
 _KEY = "claw"
 
 
@@ -26,9 +28,13 @@ class SavedRun:
     has_hidden_past: bool = False
 
     @classmethod
-    def read(cls, context: RunContextWrapper[Any]) -> Self | None:
+    def read(cls, context: RunContextWrapper[Any]) -> Self:
         if not (isinstance(context.tool_input, Mapping) and _KEY in context.tool_input):
-            return None
+            raise ClawError(
+                "This state has no record of a supervised run. RunState's context_override drops that record, "
+                "so restore the state with `context_deserializer=lambda saved: your_context` in its place. "
+                "If the run began without supervise, finish it with an agent that is not supervised."
+            )
         return cls(**deepcopy(context.tool_input[_KEY]))
 
     def approval_id(self, call_id: str | None) -> str | None:
