@@ -91,6 +91,17 @@ async def test_a_conversation_that_goes_on_with_the_last_agent_stays_clean(offic
     assert ran == [EVE]
 
 
+async def test_a_second_handoff_that_the_sdk_ignores_taints_nothing(office, ran):
+    targets = [agent_of([TO_EVE, "Over."], office), agent_of([], name="other")]
+    front = agent_of(
+        [[call("transfer_to_worker"), call("transfer_to_other")]], name="front", handoffs=targets
+    )
+
+    await Runner.run(supervise(front), "Hello.")
+
+    assert ran == [EVE]
+
+
 def test_a_handoff_with_no_known_target_is_refused():
     with pytest.raises(ClawError, match="hand-built Handoff"):
         supervise(agent_of([], handoffs=[replace(handoff(agent_of([]), tool_name_override="go"))]))

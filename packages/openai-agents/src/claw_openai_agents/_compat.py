@@ -24,6 +24,8 @@ MODEL_METHODS = (
     "_get_request_settings",
     "_supports_default_prompt_cache_key",
 )
+#: What the SDK answers to each handoff of a step but the first.
+IGNORED_HANDOFF = "Multiple handoffs detected, ignoring this one."
 
 
 def pass_on_model_methods(wrapper: Model, model: Model) -> None:

@@ -21,6 +21,7 @@ from claw_core.adapter import (
     Run,
     Turn,
 )
+from claw_openai_agents._compat import IGNORED_HANDOFF
 from claw_openai_agents.messages import translate
 from claw_openai_agents.saved_run import SavedRun
 
@@ -59,8 +60,8 @@ class SupervisedRun:
     pause: bool
     #: The items that the application passed in, until the model's next step.
     passed_in: list[Any]
-    #: The results of handoffs, which only name an agent.
-    handoff_results: set[str] = field(default_factory=set)
+    #: The results of handoffs, which the SDK writes itself.
+    handoff_results: set[str] = field(default_factory=lambda: {IGNORED_HANDOFF})
     #: The name and the arguments of each call that a model has made in this run, by step and id.
     calls: dict[str, dict[str, tuple[str, dict[str, Any]]]] = field(default_factory=dict)
     #: The ids of those calls, and of the ones that were open when the run was resumed.
