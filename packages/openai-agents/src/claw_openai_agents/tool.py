@@ -9,7 +9,7 @@ from agents.tool_context import ToolContext
 
 from claw_core import ClawError, Outcome
 from claw_core.adapter import Run, Tool, in_thread, outcome_as_data
-from claw_openai_agents.runs import RunError, current_run, user_in
+from claw_openai_agents.runs import RunError, current_run, note_sub_agent, user_in
 
 #: Each call's outcome, from its end until the SDK asks for its custom data.
 _outcomes: WeakKeyDictionary[ToolContext[Any], Outcome] = WeakKeyDictionary()
@@ -42,6 +42,9 @@ class HostedCall:
 
 def _run_of(context: ToolContext[Any]) -> Run:
     if run := current_run.get():  # The agent runs inside a supervised one.
+        note_sub_agent()
+        if context.tool_call_id not in run.call_ids:  # claw has not seen what its model was sent.
+            run.note_hidden_past()
         return run.run_for(context, context.tool_name)
     # Only a call that a state has approved can be replayed, by resuming that state twice.
     is_resumed = context.is_tool_approved(context.tool_name, context.tool_call_id)
