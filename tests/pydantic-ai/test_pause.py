@@ -104,6 +104,16 @@ async def test_moving_on_from_an_open_call_withdraws_its_approval(office):
     assert (states(), office.ran) == (["withdrawn"], [])
 
 
+async def test_a_front_ends_new_message_withdraws_the_approval_of_an_open_call(office):
+    agent = office.agent([DELETE, "Hello."])
+    paused = await agent.run("Delete page 9.", conversation_id="chat")
+    history = VercelAIAdapter.load_messages(VercelAIAdapter.dump_messages(paused.all_messages()))
+
+    await agent.run(message_history=[*history, ModelRequest.user_text_prompt("No.")], conversation_id="chat")
+
+    assert (states(), office.ran) == (["withdrawn"], [])
+
+
 async def test_a_prompt_that_comes_with_a_denial_is_the_users(office):
     agent = office.agent([READ, DELETE, TO_KIM, "Over."])
     paused = await agent.run("Read the page, and delete page 9.")

@@ -50,6 +50,8 @@ class RunConversation:
         request = node.request
         _blank_stopped_messages(history, self.turn)
         self.settle([*history, request])
+        if not (self._has_requested or self._outer):
+            self._withdraw_open_calls(Step.ending([*history, request]))
         for part in request.parts:
             if isinstance(part, RetryFeedbackPart) and self._has_requested:
                 self.turn.note_output(context_in(part))
@@ -117,6 +119,12 @@ class RunConversation:
                 self._end_pause(step.approval_ids[call_id], result)
             elif self._has_requested and _is_frameworks_own(result):
                 self.turn.note_result(call_id, result_text(result))
+
+    def _withdraw_open_calls(self, step: Step) -> None:
+        """A front end can send a new message over a paused step, and nothing will then come back to its calls."""
+        for approval in self.turn.paused_approvals() if step.open_ids else ():
+            if approval.call_id in step.open_ids:
+                self.turn.end_pause(approval.id)
 
     def _end_pause(self, approval_id: str, result: ToolReturnPart) -> None:
         rejection = None

@@ -60,6 +60,10 @@ class Step:
         return {call.tool_call_id: call for call in self.response.tool_calls}
 
     @property
+    def open_ids(self) -> set[str]:
+        return self.calls.keys() - self.results.keys()
+
+    @property
     def approval_ids(self) -> dict[str, str]:
         return dict(self._metadata.get(_APPROVALS_KEY, {}))
 
