@@ -72,3 +72,14 @@ async def test_an_override_that_drops_claw_resumes_nothing(office):
 
     with agent.override(capabilities=[]), pytest.raises(ClawError, match="among its capabilities"):
         await resume(agent, paused.all_messages())
+
+
+async def test_the_runs_own_user_may_be_named_again_and_another_leaves_the_run_paused(office):
+    agent = office.agent([DELETE, "Over."])
+    history = (await agent.run("Delete page 9.", user_id="ann")).all_messages()
+    Supervisor().approve(Supervisor().pending()[0].id)
+
+    with pytest.raises(ClawError, match="Leave user_id out"):
+        await resume(agent, history, user_id="bob")
+
+    assert ((await resume(agent, history, user_id="ann")).output, office.ran) == ("Over.", [9])

@@ -26,8 +26,8 @@ async def resume(
         **options: Further arguments of `agent.run`, such as `deps`.
 
     Raises:
-        ClawError: The agent has no `ClawCapability`, its store does not have the run's approvals, or the run also
-            waits on a call that claw did not defer.
+        ClawError: The agent has no `ClawCapability`, its store does not have the run's approvals, the run also
+            waits on a call that claw did not defer, or `user_id` names another user.
     """
     claw = claw_of(agent)
     if claw is None:
@@ -40,7 +40,7 @@ async def resume(
             f"resume takes a result's conversation or its all_messages(). This {type(paused).__name__} is neither."
         )
     step = Step.ending(messages)
-    waiting = step.calls.keys() - step.results.keys()
+    waiting = step.open_ids
     approval_ids = [approval_id for call_id, approval_id in step.approval_ids.items() if call_id in waiting]
     if not approval_ids:
         return None
@@ -49,6 +49,8 @@ async def resume(
             "The run also waits on a call that claw did not defer. Resume it with deferred_tool_results."
         )
     run = await in_thread(PausedRun, claw.supervisor, approval_ids)
+    if options.pop("user_id", None) not in (None, run.user_id):
+        raise ClawError(f"The run goes on as its own user, {run.user_id!r}. Leave user_id out.")
     if not await in_thread(run.claim_if_answered):
         return None
     options["conversation" if isinstance(paused, Conversation) else "message_history"] = paused
