@@ -8,7 +8,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from claw_core.errors import ClawError
 from claw_core.providers.http import MAX_REPLY_BYTES
 from claw_core.providers.mcp.over_http import BadStatus, NotDelivered, SessionForgotten, TooLarge
-from claw_core.providers.problem import Fate, Problem, quote
+from claw_core.providers.problem import Fate, Problem, from_status, quote
 
 #: The code of a problem for which a new session is the cure.
 SESSION_ENDED = "session ended"
@@ -39,7 +39,10 @@ def problem_of(server: str, error: BaseException, timeout: float) -> Problem:
             problem = no_answer(str(error), Fate.NOT_RUN, status in (None, 429), status)
             return replace(problem, challenge=error.challenge)
         case BadStatus():
-            return no_answer(str(error), Fate.UNKNOWN, True)
+            problem = from_status(
+                f"{server} answered with {str(error).strip()}.", error.status, error.headers
+            )
+            return replace(problem, status=None)  # Callers take a status for a refusal of the credentials.
         case TooLarge():
             return no_answer(f"its answer is over the limit of {MAX_REPLY_BYTES >> 20} MiB", Fate.UNKNOWN)
         case TimeoutError():

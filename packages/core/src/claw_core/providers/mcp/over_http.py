@@ -22,7 +22,8 @@ from claw_core.threads import in_thread
 
 _CONNECT_TIMEOUT = 10.0
 _BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
-_GATEWAY_ERRORS = (502, 503, 504)
+#: A gateway's errors, and a message that is too large. These say more than any error in the body.
+_TELLING_STATUSES = (413, 502, 503, 504)
 #: How a server that knows only SSE answers a message that is posted to its address.
 _NOT_STREAMABLE = (400, 404, 405)
 
@@ -40,7 +41,11 @@ class SessionForgotten(NotDelivered):
 
 
 class BadStatus(httpx2.RequestError):
-    """The server, or a proxy before it, failed in a way that does not show whether the message arrived."""
+    """The server, or a proxy before it, answered with an HTTP error. Only the status shows what became of it."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        super().__init__(f"HTTP {response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}")
+        self.status, self.headers = response.status_code, httpx.Headers(response.headers.raw)
 
 
 class TooLarge(httpx2.RequestError):
@@ -114,8 +119,8 @@ async def _refusal(request: httpx2.Request, response: httpx2.Response) -> httpx2
         if target.netloc != request.url.netloc:
             place = f"{target.scheme}://{target.netloc.decode()}"[:200]
             return NotDelivered(f"it redirects to {place}. If you trust that address, change the url", status)
-    if status in _GATEWAY_ERRORS:
-        return BadStatus(f"it answered with HTTP {status}")
+    if status in _TELLING_STATUSES:
+        return BadStatus(response)
     # The protocol says 404, which the SDK knows. Most servers in TypeScript say 400.
     if (
         status == 400
@@ -124,6 +129,31 @@ async def _refusal(request: httpx2.Request, response: httpx2.Response) -> httpx2
     ):
         return SessionForgotten("it has ended the session")
     return None
+
+
+class _StreamableTransport(_Transport):
+    """The SDK gives one and the same error for every status that comes without an error of the protocol's."""
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        response = await super().handle_async_request(request)
+        if request.method == "POST" and response.is_error and not await _is_for_the_sdk(request, response):
+            await response.aclose()
+            raise BadStatus(response)
+        return response
+
+
+async def _is_for_the_sdk(request: httpx2.Request, response: httpx2.Response) -> bool:
+    message = json.loads(request.content)
+    # Nobody waits for a notification. After a failed server/discover, the SDK tries the older handshake.
+    if "id" not in message or message.get("method") in (None, "server/discover"):
+        return True
+    if response.status_code == 404 and "mcp-session-id" in request.headers:  # The session has ended.
+        return True
+    if response.headers.get("content-type", "").lower().startswith("application/json"):
+        with suppress(ValueError):
+            types.JSONRPCError.model_validate_json(await response.aread())
+            return True
+    return False
 
 
 class _SseTransport(_Transport):
@@ -144,7 +174,7 @@ class _SseTransport(_Transport):
             if response.status_code in (404, 410):
                 raise SessionForgotten("it has ended the session")
             if response.is_error:
-                raise BadStatus(f"it answered with HTTP {response.status_code}")
+                raise BadStatus(response)
         except httpx2.RequestError as error:
             await self.on_failure(request, error)
             return httpx2.Response(202)
@@ -180,7 +210,7 @@ class HttpConnection:
 
     @asynccontextmanager
     async def streamable(self) -> AsyncIterator[Any]:
-        transport = await in_thread(_Transport, proxy=self._proxy)  # It loads the certificates.
+        transport = await in_thread(_StreamableTransport, proxy=self._proxy)  # It loads the certificates.
         async with (
             self._client(transport) as http,
             streamable_http_client(
