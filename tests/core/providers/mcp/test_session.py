@@ -179,6 +179,43 @@ def test_closing_a_session_that_is_already_ending_still_ends_its_child():
         assert "was closed" in str(listing.exception()) and not Path("outlived").exists()
 
 
+#: A server that stops reading at a call with "freeze", and leaves one with "ignore" unanswered.
+FREEZING = """
+import json, os, sys, time
+for line in sys.stdin:
+    message = json.loads(line)
+    params = message.get("params", {})
+    asked = params.get("arguments", {})
+    if asked.get("freeze"):
+        time.sleep(600)
+    if "id" not in message or asked.get("ignore"):
+        continue
+    about = {"capabilities": {}, "serverInfo": {"name": "freezing", "version": "1"}}
+    result = {
+        "initialize": {**about, "protocolVersion": params.get("protocolVersion")},
+        "tools/list": {"tools": [{"name": "create_note", "inputSchema": {"additionalProperties": True}}]},
+        "tools/call": {"content": [{"type": "text", "text": f"Process {os.getpid()}."}]},
+    }.get(message["method"])
+    answer = {"result": result} if result else {"error": {"code": -32601, "message": "Unknown."}}
+    print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **answer}), flush=True)
+"""
+
+
+@pytest.mark.parametrize(("how", "patience", "is_replaced"), [("freeze", 0.1, True), ("ignore", 60, False)])
+def test_a_child_is_replaced_after_a_timeout_only_if_it_reads_no_more(how, patience, is_replaced):
+    with Mcp("notes", command=[sys.executable, "-c", FREEZING]) as server:
+        toolbox = box(server)
+        first = toolbox.call("notes.create_note")
+        session = server.api._session
+        session._timeout = 0.1  # Not the option, which would also hurry the calls that are to succeed.
+        assert isinstance(toolbox.call("notes.create_note", {how: True}), Unconfirmed)
+        session._timeout = patience
+
+        second = toolbox.call("notes.create_note", {"text": "next"})
+
+    assert isinstance(second, Done) and (second != first) is is_replaced
+
+
 def test_a_required_server_stops_the_toolbox(granted):
     with pytest.raises(ClawError, match="no-such-program"):
         box(granted.arcade(), Mcp("notes", command="no-such-program", required=True)).tools()

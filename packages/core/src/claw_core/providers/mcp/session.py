@@ -57,6 +57,9 @@ class McpSession:
         self._unanswered_users: set[str | None] = set()
         self._subscription: asyncio.Task[None] | None = None
         self._has_lost_subscription = False
+        #: The request that shows whether a child still reads its input after a timeout, and when it was sent.
+        self._probe: asyncio.Task[None] | None = None
+        self._probed_at = 0.0
         self._task = sdk.hold(self._hold(), self.stop)
 
     @property
@@ -92,8 +95,8 @@ class McpSession:
             failure = error
         finally:
             self._over.set()
-            if self._subscription:
-                self._subscription.cancel()
+            for task in filter(None, (self._subscription, self._probe)):
+                task.cancel()
             if not self._ready.done():
                 try:
                     await errors.wait_for_end()
@@ -183,6 +186,7 @@ class McpSession:
         client = await asyncio.shield(self._ready)
         if isinstance(client, Problem):
             return client
+        await self._give_up_if_stuck()
         if not self.is_usable:
             return session_ended(self._server)
         self._requests.append(call)
@@ -204,6 +208,24 @@ class McpSession:
             self._on_tools_changed()
         return answer
 
+    def _start_probe(self, client: Client) -> None:
+        async def probe() -> None:
+            with suppress(Exception):  # An error is an answer too.
+                await client.list_tools()  # Not every version of the protocol has ping.
+
+        if self._probe is None or self._probe.done():
+            self._probe, self._probed_at = asyncio.create_task(probe()), self._loop.time()
+
+    async def _give_up_if_stuck(self) -> None:
+        """Only when another request needs the child. Until then, one that is merely busy may finish its work."""
+        if (probe := self._probe) is None or probe.done():
+            return
+        await asyncio.wait([probe], timeout=max(self._probed_at + self._timeout - self._loop.time(), 0))
+        if not probe.done():
+            self._is_forgotten = True
+            if not self._requests:
+                await self.close()  # Its successor may need the same port or file.
+
     async def _answer(self, client: Client, call: Call | None) -> dict[str, Any] | Problem:
         total, silence = asyncio.timeout(self._total_timeout), asyncio.timeout(self._timeout)
 
@@ -222,6 +244,8 @@ class McpSession:
                 raise TooLarge("too large")
             cleaned: dict[str, Any] = _without_secrets(answer)
         except Exception as error:
+            if isinstance(self._address, StdioAddress) and (silence.expired() or total.expired()):
+                self._start_probe(client)
             if total.expired() and not silence.expired():
                 limit = f"{self._total_timeout:g} s, which is its total_timeout"
                 return Problem(f"{self._server} was still at work after {limit}.", Fate.UNKNOWN)
