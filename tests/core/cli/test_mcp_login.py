@@ -3,6 +3,7 @@ import pytest
 
 from claw_core import Done, NeedsConsent, Toolbox
 from claw_core.cli import mcp_login
+from claw_core.config import places
 from support.console import ANN
 from support.oauth_server import account, quiet
 
@@ -61,3 +62,16 @@ def test_each_failure_names_its_cause(wiki, claw, browser, monkeypatch):
     assert "in memory" in failure("wiki")
     monkeypatch.delenv("CLAW_USER_ID")
     assert "--user" in failure("wiki")
+
+
+@pytest.mark.parametrize("user", [ANN, "bob@example.com"])
+def test_an_unconnected_user_is_given_the_command_that_works(claw, browser, user):
+    advice = f"Run `claw mcp login wiki --user {user}`."
+    if user != ANN:  # Until Ann connects, the server lists no tools.
+        browser("allow")
+        claw("mcp", "login", "wiki")
+        path = places.own_config_file()
+        path.write_text(f'{path.read_text(encoding="utf-8")}list_as = "{ANN}"\n', encoding="utf-8")
+        assert advice in claw("auth", "status", "--tool", "wiki.get_account", "--user", user).err
+
+    assert advice in claw("tools", "execute", "wiki.get_account", "--user", user).err

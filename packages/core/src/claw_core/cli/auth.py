@@ -1,12 +1,13 @@
 """`claw auth`"""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from claw_core.cli.context import UserOption, open_toolbox
+from claw_core.cli.context import UserOption, catalog_of, open_toolbox
 from claw_core.cli.output import AsJson, print_json, print_table, say, say_aside
 from claw_core.errors import ClawError
 
@@ -33,9 +34,11 @@ def status(
     \b
     Example: claw auth status --tool Gmail.SendEmail
     """
-    auth = open_toolbox(user, needs_user=True).auth
+    toolbox = open_toolbox(user, needs_user=True)
+    auth = toolbox.auth
     if tool:
-        _report_access(auth.status(tool), as_json)
+        access = auth.status(tool)
+        _report_access(access, login_command(toolbox, access.tool, user), as_json)
     elif as_json:
         print_json([asdict(connection) for connection in auth.connections()])
     else:
@@ -46,14 +49,26 @@ def status(
         )
 
 
-def _report_access(access: "Access", as_json: bool) -> None:
+def login_command(toolbox: "Toolbox", tool: str, user: str | None) -> str:
+    """The command with which the user can give access to a tool. `user` is what --user said."""
+    from claw_core.providers.kinds import is_mcp_with_oauth
+    from claw_core.toolbox.binding import unlisted_server
+
+    catalog = catalog_of(toolbox)
+    owners = catalog.providers_of(tool)
+    provider = owners[0] if owners else unlisted_server(toolbox.providers, catalog, tool)
+    # `claw auth login` needs a redirect URL, and a tool that is listed.
+    if provider and is_mcp_with_oauth(provider) and not (provider.consent_links and owners):
+        return provider.accounts.login_command(toolbox.users.required(provider, None))
+    return shlex.join(["claw", "auth", "login", tool, *(["--user", user] if user else [])])
+
+
+def _report_access(access: "Access", command: str, as_json: bool) -> None:
     if as_json:
         print_json(asdict(access))
     _check_secrets(access.tool, access.missing_secrets)
     if not access.has_consent:
-        raise ClawError(
-            f"The user has not given access to {access.tool}. Run `claw auth login {access.tool}`."
-        )
+        raise ClawError(f"The user has not given access to {access.tool}. Run `{command}`.")
     if not as_json:
         say(f"{access.tool} is ready.")
 

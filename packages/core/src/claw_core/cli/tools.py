@@ -123,8 +123,8 @@ def execute(
     \b
     Example: claw tools execute Gmail.ListEmails -i '{"n_emails": 3}'
     """
-    from claw_core import Done, Supervisor
-    from claw_core.cli.auth import show_links
+    from claw_core import Done, NeedsConsent, Supervisor
+    from claw_core.cli.auth import login_command, show_links
     from claw_core.outcome import outcome_as_data
 
     given = json_object(
@@ -141,8 +141,10 @@ def execute(
     data = outcome_as_data(outcome)
     if as_json:
         print_json(data)
+    if isinstance(outcome, NeedsConsent):
+        raise ClawError(f"The user has not given access. Run `{login_command(toolbox, name, user)}`.")
     if not isinstance(outcome, Done):
-        raise ClawError(_for_a_person(data, name))
+        raise ClawError(_for_a_person(data))
     if not as_json:
         for line in json.dumps(outcome.value, indent=2, ensure_ascii=False).split("\n"):
             say(line)
@@ -163,10 +165,8 @@ def _ask(call: "ToolCall", verdict: "Verdict") -> bool:
         return False
 
 
-def _for_a_person(outcome: dict[str, Any], name: str) -> str:
+def _for_a_person(outcome: dict[str, Any]) -> str:
     match outcome["outcome"]:
-        case "needs_consent":
-            return f"The user has not given access. Run `claw auth login {name}`."
         case "held":
             reasons, approval = " ".join(outcome["reasons"]), outcome["approval_id"]
             return f"Held. {reasons} Run `claw approvals approve {approval}`, then this again."
