@@ -75,3 +75,46 @@ def test_an_unconnected_user_is_given_the_command_that_works(claw, browser, user
         assert advice in claw("auth", "status", "--tool", "wiki.get_account", "--user", user).err
 
     assert advice in claw("tools", "execute", "wiki.get_account", "--user", user).err
+
+
+@pytest.fixture
+def connected(claw, browser):
+    browser("allow")
+    for user in (ANN, "bob@example.com"):
+        assert claw("mcp", "login", "wiki", "--user", user).code == 0
+
+
+def statuses_once_added_again(claw, wiki):
+    claw("mcp", "add", "wiki", "--url", wiki.url, "--oauth")
+    found = [claw("auth", "status", "--json", "--user", user).json for user in (ANN, "bob@example.com")]
+    return [connection["status"] for connections in found for connection in connections]
+
+
+def test_removing_a_server_logs_its_users_out(wiki, claw, connected):
+    assert "tokens of 2 users" in claw("mcp", "remove", "wiki").out
+
+    assert (statuses_once_added_again(claw, wiki), wiki.issuer.refresh) == ([], {})
+
+
+def test_a_forgotten_user_is_no_longer_among_a_servers_users(claw, connected):
+    claw("forget", "bob@example.com", "--yes")
+
+    assert "tokens of 1 user," in claw("mcp", "remove", "wiki").out
+
+
+@pytest.mark.parametrize("reason", ["asked", "set elsewhere", "shared store", "unset variable"])
+def test_tokens_that_stay_after_a_removal_are_mentioned(wiki, claw, connected, write, monkeypatch, reason):
+    path = places.own_config_file()
+    more = {
+        "set elsewhere": f'[profiles.work.mcp.wiki]\nurl = "{wiki.url}"\noauth = true\n',
+        "unset variable": 'list_as = "${UNSET}"\n',
+    }
+    write(path, path.read_text(encoding="utf-8") + more.get(reason, ""))
+    with monkeypatch.context() as patch:
+        if reason == "shared store":
+            patch.setenv("CLAW_STORE", "redis://127.0.0.1:1")  # Never contacted.
+
+        printed = claw("mcp", "remove", "wiki", *["--no-logout"] * (reason == "asked"))
+
+    assert printed.code == 0 and ("tokens stay" in printed.out or reason == "asked")
+    assert statuses_once_added_again(claw, wiki) == ["active", "active"]

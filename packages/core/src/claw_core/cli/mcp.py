@@ -204,13 +204,34 @@ def _state(server: dict[str, Any]) -> str:
 
 
 @app.command()
-def remove(name: str) -> None:
-    """Remove a server from your own claw.toml.
+def remove(
+    name: str,
+    logout: Annotated[
+        bool | None,
+        typer.Option(help="Erase and revoke all users' OAuth tokens. Default: if the store is a local file."),
+    ] = None,
+) -> None:
+    """Remove a server from your own claw.toml, and log its users out.
 
     \b
     Example: claw mcp remove notes
     """
     from claw_core.config import editing
+    from claw_core.config.schema import server_name
+    from claw_core.config.settings import Settings
 
+    name = server_name(name)
+    try:
+        before = Settings()
+    except ClawError:  # The table that is to go may be the fault.
+        editing.remove_server(name)
+        say(f"Removed {name}. The settings could not be read, so any users' tokens stay in the store.")
+        return
     editing.remove_server(name)
     say(f"Removed {name}.")
+    oauth = before.mcp_servers().get(name, {}).get("oauth")
+    if oauth and oauth.value and logout is not False:
+        try:
+            say(mcp_login.logout_everyone(name, before, even_if_shared=bool(logout)))
+        except ClawError as error:
+            raise ClawError(f"Its users' tokens may still be in the store. {error}") from None

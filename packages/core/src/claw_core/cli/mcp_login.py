@@ -11,8 +11,10 @@ from claw_core.cli.output import say, say_aside
 from claw_core.errors import ClawError
 
 if TYPE_CHECKING:
+    from claw_core.config.settings import Settings
     from claw_core.providers.mcp.oauth.loopback import LoopbackCallback
     from claw_core.providers.mcp.user_provider import McpWithOAuth
+    from claw_core.toolbox.toolbox import Toolbox
 
 
 def login(
@@ -78,15 +80,35 @@ def logout(name: str, user: UserOption = None) -> None:
         say(f"{user_id} is not connected to {server.name}.")
 
 
-def _server_and_user(name: str, user: str | None) -> tuple["McpWithOAuth", str]:
+def logout_everyone(name: str, before: "Settings", *, even_if_shared: bool) -> str:
+    """For a server that has just been removed, with the settings from before. Says what became of the tokens."""
+    from claw_core.config.settings import Settings
+    from claw_core.store import store_file
+
+    fields = before.mcp_servers()[name]
+    if unset := next((found.unset_variable for found in fields.values() if found.unset_variable), None):
+        return f"Its users' tokens stay in the store, as the variable {unset} is not set."
+    if any(f".{key}".endswith(f".mcp.{name}.url") for file in Settings().files for key in file.names):
+        return "Its users' tokens stay in the store, as another file or profile still sets it."
+    if not (even_if_shared or store_file(before.get("store"))):
+        return (
+            "Its users' tokens stay in the store, which other machines may use. "
+            "To erase them, add it again and remove it with --logout."
+        )
+    revoked = _open_server(name, before)[1].accounts.revoke_all()
+    if not revoked:
+        return "No user was connected."
+    users = "1 user" if len(revoked) == 1 else f"{len(revoked)} users"
+    return f"Erased the tokens of {users}, and the issuer revoked those of {sum(revoked)}."
+
+
+def _open_server(name: str, settings: "Settings") -> tuple["Toolbox", "McpWithOAuth"]:
     """No other server is started, and no tools are listed."""
-    from claw_core.config.schema import server_name
-    from claw_core.config.settings import Settings, unset_variable_fault
+    from claw_core.config.settings import unset_variable_fault
     from claw_core.providers.mcp import Mcp
     from claw_core.providers.mcp.user_provider import McpWithOAuth
     from claw_core.toolbox.toolbox import Toolbox
 
-    settings, name = Settings(), server_name(name)
     if name not in settings.mcp_servers():
         raise ClawError(f"There is no MCP server {name}. See `claw mcp list`.")
     if fault := unset_variable_fault(name, settings.mcp_servers()[name]):
@@ -95,6 +117,15 @@ def _server_and_user(name: str, user: str | None) -> tuple["McpWithOAuth", str]:
     server = toolbox.providers[0]
     if not isinstance(server, McpWithOAuth):
         raise ClawError(f"{server.label} has no OAuth. Set oauth = true under [mcp.{name}] in claw.toml.")
+    return toolbox, server
+
+
+def _server_and_user(name: str, user: str | None) -> tuple["McpWithOAuth", str]:
+    from claw_core.config.schema import server_name
+    from claw_core.config.settings import Settings
+
+    settings = Settings()
+    toolbox, server = _open_server(server_name(name), settings)
     user_id = toolbox.users.named(server, user or settings.user_of("mcp").value or server.listing_user)
     if user_id is None:
         raise ClawError("No user_id is set. Pass --user, or set user_id in claw.toml.")

@@ -161,6 +161,15 @@ class OAuthAccounts:
         at_issuer: bool = yield Invoke(self._revoke, grant_id.removeprefix(_GRANT_PREFIX))
         return at_issuer
 
+    def revoke_all(self) -> list[bool]:
+        """Disconnect every user. Gives, for each who had tokens, whether the issuer revoked them too."""
+        at_issuer = []
+        for owner in self.records.owners():
+            if self.records.has_tokens(owner):
+                at_issuer.append(self._revoke(owner))
+            self.records.erase_owner(owner)
+        return at_issuer
+
     def _revoke(self, owner: str) -> bool:
         try:
             tokens = self.records.tokens(owner)

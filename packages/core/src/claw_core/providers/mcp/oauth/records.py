@@ -74,6 +74,7 @@ class OAuthRecords:
 
     def __init__(self, store: Store, server_id: str, configured_key: Callable[[], str | None]) -> None:
         self._store, self._server_id, self._configured_key = store, server_id, configured_key
+        self._owners = f"mcp-owners:{server_id}"
 
     @cached_property
     def _cipher(self) -> TokenCipher:
@@ -85,6 +86,10 @@ class OAuthRecords:
     def tokens(self, owner: str) -> Tokens | None:
         """Raises `Undecryptable`."""
         return self._opened_tokens(owner, self._store.get(_group(owner), "tokens"))
+
+    def has_tokens(self, owner: str) -> bool:
+        """Even if they cannot be decrypted."""
+        return self._store.get(_group(owner), "tokens") is not None
 
     def _opened_tokens(self, owner: str, stored: str | None) -> Tokens | None:
         if stored is None:
@@ -111,6 +116,14 @@ class OAuthRecords:
 
     def erase_tokens(self, owner: str) -> None:
         self._store.erase(_group(owner), "tokens")
+
+    def owners(self) -> list[str]:
+        """All those for whom something may be kept."""
+        return list(self._store.items(self._owners))
+
+    def erase_owner(self, owner: str) -> None:
+        self._store.clear(_group(owner))
+        self._store.delete(self._owners, owner)
 
     def refresh_lease(self, owner: str) -> AbstractContextManager[bool]:
         return lease(self._store, _group(owner), "refresh", _REFRESH_LEASE)
@@ -167,6 +180,8 @@ class OAuthRecords:
     def _note_holding(self, user_id: str) -> str:
         owner = self.owner(user_id)
         note_holding(self._store, user_id, _group(owner), None, _KEPT_FOR + DAY)
+        note_holding(self._store, user_id, self._owners, owner, _KEPT_FOR + 2 * DAY)
+        self._store.put(self._owners, owner, True, _KEPT_FOR + DAY)
         return owner
 
     def _encrypted(self, record: Tokens | PendingLogin | OAuthClient, kind: str, key: str) -> str:
