@@ -224,3 +224,11 @@ async def test_a_participant_gives_a_structured_answer_as_json():
     participant = AgentParticipant(agent_of(['{"response": {"pages": 3}}'], output_type=Count))
 
     assert await participant.respond("How many pages?", "chat") == '{"pages":3}'
+
+
+def test_an_agent_that_is_supervised_for_each_request_gains_no_classes(supervisor):
+    agent = agent_of([])
+
+    depths = {len(type(supervise(agent, supervisor, intent_model=lambda text: "")).__mro__) for _ in range(3)}
+
+    assert len(depths) == 1

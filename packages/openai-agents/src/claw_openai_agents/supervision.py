@@ -132,7 +132,7 @@ def _supervise_all(first: Agent[Any], supervision: Supervision) -> None:
         _refuse_ungated_tools(agent, own)
     for agent, own in zip(agents, chosen, strict=True):
         if supervision_of(agent) != own:
-            bases = (type(agent),) if supervision_of(agent) else (SupervisedAgent, type(agent))
+            bases = type(agent).__bases__ if supervision_of(agent) else (SupervisedAgent, type(agent))
             agent.__class__ = type(type(agent).__name__, bases, {"claw_supervision": own})
         agent.model = supervised_model(agent.model)
         tools = [guarded(tool) if isinstance(tool, FunctionTool) else tool for tool in agent.tools]
