@@ -6,7 +6,7 @@ The step's calls then have no results, and model vendors refuse such a history.
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
 from claw_core import Supervisor
 from claw_core.adapter import abandon_step
@@ -26,15 +26,16 @@ def results_for_cut_off(messages: Sequence[Any]) -> list[ToolMessage]:
 
 
 def repaired(messages: list[Any], supervisor: Supervisor) -> list[Any]:
-    """The history with a result after each call that claw paused and nobody resumed. It is not changed in place."""
+    """The history with a result after each call that was paused or cut off, and left. It is not changed in place."""
     view: list[Any] = messages
     added: dict[str | None, ToolMessage] = {}
     for position, end, missing in reversed(list(_gaps(messages))):
         if end == len(messages):  # The history has not moved on, so the step may still be resumed.
             continue
         step = step_of(messages, position)
-        ends = abandon_step(supervisor, step, [call["id"] for call in missing])
-        results = [_result(step, call, *ends[call["id"]]) for call in missing if ends]
+        call_ids = [call["id"] for call in missing]
+        ends = abandon_step(supervisor, step, call_ids) or _cut_off(call_ids, messages[end:])
+        results = [_result(step, call, *ends[call["id"]]) for call in missing if call["id"] in ends]
         if results:
             view = [*view[:end], *results, *view[end:]]
             added |= {result.id: result for result in results}
@@ -66,6 +67,14 @@ def _gaps(messages: Sequence[Any]) -> Iterator[tuple[int, int, list[Any]]]:
             missing = [call for call in message.tool_calls if call["id"] not in answered]
             if missing:
                 yield position, end, missing
+
+
+def _cut_off(call_ids: list[str], later: Sequence[Any]) -> dict[str, tuple[str, bool]]:
+    """Only a new message shows that the step is over. A graph may put its own between a call and the result."""
+    if not isinstance(later[0], HumanMessage):
+        return {}
+    answered = {message.tool_call_id for message in later if isinstance(message, ToolMessage)}
+    return {call_id: (_CUT_OFF, False) for call_id in call_ids if call_id not in answered}
 
 
 def _result(step: str, call: Any, text: str, has_succeeded: bool) -> ToolMessage:
