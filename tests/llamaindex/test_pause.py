@@ -7,7 +7,7 @@ from llama_index.core.tools import FunctionTool
 from workflows import Context
 from workflows.events import HumanResponseEvent, InputRequiredEvent
 
-from claw_core import Supervisor
+from claw_core import ClawError, Supervisor
 from claw_core.errors import StoreError
 from claw_llamaindex import supervise
 from claw_llamaindex.testing import ScriptedModel
@@ -24,6 +24,11 @@ async def test_a_run_that_nobody_listens_to_does_not_hang(delete_page, deleted, 
     )
 
     assert (answer.tool_calls[0].tool_output.raw_output["outcome"], deleted) == ("held", [])
+
+
+def test_a_pause_with_no_time_limit_is_refused_and_not_turned_off():
+    with pytest.raises(ClawError, match="pause_seconds must be a number"):
+        supervise(agent_of(), pause=True, pause_seconds=None)
 
 
 async def test_an_answer_that_names_no_call_approves_none(delete_page, deleted):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 from llama_index.core.agent.workflow import ToolCallResult
+from llama_index.core.memory import Memory
+from workflows import Context
 
 from claw_core import ClawError, Supervisor, acting_as
 from claw_llamaindex import ApprovalRequiredEvent, resume, supervise
@@ -101,6 +103,60 @@ async def test_a_wrong_set_up_is_named(supervisor, delete_page):
         await resume(agent, json.dumps(saved))
     with pytest.raises(ClawError, match="same store"):
         await resume(supervise(agent_of(), Supervisor(store="memory")), saved)
+
+
+@pytest.mark.filterwarnings("ignore:Skipping serialization")
+async def test_a_run_that_was_saved_without_its_memory_is_refused_with_a_fix(
+    supervisor, delete_page, deleted
+):
+    agent = supervise(agent_of(DELETE, tools=[delete_page]), supervisor, pause=True)
+    memory = Memory.from_defaults()
+    (question,), saved = await saved_after(agent.run("Delete.", memory=memory), 1)
+    supervisor.approve(question.approval_id)
+
+    with pytest.raises(ClawError, match="could not save this run's memory"):
+        await resume(agent, saved)
+    assert deleted == []
+
+    run = agent.run(ctx=Context.from_dict(agent, saved))
+    await run.ctx.store.set("memory", memory)
+    assert (str(await run), deleted) == ("Over.", [9])
+    assert "Delete." in repr(agent.llm.prompts[-1])
+
+
+WITH_AN_IMAGE = """
+import asyncio, json
+from llama_index.core.agent.workflow import FunctionAgent
+from llama_index.core.llms import ChatMessage, ImageBlock, TextBlock
+from claw_core import Supervisor, ToolCall
+from claw_llamaindex import ApprovalRequiredEvent, resume, supervise
+from claw_llamaindex.testing import ScriptedModel
+
+def delete_page() -> str:
+    return "Gone."
+
+async def main():
+    image = ImageBlock(image=b"not text: \\xff", image_mimetype="image/png")
+    run = agent.run(ChatMessage(blocks=[TextBlock(text="Delete this page."), image]))
+    async for event in run.stream_events():
+        if isinstance(event, ApprovalRequiredEvent):
+            break
+    saved = json.loads(json.dumps(run.ctx.to_dict()))
+    await run.cancel_run()
+    supervisor.approve(event.approval_id)
+    print(await (await resume(agent, saved)))
+
+supervisor, model = Supervisor(store="memory"), ScriptedModel([ToolCall(name="delete_page"), "Over."])
+agent = supervise(FunctionAgent(llm=model, tools=[delete_page]), supervisor, pause=True)
+asyncio.run(main())
+"""
+
+
+def test_a_run_whose_user_sent_an_image_can_be_saved_and_resumed(preloaded_python):
+    """It needs a process of its own, because the memory is mended once for each."""
+    command = [*preloaded_python("claw_llamaindex.testing"), "-c", WITH_AN_IMAGE]
+
+    assert subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout == "Over.\n"
 
 
 RESUMER = """

@@ -102,6 +102,12 @@ def saved_waiter_ids(saved: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def has_lost_memory(saved: Mapping[str, Any]) -> bool:
+    """`Context.to_dict` leaves out a memory that it cannot serialize, such as a `Memory`."""
+    state = saved.get("state", {}).get("state_data")
+    return isinstance(state, Mapping) and "_data" in state and "memory" not in state["_data"]
+
+
 def delete_waiter(waiter_id: str) -> None:
     """It takes effect when the step ends with a result."""
     StepWorkerStateContextVar.get().returns.return_values.append(DeleteWaiter(waiter_id=waiter_id))

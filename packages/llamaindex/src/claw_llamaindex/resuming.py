@@ -11,7 +11,7 @@ from workflows.handler import WorkflowHandler
 
 from claw_core import ClawError, Supervisor, acting_as
 from claw_core.adapter import PausedRun, in_thread
-from claw_llamaindex._compat import live_waiter_ids, saved_waiter_ids
+from claw_llamaindex._compat import has_lost_memory, live_waiter_ids, saved_waiter_ids
 from claw_llamaindex.events import wake_event
 from claw_llamaindex.pause import approvals_among
 from claw_llamaindex.supervision import supervision_of
@@ -35,7 +35,8 @@ async def resume(
         serializer: The one that saved the Context, if it was not the default.
 
     Raises:
-        ClawError: The agent is not supervised, or its store does not have the run's approvals.
+        ClawError: The agent is not supervised, its store does not have the run's approvals, or the run was saved
+            without its memory.
     """
     supervision = supervision_of(agent)
     if supervision is None:
@@ -50,6 +51,12 @@ async def resume(
     approval_ids = approvals_among(saved_waiter_ids(paused))
     if not approval_ids:
         return None
+    if has_lost_memory(paused):  # The run would make its calls, and then fail.
+        raise ClawError(
+            "LlamaIndex could not save this run's memory, so the run was not resumed. Restore it yourself, as its "
+            "user: run = agent.run(ctx=Context.from_dict(agent, saved)), and at once "
+            'await run.ctx.store.set("memory", memory).'
+        )
     run = await in_thread(PausedRun, supervision.supervisor, approval_ids)
     context = Context.from_dict(agent, dict(paused), serializer)
     with acting_as(run.user_id) if run.user_id else nullcontext():

@@ -13,7 +13,7 @@ from workflows import Context
 
 from claw_core import ClawError, Supervisor, Tier
 from claw_core.adapter import IntentModel, supervisor_or_default
-from claw_llamaindex._compat import LAST_ANSWER_METHOD, workflow_of
+from claw_llamaindex._compat import LAST_ANSWER_METHOD, let_memory_hold_images, workflow_of
 from claw_llamaindex.guard import Guard
 from claw_llamaindex.intent_model import intent_function
 from claw_llamaindex.model_step import ModelStep, audit_last_answer
@@ -43,6 +43,10 @@ def supervise(
     """
     if not isinstance(agent, BaseWorkflowAgent | AgentWorkflow):
         raise ClawError(f"supervise takes an agent or an AgentWorkflow, not {type(agent).__name__}.")
+    if pause and pause_seconds is None:  # LlamaIndex's own waits take None for no limit.
+        raise ClawError("pause_seconds must be a number. For a long wait, give a large one.")
+    if pause:  # A paused run may be saved, and its user may have sent an image.
+        let_memory_hold_images()
     supervisor = supervisor_or_default(supervisor)
     supervision = Supervision(
         supervisor, pause_seconds if pause else None, intent_model=intent_function(intent_model)
