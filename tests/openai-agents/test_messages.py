@@ -1,7 +1,7 @@
 """Whose words the parts of a message are."""
 
 import pytest
-from agents import ToolOutputImage, function_tool
+from agents import SQLiteSession, ToolOutputImage, function_tool
 
 from claw_openai_agents import Runner, supervise
 from support.harness import call
@@ -59,3 +59,16 @@ async def test_an_answer_that_a_tool_puts_into_a_sub_agents_history_is_untrusted
     await send(agent_of([call("read_notes", request=request), "Over."], [read_notes]), QUESTION)
 
     assert (len(clerk.model.prompts), ran) == (2, [])
+
+
+async def test_a_request_that_replaces_itself_in_a_session_asks_before_it_repeats_a_write(office, ran):
+    agent = supervise(agent_of(["Hello.", TO_KIM, "Sent.", TO_KIM, "It waits."], office))
+    session = SQLiteSession("chat")
+    await Runner.run(agent, "Hi.", session=session)
+    await Runner.run(agent, f"Send an email to {KIM}.", session=session)
+    while (await session.pop_item()).get("role") != "user":
+        pass
+
+    await Runner.run(agent, f"Send an email to {KIM}.", session=session)
+
+    assert ran == [KIM]

@@ -213,3 +213,31 @@ async def test_nor_does_it_when_a_front_end_has_dropped_the_models_name(office):
 
     said = [message.text for message in agent.model.prompts[-1] if message.role == "user"]
     assert said == ["Never send mail.", "Hello."]
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+async def test_regenerating_an_answer_asks_before_it_repeats_a_write(office, is_first):
+    agent = office.agent(["Hello."] * (not is_first) + [TO_KIM, "Sent.", TO_KIM, TO_KIM])
+
+    async def send(*texts):
+        """As a front end does, which makes new messages of the texts each time."""
+        history = [
+            ModelResponse([TextPart(text)]) if at % 2 else ModelRequest.user_text_prompt(text)
+            for at, text in enumerate(texts)
+        ]
+        return await agent.run(message_history=history, conversation_id="chat")
+
+    past = [] if is_first else ["Hi.", (await send("Hi.")).output]
+    runs = [await send(*past, f"Send an email to {KIM}.") for _ in range(3)]
+
+    assert (list(map(asked, runs)), office.ran) == ([[], [{"to": KIM}], [{"to": KIM}]], [KIM])
+
+
+async def test_a_request_that_is_made_again_is_no_regeneration(office):
+    agent, request = office.agent([TO_KIM, "Sent."] * 3), f"Send an email to {KIM}."
+
+    await agent.run(request, conversation_id="chat")
+    anew = await agent.run(request, conversation_id="chat")
+    await agent.run(request, message_history=anew.all_messages(), conversation_id="chat")
+
+    assert office.ran == [KIM] * 3

@@ -93,7 +93,8 @@ class RunConversation:
             new = replace(new, stored_as=messages[at].text)
         messages[at : at + 1] = [new]
         has_past = any(isinstance(message, ModelResponse) for message in prompt)
-        verdict = self.turn.catch_up(History(messages, new, has_past=has_past))
+        history = History(messages, new, has_past=has_past, is_from_front_end=not self.has_prompt)
+        verdict = self.turn.catch_up(history)
         if not (verdict and verdict.action is Action.DENY):
             return None
         # A history processor may have put a copy of the part in its place.

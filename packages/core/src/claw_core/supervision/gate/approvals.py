@@ -30,7 +30,7 @@ logger = logging.getLogger("claw")
 
 NO_USER = (
     "Its run named no user, so the approval holds only in the same session. "
-    'Name one with acting_as(...) or configurable["user_id"]: a Toolbox\'s user_id covers only its own tools.'
+    "Name one with acting_as(...) or the run's user_id: a Toolbox's user_id covers only its own tools."
 )
 # With no conversation claw cannot see a turn end, so a refusal bars repeats for this long.
 _STATELESS_TURN = 600.0

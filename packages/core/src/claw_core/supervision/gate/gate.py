@@ -274,6 +274,6 @@ def _suggest_intent_model() -> None:
     """Once in a process."""
     logger.warning(
         "A call asks because claw's English rules found no request for it. A model reads requests far better, "
-        "in any language: pass intent_model=your_model to SupervisionHandler, SupervisionMiddleware, supervise "
-        "or Supervisor."
+        "in any language: pass intent_model=your_model to SupervisionHandler, SupervisionMiddleware, supervise, "
+        "ClawCapability or Supervisor."
     )

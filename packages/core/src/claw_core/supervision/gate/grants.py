@@ -137,7 +137,7 @@ def check_can_remember(approval: Approval, remember: str | float | None) -> None
     if remember not in (None, "conversation") and not approval.user_id:
         raise ClawError(
             f"The run of {approval.id} named no user, so it can be remembered only for its conversation. "
-            'Name one with acting_as(...) or configurable["user_id"].'
+            "Name one with acting_as(...) or the run's user_id."
         )
 
 

@@ -103,6 +103,8 @@ class History:
         has_past: Whether the framework shows that the conversation began before this run.
         is_resumed: Whether the run may have been restored from saved state, and so may repeat a step.
         is_whole: False if the framework hides the earlier messages, so that their absence shows nothing.
+        is_from_front_end: Whether a chat front end sent it. If its first message comes again, that is the user
+            regenerating the answer, and not a program that starts afresh under the same id.
     """
 
     messages: Sequence[HistoryMessage]
@@ -110,6 +112,7 @@ class History:
     has_past: bool = False
     is_resumed: bool = False
     is_whole: bool = True
+    is_from_front_end: bool = False
 
     def __post_init__(self) -> None:
         if self.new_message is None:
@@ -207,6 +210,7 @@ class _Comparison:
                 self._take_user_role(HistoryMessage(role="context", text=UNREAD_CONTENT), known)
             if message is history.new_message:
                 self._is_importing = False
+                self._note_regeneration(message)
                 self.verdict = self._add_message(message, self._source)
             elif message.role in ("user", "context"):
                 self._take_user_role(message, known)
@@ -218,6 +222,23 @@ class _Comparison:
                 self._answer = ""
         self._note_recovery()
         self._note_position()
+
+    def _note_regeneration(self, message: HistoryMessage) -> None:
+        """The same words in the same place try the request again, and the model cannot see what it has done."""
+        log, tip = self._log, self._log.tip or ROOT
+        if (
+            self._is_repeated
+            or self._source != "user"
+            or (tip == ROOT and not self._history.is_from_front_end)
+        ):
+            return
+        with log.state() as state:
+            earlier_try = state.turns.child_with_text(tip, message._text_key)
+        if earlier_try:
+            with log.journal.state(log.key, earlier_try) as state:
+                failure = state.failure()
+            if failure:
+                log.append(failure)
 
     def _add_message(self, message: HistoryMessage, source: str, *, is_history: bool = False) -> Verdict:
         incoming = Incoming(

@@ -160,7 +160,7 @@ class EventsLost(SessionEvent):
 
 @dataclass(frozen=True, kw_only=True)
 class RunFailed(SessionEvent):
-    """The run has raised after a write, and may be tried again with the same message."""
+    """After a write, the run has raised or lost its answer. It may be tried again with the same message."""
 
     #: The digest of the run's message.
     request: str

@@ -74,12 +74,16 @@ class TurnTree:
     def has_text(self, text_key: str) -> bool:
         return text_key in self._with_text
 
+    def child_with_text(self, parent: str, text_key: str) -> str | None:
+        """The latest, if there are several."""
+        return self._child_with_text.get(text_key + parent)
+
     def following(self, tips: Sequence[str], text_key: str) -> list[str]:
         """The turns with this text that come right after one of the tips, or else further down.
 
         The turns in between are those that the history has trimmed or summarised.
         """
-        children = [child for tip in tips if (child := self._child_with_text.get(text_key + tip))]
+        children = [child for tip in tips if (child := self.child_with_text(tip, text_key))]
         if children:
             return children
         candidates = self._with_text.get(text_key, [])
