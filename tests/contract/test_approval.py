@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import pytest
 
@@ -177,3 +178,22 @@ async def test_with_no_user_an_approval_stays_in_its_session(framework, delete_p
     assert deleted == []
     await agent.say("Delete page 9.", session="first")
     assert deleted == [9]
+
+
+async def test_a_sync_approver_gets_a_steps_questions_one_at_a_time(framework, gmail, granted):
+    open_questions, most_open = [], []
+
+    def approver(call, verdict):
+        open_questions.append(call)
+        time.sleep(0.1)  # A parallel call has time to come in.
+        most_open.append(len(open_questions))
+        open_questions.remove(call)
+        return call.arguments["email_id"] == "msg-2"
+
+    calls = [trash("msg-1"), trash("msg-2")]
+    script = [calls, "Over."] if framework.parallel_calls else [*calls, "Over."]
+    agent = framework.agent(gmail, script, supervisor=Supervisor(approver=approver))
+
+    await agent.say("Delete msg-1 and msg-2.")
+
+    assert (most_open, trashed(granted)) == ([1, 1], ["msg-2"])

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from claw_core import Supervisor, Toolbox
+from claw_core import ClawError, Supervisor, Toolbox
 from claw_langchain import ClawToolkit
 from support.catalogs import MAIL, USER, arcade_tool
 from support.harness import call
@@ -101,3 +101,8 @@ def test_langchains_retriever_asks_for_the_sessions_user(granted):
     toolkit.get_retriever().retrieve("send a message", toolkit.get_tools(), runtime)
 
     assert any(request.query.get("user_id") for request in granted.requests)
+
+
+def test_a_provider_in_place_of_a_toolbox_is_explained(framework, sandbox):
+    with pytest.raises(ClawError, match=r"Toolbox\(Arcade\(\)\)"):
+        framework.tools(sandbox.arcade())

@@ -25,7 +25,7 @@ class ClawToolkit(BaseToolkit):
     toolbox: Toolbox
 
     def __init__(self, toolbox: Toolbox) -> None:
-        super().__init__(toolbox=toolbox)  # type: ignore[call-arg]
+        super().__init__(toolbox=adapter.checked_toolbox(toolbox))  # type: ignore[call-arg]
 
     def get_tools(self, *, defer_loading: bool = False) -> list[BaseTool]:
         """Give the tools, and fetch their list if that has not been done.

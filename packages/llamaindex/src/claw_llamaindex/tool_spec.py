@@ -39,7 +39,7 @@ class ClawToolSpec:
     """
 
     def __init__(self, toolbox: Toolbox) -> None:
-        self.toolbox = toolbox
+        self.toolbox = adapter.checked_toolbox(toolbox)
         # Only MCP tools give images. Waiting for the first would be too late for a context that is restored with one.
         if toolbox.max_result_images and any(isinstance(provider, Mcp) for provider in toolbox.providers):
             let_memory_hold_images()

@@ -20,7 +20,7 @@ class ClawToolkit:
     """
 
     def __init__(self, toolbox: Toolbox) -> None:
-        self.toolbox = toolbox
+        self.toolbox = adapter.checked_toolbox(toolbox)
 
     def get_tools(self) -> list[Tool]:
         """Give each of the toolbox's tools."""

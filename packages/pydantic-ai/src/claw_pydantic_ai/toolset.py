@@ -17,7 +17,7 @@ from pydantic_ai import (
 )
 from pydantic_core import SchemaValidator, core_schema
 
-from claw_core import ClawError, Done, Toolbox, adapter
+from claw_core import Done, Toolbox, adapter
 from claw_core.adapter import Run, Tool, Turn, in_thread, outcome_as_data
 from claw_pydantic_ai.calls import IS_CLAWS, served_in
 from claw_pydantic_ai.messages import text_of, with_files
@@ -112,9 +112,7 @@ class ClawToolset(_Toolset):
     """
 
     def __init__(self, toolbox: Toolbox) -> None:
-        if not isinstance(toolbox, Toolbox):
-            raise ClawError(f"Give a Toolbox, such as Toolbox(Arcade()), not a {type(toolbox).__name__}.")
-        self.toolbox = toolbox
+        self.toolbox = adapter.checked_toolbox(toolbox)
         self._are_hidden = False
 
     async def _current_tools(self) -> Sequence[Tool]:

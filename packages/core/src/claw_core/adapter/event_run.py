@@ -62,7 +62,7 @@ class EventRun:
         if not isinstance(instruction, str) or not instruction.strip():
             raise ClawError("The instruction must be text that says what to do with the event.")
         if not isinstance(event, Event):
-            raise ClawError(f"Give an Event(id=..., user_id=..., data=...), not a {type(event).__name__}.")
+            raise ClawError(f"Give a claw_core.Event(id=..., user_id=..., data=...), not a {type(event)!r}.")
         if type(answers_per_hour) is not int or answers_per_hour < 1:
             raise ClawError(f"answers_per_hour must be a whole number, 1 or more, not {answers_per_hour!r}.")
         if is_too_deep({"data": event.data}):

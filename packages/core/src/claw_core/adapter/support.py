@@ -32,6 +32,17 @@ _NOT_RUN = "Not run: it needed approval, and the conversation moved on without o
 _NO_RESULT = "This call has no result: the conversation moved on while its step was paused."
 
 
+def checked_toolbox(given: object) -> Toolbox:
+    """Give back a toolbox, and raise `ClawError` for anything else, such as a provider.
+
+    Args:
+        given: What the application passed for a toolbox.
+    """
+    if not isinstance(given, Toolbox):
+        raise ClawError(f"Give a Toolbox, such as Toolbox(Arcade()), not a {type(given).__name__}.")
+    return given
+
+
 def tools_of(toolbox: Toolbox, *, are_hidden: bool = False) -> list[Tool]:
     """Give a toolbox's tools.
 

@@ -7,7 +7,7 @@ from claw_core.outcome import Denied, Held
 from claw_core.sans_io import Operation, Twins
 from claw_core.supervision.gate.approval import Approval
 from claw_core.supervision.gate.approvals import NO_USER
-from claw_core.supervision.gate.approvers import ask_approver, one_at_a_time
+from claw_core.supervision.gate.approvers import ask_approver, must_take_turns, one_at_a_time
 from claw_core.supervision.gate.asking import new_approval
 from claw_core.supervision.gate.gate import Gate
 from claw_core.supervision.gate.modification import Modify, changes_key
@@ -57,11 +57,7 @@ class ApprovalFlow:
                 if other.state == "used":
                     verdict = self._ask_again(other, verdict)
         answering = self.approval(verdict, pause)
-        if (
-            self._gate.guardrails.group_approver
-            and verdict.action is Action.ASK
-            and len(self._call.siblings) > 1
-        ):
+        if verdict.action is Action.ASK and must_take_turns(self._gate, self._call):
             answering = one_at_a_time(self._gate, self._call, answering)
         return (yield from answering)
 

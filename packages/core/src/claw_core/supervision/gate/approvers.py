@@ -1,5 +1,6 @@
 """Asking the application's approver, about one call or about all the like calls of a step."""
 
+import inspect
 import logging
 import threading
 from copy import deepcopy
@@ -23,14 +24,26 @@ T = TypeVar("T")
 logger = logging.getLogger("claw")
 
 _POLL_SECONDS = 0.05
-#: The steps that have a question open, with its tool. A step's calls run in one process.
-_asking: set[tuple[str, str, str]] = set()
+#: The steps that have a question open. A step's calls run in one process.
+_asking: set[tuple[str, str]] = set()
 _lock = threading.Lock()
 
 
+def must_take_turns(gate: Gate, call: ToolCall) -> bool:
+    """Whether a step's parallel calls ask one after the other.
+
+    With a group approver, the first then asks for its like calls. A sync approver may be reading a terminal, where
+    the answer to one question could go to another.
+    """
+    guardrails = gate.guardrails
+    if guardrails.group_approver and len(call.siblings) > 1:
+        return True
+    approver = guardrails.group_approver or guardrails.approver
+    return bool(call.step and approver and not inspect.iscoroutinefunction(approver))
+
+
 def one_at_a_time(gate: Gate, call: ToolCall, operation: Operation[T]) -> Operation[T]:
-    """Let the first of a step's parallel calls ask for the others, who then find their answers."""
-    key = gate.log.key, call.step, call.name
+    key = gate.log.key, call.step
     while not _begin(key):
         yield Sleep(_POLL_SECONDS)
     try:
@@ -42,7 +55,7 @@ def one_at_a_time(gate: Gate, call: ToolCall, operation: Operation[T]) -> Operat
             _asking.discard(key)
 
 
-def _begin(key: tuple[str, str, str]) -> bool:
+def _begin(key: tuple[str, str]) -> bool:
     with _lock:
         is_free = key not in _asking
         _asking.add(key)
