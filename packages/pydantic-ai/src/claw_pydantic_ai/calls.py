@@ -19,20 +19,15 @@ from pydantic_core import to_jsonable_python
 
 from claw_core import Done, Outcome, ToolCall, Unconfirmed
 from claw_core.adapter import UNREAD_CONTENT, Permit, Run, Turn, checked_tier, in_thread, render_outcome
+from claw_pydantic_ai.external_tools import is_external
 from claw_pydantic_ai.messages import result_text, text_of, with_files
 
 #: Marks the definitions of claw's tools, which ask the supervisor themselves.
 IS_CLAWS = "claw_tool"
-#: Marks the definitions of the tools whose calls the application carries out after the run.
-IS_EXTERNAL = "claw_external"
 _TIER_KEY = "claw_tier"
 _HANDED_OVER = "The call was handed to the application."
 #: With these the model finds the agent's own tools and instructions.
 _READING_KINDS = ("tool-search", "capability-load")
-
-
-def is_external(definition: ToolDefinition) -> bool:
-    return IS_EXTERNAL in (definition.metadata or {})
 
 
 @dataclass(slots=True)

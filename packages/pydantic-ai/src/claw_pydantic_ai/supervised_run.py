@@ -1,7 +1,7 @@
 """The hooks of one supervised run."""
 
 from asyncio import CancelledError
-from collections.abc import Iterator
+from collections.abc import AsyncIterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic_ai import (
     AgentRunResult,
+    AgentStreamEvent,
     CallToolsNode,
     DeferredToolRequests,
     ModelRequestNode,
@@ -36,8 +37,9 @@ from pydantic_graph import End
 from claw_core import ClawError, Decision
 from claw_core.adapter import Run, in_thread
 from claw_pydantic_ai.answers import Answers, takes_plain_text
-from claw_pydantic_ai.calls import IS_EXTERNAL, ServedCall, is_external, served_call, served_in
+from claw_pydantic_ai.calls import ServedCall, served_call, served_in
 from claw_pydantic_ai.conversation import RunConversation
+from claw_pydantic_ai.external_tools import ExternalTools, is_external
 from claw_pydantic_ai.pause import DeferringPause, Step, lock_tools, unlocked
 from claw_pydantic_ai.sub_agents import OuterRun, outer_run
 
@@ -55,6 +57,7 @@ class SupervisedRun(AbstractCapability[Any]):
         self._conversation = RunConversation(run)
         self._turn = self._conversation.turn
         self._answers = Answers(self._turn, is_audited=self._conversation.is_audited)
+        self._external = ExternalTools()
 
     def get_toolset(self) -> Any:
         return self._claw.get_toolset()
@@ -170,7 +173,19 @@ class SupervisedRun(AbstractCapability[Any]):
     async def prepare_tools(
         self, ctx: RunContext[Any], tool_defs: list[ToolDefinition]
     ) -> list[ToolDefinition]:
-        return [_as_function(tool) if tool.kind == "external" else tool for tool in tool_defs]
+        return list(map(self._external.prepared, tool_defs))
+
+    @property
+    def has_wrap_run_event_stream(self) -> bool:
+        """Otherwise every run would be streamed, and no answer could be tried again."""
+        return False
+
+    async def wrap_run_event_stream(
+        self, ctx: RunContext[Any], *, stream: AsyncIterable[AgentStreamEvent]
+    ) -> AsyncIterable[AgentStreamEvent]:
+        async for event in stream:
+            for shown in self._external.shown(event):
+                yield shown
 
     async def wrap_tool_execute(
         self,
@@ -216,12 +231,6 @@ class SupervisedRun(AbstractCapability[Any]):
         served = ServedCall(ctx, definition, self._turn, run, original, is_edited)
         self._conversation.served[call_id] = served
         return served
-
-
-def _as_function(external: ToolDefinition) -> ToolDefinition:
-    """A stream hands an external call over before any hook sees it. So claw judges the call, and then defers it."""
-    metadata = {**(external.metadata or {}), IS_EXTERNAL: True}
-    return replace(external, kind="function", ui_visibility=None, metadata=metadata)
 
 
 @contextmanager
