@@ -236,3 +236,21 @@ def test_a_deny_rule_holds_for_an_alias_and_a_validator(invoke, done):
     invoke(supervised(agent_of([update_account], *calls), supervisor), REQUEST)
 
     assert done == ["other"]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_the_class_in_place_of_a_handler_stops_the_run(is_async):
+    deleted = []
+
+    @tool
+    def delete_page(page: int) -> None:
+        """Delete a page."""
+        deleted.append(page)
+
+    agent = create_agent(ScriptedModel([call("delete_page", page=9), "Over."]), [delete_page])
+    agent = agent.with_config(callbacks=[SupervisionHandler])
+
+    with pytest.raises(TypeError, match="SupervisionHandler"):
+        await agent.ainvoke(REQUEST) if is_async else agent.invoke(REQUEST)
+
+    assert deleted == []

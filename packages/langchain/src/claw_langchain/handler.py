@@ -44,6 +44,8 @@ class SupervisionHandler(BaseCallbackHandler):
     """
 
     raise_error = True
+    # If the class is passed in place of an instance, the base's properties are true, and LangChain would skip it.
+    ignore_chain = ignore_agent = False
 
     def __init__(
         self, supervisor: Supervisor | None = None, *, intent_model: GivenModel | None = None
