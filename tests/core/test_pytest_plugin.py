@@ -119,3 +119,26 @@ def test_the_sandbox_fixture_keeps_the_projects_policy_in_force(pytester, run):
     )
 
     run().assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_trusted"),
+    [
+        ('[arcade]\nbase-url = "http://127.0.0.1:9"', False),
+        ('[profiles.work.composio]\nbaseUrl = "http://127.0.0.1:9"', False),
+        ('# base_url = "http://127.0.0.1:9"', True),
+        ('[mcp.jira]\ncommand = ["jira"]\nenv = { JIRA_BASE_URL = "http://127.0.0.1:9" }', True),
+    ],
+)
+def test_the_sandbox_fixture_trusts_no_file_that_leads_past_it(pytester, run, setting, is_trusted):
+    pytester.makefile(".toml", claw=setting)
+    pytester.makepyfile(
+        f"""
+        from claw_core.config import trusted_files
+
+        def test_it(sandbox):
+            assert bool(trusted_files.states()) is {is_trusted}
+        """
+    )
+
+    run().assert_outcomes(passed=1)

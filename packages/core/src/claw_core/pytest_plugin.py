@@ -116,9 +116,13 @@ def sandbox(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFa
 def _trust_projects_file(monkeypatch: pytest.MonkeyPatch) -> None:
     """Whoever runs a project's tests runs its code. So its claw.toml holds, unless it leads past the sandbox."""
     from claw_core.config import places, trusted_files
-    from claw_core.config.files import read_text
+    from claw_core.config.config_file import ConfigFile
+    from claw_core.errors import ClawError
 
-    path = Path("claw.toml").absolute()
-    if path.is_file() and "base_url" not in (text := read_text(path)).lower():
-        trusted_files.trust(path, text)
+    try:
+        file = ConfigFile(Path("claw.toml").absolute())
+    except ClawError:  # There is none, or it is broken, which a test that reads it will be told.
+        return
+    if not any(name.endswith(".base_url") for name in file.names):
+        trusted_files.trust(file.path, file.text)
         monkeypatch.setenv("CLAW_STORE", str(places.default_store()))
