@@ -52,6 +52,17 @@ def test_a_typo_cannot_pass_as_not_called(tape):
         tape.assert_not_called("Gmail.SendEmial")
 
 
+@pytest.mark.parametrize("name", ["Gmail.SendMail", "gmail.sendemial", "arcade_gmail_sendmail", "Gmail"])
+def test_a_near_name_of_a_tool_that_ran_cannot_pass_as_not_called(tape, name):
+    with pytest.raises(AssertionError, match="No tool is named"):
+        tape.assert_not_called(name)
+
+
+@pytest.mark.parametrize("name", ["Gmail.UnsendEmail", "Gmail.SendDraftEmail", "Slack.*"])
+def test_another_tool_that_is_not_allowed_passes_as_not_called(tape, name):
+    tape.assert_not_called(name)
+
+
 def test_a_shortened_name_or_an_unknown_argument_cannot_pass_as_not_called(tape):
     with pytest.raises(AssertionError, match=r"Did you mean Gmail\.SendEmail"):
         tape.assert_not_called("SendEmail")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from typing import Any
 
 from claw_core.supervision.policy.patterns import matches_tool
@@ -150,7 +150,8 @@ class CallAssertions:
             # Such as SendEmail, without its toolkit.
             ran = [c.provider_name for c in self.calls if c.ran and c.provider_name]
             shortened = [name for name in ran if squash(name).endswith(squash(tool))]
-            if near := get_close_matches(tool.replace("*", ""), names, 1, 0.9) or shortened:
+            meant = [name for name in ran if _is_slip_for(tool, name)]
+            if near := get_close_matches(tool.replace("*", ""), names, 1, 0.9) or shortened or meant:
                 raise AssertionError(
                     f"No tool is named {tool}, so this could never fail. Did you mean {near[0]}?"
                 )
@@ -168,6 +169,13 @@ class CallAssertions:
         if not holds:
             calls = "".join(f"\n  {call}" for call in self.calls) or " none"
             raise AssertionError(f"{fault}. The calls were:{calls}")
+
+
+def _is_slip_for(tool: str, name: str) -> bool:
+    """Whether it is only the name's toolkit, or is off by about a letter. Archive and Unarchive differ by more."""
+    given, real = squash(tool), squash(name)
+    is_near = abs(len(given) - len(real)) <= 1 and SequenceMatcher(None, given, real).ratio() >= 0.9
+    return is_near or given == squash(re.split(r"[._]", name)[0])
 
 
 def _call(tool: str, arguments: Mapping[str, Any]) -> str:
