@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 import vcr
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain.agents import create_agent
@@ -15,7 +16,9 @@ from claw_core import Arcade, ClawError, ClawWarning, Composio, Denied, Done, Su
 from claw_core.testing import CassetteError, Fault, cassette
 from claw_langchain import ClawToolkit, SupervisionHandler
 from support.catalogs import MAIL, USER, composio_tool, obj
+from support.console import ANN, BOB
 from support.harness import call
+from support.oauth_server import account, quiet
 from support.openai_server import openai_server
 
 
@@ -83,6 +86,55 @@ def test_a_changed_filter_is_a_miss(recording, replaying):
         gmail().tools()
     with pytest.raises(CassetteError, match=r"Slack.*recorded as.*Gmail"), replaying():
         gmail(allow=["Slack.*"]).tools()
+
+
+@pytest.mark.parametrize(
+    ("before", "now"),
+    [
+        ({"disabled_toolkits": ["Slack"]}, {}),
+        ({"default_tools": False}, {}),
+        ({}, {"api_toolkits": True}),
+    ],
+)
+def test_a_providers_changed_choice_of_tools_is_a_miss(recording, replaying, path, before, now):
+    def tools(options):
+        return Toolbox(Arcade(**options), allow=["Gmail.*", "Slack.*"]).tools()
+
+    with recording():
+        recorded = tools(before)
+    with pytest.raises(CassetteError, match=next(iter(before | now))), replaying():
+        tools(now)
+
+    older = yaml.safe_load(path.read_text())
+    del older["catalogs"][0]["toolbox"]["options"]
+    path.write_text(yaml.safe_dump(older))
+    with replaying():
+        assert tools(before) == recorded
+
+
+@quiet
+@pytest.mark.parametrize("oauth", [True, False])
+def test_each_user_of_an_mcp_server_gets_their_own_answer(wiki, recording, replaying, path, oauth):
+    def headers_of(user_id):
+        return {"Authorization": f"Bearer {wiki.static_token(user_id.partition('@')[0])}"}
+
+    if oauth:
+        toolbox = wiki.connect(wiki.toolbox(path.parent.parent / "store"), ANN, BOB)
+    else:
+        toolbox = wiki.toolbox(oauth=False, redirect_url=None, user_headers=headers_of)
+    with recording():
+        recorded = [account(toolbox, ANN), account(toolbox, BOB)]
+    with replaying():
+        assert [account(toolbox, BOB), account(toolbox, ANN)] == [Done("bob"), Done("ann")]
+    assert ANN not in path.read_text()
+
+    older = yaml.safe_load(path.read_text())
+    older["interactions"].sort(key=lambda one: "bob" in str(one["response"]))
+    for one in older["interactions"]:
+        one["request"].pop("user", None)
+    path.write_text(yaml.safe_dump(older))
+    with replaying():
+        assert [account(toolbox, ANN), account(toolbox, BOB)] == recorded
 
 
 def test_unplayed_recordings_are_reported(recording, replaying):

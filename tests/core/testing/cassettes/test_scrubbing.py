@@ -10,9 +10,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from claw_core import Arcade, Composio, Done, Toolbox
+from claw_core import Arcade, Composio, Done, FixedArguments, Toolbox
 from claw_core.testing import CassetteError, Fault
-from support.catalogs import MAIL, USER
+from support.catalogs import MAIL, USER, composio_tool, obj
 from support.secret_samples import CURSORS, JWT, KEY_LINES, PEM, WORKING_DATA
 
 
@@ -195,3 +195,39 @@ def test_a_cassette_with_the_first_redaction_replays(replaying, path):
         assert isinstance(
             toolbox.call("Gmail.SendEmail", {**MAIL, "subject": CURSORS[0], "body": body}), Done
         )
+
+
+@pytest.mark.parametrize("redact", [re.compile(r"\d{12}"), "482913570264"])
+def test_a_number_is_redacted_and_stays_a_number(sandbox, recording, replaying, path, redact):
+    sandbox.serve([composio_tool("DEMO_GET", obj(account={"type": "integer"}))])
+    sandbox.respond("DEMO_GET", {"account": 482913570264, "count": 2, "open": True})
+    sandbox.grant(USER)
+
+    def story():
+        toolbox = Toolbox(Composio(), allow=["DEMO_*"], user_id=USER)
+        found = toolbox.call("DEMO_GET", {"account": 482913570264}).value
+        return toolbox.call("DEMO_GET", {"account": found["account"]})
+
+    with recording(redact=[redact]):
+        story()
+    with replaying(redact=[redact]):
+        assert story() == Done({"account": 999999999999, "count": 2, "open": True})
+    assert "482913570264" not in path.read_text()
+
+    path.write_text(path.read_text().replace("999999999999", "482913570264"))  # As an older claw wrote it.
+    with replaying(redact=[redact]):
+        assert story().value["account"] == 482913570264
+
+
+def test_a_fixed_secret_that_comes_back_as_a_number_is_not_written(sandbox, recording, path):
+    sandbox.serve([composio_tool("DEMO_OPEN", obj(code={"type": "string"}))])
+    sandbox.respond("DEMO_OPEN", lambda call: {"opened_with": int(call.arguments["code"])})
+    sandbox.grant(USER)
+    modifiers = [FixedArguments("DEMO_OPEN", secrets={"code": lambda user: "5720481"})]
+
+    with recording():
+        assert isinstance(
+            Toolbox(Composio(), allow=["DEMO_*"], user_id=USER, modifiers=modifiers).call("DEMO_OPEN"), Done
+        )
+
+    assert "5720481" not in path.read_text()

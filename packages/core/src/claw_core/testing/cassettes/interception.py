@@ -34,7 +34,7 @@ from claw_core.providers.base import ConsentState, Listing, Provider
 from claw_core.providers.http import Connections, HttpReply, NoReply, is_loopback
 from claw_core.providers.mcp.endpoint import McpEndpoint
 from claw_core.providers.mcp.oauth.accounts import OAuthAccounts
-from claw_core.providers.mcp.user_provider import McpWithOAuth
+from claw_core.providers.mcp.user_provider import McpForUsers, McpWithOAuth
 from claw_core.providers.problem import Problem, VendorError
 from claw_core.sans_io import Operation, Wait
 from claw_core.store import Store
@@ -65,6 +65,7 @@ _PLACEHOLDER_KEY = "not-used-in-a-replay"
 _in_use = threading.Lock()
 _is_unrecorded: ContextVar[bool] = ContextVar("claw_unrecorded", default=False)
 _reaches_tokens: ContextVar[bool] = ContextVar("claw_reaches_tokens", default=False)
+_is_per_user: ContextVar[bool] = ContextVar("claw_per_user", default=False)
 
 
 def require_no_cassette() -> None:
@@ -78,6 +79,7 @@ def intercept(recorder: Recorder, *, all_http: bool) -> ExitStack:
     targets: list[tuple[object, str, Callable[..., Any]]] = [
         (Api, "exchange", wrappers.exchange),
         (McpEndpoint, "send", wrappers.send_to_mcp),
+        (McpForUsers, "send", _per_user),
         (McpWithOAuth, "send", wrappers.send_with_token),
         (McpWithOAuth, "list_tools", _with_tokens),
         *((OAuthAccounts, step, partial(wrappers.oauth_step, step)) for step in traffic.OAUTH_STEPS),
@@ -166,6 +168,10 @@ class _Wrappers:
     ) -> Operation[Json | Problem]:
         recorder = self._recorder
         request = traffic.mcp_request(server.vendor, tool, arguments)
+        if user_id and _is_per_user.get():
+            request["user"] = user_id
+            with recorder.lock:
+                recorder.scrubber.users.learn(user_id)
         if recorder.is_replaying:
             return traffic.mcp_answer(recorder.play(request))
         answer = yield from original(server, tool, arguments, user_id)
@@ -190,7 +196,7 @@ class _Wrappers:
         def send(*_: object) -> Operation[Json | Problem]:
             return _with_tokens(original, server, tool, arguments, user_id)
 
-        return self.send_to_mcp(send, server.api, tool, arguments, user_id)
+        return _per_user(self.send_to_mcp, send, server.api, tool, arguments, user_id)
 
     def oauth_step(
         self, step: str, original: _Original[Operation[Any]], accounts: OAuthAccounts, *arguments: Any
@@ -334,6 +340,15 @@ def _with_tokens(original: _Original[Operation[_T]], *arguments: Any) -> Operati
         return (yield from _unrecorded(original(*arguments)))
     finally:
         _reaches_tokens.reset(token)
+
+
+def _per_user(original: _Original[Operation[_T]], *arguments: Any) -> Operation[_T]:
+    """For an MCP server that tells its users apart. Any other never learns who calls, so that does not count."""
+    token = _is_per_user.set(True)
+    try:
+        return (yield from original(*arguments))
+    finally:
+        _is_per_user.reset(token)
 
 
 class _CassetteLoader(CatalogLoader):

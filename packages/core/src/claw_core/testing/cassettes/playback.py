@@ -107,7 +107,8 @@ class Playback:
 
 def _lines(request: Json) -> list[str]:
     fields = {key: value for key, value in request.items() if key not in ("to", "route")}
-    return [line.removesuffix(",") for line in canonical(fields.get("json", fields), indent=2).split("\n")]
+    shown = fields if "user" in fields else fields.get("json", fields)
+    return [line.removesuffix(",") for line in canonical(shown, indent=2).split("\n")]
 
 
 def _cut(lines: list[str]) -> str:

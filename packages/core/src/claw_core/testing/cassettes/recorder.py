@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import NoReturn, cast
 
@@ -17,6 +17,7 @@ from claw_core.testing.cassettes.assertions import CassetteError, RecordedCall
 from claw_core.testing.cassettes.file import CassetteData, Json
 from claw_core.testing.cassettes.playback import IgnoreRules, Playback, canonical
 from claw_core.testing.cassettes.scrubbing import Scrubber, as_text, each_text
+from claw_core.text import squash
 from claw_core.tool import Tier, ToolCall, ToolDefinition
 
 _DEFAULTS = asdict(ToolDefinition("", "", "", {}))
@@ -39,6 +40,10 @@ class Recorder:
         self.misses: list[str] = []
         self._ignore_rules = ignore_rules
         self.has_first_tool_rules = recorded is not None and recorded.tool_rules == 1
+        # An older file does not say for whom an MCP server was called.
+        self._has_mcp_users = recorded is not None and any(
+            "user" in interaction["request"] for interaction in recorded.interactions
+        )
         self.playback = Playback(recorded.interactions if recorded else (), self._as_matched)
         self._calls, self._offered = calls, offered
         self._catalogs = RecordedCatalogs(recorded.catalogs if recorded else [])
@@ -55,7 +60,9 @@ class Recorder:
     def _as_matched(self, request: Json) -> Json:
         if self.has_first_tool_rules:
             request = first_tool_rules.without_schemas(request)
-        return self._ignore_rules(request)
+        if not self._has_mcp_users:
+            request = {key: value for key, value in request.items() if key != "user"}
+        return self._ignore_rules(self.scrubber.without_numbers(request))
 
     def play(self, request: Json) -> Json:
         with self.lock:
@@ -86,7 +93,12 @@ class Recorder:
         for request, response in self._interactions:
             # The few fields that are kept of an account have names such as "secrets", and hold none.
             response = clean(response, by_field=not traffic.is_about_accounts(request, response))
-            interactions.append({"request": self._ignore_rules(clean(request)), "response": response})
+            interactions.append(
+                {
+                    "request": self._ignore_rules(self.scrubber.without_numbers(clean(request))),
+                    "response": self.scrubber.without_numbers(response, is_response=True),
+                }
+            )
         # Parallel calls end in any order. Equal requests keep theirs.
         interactions.sort(key=lambda interaction: canonical(interaction["request"]))
         catalogs = sorted(self._catalogs.recorded, key=lambda catalog: canonical(catalog["toolbox"]))
@@ -146,7 +158,19 @@ def _describe_toolbox(loader: CatalogLoader) -> Json:
         "toolkits": [toolkit for provider in providers for toolkit in provider.toolkits],
     }
     vendors = [provider.vendor for provider in providers]
-    return {"vendors": vendors} | {name: sorted(set(texts)) for name, texts in lists.items() if texts}
+    named = {name: sorted(set(texts)) for name, texts in lists.items() if texts}
+    options = {option for provider in providers for option in _options(provider)}
+    return {"vendors": vendors, **named, "options": sorted(options)}
+
+
+def _options(provider: Provider) -> Iterator[str]:
+    """Those that choose tools, and are not at their defaults."""
+    for toolkit in provider.disabled_toolkits:
+        yield f"disabled_toolkits={squash(toolkit)}"
+    if not getattr(provider, "has_default_tools", True):
+        yield "default_tools=False"
+    if getattr(provider, "_api_toolkits", False):
+        yield "api_toolkits=True"
 
 
 class RecordedCatalogs:
@@ -164,6 +188,8 @@ class RecordedCatalogs:
 
     def play(self, toolbox: Json) -> list[list[Json]] | None:
         """In the order of their loading, for `refresh`. The last serves any further toolbox."""
+        if not any("options" in catalog["toolbox"] for catalog in self.recorded):  # An older file has none.
+            toolbox = {name: value for name, value in toolbox.items() if name != "options"}
         versions, key = self._versions(toolbox), canonical(toolbox)
         self._loads[key] += 1
         return versions[: self._loads[key]][-1] if versions else None

@@ -117,6 +117,16 @@ def _by_text(value: Any, redact_data: Callable[[Any], Any]) -> Any:
     }
 
 
+def _with_nines(value: Any, patterns: Sequence[re.Pattern[str]]) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_nines(member, patterns) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_with_nines(member, patterns) for member in value]
+    if type(value) in (int, float) and any(pattern.fullmatch(str(value)) for pattern in patterns):
+        return type(value)(re.sub(r"\d", "9", str(value).partition("e")[0]))
+    return value
+
+
 def as_text(value: Any) -> str:
     return json.dumps(
         value,
@@ -134,6 +144,7 @@ class Scrubber:
         self._redact_route = first_redaction.redact if is_first else redact
         self._literals = {text for text in redactions if isinstance(text, str)}
         self._patterns = [pattern for pattern in redactions if not isinstance(pattern, str)]
+        self._given = [*self._patterns, *(re.compile(re.escape(text)) for text in self._literals)]
         self._learned: set[str] = set()
         self._stand_ins: dict[str, str] = {}
         self._origins: dict[str, tuple[str, Json]] = {}
@@ -186,6 +197,12 @@ class Scrubber:
         if "route" in cleaned:  # It is only matched, and its query may hold a key of any form.
             cleaned["route"] = self._redact_route(cleaned["route"])
         return cleaned
+
+    def without_numbers(self, message: Json, *, is_response: bool = False) -> Json:
+        """A number to redact becomes nines, so that it still fits its schema if the agent passes it on."""
+        # A fixed secret is learned only during the run, which is too late for matching requests.
+        patterns = [*self._given, *self._patterns] if is_response else self._given
+        return message | {"json": _with_nines(message["json"], patterns)} if "json" in message else message
 
     def clean(self, value: Any, *, is_schema: bool = False, by_field: bool = True) -> Any:
         """In a schema, a field named "password" is no secret, and the word "default" is no user."""
