@@ -4,8 +4,8 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -13,6 +13,8 @@ from claw_core import ClawError, Denied, Done, Failed, Held, Mcp, Toolbox, Uncon
 from claw_core.providers.mcp import over_http, session
 from claw_core.testing import CassetteError, cassette
 from support.catalogs import USER
+from support.clocks import timed_out
+from support.events import eventually
 
 posix = pytest.mark.skipif(os.name == "nt", reason="looks at processes with signals")
 
@@ -61,11 +63,12 @@ def test_a_server_takes_the_one_path(notes, transport):
 
 @pytest.mark.parametrize("text", ["crash", "hang"])
 def test_a_write_with_no_answer_is_unconfirmed_and_not_repeated(notes, transport, text):
-    toolbox = box(notes.over(transport, timeout=2))
+    toolbox = box(notes.over(transport, timeout=30))
+    write = partial(toolbox.call, "notes.create_note", {"text": text}, call_id="1")
 
-    for _ in range(2):
-        assert isinstance(toolbox.call("notes.create_note", {"text": text}, call_id="1"), Unconfirmed)
+    first = timed_out(write, lambda: notes.written, 30) if text == "hang" else write()
 
+    assert isinstance(first, Unconfirmed) and isinstance(write(), Unconfirmed)
     assert notes.written == [text]
     if (transport, text) != ("http", "crash"):
         assert isinstance(toolbox.call("notes.get_note", {"number": 1}), Done)
@@ -88,8 +91,7 @@ def test_a_write_to_a_server_that_is_down_has_only_failed(notes, waits):
     toolbox = box(notes.over("http"))
     toolbox.tools()
     notes.process.kill()
-    notes.process.wait()
-    time.sleep(0.2)
+    notes.process.stdout.read()  # It ends when the server itself has gone.
 
     outcome = toolbox.call("notes.create_note", {"text": "lost"})
 
@@ -117,7 +119,7 @@ def test_threads_and_loops_share_one_child_until_it_ends(notes):
     with ThreadPoolExecutor(6) as pool:
         (first,) = set(pool.map(ask, range(12)))
     os.kill(first, signal.SIGKILL)
-    time.sleep(0.5)
+    eventually(lambda: not provider.api._session.is_usable)
     assert toolbox.call("notes.create_note", {"text": "again"}) == Done("Saved.")
     second = pid(toolbox)
     provider.close()

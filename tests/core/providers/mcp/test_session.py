@@ -5,15 +5,17 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from claw_core import ClawError, ClawWarning, Denied, Done, Failed, Mcp, NeedsConsent, Toolbox, Unconfirmed
-from claw_core.providers.mcp import endpoint
+from claw_core.providers.mcp import endpoint, sdk
 from claw_core.providers.mcp.provider import define
 from claw_core.testing import cassette
 from support.catalogs import USER
+from support.clocks import skip, timed_out
 from support.mirror import TRANSPORTS
 
 GET, CREATE, DONE = "mirror.get_result", "mirror.create_result", Done("Done.")
@@ -106,11 +108,18 @@ def test_writes_to_a_forgotten_session_each_run_once(mirror):
     assert outcomes == [DONE] * 4 and len(mirror.calls) == 5
 
 
+@pytest.fixture
+def slow_steps(monkeypatch):
+    """Each report of progress seems to take four seconds, so the limits can be longer than any stall."""
+    report = endpoint.ToolProgress
+    monkeypatch.setattr(endpoint, "ToolProgress", lambda *fields: skip(sdk.loop(), 4) or report(*fields))
+
+
 @each_transport
-def test_progress_keeps_a_call_alive_and_reaches_the_caller(mirror, transport):
+def test_progress_keeps_a_call_alive_and_reaches_the_caller(mirror, transport, slow_steps):
     heard = []
     provider = mirror.over(
-        transport, timeout=1.5, on_progress=lambda report: heard.append((report, threading.get_ident()))
+        transport, timeout=30, on_progress=lambda report: heard.append((report, threading.get_ident()))
     )
 
     assert box(provider).call(CREATE, {"steps": 17}) == DONE
@@ -120,14 +129,14 @@ def test_progress_keeps_a_call_alive_and_reaches_the_caller(mirror, transport):
     assert (len(heard), report.message, thread) == (17, "Step 1.", threading.get_ident())
 
 
-async def test_progress_has_a_bound_and_a_broken_listener_harms_no_call(mirror, caplog):
+async def test_progress_has_a_bound_and_a_broken_listener_harms_no_call(mirror, caplog, slow_steps):
     loops = set()
 
     async def listener(report):
         loops.add(asyncio.get_running_loop())
         raise ValueError("broken")
 
-    toolbox = box(mirror.over("stdio", timeout=1.5, total_timeout=2, on_progress=listener))
+    toolbox = box(mirror.over("stdio", timeout=30, total_timeout=60, on_progress=listener))
 
     assert await toolbox.acall(CREATE, {"steps": 2}) == DONE
     endless = await toolbox.acall(CREATE, {"steps": 1_000})
@@ -179,15 +188,13 @@ def test_closing_a_session_that_is_already_ending_still_ends_its_child():
         assert "was closed" in str(listing.exception()) and not Path("outlived").exists()
 
 
-#: A server that stops reading at a call with "freeze", and leaves one with "ignore" unanswered.
+#: A server that stops reading after a call with "freeze", and leaves one with "ignore" unanswered.
 FREEZING = """
 import json, os, sys, time
 for line in sys.stdin:
     message = json.loads(line)
     params = message.get("params", {})
     asked = params.get("arguments", {})
-    if asked.get("freeze"):
-        time.sleep(600)
     if "id" not in message or asked.get("ignore"):
         continue
     about = {"capabilities": {}, "serverInfo": {"name": "freezing", "version": "1"}}
@@ -198,22 +205,24 @@ for line in sys.stdin:
     }.get(message["method"])
     answer = {"result": result} if result else {"error": {"code": -32601, "message": "Unknown."}}
     print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **answer}), flush=True)
+    if asked.get("freeze"):
+        time.sleep(600)
 """
 
 
-@pytest.mark.parametrize(("how", "patience", "is_replaced"), [("freeze", 0.1, True), ("ignore", 60, False)])
-def test_a_child_is_replaced_after_a_timeout_only_if_it_reads_no_more(how, patience, is_replaced):
+@pytest.mark.parametrize(("freezes", "patience"), [(True, 0.1), (False, 60)])
+def test_a_child_is_replaced_after_a_timeout_only_if_it_reads_no_more(freezes, patience):
     with Mcp("notes", command=[sys.executable, "-c", FREEZING]) as server:
         toolbox = box(server)
-        first = toolbox.call("notes.create_note")
+        first = toolbox.call("notes.create_note", {"freeze": freezes})
         session = server.api._session
         session._timeout = 0.1  # Not the option, which would also hurry the calls that are to succeed.
-        assert isinstance(toolbox.call("notes.create_note", {how: True}), Unconfirmed)
+        assert isinstance(toolbox.call("notes.create_note", {"ignore": True}), Unconfirmed)
         session._timeout = patience
 
         second = toolbox.call("notes.create_note", {"text": "next"})
 
-    assert isinstance(second, Done) and (second != first) is is_replaced
+    assert isinstance(second, Done) and (second != first) is freezes
 
 
 def test_a_required_server_stops_the_toolbox(granted):
@@ -256,8 +265,9 @@ def test_a_call_goes_on_from_its_link_for_its_own_user_only(mirror, transport, t
 
 
 def test_a_late_link_for_a_call_that_timed_out_reaches_no_other_user(mirror):
-    toolbox = Toolbox(mirror.over("older-http", timeout=1, retries=0))
-    assert isinstance(toolbox.call(GET, {"asks_during_next_call": True}, user_id=USER), Failed)
+    toolbox = Toolbox(mirror.over("older-http", timeout=30, retries=0))
+    first = partial(toolbox.call, GET, {"asks_during_next_call": True}, user_id=USER)
+    assert isinstance(timed_out(first, lambda: mirror.calls, 30), Failed)
 
     outcome = toolbox.call(GET, {"is_next_call": True}, user_id="bob@example.com")
 
