@@ -8,6 +8,7 @@ import pytest
 from claw_core import Supervisor, Toolbox
 from claw_core.relay import Channel
 from support.catalogs import MAIL, USER
+from support.clocks import outlast
 from support.network import PlainRelay, running, take
 
 
@@ -83,12 +84,12 @@ async def test_the_rate_limit_is_for_each_peer(network):
 async def test_a_failure_tells_the_peer_nothing_and_the_agent_goes_on(network):
     async def act(text):
         if "slow" in text:
-            await asyncio.Event().wait()
+            await outlast(10)  # Any more could end the clients' own waits.
         raise OSError("/srv/private")
 
     notices = []
     channel = Channel(
-        Parrot(act), network.client("bob"), turn_seconds=0.1, notify=notices.append, background=True
+        Parrot(act), network.client("bob"), turn_seconds=10, notify=notices.append, background=True
     )
     async with network.client("ann") as ann, running(channel.run()):
         replies = [await ann.ask(text, "bob") for text in ("slow", "broken")]

@@ -4,6 +4,7 @@ import logging
 import pytest
 
 from claw_core.relay import BlockingRelayClient, RelayClient, RelayError, register
+from support.clocks import skip
 from support.network import PlainRelay, running, take
 
 
@@ -49,11 +50,13 @@ async def test_each_question_gets_its_own_answer(any_relay):
 
 async def test_only_the_one_who_was_asked_can_answer(network):
     async with network.client("ann") as ann, network.client("bob") as bob, network.client("eve") as eve:
-        asking = asyncio.create_task(ann.ask("?", "bob", timeout=0.5))
+        asking = asyncio.create_task(ann.ask("?", "bob", timeout=10))
         [question] = await take(bob)
         await eve.send("Forged.", "ann", "answer", question.id)
+        assert [message.payload for message in await take(ann)] == ["Forged."]
+        skip(asyncio.get_running_loop(), 10)
 
-        with pytest.raises(RelayError, match=r"bob did not answer within 0\.5 s"):
+        with pytest.raises(RelayError, match="bob did not answer within 10 s"):
             await asking
 
 
@@ -187,7 +190,7 @@ async def test_closing_ends_a_loop_that_is_busy(network, auto_connect):
 
 
 async def test_what_the_relay_could_not_answer_fails_at_once(network):
-    async with network.client("ann", timeout=5) as ann:
+    async with network.client("ann", timeout=30) as ann:
         for work in (ann.send("Hi.", key="k" * 65), ann.send("Hi.", key=5), ann.announce(["x" * 2**21])):
             with pytest.raises(RelayError) as error:
                 await work

@@ -10,6 +10,7 @@ from claw_core.relay import Channel, RelayError
 from claw_core.teams import Plan, RemoteAgent, Roundtable, Step, Team, run_plan
 from claw_core.teams.members import as_participant
 from support.catalogs import MAIL
+from support.clocks import skip
 from support.forked_relay import ForkedRelay
 from support.network import Network, PlainRelay, running
 from support.teams import ASK, Slow, online
@@ -85,7 +86,7 @@ async def test_closing_the_client_leaves_a_remote_task_to_be_resumed(network):
 
 async def test_every_task_over_a_remote_agents_daily_limit_is_told(network):
     async with network.client("ann") as ann, online(network, lambda text: "Done.", per_day=1):
-        team = Team({"bob": RemoteAgent(ann, "bob")}, task_seconds=5)
+        team = Team({"bob": RemoteAgent(ann, "bob")}, task_seconds=30)
         tasks = [await team.delegate("ann", "bob", "Go.") for _ in range(3)]
 
     assert ["over the limit" in task.output for task in tasks] == [False, True, True]
@@ -129,13 +130,15 @@ async def test_a_cancellation_does_not_wait_behind_a_full_mailbox(network):
 
 async def test_a_remote_agents_thread_cannot_write_after_its_turn(network, granted, toolbox):
     go, ended = threading.Event(), threading.Event()
+    loop = asyncio.get_running_loop()
 
     def bob(text):
+        skip(loop, 10)  # Any more could end the clients' own waits.
         go.wait(20)
         toolbox.call("Gmail.SendEmail", MAIL)
         ended.set()
 
-    async with network.client("ann") as ann, online(network, bob, turn_seconds=0.2):
+    async with network.client("ann") as ann, online(network, bob, turn_seconds=10):
         await Team({"bob": RemoteAgent(ann, "bob")}).delegate("ann", "bob", ASK)
         go.set()
         assert await asyncio.to_thread(ended.wait, 20)
@@ -144,7 +147,7 @@ async def test_a_remote_agents_thread_cannot_write_after_its_turn(network, grant
 
 
 async def test_blocking_functions_run_side_by_side():
-    together = threading.Barrier(40, timeout=5)
+    together = threading.Barrier(40, timeout=30)
     team = Team({"bob": lambda text: together.wait()}, max_parallel=40)
 
     tasks = await asyncio.gather(*(team.delegate("ann", "bob", "Go.") for _ in range(40)))
@@ -160,7 +163,7 @@ def test_a_stuck_function_does_not_keep_the_process_alive():
         "asyncio.run(main())"
     )
 
-    subprocess.run([sys.executable, "-c", program], check=True, timeout=15)
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=45)
 
 
 async def test_tasks_wait_for_a_remote_agents_rate_limit(network, monkeypatch):

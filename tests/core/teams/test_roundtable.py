@@ -6,6 +6,7 @@ import pytest
 from claw_core import ClawError
 from claw_core.teams import Roundtable, Team
 from support.catalogs import MAIL
+from support.clocks import outlast, skip
 from support.teams import ASK
 
 SYNTHESIS = 'Here:\n```json\n{"summary": "Both.", "keyPoints": ["One."], "consensus": 0.7}\n```'
@@ -22,7 +23,7 @@ def speaker(words, synthesis=SYNTHESIS, heard=None):
 
 async def test_turns_go_in_order_past_those_who_fail():
     async def silent(text):
-        await asyncio.Event().wait()
+        await outlast(60)
 
     heard = []
     team = Team(
@@ -34,7 +35,7 @@ async def test_turns_go_in_order_past_those_who_fail():
         }
     )
 
-    events = [event async for event in Roundtable(team, "Which?", turn_seconds=0.3)]
+    events = [event async for event in Roundtable(team, "Which?", turn_seconds=60)]
 
     discussion = events[-1].discussion
     assert [(s.speaker, s.role, s.text is None) for s in discussion.transcript] == 2 * [
@@ -114,13 +115,15 @@ def test_the_command(claw, write):
 
 async def test_a_speakers_thread_cannot_write_after_its_turn(granted, toolbox):
     go, ended = threading.Event(), threading.Event()
+    loop = asyncio.get_running_loop()
 
     def bob(text):
+        skip(loop, 60)
         go.wait(20)
         toolbox.call("Gmail.SendEmail", MAIL)
         ended.set()
 
-    await Roundtable(Team({"eve": str, "bob": bob}), ASK, rounds=1, tools=["Gmail.*"], turn_seconds=0.2)
+    await Roundtable(Team({"eve": str, "bob": bob}), ASK, rounds=1, tools=["Gmail.*"], turn_seconds=60)
     go.set()
 
     assert await asyncio.to_thread(ended.wait, 20)

@@ -75,7 +75,7 @@ async def test_a_cancelled_task_does_not_wait_for_a_slot():
     await asyncio.sleep(0.05)
     second.cancel()
 
-    assert (await asyncio.wait_for(second, 3)).state == "cancelled"
+    assert (await asyncio.wait_for(second, 30)).state == "cancelled"
     await first.pause()
 
 

@@ -2,6 +2,7 @@ import asyncio
 import re
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -178,21 +179,21 @@ async def test_only_a_plain_approval_passes_the_gate(vote, passes):
 
 
 @pytest.mark.parametrize(("ending", "runs"), [("fails", 1), ("stalls", 1), ("fails at once", 2)])
-async def test_a_plan_does_not_repeat_a_remote_write(network, granted, toolbox, ending, runs):
-    heard = []
+async def test_a_plan_does_not_repeat_a_remote_write(network, granted, toolbox, monkeypatch, ending, runs):
+    heard, clock = [], SimpleNamespace(monotonic=time.monotonic)
+    monkeypatch.setattr("claw_core.teams.worker.time", clock)
 
     async def bob(text):
         heard.append(text)
         if ending != "fails at once":
             await toolbox.acall("Gmail.SendEmail", MAIL)
         if ending == "stalls":
+            clock.monotonic = lambda: time.monotonic() + 30
             await asyncio.Event().wait()
         raise ValueError
 
     async with network.client("ann") as ann, online(network, bob):
-        team = Team(
-            {"bob": RemoteAgent(ann, "bob"), "judge": str}, task_seconds=2 if ending == "stalls" else 30
-        )
+        team = Team({"bob": RemoteAgent(ann, "bob"), "judge": str}, task_seconds=30)
         progress = await run_plan(team, PLAN)
 
     assert (progress.state, len(heard)) == ("waiting", runs)

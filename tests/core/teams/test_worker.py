@@ -9,9 +9,9 @@ from support.teams import ASK, Slow
 
 
 async def test_a_failure_and_a_timeout_are_states():
-    team = Team({"broken": lambda text: 1 / 0, "slow": Slow()}, task_seconds=0.1)
+    teams = [Team({"bob": lambda text: 1 / 0}), Team({"bob": Slow()}, task_seconds=0.1)]
 
-    tasks = [await team.delegate("ann", name, "Go.") for name in team.members]
+    tasks = [await team.delegate("ann", "bob", "Go.") for team in teams]
 
     assert [task.state for task in tasks] == ["failed", "failed"]
     assert "ZeroDivisionError" in tasks[0].output
