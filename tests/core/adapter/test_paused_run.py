@@ -5,6 +5,7 @@ import pytest
 
 from claw_core import ClawError, Supervisor, ToolCall, flush_notices
 from claw_core.adapter import Pause, PausedRun, Run, Turn, digest, note_paused, paused_run, run_operation
+from support.clocks import without_stalls
 from support.stores import store_location
 
 
@@ -54,6 +55,7 @@ def test_of_many_workers_one_resumes_and_one_announces(kind, request):
 
 def test_a_long_run_keeps_the_others_out_past_the_lease(monkeypatch):
     monkeypatch.setattr(paused_run, "LEASE_SECONDS", 1.0)
+    monkeypatch.setattr(time, "time", without_stalls(time.time, 0.25))
     supervisor = Supervisor(store="memory")
     approval_id = approved_in(supervisor)
 

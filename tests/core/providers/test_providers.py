@@ -13,6 +13,8 @@ from claw_core import Arcade, ClawError, Composio, Done, Failed, NeedsConsent, T
 from claw_core.providers import http
 from claw_core.testing import Fault
 from support.catalogs import MAIL, USER, arcade_tool, composio_tool, executes
+from support.clocks import skip
+from support.events import eventually
 
 CALLS = {
     "arcade": (("Gmail.ListEmails", {}), ("Gmail.SendEmail", MAIL)),
@@ -120,25 +122,40 @@ PASSING = {
 
 @pytest.mark.parametrize("fault", PASSING)
 def test_a_read_is_retried(granted, vendor, waits, fault):
-    toolbox = gmail(granted, vendor, timeout=0.5)
+    toolbox = gmail(granted, vendor, timeout=0.5 if fault == "timeout" else 20)
+    waits.clear()  # The listing may have timed out too.
     granted.inject(PASSING[fault])
 
     assert isinstance(toolbox.call(*CALLS[vendor][0]), Done)
     assert len(waits) == len(executes(granted)) - 1 >= 1
 
 
+async def acall_and_skip_the_wait(toolbox, sandbox, write, seconds):
+    """A short timeout could end an async call before it has connected."""
+    calling = asyncio.create_task(toolbox.acall(*write))
+    while not calling.done():
+        if executes(sandbox):
+            skip(asyncio.get_running_loop(), seconds)
+        await asyncio.wait([calling], timeout=0.01)
+    return calling.result()
+
+
 @pytest.mark.parametrize("use_async", [False, True])
 @pytest.mark.parametrize("fault", PASSING)
 def test_a_write_of_unknown_fate_is_sent_once(granted, vendor, waits, fault, use_async):
-    toolbox = gmail(granted, vendor, timeout=0.3)
+    toolbox = gmail(granted, vendor, timeout=0.3 if fault == "timeout" and not use_async else 20)
+    waits.clear()  # The listing may have timed out too.
     granted.inject(PASSING[fault])
 
     write = CALLS[vendor][1]
-    outcome = asyncio.run(toolbox.acall(*write)) if use_async else toolbox.call(*write)
+    if use_async and fault == "timeout":
+        outcome = asyncio.run(acall_and_skip_the_wait(toolbox, granted, write, 20))
+    else:
+        outcome = asyncio.run(toolbox.acall(*write)) if use_async else toolbox.call(*write)
 
     assert isinstance(outcome, Unconfirmed)
     assert waits == []
-    assert len(executes(granted)) == 1
+    assert len(eventually(lambda: executes(granted))) == 1
 
 
 def test_an_endless_body_is_cut_off(granted, vendor, monkeypatch):

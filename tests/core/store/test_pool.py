@@ -1,9 +1,11 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from claw_core.store.pool import ConnectionPool
+from support.clocks import without_stalls
 
 
 class Connection:
@@ -34,7 +36,10 @@ def test_threads_are_served_in_the_order_of_their_arrival():
     assert served == [*range(20), "the one that has just left"]
 
 
-def test_a_queue_that_moves_is_waited_out_beyond_the_timeout():
+def test_a_queue_that_moves_is_waited_out_beyond_the_timeout(monkeypatch):
+    monkeypatch.setattr(
+        "claw_core.store.pool.time", SimpleNamespace(monotonic=without_stalls(time.monotonic, 0.1))
+    )
     pool = ConnectionPool(Connection, 1, timeout=1)
 
     def use(_):

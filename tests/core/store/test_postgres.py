@@ -15,6 +15,7 @@ from claw_core import Supervisor
 from claw_core.errors import ClawError, StoreError
 from claw_core.store import StoreRequest, open_store
 from claw_core.testing import cassette
+from support.events import eventually
 from support.postgres import PASSWORD, PostgresServer, owned_folder, sql
 
 
@@ -72,7 +73,8 @@ def test_an_add_whose_answer_is_lost_is_an_error_and_not_a_defeat(postgres, url)
     with pytest.raises(StoreError, match="no answer in 1 seconds"):
         store.add("a", "1", "mine", 60)
 
-    assert open_store(url).get("a", "1") == "mine"
+    direct = open_store(url)
+    assert eventually(lambda: direct.get("a", "1")) == "mine"
 
 
 def test_a_claim_outlives_a_crash_whatever_the_servers_default_and_the_worker_goes_on():

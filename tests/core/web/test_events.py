@@ -119,7 +119,6 @@ def test_a_handler_that_keeps_failing_is_tried_a_few_times():
 
 @forks
 def test_any_request_starts_the_pickup_of_a_killed_workers_event(tmp_path, monkeypatch):
-    monkeypatch.setattr(queue, "LEASE_SECONDS", 0.3)
     toolbox, seen = receiving_toolbox(tmp_path / "store"), []
     if (child := os.fork()) == 0:
         try:
@@ -129,6 +128,8 @@ def test_any_request_starts_the_pickup_of_a_killed_workers_event(tmp_path, monke
         finally:
             os._exit(1)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + queue.LEASE_SECONDS)
 
     with mounted(toolbox, seen.append) as client:
         client.get("/")

@@ -181,7 +181,8 @@ def test_after_a_kill_the_same_write_under_a_new_id_asks_at_once(granted, monkey
     assert len(granted.executions) == 1
 
 
-def test_the_same_write_under_a_new_id_waits_for_one_that_is_about_to_end(toolbox, granted):
+def test_the_same_write_under_a_new_id_waits_for_one_that_is_about_to_end(toolbox, granted, monkeypatch):
+    monkeypatch.setattr(idempotency, "_WAIT_FOR_FIRST", 30)
     granted.inject(Fault.delay(0.2, after_commit=True))
 
     with ThreadPoolExecutor(1) as pool:

@@ -9,7 +9,7 @@ from support.receiver import SECRET, Receiver
 
 @pytest.mark.parametrize("failure", [(500, {}), (429, {"retry-after": "soon"}), "hang"])
 def test_a_passing_failure_is_tried_again_under_the_same_id(receiver, notice, monkeypatch, failure):
-    monkeypatch.setattr(endpoint, "TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(endpoint, "TIMEOUT_SECONDS", 1 if failure == "hang" else 30)
     receiver.replies = [failure]
     webhook, sent = Webhook(receiver.url, SECRET), notice()
 
