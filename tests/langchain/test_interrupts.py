@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 
 import pytest
@@ -155,15 +156,25 @@ def test_one_tool_node_does_not_repeat_finished_siblings(invoke, tools, done, gr
         call("delete_page", id="c", page=1),
     )
 
-    def slowly(request, proceed):
-        time.sleep(0.2 * (request.tool_call["id"] == "c"))
-        return proceed(request)
+    finished = threading.Semaphore(0)
 
-    async def aslowly(request, proceed):
-        await asyncio.sleep(0.2 * (request.tool_call["id"] == "c"))
-        return await proceed(request)
+    def wait_for_siblings(request):
+        if request.tool_call["id"] == "c":
+            assert finished.acquire(timeout=30) and finished.acquire(timeout=30)
 
-    graph = one_tool_node(tools, *calls, wrap_tool_call=slowly, awrap_tool_call=aslowly)
+    def c_last(request, proceed):
+        wait_for_siblings(request)
+        result = proceed(request)
+        finished.release()
+        return result
+
+    async def ac_last(request, proceed):
+        await asyncio.to_thread(wait_for_siblings, request)
+        result = await proceed(request)
+        finished.release()
+        return result
+
+    graph = one_tool_node(tools, *calls, wrap_tool_call=c_last, awrap_tool_call=ac_last)
     invoke(graph, REQUEST)
     graph.update_state(THREAD, {"messages": []}, as_node="model")  # This gives the task a new name.
     invoke(graph, None)
