@@ -369,3 +369,28 @@ def test_a_prompt_matches_whichever_parallel_step_it_names(sandbox, recording, r
 def test_no_submodule_takes_the_functions_name(recording):
     with recording():
         assert callable(sys.modules["claw_core.testing.cassettes"].cassette)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        lambda id, text: {"role": "tool", "tool_call_id": id, "content": text},
+        lambda id, text: {"type": "function_call_output", "call_id": id, "output": text},
+        lambda id, text: {"type": "tool_result", "tool_use_id": id, "content": text},
+        lambda id, text: {"functionResponse": {"name": id, "response": {"result": text}}},
+        lambda id, text: {"role": "user", "parts": [{"functionResponse": {"name": id, "response": text}}]},
+        lambda id, text: {"toolResult": {"toolUseId": id, "content": text}},
+    ],
+)
+def test_a_prompt_matches_in_whichever_order_parallel_calls_ended(sandbox, recording, replaying, result):
+    def ask(*messages):
+        httpx.post(f"{sandbox.url}/chat", json={"messages": messages})
+
+    request, first, second = {"role": "user", "content": "Read both."}, result("a", "1"), result("b", "2")
+    with recording(model="record"):
+        ask(request, second, first)
+    with replaying(model="record"):
+        ask(request, first, second)
+    for changed in ([second, request, first], [request, result("a", "2"), result("b", "1")]):
+        with pytest.raises(CassetteError), replaying(model="record"):
+            ask(*changed)

@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any
 
 import vcr.cassette
@@ -18,6 +19,8 @@ _IGNORED = "[ignored]"
 _LONGEST_DIFF = 60
 # A prompt may quote why a call was held. Parallel calls get their step numbers in any order.
 _STEP = re.compile(r"\(read in step \d+\)")
+#: What marks a tool's result in a request to OpenAI, Anthropic, Gemini or Bedrock.
+_RESULT_KEYS = frozenset(["tool_call_id", "tool_use_id", "functionResponse", "toolResult"])
 
 
 class IgnoreRules:
@@ -34,7 +37,7 @@ class IgnoreRules:
             return request | {"json": body | {key: self._without(body.get(key))}}
         bodies = {key: request[key] for key in ("json", "text") if key in request}
         bodies = each_text(bodies, lambda text: _STEP.sub("(read in step ...)", text))
-        return request | {key: self._without(value) for key, value in bodies.items()}
+        return request | {key: _results_sorted(self._without(value)) for key, value in bodies.items()}
 
     def _without(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -47,6 +50,26 @@ class IgnoreRules:
         for pattern in self._patterns:
             text = pattern.sub(_IGNORED, text)
         return text
+
+
+def _is_result(item: Any) -> bool:
+    if not isinstance(item, dict):
+        return False
+    if isinstance(parts := item.get("parts"), list):  # Gemini's message around results.
+        return any(map(_is_result, parts))
+    return item.get("type") == "function_call_output" or not _RESULT_KEYS.isdisjoint(item)
+
+
+def _results_sorted(value: Any) -> Any:
+    """LlamaIndex gives a model the results of parallel calls in the order in which those ended."""
+    if isinstance(value, dict):
+        return {key: _results_sorted(member) for key, member in value.items()}
+    if not isinstance(value, list):
+        return value
+    runs = groupby(map(_results_sorted, value), _is_result)
+    return [
+        item for are_results, run in runs for item in (sorted(run, key=canonical) if are_results else run)
+    ]
 
 
 def canonical(request: Json, indent: int | None = None) -> str:
