@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 from uuid import uuid4
 
 from claw_core.errors import ClawError
@@ -39,6 +40,8 @@ class Script:
     """
 
     def __init__(self, turns: Turns) -> None:
+        if isinstance(turns, str | ToolCall):  # Or a text would be played letter by letter.
+            turns = [turns]
         self._every_turn = turns if callable(turns) else None
         self._turns = iter(() if callable(turns) else turns)
         self._lock = threading.Lock()
@@ -58,5 +61,9 @@ class Script:
         reply = turn(prompt) if callable(turn) else turn
         if isinstance(reply, str):
             return reply, []
-        calls = [reply] if isinstance(reply, ToolCall) else reply
+        calls: list[Any] = list(reply) if isinstance(reply, Iterable) else [reply]
+        if not all(isinstance(call, ToolCall) for call in calls):
+            raise ClawError(
+                f"A turn must give a text, a ToolCall or a list of ToolCalls, not {reply!r:.200}."
+            )
         return "", [replace(call, id=call.id or f"call_{uuid4().hex[:12]}") for call in calls]
