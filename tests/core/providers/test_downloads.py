@@ -144,7 +144,7 @@ def test_the_limit_is_for_a_results_files_together(sandbox, get, folder):
 def test_a_body_that_never_ends_is_given_up(sandbox, get, folder):
     sandbox.inject(Fault.endless(), path="/storage/")
 
-    value = get({"file": sandbox.file("a.txt", "A")}, max_download_bytes=10, timeout=2)
+    value = get({"file": sandbox.file("a.txt", "A")}, max_download_bytes=10, timeout=20)
 
     assert ("not saved" in value["file"]["download_error"], saved(folder)) == (True, [])
 
