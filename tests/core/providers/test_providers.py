@@ -6,11 +6,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 from time import time
+from unittest.mock import patch
 
 import pytest
 
 from claw_core import Arcade, ClawError, Composio, Done, Failed, NeedsConsent, Toolbox, Unconfirmed
-from claw_core.providers import http
+from claw_core.providers import http, problem
 from claw_core.testing import Fault
 from support.catalogs import MAIL, USER, arcade_tool, composio_tool, executes
 from support.clocks import skip
@@ -32,7 +33,8 @@ def vendor(request):
 
 def gmail(sandbox, vendor, **options):
     toolbox = Toolbox(getattr(sandbox, vendor)(**options), allow=["Gmail.*"], user_id=USER)
-    toolbox.tools()
+    with patch.object(toolbox.providers[0].api, "timeout", 60):  # A short one is meant for a later call.
+        toolbox.tools()
     sandbox.requests.clear()
     return toolbox
 
@@ -121,9 +123,14 @@ PASSING = {
 
 
 @pytest.mark.parametrize("fault", PASSING)
-def test_a_read_is_retried(granted, vendor, waits, fault):
-    toolbox = gmail(granted, vendor, timeout=0.5 if fault == "timeout" else 20)
-    waits.clear()  # The listing may have timed out too.
+def test_a_read_is_retried(granted, vendor, waits, monkeypatch, fault):
+    toolbox, sleep = gmail(granted, vendor, timeout=0.5 if fault == "timeout" else 20), problem.Sleep
+
+    def before_retry(seconds):
+        toolbox.providers[0].api.timeout = 20  # Only the first try is to run out of time.
+        return sleep(seconds)
+
+    monkeypatch.setattr(problem, "Sleep", before_retry)
     granted.inject(PASSING[fault])
 
     assert isinstance(toolbox.call(*CALLS[vendor][0]), Done)
@@ -144,7 +151,6 @@ async def acall_and_skip_the_wait(toolbox, sandbox, write, seconds):
 @pytest.mark.parametrize("fault", PASSING)
 def test_a_write_of_unknown_fate_is_sent_once(granted, vendor, waits, fault, use_async):
     toolbox = gmail(granted, vendor, timeout=0.3 if fault == "timeout" and not use_async else 20)
-    waits.clear()  # The listing may have timed out too.
     granted.inject(PASSING[fault])
 
     write = CALLS[vendor][1]
