@@ -10,6 +10,8 @@ from importlib.metadata import version
 import httpx
 import pytest
 
+from claw_core import ClawError
+
 CLAW = [sys.executable, "-c", "from claw_core.cli import main; main()"]
 
 USER = "user@example.com"
@@ -135,3 +137,8 @@ def test_built_in_composio_tools_match_the_real_ones(http, corpus):
         )
         for hint in ("readOnlyHint", "destructiveHint"):
             assert (hint in item["tags"]) == (hint in original["tags"])
+
+
+def test_a_list_of_toolkits_is_explained(sandbox):
+    with pytest.raises(ClawError, match="one toolkit at a time"):
+        sandbox.grant("you@example.com", ["gmail", "slack"])

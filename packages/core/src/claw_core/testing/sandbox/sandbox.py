@@ -327,6 +327,8 @@ class Sandbox:
         self._backend.composio.accounts.grant(user_id, tools)
 
     def _tools(self, toolkit: str | None) -> list[ServedTool]:
+        if not isinstance(toolkit, str | None):
+            raise ClawError(f"Name one toolkit at a time, or none for all of them, not {toolkit!r}.")
         tools = self._backend.catalog.tools(toolkit)
         if toolkit is not None and not tools:
             nearest = get_close_matches(toolkit.lower(), self._backend.catalog.toolkits(), cutoff=0)
