@@ -278,10 +278,10 @@ def test_a_cron_runs_as_the_user_who_made_it(alice, callers, named, status):
     while not statuses():
         time.sleep(0.1)
     alice.request("DELETE", f"/runs/crons/{cron.json()['cron_id']}").raise_for_status()
-    while statuses() & {"pending", "running"}:
+    while (ended := statuses()) & {"pending", "running"}:  # One more run may start just after the deletion.
         time.sleep(0.1)
 
-    assert (statuses(), set(callers())) == ({status}, {named} - {"bob"})
+    assert (ended, set(callers())) == ({status}, {named} - {"bob"})
 
 
 @pytest.mark.parametrize(("graph", "sent"), [("handler", ["alice"]), ("for_agents", [])])
