@@ -1,4 +1,5 @@
 import pytest
+from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -64,6 +65,26 @@ def test_a_like_call_that_the_answer_does_not_list_still_asks(tools, done, build
     assert question.value["approval_id"] == left.id
     assert "__interrupt__" not in graph.invoke(Command(resume=APPROVE), THREAD)
     assert sorted(done) == [1, 2, 3]
+
+
+def test_a_listed_call_keeps_its_answer_if_the_node_pauses_again_before_it_starts(tools, done):
+    not_started = []
+
+    def start(request, proceed):
+        if request.tool_call["args"] in not_started:
+            return ToolMessage("Dropped with the node's other results.", tool_call_id=request.tool_call["id"])
+        return proceed(request)
+
+    graph = one_tool_node(tools, *PAGES, wrap_tool_call=start)
+    shown = graph.invoke(REQUEST, THREAD)["__interrupt__"][0]
+    waiting = Supervisor().like_calls(Supervisor().approval(shown.value["approval_id"]))
+    left, late = [approval for approval in waiting if approval.id != shown.value["approval_id"]]
+    not_started.append(late.arguments)
+
+    answer = {**APPROVE, "approval_ids": [shown.value["approval_id"], late.id]}
+    graph.invoke(Command(resume={shown.id: answer}), THREAD)
+
+    assert [approval.id for approval in Supervisor().pending()] == [left.id]
 
 
 def test_a_list_answers_no_call_of_another_thread(invoke, tools, done):

@@ -1,5 +1,7 @@
 """Small LangChain agents and graphs, and what their tests say to them."""
 
+import threading
+
 from langchain.agents import create_agent
 from langchain_core.messages import ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
@@ -26,6 +28,15 @@ def agent_of(tools, *calls, **options):
 
 def one_tool_node(tools, *calls, **options):
     """A hand-built graph, in which all of a step's calls share one task."""
+    started = threading.Barrier(len(calls))
+
+    def together(request, proceed):
+        """When a call pauses, a sync ToolNode cancels those whose threads have not yet started."""
+        started.wait(30)
+        return proceed(request)
+
+    if not options:
+        options = {"wrap_tool_call": together, "awrap_tool_call": lambda request, proceed: proceed(request)}
     model = ScriptedModel([list(calls)])
     graph = StateGraph(MessagesState)
     graph.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})

@@ -107,6 +107,10 @@ def decision_for(
     return _decision(reply, caller)
 
 
+def listed_ids(answers: list[Any]) -> set[str]:
+    return {listed for reply in map(_read, answers) if reply for listed in reply.get("approval_ids", ())}
+
+
 def shared_decision(answers: list[Any], caller: Caller, approval_id: str) -> Decision | None:
     """What the answers to other interrupts say of an approval that they list. A rejection comes first."""
     replies = [

@@ -9,10 +9,10 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 from pydantic import ValidationError
 
-from claw_core import Decision, Tier, ToolCall
+from claw_core import Approval, Decision, Tier, ToolCall
 from claw_core.adapter import EarlierPause, Pause, PauseRecords, Question, digest, note_paused, note_resumed
 from claw_langchain._compat import as_invalid_resume, expect_handler_to_raise
-from claw_langchain.answers import answer_schema, decision_for, shared_decision, unreadable
+from claw_langchain.answers import answer_schema, decision_for, listed_ids, shared_decision, unreadable
 from claw_langchain.graph import Task
 
 logger = logging.getLogger("claw")
@@ -108,7 +108,9 @@ class InterruptPause(Pause):
         return EarlierPause() if decisions and not is_this_calls_yes else None
 
     def _interrupt(self, question: Question) -> None:
-        self._take_shared_answer(question)
+        self._take_shared_answer(question.approval.id, question)
+        if _is_waiting(question) and not self._task.is_one_call:
+            self._take_siblings_answers(question)
         must_take = self._has_own_answer(question) or self._has_stray_rejection
         while must_take or _is_waiting(question):
             must_take = False
@@ -139,13 +141,18 @@ class InterruptPause(Pause):
             records.keep_note(topic, slot, shown[slot], replace=True)
         return not all(asked.get("is_skipped") for asked in shown.values())
 
-    def _take_shared_answer(self, question: Question) -> None:
+    def _take_shared_answer(self, approval_id: str, question: Question) -> None:
         """Only the answers that start this run count, since the caller who gave an earlier one is not known."""
-        approval_id = question.approval.id
         decision = shared_decision(self._task.answers_of_run, self._task.caller, approval_id)
         if decision and not (decision.approved and self._is_another_users(approval_id, question)):
             note_resumed(question.records, approval_id)
             question.records.answer(approval_id, decision)
+
+    def _take_siblings_answers(self, question: Question) -> None:
+        """When a call pauses, a sync ToolNode cancels those that have not started, and their answers would be lost."""
+        for listed in map(question.records.approval, listed_ids(self._task.answers_of_run)):
+            if listed and listed.state == "pending" and _step_of(listed) == _step_of(question.approval):
+                self._take_shared_answer(listed.id, question)
 
     def _show(self, question: Question) -> dict[str, Any]:
         """The request for the task's next interrupt. The first call to reach it has it."""
@@ -190,6 +197,10 @@ class InterruptPause(Pause):
         caller = self._task.caller
         approval = question.records.approval(approval_id) if caller.is_signed_in else None
         return approval is not None and approval.user_id not in (caller.user_id, question.call.user_id)
+
+
+def _step_of(approval: Approval) -> tuple[object, ...]:
+    return approval.user_id, approval.session_id, approval.step
 
 
 def _is_waiting(question: Question) -> bool:
