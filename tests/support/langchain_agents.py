@@ -26,21 +26,24 @@ def agent_of(tools, *calls, **options):
     return create_agent(ScriptedModel([list(calls), "Over."]), tools, **options)
 
 
-def one_tool_node(tools, *calls, **options):
+def _unwrapped(request, proceed):
+    return proceed(request)
+
+
+def one_tool_node(tools, *calls, wrap_tool_call=_unwrapped, awrap_tool_call=_unwrapped, **options):
     """A hand-built graph, in which all of a step's calls share one task."""
     started = threading.Barrier(len(calls))
 
     def together(request, proceed):
         """When a call pauses, a sync ToolNode cancels those whose threads have not yet started."""
         started.wait(30)
-        return proceed(request)
+        return wrap_tool_call(request, proceed)
 
-    if not options:
-        options = {"wrap_tool_call": together, "awrap_tool_call": lambda request, proceed: proceed(request)}
+    node = ToolNode(tools, wrap_tool_call=together, awrap_tool_call=awrap_tool_call, **options)
     model = ScriptedModel([list(calls)])
     graph = StateGraph(MessagesState)
     graph.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
-    graph.add_node("tools", ToolNode(tools, **options))
+    graph.add_node("tools", node)
     graph.add_edge(START, "model").add_edge("model", "tools")
     return supervised(graph.compile(checkpointer=InMemorySaver()))
 
