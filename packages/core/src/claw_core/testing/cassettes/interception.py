@@ -324,31 +324,27 @@ def _no_delay(original: _Original[float | None], failure: Problem, retries_so_fa
     return None if original(failure, retries_so_far) is None else 0
 
 
-def _unrecorded(operation: Operation[_T]) -> Operation[_T]:
-    """For listings and polls, of which a cassette keeps the result, and not the requests."""
-    token = _is_unrecorded.set(True)
+def _flagged(flag: ContextVar[bool], operation: Operation[_T]) -> Operation[_T]:
+    token = flag.set(True)
     try:
         return (yield from operation)
     finally:
-        _is_unrecorded.reset(token)
+        flag.reset(token)
+
+
+def _unrecorded(operation: Operation[_T]) -> Operation[_T]:
+    """For listings and polls, of which a cassette keeps the result, and not the requests."""
+    return (yield from _flagged(_is_unrecorded, operation))
 
 
 def _with_tokens(original: _Original[Operation[_T]], *arguments: Any) -> Operation[_T]:
     """A recording needs the user's real tokens, and must save those that replace them, or the grant is lost."""
-    token = _reaches_tokens.set(True)
-    try:
-        return (yield from _unrecorded(original(*arguments)))
-    finally:
-        _reaches_tokens.reset(token)
+    return (yield from _flagged(_reaches_tokens, _unrecorded(original(*arguments))))
 
 
 def _per_user(original: _Original[Operation[_T]], *arguments: Any) -> Operation[_T]:
     """For an MCP server that tells its users apart. Any other never learns who calls, so that does not count."""
-    token = _is_per_user.set(True)
-    try:
-        return (yield from original(*arguments))
-    finally:
-        _is_per_user.reset(token)
+    return (yield from _flagged(_is_per_user, original(*arguments)))
 
 
 class _CassetteLoader(CatalogLoader):
