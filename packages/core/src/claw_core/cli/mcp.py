@@ -102,13 +102,12 @@ def _check(name: str) -> None:
     """Raises `ClawError` unless a server that was just added could be used."""
     from claw_core.config import places
     from claw_core.config.schema import server_name
-    from claw_core.config.settings import Settings
+    from claw_core.config.settings import Settings, unset_variables
     from claw_core.providers.mcp import Mcp
 
     settings = Settings(places.own_config_file())
-    for found in settings.mcp_servers()[server_name(name)].values():
-        if found.unset_variable:
-            raise ClawError(f"The variable {found.unset_variable} is not set. Set it, and run this again.")
+    if unset := unset_variables(settings.mcp_servers()[server_name(name)]):
+        raise ClawError(f"The variable {unset[0]} is not set. Set it, and run this again.")
     Mcp(name, settings=settings)
 
 

@@ -82,12 +82,11 @@ def logout(name: str, user: UserOption = None) -> None:
 
 def logout_everyone(name: str, before: "Settings", *, even_if_shared: bool) -> str:
     """For a server that has just been removed, with the settings from before. Says what became of the tokens."""
-    from claw_core.config.settings import Settings
+    from claw_core.config.settings import Settings, unset_variables
     from claw_core.store import store_file
 
-    fields = before.mcp_servers()[name]
-    if unset := next((found.unset_variable for found in fields.values() if found.unset_variable), None):
-        return f"Its users' tokens stay in the store, as the variable {unset} is not set."
+    if unset := unset_variables(before.mcp_servers()[name]):
+        return f"Its users' tokens stay in the store, as the variable {unset[0]} is not set."
     if any(f".{key}".endswith(f".mcp.{name}.url") for file in Settings().files for key in file.names):
         return "Its users' tokens stay in the store, as another file or profile still sets it."
     if not (even_if_shared or store_file(before.get("store"))):

@@ -182,6 +182,11 @@ class Settings:
         ]
 
 
+def unset_variables(fields: dict[str, Value]) -> list[str]:
+    """Those that a server's fields need, in the order of the fields."""
+    return [found.unset_variable for found in fields.values() if found.unset_variable]
+
+
 def unset_variable_fault(server: str, fields: dict[str, Value]) -> str | None:
     """Why a server with these fields cannot be used, and what to do. None if all their variables are set."""
     for field, found in fields.items():
@@ -227,8 +232,7 @@ def printable_servers(settings: Settings) -> list[dict[str, Any]]:
     for name, fields in settings.mcp_servers().items():
         address, source = _address(name, fields)
         server = {"name": name, "address": address, "enabled": name in enabled, "source": source}
-        unset = {found.unset_variable for found in fields.values() if found.unset_variable}
-        servers.append(server | {"unset_variables": sorted(unset)})
+        servers.append(server | {"unset_variables": sorted(set(unset_variables(fields)))})
     return servers
 
 
