@@ -109,7 +109,7 @@ class InterruptPause(Pause):
 
     def _interrupt(self, question: Question) -> None:
         self._take_shared_answer(question.approval.id, question)
-        if _is_waiting(question) and not self._task.is_one_call:
+        if not self._task.is_one_call and _is_waiting(question):
             self._take_siblings_answers(question)
         must_take = self._has_own_answer(question) or self._has_stray_rejection
         while must_take or _is_waiting(question):
